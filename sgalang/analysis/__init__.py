@@ -1,0 +1,1 @@
+"""Answers from the engine: summaries, bounds, drivers, decisions and plans."""

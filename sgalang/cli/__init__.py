@@ -1,0 +1,1 @@
+"""The `sga` command."""

@@ -1,0 +1,1 @@
+"""Syntax tree to `Model`: names, checks and lowering."""

@@ -1,0 +1,1 @@
+"""Users' tables: data, sites and experts' answers."""

@@ -1,0 +1,1 @@
+"""Help with writing files: importing diagrams, highlighting and the language server."""

@@ -1,0 +1,1 @@
+"""Numbers from the expression graph: evaluation, sampling and the posterior."""

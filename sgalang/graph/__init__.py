@@ -1,0 +1,1 @@
+"""Questions that the diagram alone can answer."""

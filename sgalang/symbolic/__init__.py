@@ -1,0 +1,1 @@
+"""The expression graph, and exact mathematics on it."""

@@ -1,0 +1,352 @@
+"""The syntax tree. Equality ignores positions, so two layouts of one file compare equal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from sgalang.diagnostics import Span
+
+
+@dataclass(frozen=True)
+class Syntax:
+    span: Span = field(compare=False, repr=False, kw_only=True)
+
+
+def walk(root: Syntax) -> Iterator[Syntax]:
+    """`root` and everything in it, in source order."""
+    stack: list[object] = [root]
+    while stack:
+        item = stack.pop()
+        if isinstance(item, Syntax):
+            yield item
+            stack.extend(reversed(vars(item).values()))
+        elif isinstance(item, tuple):
+            stack.extend(reversed(item))
+
+
+class Expr(Syntax):
+    """An expression. Parentheses leave no trace but the shape of the tree."""
+
+
+@dataclass(frozen=True)
+class Number(Expr):
+    """`30%` has the value 0.3; `span.text` keeps the spelling. Never negative: see `Unary`."""
+
+    value: float
+
+
+@dataclass(frozen=True)
+class Truth(Expr):
+    value: bool
+
+
+@dataclass(frozen=True)
+class Text(Expr):
+    value: str
+
+
+@dataclass(frozen=True)
+class Name(Expr):
+    """`b`, or with an owner: `district.b`, `row.low`, `value.Kenya`, `value."Côte d'Ivoire"`."""
+
+    id: str
+    owner: str | None = None
+
+
+@dataclass(frozen=True)
+class Arrow(Expr):
+    """`(X -> I)`, `(district.X -> I)` or `(X <-> Y)`; the population is `tail.owner`."""
+
+    tail: Name
+    head: Name
+    bidirected: bool = False
+
+
+@dataclass(frozen=True)
+class Unary(Expr):
+    op: Literal["-", "not"]
+    operand: Expr
+
+
+@dataclass(frozen=True)
+class Chain(Expr):
+    """Two or more operands at one precedence: `+ -`, `* /`, `and`, or `or`.
+
+    `ops[i]` stands between `operands[i]` and `operands[i + 1]`.
+    """
+
+    operands: tuple[Expr, ...]
+    ops: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Power(Expr):
+    base: Expr
+    exponent: Expr
+
+
+@dataclass(frozen=True)
+class Compare(Expr):
+    op: str  # == != < <= > >=
+    left: Expr
+    right: Expr
+
+
+@dataclass(frozen=True)
+class If(Expr):
+    condition: Expr
+    then: Expr
+    otherwise: Expr
+
+
+@dataclass(frozen=True)
+class Range(Expr):
+    """`30 to 500`, `0.2 to 0.4 at 80%`: after `~`, or as an argument."""
+
+    low: Expr
+    high: Expr
+    level: Expr | None = None
+
+
+@dataclass(frozen=True)
+class Bracketed(Expr):
+    """`[0.6, 0.8]`: an interval, or a row of probabilities."""
+
+    items: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
+class Setting(Expr):
+    """`X=1`: a named argument, an intervention, an exact observation or part of a row's key."""
+
+    name: Name
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Weighted(Expr):
+    """`1: 0.2`, as an argument of `discrete` or `mixture`."""
+
+    value: Expr
+    weight: Expr
+
+
+@dataclass(frozen=True)
+class Call(Expr):
+    """`f(a, b | c, d)`. In `given`, `do(X=1)` is a `Call` and `X = 0.5` a `Setting`."""
+
+    function: Name
+    arguments: tuple[Expr, ...]
+    given: tuple[Expr, ...] = ()
+
+
+@dataclass(frozen=True)
+class Under(Expr):
+    """`Y[X=1, M=M[X=0]]`"""
+
+    subject: Expr
+    settings: tuple[Setting, ...]
+
+
+@dataclass(frozen=True)
+class Series(Expr):
+    """`sum(body for index in first to last)`"""
+
+    body: Expr
+    index: Name
+    first: Expr
+    last: Expr
+
+
+@dataclass(frozen=True)
+class Attribute(Syntax):
+    """`key: value, value…` in a block; also an alternative of a `choice`."""
+
+    key: Name
+    values: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
+class Row(Syntax):
+    """`X=0, K=1: value, value…` in a block."""
+
+    key: tuple[Setting, ...]
+    values: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
+class Declaration(Syntax):
+    """A statement, with its label and the entries of its block, each kind in source order."""
+
+    label: str | None = field(default=None, kw_only=True)
+    attributes: tuple[Attribute, ...] = field(default=(), kw_only=True)
+    rows: tuple[Row, ...] = field(default=(), kw_only=True)
+
+    def attribute(self, key: str) -> Attribute | None:
+        return next((entry for entry in self.attributes if entry.key.id == key), None)
+
+
+@dataclass(frozen=True)
+class Named(Declaration):
+    name: Name
+
+
+@dataclass(frozen=True)
+class Title(Declaration):
+    text: str
+
+
+@dataclass(frozen=True)
+class Import(Declaration):
+    path: Text
+
+
+@dataclass(frozen=True)
+class Def(Named):
+    parameters: tuple[Name, ...]
+    body: Expr
+
+
+@dataclass(frozen=True)
+class Param(Named):
+    form: Literal["=", "in", "~"]
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Correlate(Declaration):
+    names: tuple[Name, ...]
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Node(Named):
+    """`node X, Y, Z` gives three of these, which share one span."""
+
+    latent: bool = False
+    form: Literal["=", "~"] | None = None
+    value: Expr | None = None
+
+
+@dataclass(frozen=True)
+class Assume(Named):
+    support: Expr
+
+
+@dataclass(frozen=True)
+class StandIn(Syntax):
+    """`else Z = 40`, `else Z ~ bernoulli(0.5)`"""
+
+    name: Name
+    form: Literal["=", "~"]
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Edge(Declaration):
+    """One arrow, or the arrows of a chain. The label follows the last name."""
+
+    arrows: tuple[Arrow, ...]
+    support: Expr | None = None
+    stand_in: StandIn | None = None
+
+
+@dataclass(frozen=True)
+class Choice(Named):
+    """The alternatives are among the attributes."""
+
+
+@dataclass(frozen=True)
+class Require(Declaration):
+    condition: Expr
+
+
+@dataclass(frozen=True)
+class Threshold(Declaration):
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Evidence(Named):
+    on: Name | Arrow
+
+
+@dataclass(frozen=True)
+class Differs(Declaration):
+    names: tuple[Name, ...]
+
+
+@dataclass(frozen=True)
+class Population(Named):
+    """`parent` for `from OTHER`; `table` for `from "sites.csv"`."""
+
+    parent: Name | None = None
+    table: Text | None = None
+    body: tuple[Declaration, ...] = ()
+
+
+@dataclass(frozen=True)
+class View(Named):
+    body: tuple[Declaration, ...] = ()
+
+
+@dataclass(frozen=True)
+class Query(Named):
+    value: Expr
+    population: Name | None = None
+    each: bool = False
+
+
+@dataclass(frozen=True)
+class Rank(Named):
+    queries: tuple[Name, ...]
+
+
+@dataclass(frozen=True)
+class Observe(Named):
+    """`observe NAME [in P] = value ~ likelihood`"""
+
+    value: Expr
+    likelihood: Expr
+    population: Name | None = None
+
+
+@dataclass(frozen=True)
+class Data(Named):
+    population: Name | None = None
+    path: Text | None = None
+
+
+@dataclass(frozen=True)
+class Option(Named):
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Decision(Named):
+    options: tuple[Option, ...]
+    population: Name | None = None
+
+
+@dataclass(frozen=True)
+class Plan(Named):
+    """At most one of `~ likelihood`, `on`, `from data` and `= a and b` (the parts) is there."""
+
+    population: Name | None = None
+    likelihood: Expr | None = None
+    on: Name | Arrow | None = None
+    data: Name | None = None
+    parts: tuple[Name, ...] = ()
+
+
+@dataclass(frozen=True)
+class Budget(Declaration):
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Identify(Named):
+    value: Expr
+    population: Name | None = None
