@@ -1,0 +1,171 @@
+"""Experts' answers, as one full table from each expert for each node."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from sgalang.data.answer_file import Answer, answers_in
+from sgalang.data.cells import listed, loose, matching
+from sgalang.data.faults import BadCell, Faults
+from sgalang.data.values import is_binary, node_value, value_names
+from sgalang.diagnostics import did_you_mean, error
+from sgalang.files import Files
+from sgalang.model import Node
+from sgalang.syntax import ast
+
+ROUNDING = 0.01  # three thirds, each written as 33%, fall short of 1 by this much
+
+Key = tuple[int, ...]  # for each parent, a position among its values
+
+
+@dataclass(frozen=True)
+class ExpertTable:
+    """`rows` follow `row_keys`; each has the probabilities of the node's values, in order."""
+
+    expert: str
+    certainty: float
+    rows: tuple[tuple[float, ...], ...]
+
+
+def row_keys(parents: Sequence[Node]) -> list[Key]:
+    return list(product(*(range(len(value_names(parent))) for parent in parents)))
+
+
+def given_text(parents: Sequence[Node], key: Key) -> str:
+    return ", ".join(f"{p.name}={value_names(p)[k]}" for p, k in zip(parents, key, strict=True))
+
+
+def read_answers(files: Files, node: Node, parents: Sequence[Node]) -> tuple[ExpertTable, ...]:
+    """The tables in the files that the node's `from` names, sorted by expert."""
+    attribute = node.declaration.attribute("from")
+    if attribute is None:
+        return ()
+    faults = Faults()
+    by_expert: dict[str, list[Answer]] = defaultdict(list)
+    for path in _paths(node):
+        with faults.caught():
+            for answer in answers_in(files, path).get(node.name, ()):
+                by_expert[loose(answer.expert)].append(answer)
+    faults.raise_any()
+
+    tables = []
+    for _, answers in sorted(by_expert.items()):
+        if any(answer.probability is not None for answer in answers):
+            with faults.caught():
+                tables.append(_expert_table(node, parents, answers))
+    faults.raise_any()
+    if not tables:
+        hint = "add a file with its table, or check the `node` column; `sga elicit` makes the forms"
+        raise error(f"no expert has answered for `{node.name}`", attribute.span, hint)
+    return tuple(tables)
+
+
+def check_answered_nodes(files: Files, nodes: Collection[Node]) -> None:
+    """Refuse answers about none of `nodes`, all of the model's: a misspelling would lose them."""
+    faults = Faults()
+    known = {node.name for node in nodes}
+    for path in dict.fromkeys(path for node in nodes for path in _paths(node)):
+        for name, (first, *_) in answers_in(files, path).items():
+            if name not in known:
+                hint = did_you_mean(name, known) or "correct the name, or delete its rows"
+                faults.add(first.error(f"the model has no node `{name}`", hint))
+    faults.raise_any()
+
+
+def _paths(node: Node) -> list[ast.Text]:
+    attribute = node.declaration.attribute("from")
+    paths = []
+    for value in attribute.values if attribute else ():
+        if not isinstance(value, ast.Text):
+            hint = 'write `from: "first.csv", "second.xlsx"`'
+            raise error("`from` takes the names of files, in quotes", value.span, hint)
+        if value in paths:
+            raise error("this file is named twice", value.span, "delete one")
+        paths.append(value)
+    return paths
+
+
+def _expert_table(node: Node, parents: Sequence[Node], answers: list[Answer]) -> ExpertTable:
+    faults = Faults()
+    whose = f"{answers[0].expert}'s table for `{node.name}`"
+    rows: dict[Key, dict[int, Answer]] = {key: {} for key in row_keys(parents)}
+    for answer in answers:
+        try:
+            row, level = rows[_key(parents, answer.given)], _level(node, answer.level)
+        except BadCell as bad:
+            faults.add(answer.error(bad.message, bad.hint))
+            continue
+        if level not in row or row[level].probability is None:
+            row[level] = answer
+        elif answer.probability is not None:
+            hint = "keep one; if these are two people, give them different names"
+            faults.add(answer.error(f"{whose} has this row already, in {row[level].place}", hint))
+            break
+    faults.raise_any()
+
+    probabilities = []
+    for key, row in rows.items():
+        try:
+            probabilities.append(_row(node, row))
+        except BadCell as bad:
+            given = f" where {given_text(parents, key)}" if parents else ""
+            near = next(iter(row.values()), answers[0])
+            raise near.error(f"{whose} {bad.message}{given}", bad.hint) from None
+    return ExpertTable(answers[0].expert, _certainty(answers, whose), tuple(probabilities))
+
+
+def _key(parents: Sequence[Node], given: str) -> Key:
+    names = [parent.name for parent in parents]
+    settings = [part.partition("=") for part in given.replace(";", ",").split(",") if part.strip()]
+    meant = [matching(name, names) for name, _, _ in settings]
+    if sorted(meant) != [[position] for position in range(len(parents))]:
+        example = given_text(parents, (0,) * len(parents))
+        hint = f"write it as in `{example}`" if parents else "leave it empty"
+        has = f"the parents {listed(names)}" if parents else "no parents"
+        message = f"`given` is `{given}`, but the node has {has}"
+        raise BadCell(message, f"{hint}; if the model has changed, ask again with new forms")
+    values = {found[0]: value for found, (_, _, value) in zip(meant, settings, strict=True)}
+    return tuple(_position(parent, values[index]) for index, parent in enumerate(parents))
+
+
+def _level(node: Node, level: str) -> int:
+    return 1 if not level and is_binary(node) else _position(node, level)
+
+
+def _position(node: Node, written: str) -> int:
+    value = node_value(node, written)
+    if math.isnan(value):
+        hint = f"write one of {listed(value_names(node))}"
+        raise BadCell(f"this row does not say which value of `{node.name}` it is about", hint)
+    return int(value) if node.levels else (node.values or ()).index(value)
+
+
+def _row(node: Node, answers: dict[int, Answer]) -> tuple[float, ...]:
+    names = value_names(node)
+    given = {level: a.probability for level, a in answers.items() if a.probability is not None}
+    if len(names) == 2 and len(given) == 1:
+        ((level, probability),) = given.items()
+        given[1 - level] = 1 - probability
+    if absent := [name for level, name in enumerate(names) if level not in given]:
+        which = f" for {listed(absent)}" if given else ""
+        raise BadCell(f"has no probability{which}", "fill in the whole table, or none of it")
+    total = math.fsum(given.values())
+    if abs(total - 1) > ROUNDING + 1e-9:
+        raise BadCell(f"adds up to {100 * total:.4g}%", "make the levels add up to 100%")
+    return tuple(given[level] / total for level in range(len(names)))
+
+
+def _certainty(answers: list[Answer], whose: str) -> float:
+    stated = {answer.certainty: answer for answer in answers if answer.certainty is not None}
+    if not stated:
+        hint = "give it in one of the table's rows: a number of cases, or a word such as `medium`"
+        raise answers[0].error(f"{whose} has no certainty", hint)
+    first, *others = stated
+    if others:
+        message = f"{whose} has two certainties, {first:g} and {others[0]:g}"
+        raise stated[others[0]].error(message, "give one for the whole table")
+    return first

@@ -1,0 +1,145 @@
+"""The rows of `data … from "file"`: which column is which node, and their values."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sgalang.data.cases import Cases, measurable, whole_count
+from sgalang.data.cells import Cell, is_missing, listed, matching, text
+from sgalang.data.columns import Column, Table
+from sgalang.data.faults import BadCell, Faults
+from sgalang.data.table import read_table
+from sgalang.data.values import node_value
+from sgalang.diagnostics import Span, error
+from sgalang.files import Files
+from sgalang.model import Population
+from sgalang.syntax import ast
+
+_ROLES = ("count", "cluster", "weight")
+FILE_ATTRIBUTES = ("columns", *_ROLES)
+
+Header = tuple[str, Span]  # and where the model names it
+
+
+def file_cases(
+    declaration: ast.Data,
+    path: ast.Text,
+    population: Population,
+    measured: Collection[str],
+    files: Files,
+) -> Cases:
+    faults = Faults()
+    renamed = _renamed(declaration, population, faults)
+    roles = {}
+    for attribute in declaration.attributes:
+        if attribute.key.id in _ROLES:
+            with faults.caught():
+                roles[attribute.key.id] = _header(attribute.values, attribute.span)
+    faults.raise_any()
+
+    stated = [header for header, _ in renamed.values()]
+    # A node's own column may serve as the cluster too.
+    stated += [header for header, _ in roles.values() if header not in population.nodes]
+    table = read_table(files, path, [*population.nodes, *stated])
+    headers = _headers_of_nodes(table, population, renamed, stated, measured, faults)
+    used = set()
+    values, extras = {}, {}
+    for name, header in headers.items():
+        with faults.caught():
+            used.add(column := table.column(*header))
+            read = partial(
+                node_value, population.nodes[name], as_number=partial(table.number, column)
+            )
+            values[name] = table.convert(column, read)
+    for role, header in roles.items():
+        with faults.caught():
+            used.add(column := table.column(*header))
+            extras[role] = _role_values(table, column, role)
+    faults.raise_any()
+    if not values:
+        hint = f'its columns are {listed(table.headers)}; name one with `columns: X = "header"`'
+        raise error(f"no column of {table.path} is a measured node", path.span, hint)
+    return Cases(
+        values,
+        extras.get("count", np.ones(len(table.rows))),
+        table.rows,
+        table.path,
+        extras.get("cluster"),
+        extras.get("weight"),
+        tuple(column.header or "(no header)" for column in table.columns if column not in used),
+    )
+
+
+def _header(values: tuple[ast.Expr, ...], span: Span) -> Header:
+    match values:
+        case (ast.Name(header, None) | ast.Text(header),):
+            return header, values[0].span
+    raise error("this must name one column", span, 'write its header, as in "village"')
+
+
+def _renamed(declaration: ast.Data, population: Population, faults: Faults) -> dict[str, Header]:
+    attribute = declaration.attribute("columns")
+    renamed: dict[str, Header] = {}
+    for value in attribute.values if attribute else ():
+        with faults.caught():
+            if not isinstance(value, ast.Setting):
+                hint = 'write `columns: X = "treat", Y = "outcome"`'
+                raise error("`columns` pairs nodes with headers", value.span, hint)
+            name = measurable(value.name, population).name
+            if name in renamed:
+                raise error(f"`{name}` is given two columns", value.span, "delete one")
+            renamed[name] = _header((value.value,), value.value.span)
+    return renamed
+
+
+def _headers_of_nodes(
+    table: Table,
+    population: Population,
+    renamed: Mapping[str, Header],
+    stated: Collection[str],
+    measured: Collection[str],
+    faults: Faults,
+) -> dict[str, Header]:
+    """The stated headers, and those of the other columns that are spelt like a node."""
+    headers = {name: header for name, header in renamed.items() if name in (measured or renamed)}
+    taken = {position for header in stated for position in matching(header, table.headers)}
+    names = list(population.nodes)
+    for position, header in enumerate(table.headers):
+        meant = [names[i] for i in matching(header, names) if names[i] in (measured or names)]
+        if position in taken or not meant or meant[0] in renamed:
+            continue
+        if len(meant) > 1:
+            message = f"the column `{header}` of {table.path} could be any of {listed(meant)}"
+            faults.add(error(message, table.span, f'write `columns: {meant[0]} = "{header}"`'))
+        elif population.nodes[meant[0]].latent:
+            message = f"{table.path} has a column for `{meant[0]}`, which is latent"
+            hint = "declare it with `node`, or list the nodes to read in `measured:`"
+            faults.add(error(message, table.span, hint))
+        else:
+            headers[meant[0]] = meant[0], table.span
+    return headers
+
+
+def _role_values(table: Table, column: Column, role: str) -> NDArray[np.float64]:
+    names = sorted(set(map(text, column.cells))) if role == "cluster" else []
+    clusters = {name: code for code, name in enumerate(names)}
+
+    def read(cell: Cell) -> float:
+        if is_missing(cell):
+            raise BadCell(f"the {role} is missing", f"give every row its {role}")
+        if role == "cluster":
+            return clusters[text(cell)]
+        value = table.number(column, cell)
+        if role == "count":
+            return whole_count(value)
+        if value <= 0:
+            raise BadCell(
+                f"the weight {text(cell)} is not above 0", "correct it, or delete the row"
+            )
+        return value
+
+    return table.convert(column, read)

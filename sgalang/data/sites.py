@@ -1,0 +1,42 @@
+"""The rows of `population … from "sites.csv"`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from sgalang.data.cells import text
+from sgalang.data.columns import Table
+from sgalang.data.faults import BadCell, Faults
+from sgalang.data.table import read_table
+from sgalang.files import Files
+from sgalang.syntax import ast
+
+
+@dataclass(frozen=True)
+class Site:
+    name: str
+    table: Table = field(repr=False)
+    index: int
+
+    def number(self, column: ast.Name) -> float:
+        """The value of `row.column` here."""
+        found = self.table.column(column.id, column.span)
+        try:
+            return self.table.number(found, found[self.index])
+        except BadCell as bad:
+            raise self.table.cell_error(self.index, found, bad, column.span) from None
+
+
+def read_sites(files: Files, path: ast.Text) -> tuple[Site, ...]:
+    table = read_table(files, path)
+    faults = Faults()
+    sites: dict[str, Site] = {}
+    for index in range(len(table.rows)):
+        name = text(table.columns[0][index])
+        if not name:
+            faults.add(table.error(index, "this site has no name", "name it in the first column"))
+        elif (first := sites.setdefault(name.casefold(), Site(name, table, index))).index != index:
+            message = f"`{name}` is already the name of row {table.rows[first.index]}"
+            faults.add(table.error(index, message, "the first column must tell the sites apart"))
+    faults.raise_any()
+    return tuple(sites.values())

@@ -1,0 +1,121 @@
+"""The one reader of users' tables: it finds the header, and keeps each row's true number."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, count, islice
+
+import numpy as np
+
+from sgalang.data.cells import Cell, is_word, listed, loose, matching, text
+from sgalang.data.columns import Column, Table
+from sgalang.data.formats import WORKBOOKS, Sheet, read_sheets
+from sgalang.diagnostics import Span, error
+from sgalang.files import MAX_TABLE_BYTES, Files
+from sgalang.syntax import ast
+
+MAX_CELLS = 50_000_000
+HEADER_WITHIN = 50  # rows
+_BLOCK = 512  # rows; small enough to stay in the cache and out of the garbage collector's way
+_SUMMARIES = frozenset({"total", "totals", "grand_total", "sum", "mean", "average"})
+
+
+def read_table(files: Files, path: ast.Text, expected: Collection[str] = ()) -> Table:
+    """The table at `path`, or at `book.xlsx#Sheet`.
+
+    The header is the first row with the most `expected` names or, with none, the most words.
+    """
+    written, _, sheet_name = path.value.rpartition("#")
+    if not written.lower().endswith(WORKBOOKS):
+        written, sheet_name = path.value, ""
+    file = files.locate(written, path.span)
+    sheets = read_sheets(files.read(file, path.span, MAX_TABLE_BYTES), file, path.span)
+    if sheet_name:
+        names = [sheet.name or "" for sheet in sheets]
+        sheets = [sheets[position] for position in matching(sheet_name, names)]
+        if not sheets:
+            hint = f"its visible sheets are {listed(names)}"
+            raise error(f"{file} has no sheet `{sheet_name}`", path.span, hint)
+
+    keys = {loose(name) for name in expected}
+    found = [top for sheet in sheets if (top := _from_header(sheet, keys))]
+    if not found:
+        hint = f"name the columns in one of its first {HEADER_WITHIN} rows"
+        wanted = f" that names any of {listed(expected)}" if expected else ""
+        raise error(f"{file} has no header row{wanted}", path.span, hint)
+    if len(found) > 1:
+        message = f"{file} has a table on several sheets: {listed(s.name or '' for s in found)}"
+        raise error(message, path.span, f'say which: "{written}#{found[0].name}"')
+    place = f"{file}#{found[0].name}" if sheet_name else file
+    table = _gather(found[0], place, path.span)
+    _refuse_summary_row(table)
+    return table
+
+
+def _from_header(sheet: Sheet, keys: set[str]) -> Sheet | None:
+    """The sheet without what stands above its header."""
+    top = list(islice(sheet.rows, HEADER_WITHIN))
+    scores = [
+        len(keys.intersection(map(loose, row))) if keys else sum(map(is_word, row)) for row in top
+    ]
+    if not any(scores):
+        return None
+    start = scores.index(max(scores))
+    return replace(sheet, rows=chain(top[start:], sheet.rows), first_row=sheet.first_row + start)
+
+
+def _gather(sheet: Sheet, place: str, span: Span) -> Table:
+    headers = [text(cell) for cell in next(sheet.rows)]
+    distinct: list[dict[Cell, int]] = [defaultdict(count().__next__) for _ in headers]
+    codes: list[list[int]] = [[] for _ in headers]
+    rows = _of_equal_length(sheet, len(headers), place, span)
+    while block := list(islice(rows, _BLOCK)):
+        # Cells past the header are empty, so the shorter side may end the pairing.
+        for seen, coded, cells in zip(distinct, codes, zip(*block, strict=False), strict=False):
+            coded.extend(map(seen.__getitem__, cells))
+        if len(codes[0]) * len(codes) > MAX_CELLS:
+            hint = "delete the columns that name no node, or give alike rows once with `count:`"
+            raise error(f"{place} is past the limit of {MAX_CELLS:,} cells", span, hint)
+
+    columns = [
+        Column(header, tuple(seen), np.array(coded, dtype=np.int32))
+        for header, seen, coded in zip(headers, distinct, codes, strict=True)
+    ]
+    filled = [column.filled() for column in columns]
+    kept = np.flatnonzero(np.any(filled, axis=0))
+    if not kept.size:
+        raise error(f"{place} has no rows below its header", span, "add the rows and save it")
+    used = [c.at(kept) for c, cells in zip(columns, filled, strict=True) if c.header or cells.any()]
+    return Table(place, span, tuple(used), kept + sheet.first_row + 1, sheet.delimiter)
+
+
+def _of_equal_length(sheet: Sheet, width: int, place: str, span: Span) -> Iterator[Sequence[Cell]]:
+    """A row with a cell too few or too many would put values under the wrong headers."""
+    length = None  # of the first row, which may end in separators that the header lacks
+    for number, row in enumerate(sheet.rows, sheet.first_row + 1):
+        if len(row) == width == length:
+            yield row
+        elif not any(map(text, row)):
+            yield [""] * width
+        elif len(row) >= width and length in (None, len(row)) and not any(map(text, row[width:])):
+            length = len(row)
+            yield row
+        else:
+            hint = (
+                f"put quotation marks around a value that holds a `{sheet.delimiter}`"
+                if len(row) > (length or width)
+                else "keep the separator of each empty cell, and delete any notes below the table"
+            )
+            cells = f"{len(row)} cell{'s' * (len(row) != 1)}"
+            message = f"{place}, row {number}: {cells}, but the rows above have {length or width}"
+            raise error(message, span, hint)
+
+
+def _refuse_summary_row(table: Table) -> None:
+    """A row of totals, labelled in a column that nothing reads, would pass for one more case."""
+    column = next(column for column in table.columns if text(column[-1]))
+    if loose(column[-1]) in _SUMMARIES and np.count_nonzero(column.codes == column.codes[-1]) == 1:
+        message = f"`{text(column[-1])}` looks like a summary of the rows above"
+        raise table.error(-1, message, "delete that row, or rename it if it is a row like the rest")
