@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from scipy.optimize import linprog
 
 from sgalang.diagnostics import error
@@ -13,19 +14,18 @@ _INFEASIBLE, _UNBOUNDED = 2, 3
 
 
 def linear_bounds(
-    objective: ArrayLike, equalities: ArrayLike | sparse.sparray, totals: ArrayLike
+    objective: ArrayLike, equalities: Any, totals: ArrayLike
 ) -> tuple[float, float] | None:
     """The least and greatest `objective @ x` over `x >= 0` with `equalities @ x == totals`.
 
-    None if there is no such `x`.
+    None if there is no such `x`. The matrix may be dense or sparse.
     """
     costs = np.asarray(objective, dtype=float)
     # The solver's tolerances are absolute, so it sees costs of size one whatever their unit.
     scale = float(np.abs(costs).max()) or 1.0
-    matrix = sparse.csr_array(equalities, dtype=float)  # type: ignore[arg-type]
     ends = []
     for sign in (1.0, -1.0):
-        found = linprog(sign * costs / scale, A_eq=matrix, b_eq=np.asarray(totals, dtype=float))
+        found = linprog(sign * costs / scale, A_eq=equalities, b_eq=np.asarray(totals, dtype=float))
         if found.status == _INFEASIBLE:
             return None
         if found.status == _UNBOUNDED:
