@@ -1,0 +1,199 @@
+"""Experts' tables against what was said of the arrows, and against each other."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sgalang.data.answers import ExpertTable, given_text, row_keys
+from sgalang.data.cells import listed
+from sgalang.data.values import value_names
+from sgalang.diagnostics import error
+from sgalang.model import Node
+from sgalang.syntax import ast
+
+# Answers are round numbers, so effects that differ by no more than this count as the same.
+SAME_EFFECT = 0.05
+DISAGREEMENTS_KEPT = 3
+_DIGITS = 12  # so that 0.7 - 0.5 equals 0.3 - 0.1
+
+Said = Literal["increasing", "decreasing", "interactions", "no interactions"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One expert's table against one thing that was said of the node."""
+
+    expert: str
+    said: Said
+    parents: tuple[str, ...]  # the one said to be monotone, or the pair that interacts most
+    holds: bool
+    size: float  # the largest move the wrong way, or the largest difference between two effects
+    detail: str  # a sentence that says where
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    given: str
+    level: str  # the node's value on which the experts are furthest apart
+    spread: float
+    lowest: tuple[str, float]  # an expert and their probability
+    highest: tuple[str, float]
+
+
+@dataclass(frozen=True)
+class TableReview:
+    node: str
+    experts: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    disagreements: tuple[Disagreement, ...]  # widest first
+
+    @property
+    def gaps(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if not finding.holds)
+
+
+def review_tables(
+    node: Node, parents: Sequence[Node], tables: Sequence[ExpertTable]
+) -> TableReview:
+    directions: tuple[Said, ...] = ("increasing", "decreasing")
+    monotone = [(said, axis) for said in directions for axis in _named_axes(node, parents, said)]
+    interacts = _interactions_said(node, parents)
+    findings = []
+    for table in tables:
+        chances = _Chances(node, parents, table)
+        findings += [chances.monotone(said, axis) for said, axis in monotone]
+        if interacts is not None:
+            findings.append(chances.interaction(interacts))
+    experts = tuple(table.expert for table in tables)
+    return TableReview(node.name, experts, tuple(findings), _disagreements(node, parents, tables))
+
+
+class _Chances:
+    """One expert's chances that the node reaches each value but its lowest: an axis a parent."""
+
+    def __init__(self, node: Node, parents: Sequence[Node], table: ExpertTable) -> None:
+        self._node, self._parents, self._expert = node, parents, table.expert
+        shape = [len(value_names(parent)) for parent in parents]
+        rows = np.array(table.rows).reshape(*shape, -1)
+        self._at_least: NDArray[np.float64] = 1 - rows.cumsum(axis=-1)[..., :-1]
+
+    def monotone(self, said: Said, axis: int) -> Finding:
+        sign, wrong_way = (-1, "falls") if said == "increasing" else (1, "rises")
+        size, (start, end), cell = max(
+            (
+                self._largest(sign * _change(self._at_least, axis, step), step)
+                for step in self._steps(axis)
+            ),
+            key=lambda found: found[0],
+        )
+        parent = self._parents[axis]
+        detail = f"{self._node.name} never {wrong_way} as {parent.name} rises"
+        if size > 0:
+            names = value_names(parent)
+            detail = (
+                f"{self._event(cell)} {wrong_way} by {_points(size)} as {parent.name} goes from "
+                f"{names[start]} to {names[end]}{self._where(cell, axis)}"
+            )
+        return Finding(self._expert, said, (parent.name,), size <= 0, max(0.0, size), detail)
+
+    def interaction(self, expected: bool) -> Finding:
+        size, axes, cell = max(
+            (
+                self._largest(abs(_change(_change(self._at_least, a, one), b, other)), (a, b))
+                for a, b in combinations(range(len(self._parents)), 2)
+                for one in self._steps(a)
+                for other in self._steps(b)
+            ),
+            key=lambda found: found[0],
+        )
+        first, second = (self._parents[axis].name for axis in axes)
+        interacts = size > SAME_EFFECT
+        detail = (
+            f"the effect of {first} on {self._event(cell)} differs by {_points(size)} "
+            f"with {second}{self._where(cell, *axes)}"
+            if interacts
+            else f"no parent's effect differs by more than {_points(size)} with another"
+        )
+        said: Said = "interactions" if expected else "no interactions"
+        return Finding(self._expert, said, (first, second), interacts == expected, size, detail)
+
+    def _steps(self, axis: int) -> list[tuple[int, int]]:
+        return list(combinations(range(self._at_least.shape[axis]), 2))
+
+    @staticmethod
+    def _largest(
+        sizes: NDArray[np.float64], about: tuple[int, int]
+    ) -> tuple[float, tuple[int, int], tuple[int, ...]]:
+        sizes = sizes.round(_DIGITS)
+        cell = tuple(map(int, np.unravel_index(sizes.argmax(), sizes.shape)))
+        return float(sizes[cell]), about, cell
+
+    def _event(self, cell: tuple[int, ...]) -> str:
+        names, level = value_names(self._node), cell[-1] + 1
+        return f"P({self._node.name}{'=' if level == len(names) - 1 else '>='}{names[level]})"
+
+    def _where(self, cell: tuple[int, ...], *varied: int) -> str:
+        held = [axis for axis in range(len(self._parents)) if axis not in varied]
+        given = given_text([self._parents[a] for a in held], tuple(cell[a] for a in held))
+        return f", where {given}" if held else ""
+
+
+def _change(chances: NDArray[np.float64], axis: int, step: tuple[int, int]) -> NDArray[np.float64]:
+    return np.diff(chances.take(step, axis), axis=axis)
+
+
+def _points(size: float) -> str:
+    return f"{100 * size:.3g} point{'s' * (size != 0.01)}"
+
+
+def _named_axes(node: Node, parents: Sequence[Node], key: str) -> list[int]:
+    attribute = node.declaration.attribute(key)
+    names = [parent.name for parent in parents]
+    axes = []
+    for value in attribute.values if attribute else ():
+        if not isinstance(value, ast.Name) or value.id not in names:
+            hint = f"its parents are {listed(names)}" if names else "it has none: delete this"
+            raise error(f"`{key}` takes parents of `{node.name}`", value.span, hint)
+        axes.append(names.index(value.id))
+    return axes
+
+
+def _interactions_said(node: Node, parents: Sequence[Node]) -> bool | None:
+    attribute = node.declaration.attribute("interactions")
+    if attribute is None:
+        return None
+    match attribute.values:
+        case (ast.Truth(said),) if len(parents) > 1:
+            return said
+        case (ast.Truth(False),):
+            return None
+        case (ast.Truth(),):
+            message = f"`{node.name}` needs two parents to have interactions"
+            raise error(message, attribute.span, "delete this")
+    raise error("`interactions` is true or false", attribute.span, "write `interactions: false`")
+
+
+def _disagreements(
+    node: Node, parents: Sequence[Node], tables: Sequence[ExpertTable]
+) -> tuple[Disagreement, ...]:
+    if len(tables) < 2:
+        return ()
+    names = value_names(node)
+    found = []
+    for key, rows in zip(
+        row_keys(parents), zip(*(t.rows for t in tables), strict=True), strict=True
+    ):
+        spreads = np.ptp(rows, axis=0).round(_DIGITS).tolist()
+        spread, level = max((spread, level) for level, spread in enumerate(spreads))
+        views = [(table.expert, row[level]) for table, row in zip(tables, rows, strict=True)]
+        views.sort(key=lambda view: view[1])
+        if spread:
+            given = given_text(parents, key)
+            found.append(Disagreement(given, names[level], spread, views[0], views[-1]))
+    return tuple(sorted(found, key=lambda row: -row.spread)[:DISAGREEMENTS_KEPT])
