@@ -1,0 +1,103 @@
+"""The grammar as an LALR machine that is fed a token at a time and builds the tree as it goes."""
+
+from __future__ import annotations
+
+from functools import cache
+from importlib.resources import files
+from typing import Any, cast
+
+import lark
+
+from sgalang.diagnostics import Span, error
+from sgalang.syntax import ast
+from sgalang.syntax.declarations import DECLARATION_BUILDERS
+from sgalang.syntax.expressions import EXPRESSION_BUILDERS
+from sgalang.syntax.limits import MAX_BRANCHES, MAX_NESTING
+from sgalang.syntax.reduction import Built, Reduction
+from sgalang.syntax.tokens import CLAUSE_WORDS, STATEMENT_WORDS, Token
+
+Checkpoint = tuple[list[int], list[Any]]
+
+_BUILDERS = EXPRESSION_BUILDERS | DECLARATION_BUILDERS
+_KEYWORDS = STATEMENT_WORDS | CLAUSE_WORDS
+_NESTING_RULES = {*EXPRESSION_BUILDERS, "block"} - {"name", "number", "group", "arguments"}
+
+
+class Machine:
+    def __init__(self) -> None:
+        grammar, self._terminals = _grammar()
+        self._parser = grammar.parse_interactive("")
+        self._state = self._parser.parser_state
+
+    def feed(self, token: Token, following: Token | None = None) -> bool:
+        """Whether `token` fits here. What fits but cannot be meant raises SgaError."""
+        token.type = self._terminals.get(token.kind, token.kind)
+        if token.kind == "NAME" and token.text in _KEYWORDS:
+            keyword, choices = self._terminals[token.text], self._parser.choices()
+            is_key = following is not None and following.kind in (":", "=") and "NAME" in choices
+            if keyword in choices and not is_key:
+                token.type = keyword
+        try:
+            self._state.feed_token(cast(lark.Token, token))
+        except lark.UnexpectedToken:
+            return False
+        return True
+
+    def expected(self) -> set[str]:
+        """The kinds of token, and the keywords, that may have a use here."""
+        spelling = {terminal: text for text, terminal in self._terminals.items()}
+        return {spelling.get(name, name) for name in self._parser.choices() if name.isupper()}
+
+    def checkpoint(self) -> Checkpoint:
+        return self._state.state_stack.copy(), self._state.value_stack.copy()
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        self._state.state_stack[:], self._state.value_stack[:] = checkpoint
+
+    def finish(self) -> tuple[ast.Declaration, ...]:
+        built = self._parser.feed_eof()
+        return built.value if built else ()
+
+
+class _TreeBuilder(lark.Transformer[Any, Any]):
+    def __default__(self, data: str, children: list[Any], meta: object) -> Any:
+        if data.startswith("_"):
+            return lark.Tree(data, children)  # a repetition, which Lark splices into its rule
+        present = [child for child in children if child is not None]
+        if not present:
+            return None
+        built = [child for child in present if type(child) is Built]
+        tokens = [child for child in present if type(child) is Token]
+        span = Span(present[0].source, present[0].start, present[-1].end)
+        depth = _depth(data, built)
+        if depth > MAX_NESTING + 1:
+            raise error(
+                f"this is past the limit of {MAX_NESTING} levels of nesting, "
+                f"or about {MAX_BRANCHES} `else if` branches",
+                span,
+                "give inner parts names of their own, with `param`, `node` or `def`",
+            )
+        value = _BUILDERS[data](Reduction([child.value for child in built], tokens, span))
+        return Built(value, span.source, span.start, span.end, depth)
+
+
+def _depth(rule: str, children: list[Built]) -> float:
+    if rule == "if_":
+        condition, then, otherwise = (child.depth for child in children)
+        step = MAX_NESTING / MAX_BRANCHES if isinstance(children[2].value, ast.If) else 1
+        return max(condition + 1, then + 1, otherwise + step)
+    return max([child.depth for child in children], default=0) + (rule in _NESTING_RULES)
+
+
+@cache
+def _grammar() -> tuple[lark.Lark, dict[str, str]]:
+    """The parser, and the name that it has for each sign and keyword."""
+    grammar = lark.Lark(
+        files("sgalang.grammar").joinpath("sga.lark").read_text(encoding="utf-8"),
+        parser="lalr",
+        lexer="basic",
+        transformer=_TreeBuilder(),
+        keep_all_tokens=True,
+        maybe_placeholders=False,
+    )
+    return grammar, {terminal.pattern.value: terminal.name for terminal in grammar.terminals}
