@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+import unicodedata
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sgalang.data.cases import Cases, measurable, whole_count
-from sgalang.data.cells import Cell, is_missing, listed, matching, text
+from sgalang.data.cells import Cell, Labelled, is_missing, listed, loose, matching, text
 from sgalang.data.columns import Column, Table
 from sgalang.data.faults import BadCell, Faults
 from sgalang.data.table import read_table
@@ -125,14 +126,13 @@ def _headers_of_nodes(
 
 
 def _role_values(table: Table, column: Column, role: str) -> NDArray[np.float64]:
-    names = sorted(set(map(text, column.cells))) if role == "cluster" else []
-    clusters = {name: code for code, name in enumerate(names)}
+    cluster = _cluster_coder(column) if role == "cluster" else None
 
     def read(cell: Cell) -> float:
         if is_missing(cell):
             raise BadCell(f"the {role} is missing", f"give every row its {role}")
-        if role == "cluster":
-            return clusters[text(cell)]
+        if cluster:
+            return cluster(cell)
         value = table.number(column, cell)
         if role == "count":
             return whole_count(value)
@@ -143,3 +143,22 @@ def _role_values(table: Table, column: Column, role: str) -> NDArray[np.float64]
         return value
 
     return table.convert(column, read)
+
+
+def _cluster_coder(column: Column) -> Callable[[Cell], float]:
+    def name_of(cell: Cell) -> str:
+        # Two villages may share a Stata label, but never a code.
+        return text(cell.code if isinstance(cell, Labelled) else cell)
+
+    codes = {name: code for code, name in enumerate(sorted(set(map(name_of, column.cells))))}
+    spellings: dict[str, str] = {}
+
+    def code(cell: Cell) -> float:
+        name = name_of(cell)
+        first = spellings.setdefault(loose(unicodedata.normalize("NFKC", name)).rstrip("."), name)
+        if first != name:
+            hint = "spell one cluster one way, and two clusters so that they differ by more"
+            raise BadCell(f"`{name}` may or may not be the cluster `{first}`", hint)
+        return codes[name]
+
+    return code

@@ -40,7 +40,10 @@ def read_table(files: Files, path: ast.Text, expected: Collection[str] = ()) -> 
             raise error(f"{file} has no sheet `{sheet_name}`", path.span, hint)
 
     keys = {loose(name) for name in expected}
-    found = [top for sheet in sheets if (top := _from_header(sheet, keys))]
+    scored = [_from_header(sheet, keys) for sheet in sheets]
+    # A sheet of notes, or a list of variables, has one name a row at most.
+    enough = 2 if any(score > 1 for score, _ in scored) else 1
+    found = [sheet for score, sheet in scored if score >= enough]
     if not found:
         hint = f"name the columns in one of its first {HEADER_WITHIN} rows"
         wanted = f" that names any of {listed(expected)}" if expected else ""
@@ -54,16 +57,17 @@ def read_table(files: Files, path: ast.Text, expected: Collection[str] = ()) -> 
     return table
 
 
-def _from_header(sheet: Sheet, keys: set[str]) -> Sheet | None:
-    """The sheet without what stands above its header."""
+def _from_header(sheet: Sheet, keys: set[str]) -> tuple[int, Sheet]:
+    """How many names the header has, and the sheet without what stands above it."""
     top = list(islice(sheet.rows, HEADER_WITHIN))
     scores = [
         len(keys.intersection(map(loose, row))) if keys else sum(map(is_word, row)) for row in top
     ]
     if not any(scores):
-        return None
+        return 0, sheet
     start = scores.index(max(scores))
-    return replace(sheet, rows=chain(top[start:], sheet.rows), first_row=sheet.first_row + start)
+    rows = chain(top[start:], sheet.rows)
+    return scores[start], replace(sheet, rows=rows, first_row=sheet.first_row + start)
 
 
 def _gather(sheet: Sheet, place: str, span: Span) -> Table:

@@ -119,7 +119,7 @@ def test_the_cell_limit(monkeypatch):
 
 def test_a_workbook_keeps_row_numbers_merged_cells_and_errors():
     rows = [[], [None, "Trial"], [None, "X", "Y"], [None, True, 1.234], [None, None, "#DIV/0!"]]
-    table = read(workbook("B4:B5", Notes=[["Invented"]], Rows=rows), "t.xlsx")
+    table = read(workbook("B4:B5", Notes=[["X"], ["Y"]], Rows=rows), "t.xlsx")
     assert [table.column("X")[i] for i in (0, 1)] == ["TRUE", "TRUE"]
     assert table.column("Y")[0] == 1.234
     with pytest.raises(SgaError, match="row 5, column `Y`: `#DIV/0!` is not a number"):
