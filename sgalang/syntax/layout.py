@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sgalang.diagnostics import Diagnostic
+from sgalang.diagnostics import Diagnostic, error
+from sgalang.syntax.limits import MAX_NESTING
 from sgalang.syntax.tokens import COMPARISONS, STATEMENT_WORDS, Token, words
 
 OPERATORS = COMPARISONS | words("+ - * / ^ -> <-> = ~ | : to at and or then else")
@@ -63,6 +64,9 @@ class _Layout:
         elif kind == "{":
             self._brackets = 0
             self._blocks.append((token, self._indent))
+            if len(self._blocks) > MAX_NESTING:
+                message = f"this block is past the limit of {MAX_NESTING} levels of nesting"
+                raise error(message, token.span, "check that each `{` has its `}`")
         elif kind == "}" and self._blocks:
             self._drop_trailing_comma()
             self.end_entry()
@@ -122,11 +126,12 @@ class _Layout:
 
 def _starts_statement(pair: Sequence[Token]) -> bool:
     """Two words in a row are never part of an expression."""
-    return (
-        len(pair) == 2
-        and pair[0].text in STATEMENT_WORDS
-        and pair[1].kind in ("NAME", "NUMBER", "TEXT", "not")
-    )
+    if len(pair) < 2 or pair[0].text not in STATEMENT_WORDS:
+        return False
+    if pair[0].text in ("title", "import"):
+        return pair[1].kind == "TEXT"
+    # In `edge X ->` and then `data support 0.7`, `data` is a node.
+    return pair[1].kind in ("NAME", "NUMBER", "not") and pair[1].text != "support"
 
 
 def _unclosed_braces(tokens: Sequence[Token]) -> set[int]:

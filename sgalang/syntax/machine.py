@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 from importlib.resources import files
-from typing import Any, cast
+from typing import Any
 
 import lark
 
@@ -26,27 +26,28 @@ _NESTING_RULES = {*EXPRESSION_BUILDERS, "block"} - {"name", "number", "group", "
 class Machine:
     def __init__(self) -> None:
         grammar, self._terminals = _grammar()
-        self._parser = grammar.parse_interactive("")
-        self._state = self._parser.parser_state
+        self._parser: Any = grammar.parse_interactive("")
+        self._state: Any = self._parser.parser_state
 
     def feed(self, token: Token, following: Token | None = None) -> bool:
         """Whether `token` fits here. What fits but cannot be meant raises SgaError."""
         token.type = self._terminals.get(token.kind, token.kind)
         if token.kind == "NAME" and token.text in _KEYWORDS:
-            keyword, choices = self._terminals[token.text], self._parser.choices()
+            keyword = self._terminals[token.text]
+            choices = self._state.parse_conf.states[self._state.position]
             is_key = following is not None and following.kind in (":", "=") and "NAME" in choices
             if keyword in choices and not is_key:
                 token.type = keyword
         try:
-            self._state.feed_token(cast(lark.Token, token))
+            self._state.feed_token(token)
         except lark.UnexpectedToken:
             return False
         return True
 
     def expected(self) -> set[str]:
-        """The kinds of token, and the keywords, that may have a use here."""
+        """The kinds of token, and the keywords, that would fit here."""
         spelling = {terminal: text for text, terminal in self._terminals.items()}
-        return {spelling.get(name, name) for name in self._parser.choices() if name.isupper()}
+        return {spelling.get(name, name) for name in self._parser.accepts()}
 
     def checkpoint(self) -> Checkpoint:
         return self._state.state_stack.copy(), self._state.value_stack.copy()

@@ -84,7 +84,9 @@ def _number(failure: _Failure) -> Diagnostic | None:
 def _opening(failure: _Failure) -> Diagnostic | None:
     """The statement or entry does not start as any does."""
     first = failure.statement[0]
-    if first.kind in ("}", ")", "]") or (first.kind in RESERVED and failure.at(1).kind in ":="):
+    if first.kind in ("}", ")", "]") or (
+        first.kind in RESERVED and failure.at(1).kind in (":", "=")
+    ):
         return None
     second = failure.statement[min(1, len(failure.statement) - 1)]
     near = did_you_mean(first.text, FORMS) if first.kind == "NAME" else ""
@@ -141,7 +143,6 @@ def _reserved_word(failure: _Failure) -> Diagnostic | None:
 
 def _operator(failure: _Failure) -> Diagnostic | None:
     before, token, after = failure.at(-1), failure.at(0), failure.at(1)
-    after_value = "*" in failure.expected and not (failure.index < 3 and before.kind == "NAME")
     if token.kind == "<" and after.kind == "-" and token.end == after.start:
         if failure.keyword == "edge":
             return failure.say("arrows point right", "write `edge cause -> effect`", last=1)
@@ -151,10 +152,11 @@ def _operator(failure: _Failure) -> Diagnostic | None:
         return failure.say("comparisons do not chain", "join them with `and`: `a < b and b < c`")
     if token.kind == "==" and "=" in failure.expected:
         return failure.say("`==` compares, and cannot give a value", "write `=`")
-    if not after_value:
+    if "*" not in failure.expected:
         return None
-    if token.kind == "=" and (failure.so_far("=", "~", "if", ":") or failure.keyword == "require"):
-        return failure.say("`=` gives a value, and cannot compare", "write `==`")
+    if token.kind == "=":
+        hint = "put commas between the conditions" if failure.so_far("|") else "write `==`"
+        return failure.say("`=` gives a value, and cannot compare", hint)
     if token.kind == "|":
         hint = "write `or`; a condition goes once inside an average, as in `E(Y | X == 1, Z > 0)`"
         return failure.say("`|` cannot stand here", hint)
@@ -185,9 +187,7 @@ def _conditional(failure: _Failure) -> Diagnostic | None:
 def _word(failure: _Failure) -> Diagnostic | None:
     """A word or text follows where the statement could have gone on in another way."""
     before, token = failure.at(-1), failure.at(0)
-    has_value = bool(failure.so_far("=", "~", ":")) or "support" in (
-        earlier.text for earlier in failure.statement[1 : failure.index]
-    )
+    has_value = "*" in failure.expected
     if token.kind == "TEXT" and failure.keyword in FORMS and failure.index > 2:
         hint = f'put a label straight after the name: `{failure.keyword} NAME "Label" …`'
         return failure.say("text cannot stand here", hint)
@@ -195,10 +195,9 @@ def _word(failure: _Failure) -> Diagnostic | None:
     if ahead.text in FORMS and failure.at(2 if token.kind == "," else 1).kind == "NAME":
         hint = "put it on a line of its own, or after a `;`"
         return Diagnostic("a new statement starts before the last has ended", ahead.span, hint)
-    if token.kind == "NAME":
-        keywords = CLAUSE_WORDS if not has_value else words("and or to at else")
-        if near := did_you_mean(token.text, failure.expected & keywords):
-            return failure.say(f"`{token.text}` is not a keyword", near)
+    near = did_you_mean(token.text, failure.expected & (CLAUSE_WORDS | RESERVED))
+    if token.kind == "NAME" and len(token.text) > 1 and near:
+        return failure.say(f"`{token.text}` is not a keyword", near)
     if has_value and before.kind in _VALUE_ENDS and token.kind in ("NAME", "NUMBER", "("):
         hint = "write `*` to multiply, or a comma between values"
         if failure.so_far(":"):
@@ -208,7 +207,8 @@ def _word(failure: _Failure) -> Diagnostic | None:
         following = token if token.kind == "NAME" else failure.at(1)
         if following.kind == "NAME" and following.text not in CLAUSE_WORDS:
             hint = f"write `{before.text}_{following.text}`; a label in quotes may follow it"
-            return failure.say("a name is one word, of letters, digits and `_`", hint, first=-1)
+            message = "a name is one word, of letters, digits and `_`"
+            return failure.say(message, hint, -1, int(following is not token))
     return None
 
 
@@ -216,12 +216,13 @@ def _unexpected(failure: _Failure) -> Diagnostic:
     expected = failure.expected
     if "NUMBER" in expected:
         wanted = "a value"
-    elif "*" in expected and failure.so_far("=", "~", ":", "in"):
-        wanted = "an operator or the end of the value"
+    elif "*" in expected:
+        ending = sorted(expected & words(") ] ~ END"))[:1]
+        wanted = " or ".join(["an operator", *(_PHRASES.get(kind, f"`{kind}`") for kind in ending)])
     else:
         usual = words("NAME END = ~ -> in support on from") & expected or expected
         wanted = " or ".join(_PHRASES.get(kind, f"`{kind}`") for kind in sorted(usual))
-    is_entry = failure.keyword not in FORMS or failure.statement[1].kind in ":="
+    is_entry = failure.keyword not in FORMS or failure.statement[1].kind in (":", "=")
     example = "cost: 4_000" if is_entry and failure.in_block else FORMS.get(failure.keyword)
     hint = f"follow this pattern: `{example}`" if example else ""
     if failure.at_end and failure.index:

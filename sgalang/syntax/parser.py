@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, pairwise
 
 from sgalang.diagnostics import Diagnostic, SgaError, Source
 from sgalang.syntax import ast
@@ -21,11 +21,13 @@ class Parsed:
     declarations: tuple[ast.Declaration, ...]
     diagnostics: tuple[Diagnostic, ...]
     unparsed_names: frozenset[str] = frozenset()
-    size: int = 0  # in tokens
+    tokens: Sequence[Token] = ()  # as the grammar saw them
+    comments: Sequence[Token] = ()
     abandoned: bool = False  # a limit was passed, and nothing is known of what the file declares
 
 
 def parse(source: Source) -> tuple[tuple[ast.Declaration, ...], tuple[Diagnostic, ...]]:
+    """The sound declarations of one file, imports not followed, and the errors in the rest."""
     parsed = parse_file(source)
     return parsed.declarations, parsed.diagnostics
 
@@ -36,14 +38,19 @@ def parse_file(source: Source, most_tokens: int = MAX_TOKENS) -> Parsed:
         message = f"the model is past the limit of {MAX_TOKENS:,} words, numbers and signs"
         hint = 'keep long tables in files of their own: `data trial from "trial.csv"`'
         return Parsed((), (Diagnostic(message, scanned[-1].span, hint),), abandoned=True)
-    reader = _Reader(*lay_out(scanned))
+    try:
+        tokens, unclosed = lay_out(scanned)
+    except SgaError as problem:
+        return Parsed((), problem.diagnostics, abandoned=True)
+    reader = _Reader(tokens, unclosed)
     declarations = reader.read()
     found = sorted(reader.diagnostics, key=lambda each: each.span.start if each.span else 0)
     if len(found) > MAX_ERRORS:
         message = f"stopped reading {source.name} after {MAX_ERRORS} errors"
         stop = Diagnostic(message, hint="check that it is a .sga file, and mend these first")
         return Parsed((), (*found[:MAX_ERRORS], stop), abandoned=True)
-    return Parsed(declarations, tuple(found), frozenset(reader.unparsed_names), len(scanned))
+    comments = [token for token in scanned if token.kind == "COMMENT"]
+    return Parsed(declarations, tuple(found), frozenset(reader.unparsed_names), tokens, comments)
 
 
 class _Reader:
@@ -72,10 +79,7 @@ class _Reader:
         tokens, machine = self._tokens, self._machine
         token = tokens[index]
         if not machine.feed(token, tokens[index + 1] if token.kind == "NAME" else None):
-            start = self._entries[-1][0]
-            statement = tokens[start : self._entry_end(index) + 1]
-            in_block = len(self._entries) > 1
-            raise SgaError(explain(statement, index - start, machine.expected(), in_block))
+            raise SgaError(self._explain(index))
         if token.kind == "END":
             self._entries[-1] = (index + 1, machine.checkpoint())
         elif token.kind == "{":
@@ -83,14 +87,24 @@ class _Reader:
         elif token.kind == "}":
             self._entries.pop()
 
+    def _explain(self, index: int) -> Diagnostic:
+        start, checkpoint = self._entries[-1]
+        statement = self._tokens[start : self._entry_end(index) + 1]
+        # LALR may reduce before it fails, and so forget what else could have come here.
+        if index == start or self._tokens[index - 1].kind != "}":
+            self._machine.restore(checkpoint)
+            for token, following in pairwise(statement[: index - start + 1]):
+                self._machine.feed(token, following)
+        return explain(statement, index - start, self._machine.expected(), len(self._entries) > 1)
+
     def _recover(self, index: int) -> int:
         """Put BROKEN in the failed entry's place, and go on from its block or its end."""
         start, checkpoint = self._entries[-1]
-        stop = self._entry_end(index)
-        self.unparsed_names.update(_names_declared(self._tokens[start:stop]))
+        head = self._tokens[start : self._entry_end(start)]
+        self.unparsed_names.update(_names_declared(head, in_block=len(self._entries) > 1))
         self._machine.restore(checkpoint)
         self._machine.feed(replace(self._tokens[start], kind="BROKEN"))
-        return stop
+        return self._entry_end(index)
 
     def _entry_end(self, index: int) -> int:
         while self._tokens[index].kind not in ("END", "{"):
@@ -114,17 +128,17 @@ class _Reader:
         return tuple(kept)
 
 
-def _names_declared(statement: Sequence[Token]) -> Iterator[str]:
+def _names_declared(statement: Sequence[Token], in_block: bool) -> Iterator[str]:
     """What a statement that does not parse seems to declare; an edge gives `X->Y`."""
     texts = [token.text for token in statement]
-    if len(texts) < 2 or ":" in texts[:2]:
+    if len(texts) < 2 or texts[1] in (":", "->", "<->") or (in_block and texts[1] == "="):
         return
     if texts[0] == "edge":
         arrows = [at for at, text in enumerate(texts[:-1]) if text in ("->", "<->")]
         yield from ("".join(texts[at - 1 : at + 2]) for at in arrows)
     elif texts[1] in ("=", "~", "<", ":=", "("):
         yield texts[0]  # the keyword was left out
-    elif texts[0] not in ("correlate", "differs", "require", "option"):
+    elif texts[0] not in ("title", "import", "correlate", "differs", "require", "option"):
         for token in statement[1:]:
             if token.kind == "NAME" or token.kind in RESERVED:
                 yield token.text

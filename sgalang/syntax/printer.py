@@ -40,8 +40,8 @@ def format_expression(expr: ast.Expr) -> str:
         case ast.Compare(op, left, right):
             return f"{_within(left, _SUM)} {op} {_within(right, _SUM)}"
         case ast.If(condition, then, otherwise):
-            head_text = f"if {_within(condition, _OR)} then {_within(then, _OR)}"
-            return f"{head_text} else {format_expression(otherwise)}"
+            branch = _within(then, _OR if isinstance(then, ast.If) else _LOOSE)
+            return f"if {_within(condition, _OR)} then {branch} else {format_expression(otherwise)}"
         case ast.Range(low, high, level):
             at = f" at {_within(level, _SUM)}" if level else ""
             return f"{_within(low, _SUM)} to {_within(high, _SUM)}{at}"

@@ -79,6 +79,7 @@ class _Loader:
         self._seen: set[str] = set()
         self._open: dict[str, str] = {}  # the chain of imports that led here, by absolute path
         self._tokens_left = MAX_TOKENS
+        self._abandoned = False  # past a limit, further files would only repeat the refusal
 
     def load(self, path: str, named_at: Span | None) -> tuple[ast.Declaration, ...]:
         identity = os.path.abspath(path)
@@ -89,6 +90,7 @@ class _Loader:
         if identity in self._seen:
             return ()
         if len(self._seen) > MAX_IMPORTS:
+            self._abandoned = True
             hint = "join small files into larger ones"
             raise error(f"this import is past the limit of {MAX_IMPORTS} files", named_at, hint)
         self._seen.add(identity)
@@ -98,7 +100,8 @@ class _Loader:
         self.diagnostics += parsed.diagnostics
         self.unparsed_names |= parsed.unparsed_names
         self.incomplete |= parsed.abandoned
-        self._tokens_left = 0 if parsed.abandoned else self._tokens_left - parsed.size
+        self._abandoned |= parsed.abandoned
+        self._tokens_left = max(0, self._tokens_left - len(parsed.tokens) - len(parsed.comments))
         self._open[identity] = path
         declarations = tuple(self._splice(parsed.declarations, imported=named_at is not None))
         del self._open[identity]
@@ -114,13 +117,14 @@ class _Loader:
                 yield self._without_imports(declaration)
 
     def _follow(self, statement: ast.Import) -> tuple[ast.Declaration, ...]:
-        notes = [entry for entry in statement.attributes if entry.key.id in ("because", "source")]
-        for entry in (*statement.attributes, *statement.rows):
-            if entry not in notes:
-                message = "an `import` takes only the attributes `because` and `source`"
-                self.diagnostics.append(Diagnostic(message, entry.span, "remove this entry"))
+        unknown = [
+            each for each in statement.attributes if each.key.id not in ("because", "source")
+        ]
+        for entry in (*unknown, *statement.rows)[:1]:
+            message = "an `import` takes only the attributes `because` and `source`"
+            self.diagnostics.append(Diagnostic(message, entry.span, "remove the other entries"))
         path = statement.path
-        if self._tokens_left == 0 and self.incomplete:
+        if self._abandoned:
             return ()
         try:
             return self.load(self._files.locate(path.value, path.span), path.span)

@@ -60,6 +60,11 @@ class Token:
     def span(self) -> Span:
         return Span(self.source, self.start, self.end)
 
+    @property
+    def is_keyword(self) -> bool:
+        """Known once the token has been parsed."""
+        return self.kind == "NAME" and self.type != "NAME"
+
 
 def scan(source: Source) -> Iterator[Token]:
     """Every token, comments and line ends included."""
