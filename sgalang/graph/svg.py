@@ -6,6 +6,7 @@ import html
 import math
 
 from sgalang.graph.layout import FONT_SIZE, LINE_HEIGHT, Box, Curve, Drawing, Point
+from sgalang.graph.wording import support_text
 
 _INK, _DOUBT, _CONFOUNDING, _DIFFERS = "#26323f", "#1d5fa8", "#7b4397", "#a8480f"
 _KEY_LINE = 20
@@ -34,13 +35,6 @@ def to_svg(drawing: Drawing) -> str:
         "</svg>",
     ]
     return "\n".join(parts) + "\n"
-
-
-def support_text(support: float) -> str:
-    """A percentage that never rounds a doubt away."""
-    if 0 < support < 0.005:
-        return "<1%"
-    return ">99%" if 0.995 <= support < 1 - 1e-12 else f"{support:.0%}"
 
 
 def _box(box: Box) -> str:
