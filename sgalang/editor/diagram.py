@@ -44,8 +44,10 @@ def read_diagram(source: Source, dialect: str | None = None) -> Diagram:
     named = "causalqueries" if called == "make_model" else "dagitty"
     diagram = Diagram(dialect or ("dot" if kind in ("digraph", "graph") and not called else named))
     _Reader(diagram).read(statements, {"node": {}, "edge": {}}, depth=0)
-    if not diagram.nodes:
-        raise error(f"{source.name} holds no diagram", hint="give one such as `X -> M -> Y`")
+    # Any words at all would read as nodes without arrows, dagitty's old adjacency lists too.
+    if not (diagram.arrows or (diagram.nodes and (kind or called))):
+        hint = "give one such as `X -> M -> Y`; from dagitty, copy the model code, `dag { … }`"
+        raise error(f"{source.name} holds no diagram", hint=hint)
     _refuse_cycles(diagram)
     return diagram
 

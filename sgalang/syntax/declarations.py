@@ -9,6 +9,7 @@ from typing import Any
 
 from sgalang.diagnostics import Span, error
 from sgalang.syntax import ast
+from sgalang.syntax.limits import MAX_TOKENS
 from sgalang.syntax.reduction import Builder, Reduction
 from sgalang.syntax.tokens import unquote
 
@@ -95,6 +96,8 @@ def _extend(rule: Reduction) -> Trail:
 def _declaration(rule: Reduction) -> tuple[ast.Declaration, ...]:
     head, *block = rule.values
     heads = head if isinstance(head, tuple) else (head,)
+    if block and len(heads) * len(block[0]) > MAX_TOKENS:
+        raise error("too many nodes share this block", rule.span, "declare them in smaller groups")
     return tuple(_with_block(each, block[0], rule.span) for each in heads) if block else heads
 
 

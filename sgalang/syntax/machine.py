@@ -62,15 +62,22 @@ class Machine:
 
 class _TreeBuilder(lark.Transformer[Any, Any]):
     def __default__(self, data: str, children: list[Any], meta: object) -> Any:
-        if data.startswith("_"):
-            return lark.Tree(data, children)  # a repetition, which Lark splices into its rule
-        present = [child for child in children if child is not None]
-        if not present:
+        rule = str(data)
+        if rule[0] == "_":
+            return lark.Tree(rule, children)  # a repetition, which Lark splices into its rule
+        if children and children[0] is None:
+            del children[0]  # the empty start of a list of statements
+        if not children:
             return None
-        built = [child for child in present if type(child) is Built]
-        tokens = [child for child in present if type(child) is Token]
-        span = Span(present[0].source, present[0].start, present[-1].end)
-        depth = _depth(data, built)
+        values, tokens, depth = [], [], 0.0
+        for child in children:
+            if type(child) is Token:
+                tokens.append(child)
+            elif child is not None:
+                values.append(child.value)
+                depth = max(depth, child.depth)
+        depth = _depth_of_if(*children[1::2]) if rule == "if_" else depth + (rule in _NESTING_RULES)
+        span = Span(children[0].source, children[0].start, children[-1].end)
         if depth > MAX_NESTING + 1:
             raise error(
                 f"this is past the limit of {MAX_NESTING} levels of nesting, "
@@ -78,16 +85,13 @@ class _TreeBuilder(lark.Transformer[Any, Any]):
                 span,
                 "give inner parts names of their own, with `param`, `node` or `def`",
             )
-        value = _BUILDERS[data](Reduction([child.value for child in built], tokens, span))
+        value = _BUILDERS[rule](Reduction(values, tokens, span))
         return Built(value, span.source, span.start, span.end, depth)
 
 
-def _depth(rule: str, children: list[Built]) -> float:
-    if rule == "if_":
-        condition, then, otherwise = (child.depth for child in children)
-        step = MAX_NESTING / MAX_BRANCHES if isinstance(children[2].value, ast.If) else 1
-        return max(condition + 1, then + 1, otherwise + step)
-    return max([child.depth for child in children], default=0) + (rule in _NESTING_RULES)
+def _depth_of_if(condition: Built, then: Built, otherwise: Built) -> float:
+    step = MAX_NESTING / MAX_BRANCHES if isinstance(otherwise.value, ast.If) else 1
+    return max(condition.depth + 1, then.depth + 1, otherwise.depth + step)
 
 
 @cache

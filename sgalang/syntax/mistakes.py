@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -75,7 +76,7 @@ def _number(failure: _Failure) -> Diagnostic | None:
     if token.kind != "NAME" or before.end != token.start:
         return None
     hint = f"write `{before.text}*{token.text}` to multiply"
-    if token.text in _SUFFIXES and before.text.replace(".", "").isdigit():
+    if token.text in _SUFFIXES and re.fullmatch("[0-9.]{1,12}", before.text):
         in_full = Decimal(before.text).scaleb(_SUFFIXES[token.text])
         hint += f", or the number in full: `{f'{in_full:,f}'.replace(',', '_')}`"
     return failure.say(f"`{before.text}{token.text}` joins a number to a name", hint, first=-1)

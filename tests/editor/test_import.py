@@ -57,7 +57,7 @@ def test_dagitty_with_or_without_its_header(wrapped):
 
 
 def test_mended_names_stay_distinct():
-    assert convert('a.b "a b" a_b')[:3] == ['node a_b_2 "a.b"', 'node a_b_3 "a b"', "node a_b"]
+    assert convert('a.b "a b" -> a_b')[:3] == ['node a_b_2 "a.b"', 'node a_b_3 "a b"', "node a_b"]
 
 
 def test_selection_is_not_answered_as_if_it_were_absent():
@@ -116,6 +116,7 @@ def test_causalqueries_keeps_its_types_and_prior(text, dialect):
         ("a -> b, c -> d", "two readings"),
         ('make_model("X -> Y") |> set_restrictions(x)', "would be left out"),
         ("dag { }", "no diagram"),
+        ("X E\nY O\n\nX Y", "no diagram"),
         pytest.param("{" * 2000 + "a" + "}" * 2000, "limit of 100", id="nesting"),
         pytest.param(
             " -> ".join("{" + " ".join(f"{x}{n}" for n in range(200)) + "}" for x in "ab"),
