@@ -45,12 +45,16 @@ class Estimator:
         slopes = [_slope(formula, point, product) for product in parts]
         if not all(map(math.isfinite, [value, *slopes])):
             raise NoEstimate("the quantity is undefined in these rows, as when it divides by 0")
+        if not parts:
+            return Estimate(value, 0 * self.rows.counts)
         return combined(value, list(parts.values()), slopes)
 
     def interval(self, estimate: Estimate, probability: bool) -> list[float] | None:
         """95%. None where the rows show no spread from which to judge the error."""
         value, error = estimate.value, self.rows.standard_error(estimate.influence)
-        # Satterthwaite's rule, had each term's rows an equal share of the variance.
+        if not estimate.overlaps:
+            return [value, value]
+        # Degrees of freedom as if the scarcest term were one arm of two.
         spare = [overlap.effective - 1 for overlap in estimate.overlaps]
         freedom = min(spare, default=0) * min(len(spare), 2)
         freedom = min(freedom, (self.rows.clusters_in(estimate.influence) or math.inf) - 1)
@@ -72,6 +76,9 @@ class Estimator:
             except (EmptyStratum, NoEstimate) as problem:
                 empty.append(problem)
         if not found:
+            needed = empty[0].values.keys() if isinstance(empty[0], EmptyStratum) else set()
+            if exact := sorted(needed - self.rows.values.keys()):
+                raise NoEstimate(f"it needs cases at one exact value of {exact[0]}, which has many")
             raise empty[0]
         sizes = [min((o.effective for o in part.overlaps), default=1.0) for part in found]
         shares = [size / sum(sizes) for size in sizes]

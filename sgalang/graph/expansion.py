@@ -8,7 +8,7 @@ from sgalang.graph.arithmetic import Tree, apply, leaves, replaced
 from sgalang.graph.diagram import Diagram, Nodes, closure
 from sgalang.graph.formula import Slots, names
 from sgalang.graph.quantity import Average
-from sgalang.graph.worlds import Number, Reading, Readings, Worlds
+from sgalang.graph.worlds import Number, Readings, Worlds
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def expanded(average: Average, diagram: Diagram) -> Tree[Fraction | CrossWorld]:
             pair for pair in everything.clashes if None in (pair[0].value, pair[1].value)
         ]
         return CrossWorld(names(unsure[0])) if unsure else 0.0
-    linked = _linked(conditions, [conditions.read(v) for v in sorted(average.outcomes, key=repr)])
+    linked = _linked(conditions, average) if average.given else diagram.nodes
     above = _expansion(everything, replaced(average.value, everything.read), linked)
     if isinstance(above, CrossWorld):
         return above
@@ -49,8 +49,9 @@ def expanded(average: Average, diagram: Diagram) -> Tree[Fraction | CrossWorld]:
     return below if isinstance(below, CrossWorld) else Fraction(above, below)
 
 
-def _linked(worlds: Worlds, outcomes: list[Reading]) -> Nodes:
+def _linked(worlds: Worlds, average: Average) -> Nodes:
     """The nodes whose factors do not cancel: the other conditions act as interventions (rule 2)."""
+    outcomes = [worlds.read(variable) for variable in sorted(average.outcomes, key=repr)]
     instances = [worlds.instances[number] for number in worlds.needed(outcomes)]
     links = {instance.node: set(worlds.diagram.siblings[instance.node]) for instance in instances}
     for instance in instances:

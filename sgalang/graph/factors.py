@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from sgalang.graph.diagram import Diagram, Nodes
@@ -30,9 +31,12 @@ class Factors:
         self.kept = kept
         self.shorten = shorten
         self.diagram = situation.diagram.projected(kept)
-        self._reached = situation.diagram.first_reached(kept)
         self._views: dict[Study, Diagram] = {}
         self._obstacles: dict[Nodes, list[Obstacle | None]] = {}
+
+    @cached_property
+    def _reached(self) -> dict[str, set[str]]:
+        return self.situation.diagram.first_reached(self.kept)
 
     def obstacle(self, district: Nodes, study: Study) -> Obstacle | None:
         """Why the study does not give this district's factor, or None if it does."""

@@ -95,7 +95,7 @@ def _indicators(population: Population, nodes: Set[str]) -> dict[str, str]:
     return {
         node.missing: name
         for name, node in population.nodes.items()
-        if node.missing is not None and node.missing in nodes
+        if node.missing is not None and node.missing in nodes and not node.latent
     }
 
 
@@ -103,8 +103,9 @@ def _differences(source: Population, target: Population) -> Nodes:
     if source.name == target.name:
         return frozenset()
     one, other = (
-        {(a.tail, a.head, a.assumptions) for a in population.arrows if a.bidirected}
-        for population in (source, target)
+        {(arrow.tail, arrow.head, arrow.bidirected, arrow.assumptions) for arrow in place.arrows}
+        for place in (source, target)
     )
     # Confounding that only one of them has changes how both of its ends come about.
-    return source.differs | target.differs | {end for link in one ^ other for end in link[:2]}
+    ends = ((tail, head) if both else (head,) for tail, head, both, _ in one ^ other)
+    return source.differs.union(target.differs, *ends)

@@ -35,7 +35,7 @@ def plug_in(product: Product, rows: Rows, situation: Situation, notation: Notati
         raise NoEstimate("the formula divides by a share that is 0 in these rows")
     return Estimate(
         float(value.item()),
-        np.sum([tables.shares[term].influence(slope) for term, slope in slopes.items()], axis=0),
+        sum((tables.shares[t].influence(slope) for t, slope in slopes.items()), 0 * rows.counts),
         tuple(o for term, slope in slopes.items() for o in tables.shares[term].overlap(slope)),
         tuple(
             f"The data contradict the diagram: it says that {notation.term(term)} is the same in "

@@ -100,6 +100,10 @@ class _Reader:
                 call.span,
                 f"write `{name}({form})`, or in full, as in `E(Y[X=1] - Y[X=0] | Z == 1)`",
             )
+        if self.population.nodes[nodes[0]].levels:
+            hint = "write it out, as in `E(Y[X=high] - Y[X=low])`"
+            message = f"`{name}` compares 1 with 0, but `{nodes[0]}` has named levels"
+            raise error(message, call.arguments[0].span, hint)
         return build(*nodes)
 
     def average(self, call: ast.Call) -> Quantity:

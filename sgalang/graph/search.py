@@ -29,6 +29,7 @@ from sgalang.graph.situation import Situation, Study
 
 Verdict = Literal["identified", "not identified", "undecided"]
 MAX_SUBSETS = 256
+_MANY = 16
 
 
 def derive(quantity: Quantity, situation: Situation, extra: Nodes | None = None) -> Derivation:
@@ -74,6 +75,12 @@ def shortest(quantity: Quantity, situation: Situation) -> Derivation:
     if best.failure:
         return best
     situation, asked = best.factors.situation, nodes_of(quantity)
+    if len(best.factors.kept - asked) > _MANY:
+        # In a large diagram the treatment's own surroundings are few, and usually enough.
+        around = situation.diagram.district(set_in(quantity))
+        around |= situation.diagram.parents_of(around)
+        local = derive(quantity, situation, best.factors.kept & around)
+        best = best if local.failure else local
     extra = best.factors.kept - asked
     # Halving the batch that is tried finds a few needed nodes among many in few steps.
     batches = [_by_cost(quantity, situation, extra)] if extra else []

@@ -38,6 +38,8 @@ class Shares:
         self.table = np.full(shape, _PLACEHOLDER)
         found = totals(self._cells, mass * self._outcome, shape)
         np.divide(found, self._mass, out=self.table, where=self.cases > 0)
+        across = tuple(axis for axis, size in enumerate(strata) if size > 1)
+        self._overall = found.sum(across, keepdims=True) / (mass.sum() or 1.0)
 
     def check_filled(self, slope: Floats) -> None:
         empty = np.argwhere(self._needed(slope) & (self.cases == 0))
@@ -48,7 +50,9 @@ class Shares:
             raise EmptyStratum(self.term, fixed(self.term.given) | stratum)
 
     def influence(self, slope: Floats) -> Floats:
-        centre = (slope * self.table).sum(self._within, keepdims=True)
+        # A lone case shows no spread about its own stratum, so it is compared with all of them.
+        expected = np.where(self.cases == 1, self._overall, self.table)
+        centre = (slope * expected).sum(self._within, keepdims=True)
         residual = slope.ravel()[self._cells] * self._outcome - centre.ravel()[self._strata]
         # A stratum's own mean fits it too well, as with n in place of n - 1.
         cases = self.cases.ravel()[self._strata]

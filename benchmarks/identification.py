@@ -1,0 +1,77 @@
+"""From a random 100-node diagram to the formula for P(Y | do(X)), or to a refusal, against y0.
+
+Run with `python benchmarks/identification.py`; y0 must be installed.
+"""
+
+from __future__ import annotations
+
+import random
+import time
+from itertools import combinations
+from typing import Any
+
+from sgalang.graph.diagram import Diagram, Link
+from sgalang.graph.notation import Notation
+from sgalang.graph.quantity import probability, under
+from sgalang.graph.search import decide, shortest
+from sgalang.graph.situation import Situation, Study
+
+NODES = [f"V{index}" for index in range(100)]
+ARROWS, CONFOUNDED, DIAGRAMS = 250, 30, 20
+
+Problem = tuple[list[Link], list[Link], str, str]
+
+
+def random_problem(seed: int) -> Problem:
+    """The outcome is the node with the most ancestors, and the treatment is one of those."""
+    rng, pairs = random.Random(seed), list(combinations(NODES, 2))
+    arrows, confounded = rng.sample(pairs, ARROWS), rng.sample(pairs, CONFOUNDED)
+    diagram = Diagram.of(NODES, arrows)
+    outcome = max(NODES, key=lambda node: len(diagram.ancestors([node])))
+    return arrows, confounded, rng.choice(sorted(diagram.ancestors([outcome]) - {outcome})), outcome
+
+
+def ours(arrows: list[Link], confounded: list[Link], treatment: str, outcome: str) -> str | None:
+    diagram = Diagram.of(NODES, arrows, confounded)
+    situation = Situation("base", diagram, (Study("survey", "base", diagram, diagram.nodes),))
+    quantity = probability((under(outcome, {treatment: None}), None))
+    if decide(quantity, situation) != "identified":
+        return None
+    return Notation().formula(shortest(quantity, situation).formula())
+
+
+def peer(arrows: list[Link], confounded: list[Link], treatment: str, outcome: str) -> object:
+    from y0.algorithm.identify import identify_outcomes
+    from y0.dsl import Variable
+    from y0.graph import NxMixedGraph
+
+    graph = NxMixedGraph.from_str_edges(nodes=NODES, directed=arrows, undirected=confounded)
+    return identify_outcomes(graph, Variable(treatment), Variable(outcome))
+
+
+def measure() -> list[dict[str, Any]]:
+    problems = [random_problem(seed) for seed in range(DIAGRAMS)]
+    seconds, verdicts = [], []
+    for solve in (ours, peer):
+        solve(*problems[0])  # imports are not timed
+        start = time.perf_counter()
+        verdicts.append([solve(*problem) is not None for problem in problems])
+        seconds.append((time.perf_counter() - start) / DIAGRAMS)
+    assert verdicts[0] == verdicts[1], "the verdicts differ"
+    return [
+        {
+            "work": f"identify an effect in a {len(NODES)}-node diagram (mean of {DIAGRAMS})",
+            "peer": "y0",
+            "ours_seconds": seconds[0],
+            "peer_seconds": seconds[1],
+            "target": 5,
+        }
+    ]
+
+
+if __name__ == "__main__":
+    for row in measure():
+        print(
+            f"{row['work']}: {row['ours_seconds']:.4f} s; {row['peer']} {row['peer_seconds']:.3f} s; "
+            f"{row['peer_seconds'] / row['ours_seconds']:.0f} times as fast (target {row['target']})"
+        )
