@@ -71,7 +71,6 @@ def measure() -> list[dict[str, Any]]:
 
 if __name__ == "__main__":
     for row in measure():
-        print(
-            f"{row['work']}: {row['ours_seconds']:.4f} s; {row['peer']} {row['peer_seconds']:.3f} s; "
-            f"{row['peer_seconds'] / row['ours_seconds']:.0f} times as fast (target {row['target']})"
-        )
+        own, other = row["ours_seconds"], row["peer_seconds"]
+        print(f"{row['work']}: {own:.4f} s; {row['peer']} {other:.3f} s")
+        print(f"{other / own:.0f} times as fast (target {row['target']})")

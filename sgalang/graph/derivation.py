@@ -11,9 +11,10 @@ from sgalang.graph.expansion import CrossWorld, Expansion, Fraction, expanded
 from sgalang.graph.factors import Factors, Obstacle
 from sgalang.graph.formula import Formula, Product, Slot, Term, Value, fixed, of, slots, summed
 from sgalang.graph.identities import restated
-from sgalang.graph.polish import with_joint_covariates, with_means
+from sgalang.graph.polish import with_joints, with_means
 from sgalang.graph.quantity import Average, Quantity, nodes_of, set_in
 from sgalang.graph.recovery import recovered
+from sgalang.graph.simplify import in_order, merged
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,23 @@ Parts: TypeAlias = Any  # a `Tree` of parts
 class Derivation:
     """Deciding is cheap, and done at once. Formulas are written only when they are asked for."""
 
-    def __init__(self, quantity: Quantity, factors: Factors) -> None:
+    def __init__(self, quantity: Quantity, factors: Factors, apart: bool = False) -> None:
         self.factors = factors
+        self._apart = apart  # keeps the districts' factors apart, so that each can be pooled
         self.two_valued: set[str] = set()  # the nodes that the formula takes to be 0 or 1
         self._parts: Parts = replaced(quantity, self._expanded)
         self.failure = self._failure(self._parts)
 
     def formula(self) -> Formula:
         def observable(part: Part) -> Formula:
-            # The last version always serves, as each of its factors was found to be recoverable.
-            return _finished(next(filter(None, map(recovered, self._versions(part)))))
+            # Some version serves, as each district's factor was found to be recoverable.
+            versions = self._versions(part)
+            if any(term.study.indicators_of(term.nodes) for term in versions[0].terms()):
+                # A joint distribution may be easier to recover than its conditionals.
+                versions.append(of(*merged(versions[0].above)) / of(*versions[0].below))
+                found = filter(None, map(recovered, versions))
+                return _finished(min(found, key=lambda product: len(product.terms())))
+            return _finished(next(filter(None, map(recovered, versions))))
 
         return replaced(self._parts, observable)
 
@@ -101,14 +109,16 @@ class Derivation:
         if isinstance(part, Product):
             return [part]
         whole = self._written(part.above) / self._written(part.below)
+        if self._apart:
+            return [whole]
         short = self.factors.shorten(whole)
-        return [with_joint_covariates(short), short, whole]
+        return [with_joints(short), short, whole]
 
     def _written(self, expansion: Expansion) -> Product:
         body = of(*(Value(value) for value in expansion.values if value != 1.0))
         for district, at in expansion.districts:
             body *= self.factors.best(district).at(fixed(at))
-        return summed(expansion.over, body)
+        return summed(expansion.over, in_order(body))
 
 
 def _finished(product: Product) -> Formula:

@@ -13,8 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from sgalang.graph.search import Verdict
-
-Chance = Callable[[Mapping[str, bool]], float]
+from sgalang.graph.support import Chance
 
 MAX_BRANCHINGS = 1000
 _MAX_CHANCES = 2000

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-
-from sgalang.graph.wording import support_text
+from sgalang.graph.support import Chance, support_of, support_text
 from sgalang.model import Population
 
 
-def to_dot(population: Population, chance: Callable[[Mapping[str, bool]], float]) -> str:
+def to_dot(population: Population, chance: Chance) -> str:
     lines = ["rankdir=LR", "node [shape=box]"]
     for name, node in population.nodes.items():
         style = [f"label={_quoted(node.notes.label)}"] if node.notes.label else []
@@ -17,22 +15,22 @@ def to_dot(population: Population, chance: Callable[[Mapping[str, bool]], float]
         lines.append(_quoted(name) + _bracketed(style))
     for arrow in population.arrows:
         style = ["dir=both", "constraint=false"] * arrow.bidirected
-        if arrow.assumptions:
-            support = support_text(chance(dict.fromkeys(arrow.assumptions, True)))
-            style += ["style=dashed", f"label={_quoted(support)}"]
+        if (support := support_of(arrow, chance)) is not None:
+            style += ["style=dashed", f"label={_quoted(support_text(support))}"]
         lines.append(f"{_quoted(arrow.tail)} -> {_quoted(arrow.head)}{_bracketed(style)}")
     return _block(f"digraph {_quoted(population.name)}", lines)
 
 
-def to_dagitty(population: Population, cause: str | None, effect: str | None) -> str:
+def to_dagitty(population: Population, effect: tuple[str, str] | None) -> str:
     """dagitty knows no uncertain arrows, so all are drawn."""
 
     def written(name: str) -> str:
         return name if name.isascii() and name.isidentifier() else _quoted(name)
 
+    cause, outcome = effect or (None, None)
     lines = []
     for name, node in population.nodes.items():
-        roles = {"latent": node.latent, "exposure": name == cause, "outcome": name == effect}
+        roles = {"latent": node.latent, "exposure": name == cause, "outcome": name == outcome}
         lines.append(written(name) + _bracketed([role for role, has in roles.items() if has]))
     lines += [
         f"{written(arrow.tail)} {'<->' if arrow.bidirected else '->'} {written(arrow.head)}"

@@ -28,7 +28,7 @@ def visible(population: Population) -> Nodes:
     return frozenset(name for name, node in population.nodes.items() if not node.latent)
 
 
-class Setting:
+class Knowledge:
     """A target population, and all the data that might speak of it."""
 
     def __init__(self, model: Model, target: Population) -> None:

@@ -9,13 +9,14 @@ from sgalang.graph import cautions
 from sgalang.graph.arithmetic import is_event
 from sgalang.graph.derivation import Derivation
 from sgalang.graph.estimate import Estimator
+from sgalang.graph.factors import Factors
 from sgalang.graph.formula import Formula, free_in, terms_of
 from sgalang.graph.notation import Notation
 from sgalang.graph.pooling import pool
-from sgalang.graph.quantity import Average, Quantity, nodes_of, symbols_of
+from sgalang.graph.quantity import Average, Quantity, symbols_of
 from sgalang.graph.results import Answer, Cell, Need
 from sgalang.graph.rows import EmptyStratum, Estimate, NoEstimate
-from sgalang.graph.search import derive, optional_nodes
+from sgalang.graph.search import optional_nodes
 from sgalang.graph.situation import Situation
 from sgalang.graph.table import cells_of, tabulated
 
@@ -126,9 +127,8 @@ def _refined(quantity: Quantity, fit: _Fit, estimator: Estimator) -> _Fit:
     situation = fit.derivation.factors.situation
     spare = optional_nodes(quantity, situation) - fit.derivation.factors.kept - situation.continuous
     for node in situation.diagram.ordered(spare & situation.diagram.nodes)[::-1][:MAX_REFINEMENTS]:
-        finer = derive(
-            quantity, situation, fit.derivation.factors.kept - nodes_of(quantity) | {node}
-        )
+        factors = Factors(situation, fit.derivation.factors.kept | {node})
+        finer = Derivation(quantity, factors, apart=True)
         if not finer.failure and _sources(finer.formula(), situation) > _sources(
             fit.formula, situation
         ):

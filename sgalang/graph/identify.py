@@ -9,16 +9,17 @@ from typing import Any
 from sgalang.diagnostics import error
 from sgalang.graph import remedies
 from sgalang.graph.derivation import Derivation
-from sgalang.graph.ensemble import MAX_BRANCHINGS, Branch, Chance, branches, turning_points
+from sgalang.graph.ensemble import MAX_BRANCHINGS, Branch, branches, turning_points
 from sgalang.graph.estimate import Estimator
-from sgalang.graph.from_model import Setting
+from sgalang.graph.from_model import Knowledge
 from sgalang.graph.identified import described, estimated
 from sgalang.graph.independence import contradictions
 from sgalang.graph.notation import Notation
-from sgalang.graph.question import Question, read_question
+from sgalang.graph.question import Question, read_question, target_of
 from sgalang.graph.results import Answer, Group, Identification
 from sgalang.graph.rows import EmptyStratum, NoEstimate
 from sgalang.graph.search import Verdict, decide, find, shortest
+from sgalang.graph.support import Chance
 from sgalang.graph.unidentified import all_bounds, bounded
 from sgalang.model import Model
 
@@ -29,16 +30,16 @@ __all__ = ["Identification", "identify_all"]
 
 def identify_all(model: Model, chance: Chance, seed: int = 0) -> dict[str, Identification]:
     """Nothing here is sampled, so every seed gives the same answers."""
-    settings: dict[str, Setting] = {}
+    known: dict[str, Knowledge] = {}
     answers = {}
     for name, declaration in model.identifies.items():
-        target = model.populations[declaration.population.id if declaration.population else "base"]
-        if target.name not in settings:
-            settings[target.name] = Setting(model, target)
-        inquiry = _Inquiry(read_question(declaration, target), settings[target.name])
+        target = model.populations[target_of(declaration)]
+        if target.name not in known:
+            known[target.name] = Knowledge(model, target)
+        inquiry = _Inquiry(read_question(declaration, target), known[target.name])
         answers[name] = inquiry.answered(chance)
     if answers and model.datasets:
-        misfits = contradictions(next(iter(settings.values())))
+        misfits = contradictions(next(iter(known.values())))
         return {
             name: replace(answer, warnings=answer.warnings + misfits)
             for name, answer in answers.items()
@@ -60,16 +61,16 @@ class _Members:
 
 
 class _Inquiry:
-    def __init__(self, question: Question, setting: Setting) -> None:
-        self.question, self.quantity, self.setting = question, question.quantity, setting
-        levels = {name: node.levels for name, node in setting.nodes.items()}
+    def __init__(self, question: Question, knowledge: Knowledge) -> None:
+        self.question, self.quantity, self.knowledge = question, question.quantity, knowledge
+        levels = {name: node.levels for name, node in knowledge.nodes.items()}
         # Beside another target, a bare P would be misread as the target's.
         unmarked = "base" if question.population == "base" else ""
         self.notation = Notation(unmarked=unmarked, levels=levels)
-        self.has_rows = bool(setting.rows.of_study)
+        self.has_rows = bool(knowledge.rows.of_study)
 
     def answered(self, chance: Chance) -> Identification:
-        found = branches(self.setting.assumptions, self._verdict, chance)
+        found = branches(self.knowledge.assumptions, self._verdict, chance)
         alike: dict[str, _Members] = {}
         for branch in found:
             members = self._outline(branch)
@@ -102,7 +103,7 @@ class _Inquiry:
         )
 
     def _estimator(self, failing: frozenset[str]) -> Estimator:
-        return Estimator(self.setting.rows, self.setting.situation(failing), self.notation)
+        return Estimator(self.knowledge.rows, self.knowledge.situation(failing), self.notation)
 
     def _verdict(self, failing: frozenset[str]) -> Verdict:
         estimator = self._estimator(failing)
@@ -120,10 +121,13 @@ class _Inquiry:
                 f"The search over uncertain arrows stopped at its limit of {MAX_BRANCHINGS} steps."
             )
             return _Members(Answer(reason=limit), None)
-        derivation = shortest(self.quantity, self.setting.situation(branch.failing))
-        if derivation.failure:
-            return _Members(Answer(reason=remedies.reason(self.quantity, derivation)), derivation)
-        return _Members(described(self.quantity, derivation, self.notation), derivation)
+        if branch.verdict == "identified":
+            derivation = shortest(self.quantity, self.knowledge.situation(branch.failing))
+            return _Members(described(self.quantity, derivation, self.notation), derivation)
+        # In the barest diagram of the branch, so that no arrow that may be absent is blamed.
+        absent = {name for name in self.knowledge.assumptions if not branch.when.get(name)}
+        failed = find(self.quantity, self.knowledge.situation(absent))
+        return _Members(Answer(reason=remedies.reason(self.quantity, failed)), failed)
 
     def _detailed(self, members: _Members, leading: bool) -> Answer:
         answer, derivation, alone = members.answer, members.derivation, len(members.branches) == 1
@@ -135,14 +139,16 @@ class _Inquiry:
                 estimator = self._estimator(
                     frozenset.intersection(*(b.failing for b in members.branches))
                 )
-                mends = remedies.mends(self.quantity, find(self.quantity, estimator.situation))
-                answer = replace(answer, blame=self._blame(members.branches[0]), mends=mends)
+                mends = remedies.mends(self.quantity, estimator.situation)
+                answer = replace(
+                    answer, blame=remedies.blame(self.quantity, derivation), mends=mends
+                )
                 if self.has_rows:
                     answer = bounded(answer, self.quantity, estimator)
                 return answer if alone else _blunted(answer)
             if not self.has_rows:
                 return answer
-            estimator = Estimator(self.setting.rows, derivation.factors.situation, self.notation)
+            estimator = Estimator(self.knowledge.rows, derivation.factors.situation, self.notation)
             return estimated(self.quantity, derivation, estimator, refine=alone)
         except EmptyStratum as empty:
             why = empty.in_words(self.notation)
@@ -153,12 +159,6 @@ class _Inquiry:
             why = str(refusal)
         lacking = "bounds" if derivation.failure else "estimate"
         return replace(answer, notes=[*answer.notes, f"No {lacking}: {why}."])
-
-    def _blame(self, branch: Branch) -> list[str]:
-        """In the barest diagram of the branch, so that no arrow that may be absent is blamed."""
-        absent = {name for name in self.setting.assumptions if not branch.when.get(name)}
-        failed = find(self.quantity, self.setting.situation(absent))
-        return remedies.blame(self.quantity, failed)
 
 
 def _blunted(answer: Answer) -> Answer:

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 from scipy.special import chdtrc
 
-from sgalang.graph.from_model import Setting
+from sgalang.graph.from_model import Knowledge
 from sgalang.graph.rows import Floats, Index, Mask, Rows
 from sgalang.graph.separation import independencies
 from sgalang.graph.situation import Study
@@ -44,14 +44,14 @@ class Check:
         return f"p = {self.p_value:.2g}, adjusted {self.adjusted:.2g}{linear}"
 
 
-def checks(setting: Setting) -> list[Check]:
+def checks(knowledge: Knowledge) -> list[Check]:
     """For what holds in every model of the ensemble, most doubtful first."""
     found: list[Check] = []
-    for study in setting.situation().studies:
+    for study in knowledge.situation().studies:
         if study.has_rows:
             implied = islice(independencies(study.diagram, study.measured), MAX_TESTS)
             claims = (Independence(a, b, study.diagram.ordered(given)) for a, b, given in implied)
-            found += filter(None, (_check(claim, study, setting.rows) for claim in claims))
+            found += filter(None, (_check(claim, study, knowledge.rows) for claim in claims))
     found.sort(key=lambda check: check.p_value)
     scaled = [min(1.0, (len(found) - rank) * check.p_value) for rank, check in enumerate(found)]
     return [
@@ -60,8 +60,8 @@ def checks(setting: Setting) -> list[Check]:
     ]
 
 
-def contradictions(setting: Setting) -> list[str]:
-    failed = [check for check in checks(setting) if check.contradicted]
+def contradictions(knowledge: Knowledge) -> list[str]:
+    failed = [check for check in checks(knowledge) if check.contradicted]
     more = f" `sga graph` lists {len(failed) - 1} more." if failed[1:] else ""
     return [
         f"The data contradict the diagram: it implies that {check.claim}, which `{check.data}` "

@@ -8,12 +8,12 @@ from itertools import islice
 
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.graph.diagram import Diagram, Nodes
-from sgalang.graph.ensemble import Chance
-from sgalang.graph.from_model import Setting, diagram_of, visible
+from sgalang.graph.from_model import Knowledge, diagram_of, visible
 from sgalang.graph.independence import Check, Independence, checks
 from sgalang.graph.quantity import outcomes_of, set_in
-from sgalang.graph.question import read_question
+from sgalang.graph.question import read_question, target_of
 from sgalang.graph.separation import adjustment_sets, independencies, instruments
+from sgalang.graph.support import Chance, support_of
 from sgalang.model import Model, Population
 
 MAX_INDEPENDENCIES = 500
@@ -59,45 +59,39 @@ class Inspection:
 def inspect_graph(
     model: Model, chance: Chance, population: str = "base", effects: Sequence[tuple[str, str]] = ()
 ) -> Inspection:
-    """Without `effects`, those that the file's `identify` questions ask about."""
     place = population_named(model, population)
     diagram, seen = diagram_of(place), visible(place)
-    for pair in effects:
-        check_nodes(place, pair)
     implied = list(islice(independencies(diagram, seen), MAX_INDEPENDENCIES + 1))
     return Inspection(
         population,
         list(place.nodes),
         diagram.ordered(diagram.nodes - seen),
         diagram.ordered(place.differs & diagram.nodes),
-        [
-            Edge(
-                a.tail,
-                a.head,
-                a.bidirected,
-                chance(dict.fromkeys(a.assumptions, True)) if a.assumptions else None,
-            )
-            for a in place.arrows
-        ],
+        [Edge(a.tail, a.head, a.bidirected, support_of(a, chance)) for a in place.arrows],
         [
             Independence(a, b, diagram.ordered(given))
             for a, b, given in implied[:MAX_INDEPENDENCIES]
         ],
         len(implied) > MAX_INDEPENDENCIES,
-        checks(Setting(model, place)),
-        [_effect(diagram, *pair, seen) for pair in effects or asked_effects(model, place)],
+        checks(Knowledge(model, place)),
+        [_effect(diagram, *pair, seen) for pair in effects_in(model, place, effects)],
     )
 
 
 def are_separated(population: Population, one: str, other: str, given: Sequence[str]) -> bool:
-    check_nodes(population, [one, other, *given])
+    _check_nodes(population, [one, other, *given])
     return diagram_of(population).separated({one}, {other}, set(given))
 
 
-def asked_effects(model: Model, population: Population) -> list[tuple[str, str]]:
-    pairs = []
-    for declaration in model.identifies.values():
-        if (declaration.population.id if declaration.population else "base") == population.name:
+def effects_in(
+    model: Model, population: Population, named: Sequence[tuple[str, str]]
+) -> list[tuple[str, str]]:
+    """Those named, or else those that the file's `identify` questions ask about there."""
+    pairs = list(named)
+    for pair in named:
+        _check_nodes(population, pair)
+    for declaration in () if named else model.identifies.values():
+        if target_of(declaration) == population.name:
             quantity = read_question(declaration, population).quantity
             causes, effects = set_in(quantity), outcomes_of(quantity)
             if len(causes) == len(effects) == 1 and causes != effects:
@@ -114,7 +108,7 @@ def population_named(model: Model, name: str) -> Population:
     return model.populations[name]
 
 
-def check_nodes(population: Population, names: Iterable[str]) -> None:
+def _check_nodes(population: Population, names: Iterable[str]) -> None:
     named = set()
     for name in names:
         if name not in population.nodes:

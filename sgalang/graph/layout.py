@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import textwrap
 import unicodedata
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import pygraphviz
 
 from sgalang.diagnostics import error
+from sgalang.graph.support import Chance, support_of
 from sgalang.model import Arrow, Node, Population
 
 Point = tuple[float, float]
@@ -18,6 +18,7 @@ FONT_SIZE = 13.0
 LINE_HEIGHT = 16.0
 MAX_NODES, MAX_ARROWS = 300, 900
 _MARGIN = 16.0
+_PAGE_WIDTH = 1000
 _POINTS_AN_INCH = 72
 
 
@@ -53,13 +54,20 @@ class Drawing:
     curves: tuple[Curve, ...]
 
 
-def lay_out(population: Population, chance: Callable[[Mapping[str, bool]], float]) -> Drawing:
-    """`chance` gives the probability that some assumptions have the given values."""
+def lay_out(population: Population, chance: Chance) -> Drawing:
+    """Left to right; or top to bottom, if that is needed to fit a page better."""
     if len(population.nodes) > MAX_NODES or len(population.arrows) > MAX_ARROWS:
         raise error(
             f"a drawing holds at most {MAX_NODES} nodes and {MAX_ARROWS} arrows",
             hint="export the diagram with `sga graph --format dot` instead",
         )
+    across = _placed(population, chance, "LR")
+    if across.width <= _PAGE_WIDTH:
+        return across
+    return min(across, _placed(population, chance, "TB"), key=lambda drawing: drawing.width)
+
+
+def _placed(population: Population, chance: Chance, direction: str) -> Drawing:
     # Graphviz sees only numbered boxes of fixed size, so no font or name can move the layout.
     ids = {name: f"n{index}" for index, name in enumerate(population.nodes)}
     lines = {name: _wrapped(node) for name, node in population.nodes.items()}
@@ -70,7 +78,7 @@ def lay_out(population: Population, chance: Callable[[Mapping[str, bool]], float
         graph.add_node(ids[name], shape="box", fixedsize=True, label="", width=width, height=height)
     for index, arrow in enumerate(population.arrows):
         graph.add_edge(ids[arrow.tail], ids[arrow.head], key=str(index), **_edge_style(arrow))
-    graph.graph_attr["rankdir"] = "LR"
+    graph.graph_attr["rankdir"] = direction
     graph.layout("dot")
     left, bottom, right, top = map(float, graph.graph_attr["bb"].split(","))
 
@@ -84,7 +92,7 @@ def lay_out(population: Population, chance: Callable[[Mapping[str, bool]], float
         points = tuple(point(word) for word in words if word[0] not in "se")
         bases = {"s": points[0], "e": points[-1]}
         tips = tuple((bases[word[0]], point(word)) for word in words if word[0] in bases)
-        support = chance(dict.fromkeys(arrow.assumptions, True)) if arrow.assumptions else None
+        support = support_of(arrow, chance)
         label_at = point(placed["lp"]) if arrow.assumptions else None
         ends = arrow.tail, arrow.head, arrow.bidirected
         return Curve(*ends, arrow.assumptions, support, points, tips, label_at)

@@ -83,7 +83,9 @@ class Notation:
 
     def _term(self, term: Term, primes: Primes) -> str:
         def listed(slots: list[Slot]) -> list[str]:
-            return [self._slot(slot, primes) for slot in sorted(slots, key=lambda s: s.node)]
+            last = term.study.indicators.values()
+            ordered = sorted(slots, key=lambda slot: (slot.node in last, slot.node))
+            return [self._slot(slot, primes) for slot in ordered]
 
         actions = [slot for slot in term.given if slot.node in term.under]
         actions += map(Slot, term.under - names(term.given))

@@ -6,19 +6,20 @@ from sgalang.graph.formula import Factor, Product, Sum, Term, Value, names, of, 
 from sgalang.graph.simplify import in_order, merged
 
 
-def with_joint_covariates(product: Product) -> Product:
-    """P(A) P(B | A) becomes P(A, B) where both are summed over."""
+def with_joints(product: Product) -> Product:
+    """P(A) P(B | A) becomes P(A, B) inside a sum."""
 
     def change(factor: Factor) -> Product:
         if not isinstance(factor, Sum):
             return of(factor)
-        body = with_joint_covariates(factor.body)
+        body = with_joints(factor.body)
         valued = {node for f in body.above if isinstance(f, Value) for node in f.free}
         covariates = slots(factor.over - valued)
 
         def alike(first: Term, second: Term, joint: Term) -> bool:
             outer = first.given - covariates, second.given - covariates
-            return joint.outcomes <= covariates and outer[0] == outer[1]
+            chained = second.given == first.given | first.outcomes
+            return chained or (joint.outcomes <= covariates and outer[0] == outer[1])
 
         return summed(factor.over, in_order(of(*merged(body.above, alike)) / of(*body.below)))
 

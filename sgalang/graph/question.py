@@ -42,6 +42,10 @@ class Question:
     quantity: Quantity
 
 
+def target_of(declaration: ast.Identify) -> str:
+    return declaration.population.id if declaration.population else "base"
+
+
 def read_question(declaration: ast.Identify, population: Population) -> Question:
     span = declaration.value.span
     if sum(1 for _ in ast.walk(declaration.value)) > MAX_PARTS:
@@ -119,7 +123,7 @@ class _Reader:
             raise error(f"`{call.function.id}` needs one thing to average", call.span, _FORMS)
         unvalued = {variable.node for variable, at in event | given if at is None}
         for node in sorted(unvalued):
-            if sum(variable.node == node for variable, _ in event | given) > 1:
+            if sum(variable.node == node for variable, _ in (*event, *given)) > 1:
                 hint = f"give it values, as in `{node} == 1`"
                 raise error(f"`{node}` is named twice here", call.span, hint)
         if condition == 0.0 or len(dict(given)) < len(given):

@@ -31,7 +31,7 @@ def reason(quantity: Quantity, failed: Derivation) -> str:
         return f"Whether {censored[0]} goes missing depends on its own value."
     if isinstance(failure, Lacking):
         details = "; ".join(map(_in_words, failure.obstacles))
-        return f"No data show how {_listed(failure.district)} comes about: {details}."
+        return f"No data show the mechanism of {_listed(failure.district)}: {details}."
     assert failure
     return f"It needs {_listed(failure.nodes)} in two worlds for one unit, which no study can show."
 
@@ -49,9 +49,8 @@ def blame(quantity: Quantity, failed: Derivation) -> list[str]:
     return _mending(quantity, iter(suspects)) or in_the_way
 
 
-def mends(quantity: Quantity, failed: Derivation) -> list[str]:
+def mends(quantity: Quantity, situation: Situation) -> list[str]:
     """Each is enough alone."""
-    situation = failed.factors.situation
     near = situation.diagram.ancestors(nodes_of(quantity))
     found = _mending(quantity, _measurements(situation, near))
     place, diagram = situation.population, situation.diagram

@@ -6,7 +6,7 @@ import html
 import math
 
 from sgalang.graph.layout import FONT_SIZE, LINE_HEIGHT, Box, Curve, Drawing, Point
-from sgalang.graph.wording import support_text
+from sgalang.graph.support import support_text
 
 _INK, _DOUBT, _CONFOUNDING, _DIFFERS = "#26323f", "#1d5fa8", "#7b4397", "#a8480f"
 _KEY_LINE = 20

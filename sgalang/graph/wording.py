@@ -5,18 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from sgalang.graph.results import Answer, Figures, Group, Identification, Need
+from sgalang.graph.support import support_text
 
 if TYPE_CHECKING:
     from sgalang.graph.inspection import Effect, Inspection
 
 _MAX_GROUPS, _MAX_LINES = 5, 16
-
-
-def support_text(support: float) -> str:
-    """A percentage that never rounds a doubt away."""
-    if 0 < support < 0.005:
-        return "<1%"
-    return ">99%" if 0.995 <= support < 1 - 1e-12 else f"{support:.0%}"
 
 
 def summary_lines(name: str, identification: Identification) -> list[str]:

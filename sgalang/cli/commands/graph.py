@@ -1,0 +1,71 @@
+"""`sga graph`: what a file's diagram implies."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+_FORMATS = {".svg": "svg", ".dot": "dot", ".gv": "dot", ".dagitty": "dagitty", ".json": "json"}
+
+
+@click.command("graph")
+@click.argument("file")
+@click.option("--in", "place", default="base", metavar="POPULATION", help="By default, base.")
+@click.option(
+    "--effect",
+    "effects",
+    nargs=2,
+    multiple=True,
+    metavar="CAUSE OUTCOME",
+    help="List adjustment sets and instruments for this effect. By default, for those asked about.",
+)
+@click.option("--separated", nargs=2, metavar="A B", help="Say whether A and B are d-separated.")
+@click.option("--given", multiple=True, metavar="NODE", help="A condition of --separated.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "svg", "dot", "dagitty"]),
+    help="By default, from the ending of OUT, or else text.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Short for --format json.")
+@click.option("-o", "--out", metavar="OUT", help="Write to this file.")
+def command(
+    file: str,
+    place: str,
+    effects: tuple[tuple[str, str], ...],
+    separated: tuple[str, str] | None,
+    given: tuple[str, ...],
+    form: str | None,
+    as_json: bool,
+    out: str | None,
+) -> None:
+    """Show the diagram, and test what it implies.
+
+    Its independencies and their tests against the data, adjustment sets and instruments; or the
+    diagram itself as SVG, DOT or dagitty text.
+    """
+    import sgalang
+    from sgalang.engine.posterior import Posterior
+    from sgalang.files import write_whole
+    from sgalang.graph.output import separation_text, written
+
+    form = "json" if as_json else form or _FORMATS.get(Path(out or "").suffix.lower())
+    if out and not form:
+        raise click.UsageError(f"OUT must end in one of {', '.join(_FORMATS)}, or give --format")
+    if given and not separated:
+        raise click.UsageError("--given goes with --separated")
+    if separated and form not in (None, "text", "json"):
+        raise click.UsageError("--separated is answered as text or JSON, not as a diagram")
+
+    model = sgalang.load(file)
+    if separated:
+        text = separation_text(model, place, *separated, given, as_json=form == "json")
+    else:
+        chance = Posterior(model, sgalang.Settings(), model.factors).chance
+        text = written(model, chance, place, effects, form or "text")
+    if out:
+        write_whole(out, text.encode())
+        click.echo(f"Wrote {out}")
+    else:
+        click.echo(text, nl=False)
