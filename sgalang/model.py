@@ -10,8 +10,11 @@ from sgalang.diagnostics import Diagnostic
 from sgalang.syntax import ast
 
 if TYPE_CHECKING:
+    from sgalang.compile.plans import Plan
+    from sgalang.data.answers import ExpertTable
     from sgalang.data.dataset import DataSet
     from sgalang.result import Result
+    from sgalang.symbolic.distribution import Distribution
     from sgalang.symbolic.vertex import Vertex
     from sgalang.syntax.program import Program
 
@@ -38,6 +41,7 @@ class Node:
     levels: tuple[str, ...]  # named values, coded 0, 1, …
     values: tuple[float, ...] | None  # all it can take, if few; None if many, or no equation
     missing: str | None  # the node whose absence this one indicates
+    parents: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,7 @@ class Population:
     arrows: tuple[Arrow, ...]
     differs: frozenset[str]  # the nodes whose mechanisms are not those of `base`
     site_of: str | None = None  # the table population that this is a row of
+    inputs: Mapping[str, str] = field(default_factory=dict)  # each name here to its `Input`'s
 
 
 @dataclass(frozen=True)
@@ -70,11 +75,12 @@ class Input:
     """A parameter, assumption or choice. Names from a population carry its prefix."""
 
     name: str
-    kind: Literal["constant", "derived", "interval", "random", "assumption", "choice"]
+    kind: Literal["constant", "derived", "interval", "random", "shares", "assumption", "choice"]
     value: Vertex
     declaration: ast.Declaration
     population: str
     notes: Notes
+    source: Vertex | None = None  # its own uniform draw, or its shares
     support: Vertex | None = None  # of an assumption
     alternatives: tuple[str, ...] = ()  # of a choice, coded 0, 1, …
     keep: bool = False
@@ -94,7 +100,7 @@ class Interval:
     """A value that bounds range over: a parameter, or the support of the assumption `of`."""
 
     name: str
-    value: Vertex
+    source: Vertex  # 0 at the low end and 1 at the high
     low: float
     high: float
     of: str
@@ -112,6 +118,86 @@ class Factor:
 
 
 @dataclass(frozen=True)
+class Outcome:
+    """A value among units, and how much each unit counts: what `distribution` asks for."""
+
+    value: Vertex
+    weight: Vertex
+
+
+@dataclass(frozen=True)
+class Case:
+    """What a `case` query asks about. `data` names the one case, unless it is a new one."""
+
+    event: Vertex  # among units
+    chance: Vertex  # that a unit has the case's features, in each world
+    data: str | None
+
+
+@dataclass(frozen=True)
+class Query:
+    name: str
+    value: Vertex  # in each world; for a `distribution`, the outcome's mean
+    claim: bool
+    declaration: ast.Query
+    population: str
+    notes: Notes
+    outcome: Outcome | None = None
+    case: Case | None = None
+    ends: tuple[Vertex, Vertex] | None = None  # in each world, where the file only bounds `value`
+
+
+@dataclass(frozen=True)
+class Decision:
+    name: str
+    options: Mapping[str, Vertex]
+    worst: float | None  # value an option by the mean of this worst part of it
+    declaration: ast.Decision
+    notes: Notes
+
+
+@dataclass(frozen=True)
+class Rank:
+    name: str
+    queries: tuple[str, ...]
+    level: float | None  # rank by this quantile, or else by the mean
+    shrink: bool
+    declaration: ast.Rank
+    notes: Notes
+
+
+@dataclass(frozen=True)
+class Observation:
+    name: str
+    value: float
+    likelihood: Distribution
+    declaration: ast.Observe
+    notes: Notes
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The cases of a data set that show `node` with these measured parents, for checking fit."""
+
+    data: str
+    node: str
+    given: str
+    cases: float
+    observed: float  # the node's mean among them
+    predicted: Vertex  # in each world
+    spread: Vertex  # its variance among such units
+    is_share: bool
+
+
+@dataclass(frozen=True)
+class Variation:
+    """How a model departs from its files: a view, and constants or intervals replaced by name."""
+
+    view: str | None = None
+    replaced: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Model:
     program: Program
     title: str | None
@@ -119,10 +205,26 @@ class Model:
     inputs: Mapping[str, Input]
     intervals: Mapping[str, Interval]
     factors: tuple[Factor, ...]
+    queries: Mapping[str, Query]
+    decisions: Mapping[str, Decision]
+    plans: Mapping[str, Plan]
+    budget: float | None
+    ranks: Mapping[str, Rank]
+    observations: Mapping[str, Observation]
     datasets: Mapping[str, DataSet]
+    cells: tuple[Cell, ...]
+    panels: Mapping[str, tuple[ExpertTable, ...]]  # of each elicited node, by its input's name
     identifies: Mapping[str, ast.Identify]
     threshold: float | None
-    warnings: tuple[Diagnostic, ...] = field(default=())
+    views: Mapping[str, ast.View]
+    guarded: tuple[Vertex, ...]  # what holds a domain check, before anything cancels
+    node_names: Mapping[Vertex, str]  # of each node's value, for errors to name
+    variation: Variation
+    warnings: tuple[Diagnostic, ...]
 
     def run(self, **options: Any) -> Result:
-        raise NotImplementedError
+        """Answer all that the file asks. The options are the fields of `sgalang.Settings`."""
+        from sgalang.run import run
+        from sgalang.settings import Settings
+
+        return run(self, Settings(**options))

@@ -1,0 +1,3 @@
+from sgalang.cli.main import main
+
+main()

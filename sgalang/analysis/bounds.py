@@ -1,0 +1,141 @@
+"""The least and greatest mean, with each interval held at some value and all else averaged out."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sgalang.analysis.search import Objective, descend, starting_points
+from sgalang.diagnostics import SgaError
+from sgalang.engine.function import WorldFunction
+from sgalang.engine.posterior import Posterior
+from sgalang.engine.sample import normalised
+from sgalang.engine.tape import Array, Tape
+from sgalang.engine.units import UnitDraw
+from sgalang.model import Interval
+from sgalang.symbolic import build
+from sgalang.symbolic.vertex import Vertex, bits_of, reachable
+
+_ROUGH = 0.02  # the tolerance while searching
+
+
+@dataclass(frozen=True)
+class End:
+    value: float
+    error: float
+    at: dict[str, float]  # the intervals' values that give it
+
+
+def intervals_behind(posterior: Posterior, value: Vertex) -> list[Interval]:
+    resolved = posterior.resolved([value])
+    bits = bits_of(resolved) | sum(component.bits for component in posterior.bearing_on(resolved))
+    return sorted((each for each in posterior.model.intervals.values() if each.source.sources & bits), key=lambda each: each.name)
+
+
+def held_at(posterior: Posterior, intervals: Sequence[Interval], point: Sequence[float]) -> Posterior:
+    """`point` has, for each interval, 0 for its low end and 1 for its high."""
+    return posterior.holding({each.source: build.const(x) for each, x in zip(intervals, point, strict=True)})
+
+
+def mean_and_error(posterior: Posterior, value: Vertex) -> tuple[float, float]:
+    if (exact := posterior.exact_mean(value)) is not None:
+        return exact, 0.0
+    sample = posterior.sample([value])
+    if sample.share(np.isinf(sample.values[0])):
+        with np.errstate(invalid="ignore"):
+            return float(sample.values[0][sample.weights > 0].sum()), 0.0
+    return sample.mean(0)
+
+
+def interval_bounds(posterior: Posterior, value: Vertex, signs: Sequence[int] = (1, -1)) -> list[End] | None:
+    """The low end, for the sign 1, and the high end. Nothing if no interval bears on `value`."""
+    intervals = intervals_behind(posterior, value)
+    if not intervals:
+        return None
+    sources = [each.source for each in intervals]
+    exact = posterior.expectation(value, keep=bits_of(sources))
+    if exact is not None:
+        objective, starts = _evaluated(exact, sources), starting_points(len(sources), 1024)
+        starts = np.hstack([starts, *_turning_points(exact, sources, starts)])
+        finest, scatter, tries = 1e-8, 32, 3
+    else:
+        objective, cost = _sampled(posterior, value, intervals)
+        effort = int(min(max(3e8 / cost, 4), 128))
+        starts, finest, scatter, tries = starting_points(len(sources), effort), 0.05 if effort < 8 else 0.01, 0, 1
+    values, ends = objective(starts), []
+    for sign in signs:
+
+        def signed(points: Array, sign: int = sign) -> Array:
+            return np.nan_to_num(sign * objective(points), nan=np.inf, posinf=np.inf, neginf=-np.inf)
+
+        order = np.argsort(np.nan_to_num(sign * values, nan=np.inf), kind="stable")[:tries]
+        found, point = min((descend(signed, starts[:, at], finest, scatter) for at in order), key=lambda pair: pair[0])
+        mean, error = sign * found, 0.0
+        if exact is None and math.isfinite(found):
+            mean, error = mean_and_error(held_at(posterior, intervals, point.tolist()), value)
+        at = {each.name: each.low + (each.high - each.low) * float(x) for each, x in zip(intervals, point, strict=True)}
+        ends.append(End(mean + 0.0, error, at))
+    return ends
+
+
+def profile(posterior: Posterior, value: Vertex, interval: Interval, steps: int = 8) -> list[tuple[float, float]]:
+    """The mean at each of some values across one interval, with the other intervals averaged out."""
+    points = np.linspace(0, 1, steps + 1)
+    exact = posterior.expectation(value, keep=interval.source.sources)
+    objective = _evaluated(exact, [interval.source]) if exact is not None else _sampled(posterior, value, [interval])[0]
+    values = interval.low + (interval.high - interval.low) * points
+    return list(zip(values.tolist(), objective(points[None]).tolist(), strict=True))
+
+
+def _evaluated(exact: Vertex, sources: Sequence[Vertex]) -> Objective:
+    tape = Tape([exact])
+    return lambda points: np.broadcast_to(tape(dict(zip(sources, points, strict=True)))[0], points.shape[1])
+
+
+def _turning_points(exact: Vertex, sources: Sequence[Vertex], starts: Array) -> list[Array]:
+    """Where each comparison comes nearest to tipping: a claim itself is flat, and gives no lead."""
+    margins = sorted((v.args[0] for v in reachable([exact]) if v.op == "compare"), key=lambda v: v.key)
+    found = []
+    for margin in margins[:8]:
+        for signed in (margin, build.scale(-1, margin), build.call("abs", margin)):
+            objective = _evaluated(signed, sources)
+            start = starts[:, np.argmin(np.nan_to_num(objective(starts), nan=np.inf))]
+            found.append(descend(objective, start, 1e-6, 8)[1][:, None])
+    return found
+
+
+def _sampled(posterior: Posterior, value: Vertex, intervals: Sequence[Interval]) -> tuple[Objective, float]:
+    """The mean at each point, from the same draws of all else; and what one point costs."""
+    job, sources = posterior.job([value]), [each.source for each in intervals]
+    tied = [fit for fit in job.fits if fit.log_weight.sources & bits_of(sources)]
+    if any(fit.proposal or fit.chains for fit in tied) or job.resamples:
+        rough, known = posterior.at_tolerance(max(posterior.settings.tolerance, _ROUGH)), {}
+
+        def refitted(point: tuple[float, ...]) -> float:
+            if point not in known:
+                try:
+                    known[point] = mean_and_error(held_at(rough, intervals, point), value)[0]
+                except SgaError:  # what is known rules this point out
+                    known[point] = math.nan
+            return known[point]
+
+        return lambda points: np.array([refitted(tuple(point)) for point in points.T.tolist()]), 1e8
+    size = min(job.block_size, job.most, 1024 if job.function.averages else 4096)
+    worlds, function = job.worlds(0, 0, size), WorldFunction(job.function.outputs, job.seed)
+    units = 32 if len(function.leaves) > len(sources) else 4096
+    if len(function.leaves) == len(sources):
+        size = 1
+
+    def mean_at(point: Array) -> float:
+        held = {leaf: values[:size] for leaf, values in worlds.leaves.items()}
+        held |= {source: np.full(size, x) for source, x in zip(sources, point, strict=True)}
+        values, logs = function(held, size, UnitDraw(0, 0, units), refine=False).full
+        weights = normalised(logs + worlds.log_weights[:size])
+        with np.errstate(invalid="ignore"):
+            return float((weights * values)[weights > 0].sum()) if weights.any() else math.nan
+
+    cost = size * (function.world_cost + units * function.unit_cost) + 1e5
+    return lambda points: np.array([mean_at(point) for point in points.T]), cost

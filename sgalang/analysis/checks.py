@@ -1,0 +1,152 @@
+"""Does the model fit what was observed, and did the prior expect it?"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import NormalDist
+
+import numpy as np
+
+from sgalang.engine.posterior import Posterior
+from sgalang.model import Cell, Model, Observation
+from sgalang.symbolic import build
+from sgalang.symbolic.vertex import Vertex, source
+
+_TOLERANCE = 0.02
+_SURPRISE = 0.01  # the chance of a false alarm, over all the comparisons of one kind
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What was to be expected: the middle, a central 90% interval, and the chance of a miss this wide."""
+
+    predicted: float
+    low: float
+    high: float
+    tail: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    subject: str
+    observed: float
+    cases: float | None
+    prior: Prediction
+    posterior: Prediction
+
+
+@dataclass(frozen=True)
+class DataCheck:
+    cases: float
+    effective_cases: float
+    design_effects: dict[str, float]
+    ignored_columns: list[str]
+    empty_cells: dict[str, float]
+    cells: list[Comparison]
+
+
+@dataclass
+class Checks:
+    observations: dict[str, Comparison] = field(default_factory=dict)
+    data: dict[str, DataCheck] = field(default_factory=dict)
+    conflicts: list[str] = field(default_factory=list)  # what a reader must know
+    notes: list[str] = field(default_factory=list)
+    effective_sample_size: float | None = None  # the least among the sampled queries
+    converged: bool = True
+
+
+def check_fit(posterior: Posterior) -> Checks:
+    model, checks = posterior.model, Checks()
+    after = posterior.at_tolerance(max(posterior.settings.tolerance, _TOLERANCE))
+    before = after.keeping(f for f in after.factors if f.kind not in ("observe", "data"))
+    for name, observation in model.observations.items():
+        predictions = (_of_observation(each, observation) for each in (before, after))
+        checks.observations[name] = Comparison(f"`{name}`", observation.value, None, *predictions)
+    _flag(checks, list(checks.observations.values()))
+    for name in model.datasets:
+        if model.datasets[name].counts.size:
+            cells = [cell for cell in model.cells if cell.data == name]
+            compared = [
+                Comparison(f"`{c.node}`{f' where {c.given}' * bool(c.given)} in `{name}`", c.observed, c.cases, *pair)
+                for c, *pair in zip(cells, _of_cells(before, cells), _of_cells(after, cells), strict=True)
+            ]
+            checks.data[name] = _describe(model, name, compared, checks.notes)
+            _flag(checks, compared)
+    checks.conflicts += _heavy_priors(model)
+    return checks
+
+
+def _of_observation(posterior: Posterior, observation: Observation) -> Prediction:
+    family, parameters = observation.likelihood.family, observation.likelihood.parameters
+    seen = observation.value, math.nextafter(observation.value, -math.inf)
+    at_most, below = (build.cdf(family, build.const(value), *parameters) for value in seen)
+    sample = posterior.sample([], [observation.likelihood.at(source(f"{observation.name} again")), at_most, below])
+    low, middle, high = sample.quantiles(0, (0.05, 0.5, 0.95)).tolist()
+    return Prediction(middle, low, high, min(1.0, 2 * min(sample.mean(1)[0], max(1 - sample.mean(2)[0], 0))))
+
+
+def _of_cells(posterior: Posterior, cells: Sequence[Cell]) -> list[Prediction]:
+    if not cells:
+        return []
+    values: list[Vertex] = [value for cell in cells for value in (cell.predicted, cell.spread)]
+    sample, found = posterior.sample([], values), []
+    for at, cell in enumerate(cells):
+        means, spreads = sample.values[2 * at], sample.values[2 * at + 1]
+        weights = sample.weights * np.isfinite(means)
+        weights /= weights.sum() or 1
+        means, errors = np.nan_to_num(means), np.sqrt(np.nan_to_num(spreads).clip(0) / cell.cases)
+        mean = float((weights * means).sum())
+        sd = math.sqrt((weights * (np.square(means - mean) + np.square(errors))).sum())
+        # Half a case of slack, as counts are whole.
+        miss = max(abs(cell.observed - mean) - 0.5 * cell.is_share / cell.cases, 0)
+        tail = 2 * NormalDist().cdf(-miss / sd) if sd else float(miss < 1e-9)
+        low, high = mean - 1.645 * sd, mean + 1.645 * sd
+        found.append(Prediction(mean, *((max(low, 0), min(high, 1)) if cell.is_share else (low, high)), tail))
+    return found
+
+
+def _flag(checks: Checks, compared: Sequence[Comparison]) -> None:
+    level = _SURPRISE / max(len(compared), 1)
+    for stage, wording in (("posterior", "does not fit the model even after updating"), ("prior", "conflicts with the prior")):
+        missed = [each for each in compared if getattr(each, stage).tail < level]
+        if missed:
+            worst = min(missed, key=lambda each: getattr(each, stage).tail)
+            expected = getattr(worst, stage)
+            others = f", as do {len(missed) - 1} more" * (len(missed) > 1)
+            checks.conflicts.append(
+                f"{worst.subject} {wording}{others}: observed {worst.observed:.3g}, "
+                f"expected {expected.low:.3g} to {expected.high:.3g} (5th to 95th percentile)"
+            )
+            return
+
+
+def _describe(model: Model, name: str, cells: list[Comparison], notes: list[str]) -> DataCheck:
+    from sgalang.data.design import design_effects, effective_counts
+
+    dataset = model.datasets[name]
+    population = model.populations[dataset.population]
+    empty = {node: float(dataset.counts[np.isnan(values)].sum()) for node, values in dataset.columns.items()}
+    empty = {node: count for node, count in empty.items() if count}
+    modelled = {node.missing for node in population.nodes.values()}
+    if ignorable := [f"{node} {count:,.0f}" for node, count in empty.items() if node not in modelled]:
+        notes.append(f"`{name}`: empty cells are taken as ignorable ({', '.join(ignorable)})")
+    if dataset.ignored_columns:
+        notes.append(f"`{name}`: these columns name no node, and are ignored: {', '.join(dataset.ignored_columns)}")
+    effects = design_effects(dataset, population)
+    if effects:
+        notes.append(f"`{name}`: design effects of clustering: " + ", ".join(f"{n} {e:.2f}" for n, e in effects.items()))
+    return DataCheck(dataset.cases, float(effective_counts(dataset).sum()), effects, list(dataset.ignored_columns), empty, cells)
+
+
+def _heavy_priors(model: Model) -> list[str]:
+    found = []
+    for each in model.inputs.values():
+        if each.kind == "shares" and each.source and each.declaration.attribute("prior"):
+            node, weight = each.name.partition(".types")[0].rpartition(".")[2], each.source.data.total
+            columns = ((d.counts, d.columns[node]) for d in model.datasets.values() if node in d.columns)
+            cases = sum(float(counts[~np.isnan(values)].sum()) for counts, values in columns)
+            if 0 < cases < weight and weight > 4:
+                found.append(f"the stated prior of `{node}` is worth {weight:,.4g} cases, and outweighs the {cases:,.0f} in the data")
+    return list(dict.fromkeys(found))

@@ -1,0 +1,146 @@
+"""One world value's distribution, exact wherever it can be, and honest where it cannot."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sgalang.analysis.tails import divisors, has_heavy_tails, least_freedom
+from sgalang.engine.posterior import Posterior
+from sgalang.engine.sample import Sample
+from sgalang.engine.sampling import OUT_OF_BUDGET
+from sgalang.symbolic import build
+from sgalang.symbolic.linear import linear_form
+from sgalang.symbolic.vertex import Vertex, independent_groups
+
+LEVELS = (0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975)
+HEAVY_TAILS = "the tails are too heavy for sampling to be trusted"
+
+
+@dataclass(kw_only=True)
+class Estimate:
+    mean: float | None = None
+    sd: float | None = None
+    error: float | None = None  # one standard error of the mean
+    converged: bool = True
+    caution: str | None = None  # why it has not converged
+    null_because: str | None = None
+    quantiles: dict[str, float | None] = field(default_factory=lambda: {str(q): None for q in LEVELS})
+    infinite: float = 0.0
+    undefined: float = 0.0
+    zero: float | None = None  # the share of worlds in which it is exactly 0
+    method: str = "exact"
+    worlds: int = 0
+    effective_worlds: float = 0.0
+    units: int = 0
+    sample: Sample | None = field(default=None, repr=False, compare=False, metadata={"private": True})
+
+
+def estimate(posterior: Posterior, value: Vertex, label: str = "", extras: Sequence[Vertex] = ()) -> Estimate:
+    """The estimate's `sample` has `value` in row 0, then the `extras`."""
+    [resolved] = posterior.resolved([value])
+    mean = posterior.exact_mean(value)
+    if mean is not None and resolved.binary and resolved.safe and not extras:
+        return _of_chance(min(max(mean, 0), 1))
+    below = divisors(resolved)
+    sample = posterior.sample([value], [*extras, *below], [mean is not None], label)
+    found = summarise(sample, 0, posterior.settings.tolerance, resolved, len(extras) + 1)
+    if mean is None or found.mean is None or (sample.listed and not sample.units):
+        return found
+    variance = exact_variance(posterior, resolved)
+    trusted = found.caution != HEAVY_TAILS
+    found.mean, found.error = mean, 0.0
+    found.converged, found.caution = not sample.shortfall, sample.shortfall or None
+    if variance is not None:
+        found.sd = math.sqrt(variance)
+    elif not trusted and found.sd is not None:
+        found.sd, found.null_because = None, f"there is no sd: {HEAVY_TAILS}"
+    found.method = f"exact mean{' and sd' * (variance is not None)}; quantiles by {sample.method}"
+    if resolved.binary:
+        found.sd, found.zero = math.sqrt(max(mean * (1 - mean), 0)), 1 - mean
+    return found
+
+
+def summarise(
+    sample: Sample, row: int, tolerance: float, resolved: Vertex, divisors_from: int | None = None
+) -> Estimate:
+    """What the draws alone show. Rows from `divisors_from` on are what the value divides by."""
+    values, possible = sample.values[row], sample.weights > 0
+    found = Estimate(
+        quantiles=_named(sample.quantiles(row, LEVELS).tolist()),
+        infinite=sample.share(np.isinf(values)),
+        undefined=sample.share(np.isnan(values)),
+        zero=sample.share(values == 0),
+        converged=not sample.shortfall,
+        caution=sample.shortfall or None,
+        method=sample.method,
+        worlds=sample.size,
+        effective_worlds=sample.effective_size,
+        units=sample.units,
+        sample=sample,
+    )
+    below = sample.values[divisors_from:][:, possible] if divisors_from else ()
+    freedom = least_freedom(resolved)
+    if found.undefined:
+        found.null_because = "it is undefined in some worlds, as 0/0 is, or as a condition that cannot hold there"
+    elif found.infinite:
+        found.null_because = "it is infinite in some worlds, where the divisor is 0"
+    elif any((each > 0).any() and (each < 0).any() for each in below):
+        found.null_because = "the divisor takes both signs, so the ratio has no mean"
+    elif freedom <= 1:
+        found.null_because = "a t distribution with at most 1 degree of freedom has no mean"
+    else:
+        (found.mean, found.error), found.sd = sample.mean(row), sample.sd(row)
+        if not sample.listed:
+            _judge(found, sample, row, tolerance, resolved)
+        if freedom <= 2:
+            found.sd, found.null_because = None, "a t distribution with at most 2 degrees of freedom has no sd"
+    return found
+
+
+def _judge(found: Estimate, sample: Sample, row: int, tolerance: float, resolved: Vertex) -> None:
+    assert found.error is not None and found.sd is not None
+    if not found.sd and resolved.binary and resolved.sources:
+        found.error = 3 / sample.effective_size
+    elif not math.isfinite(resolved.high - resolved.low) and has_heavy_tails(sample.values[row], sample.weights):
+        found.caution = HEAVY_TAILS
+    elif found.error > tolerance * found.sd * (1 + 1e-9):
+        found.caution = found.caution or OUT_OF_BUDGET
+    found.converged = found.caution is None
+    if not math.isfinite(found.sd):
+        found.sd, found.null_because = None, "its spread is too large for the arithmetic"
+
+
+def exact_variance(posterior: Posterior, resolved: Vertex) -> float | None:
+    """Summed over the parts that are independent, each from its own two moments."""
+    form = linear_form(resolved, resolved.sources)
+    terms = [build.mul(weight, term) for term, weight in form.items() if term.sources]
+    if len(terms) > 5_000:
+        return None
+
+    def reach(term: Vertex) -> int:
+        return term.sources | sum(component.bits for component in posterior.bearing_on([term]))
+
+    total = 0.0
+    for _, group in independent_groups((reach(term), term) for term in terms):
+        part = build.add(*group)
+        second = posterior.exact_mean(part, part)
+        if second is None or (mean := posterior.exact_mean(part)) is None:
+            return None
+        if 1e-13 * second < second - mean * mean < 1e-8 * second:  # rounding would show
+            return None
+        total += second - mean * mean if second - mean * mean > 1e-13 * second else 0
+    return total
+
+
+def _of_chance(chance: float) -> Estimate:
+    quantiles = _named([float(level > 1 - chance + 1e-12) for level in LEVELS])
+    sd = math.sqrt(chance * (1 - chance))
+    return Estimate(mean=chance, sd=sd, error=0.0, quantiles=quantiles, zero=1 - chance)
+
+
+def _named(quantiles: Sequence[float]) -> dict[str, float | None]:
+    return {str(level): None if math.isnan(q) else q for level, q in zip(LEVELS, quantiles, strict=True)}

@@ -1,0 +1,147 @@
+"""The answer to each query."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from sgalang.analysis.bounds import End, interval_bounds, mean_and_error
+from sgalang.analysis.estimate import Estimate, estimate
+from sgalang.engine.posterior import Posterior
+from sgalang.engine.sample import Sample
+from sgalang.engine.sobol import generator
+from sgalang.ipcc import confidence_word
+from sgalang.model import Query
+from sgalang.symbolic import build
+from sgalang.symbolic.rewrite import substitute_all
+from sgalang.symbolic.vertex import Vertex, leaves, noise_bits, source
+
+NESTED = (0.5, 0.66, 0.9, 0.99)
+_ONLY_BOUNDED = "a `~` node does not say how one unit would fare under two settings, so there are only bounds"
+
+
+@dataclass(frozen=True)
+class Nested:
+    """A central interval, the chance that the answer lies in it, and the weight of models whose mean does."""
+
+    level: float
+    low: float
+    high: float
+    confidence: float
+    word: str
+    models: float | None
+
+
+@dataclass(frozen=True)
+class Before:
+    mean: float | None
+    sd: float | None
+    quantiles: dict[str, float | None]
+
+
+@dataclass(kw_only=True)
+class Answer(Estimate):
+    kind: str = "value"  # or claim, case, distribution
+    label: str | None = None
+    unit: str | None = None
+    population: str = "base"
+    word: str | None = None  # the IPCC's, for a claim
+    bounds: list[float] | None = None
+    bounds_error: list[float] | None = None
+    bounds_at: list[dict[str, float]] | None = None
+    nested: list[Nested] | None = None
+    prior: Before | None = None
+
+
+def subject_of(posterior: Posterior, query: Query) -> tuple[Posterior, Vertex]:
+    """The posterior and the world value whose distribution answers the query."""
+    if query.case and query.case.data not in {factor.name for factor in posterior.factors}:
+        return posterior.given(query.case.chance), query.value
+    if query.outcome is None:
+        return posterior, query.value
+    # One unit for each world, weighted so that each world keeps its own weight.
+    value, weight = query.outcome.value, query.outcome.weight
+    noise = leaves((value.sources | weight.sources) & noise_bits())
+    value, own = substitute_all([value, weight], {u: source(f"unit {u.data}") for u in noise})
+    if weight is build.ONE:
+        return posterior, value
+    possible = build.compare(">", build.average(weight))
+    tilt = build.select(possible, build.divide(own, build.average(weight)), build.ONE)
+    return posterior.given(tilt), build.select(possible, value, build.const(np.nan))
+
+
+def answer(posterior: Posterior, query: Query) -> Answer:
+    kind = "case" if query.case else "distribution" if query.outcome else "claim" if query.claim else "value"
+    subject, value = subject_of(posterior, query)
+    found = Estimate(null_because=_ONLY_BOUNDED, method="bounds") if query.ends else _estimate(subject, value, query)
+    result = Answer(
+        **{each.name: getattr(found, each.name) for each in fields(found)},
+        kind=kind,
+        label=query.notes.label,
+        unit=query.notes.unit,
+        population=query.population,
+    )
+    ends = None
+    if query.ends:
+        ends = [_end(posterior, each, sign) for each, sign in zip(query.ends, (1, -1), strict=True)]
+    elif found.mean is not None:
+        ends = interval_bounds(subject, value)
+        result.word = confidence_word(found.mean) if kind in ("claim", "case") else None
+    if ends:
+        result.bounds = [end.value for end in ends]
+        result.bounds_error, result.bounds_at = [end.error for end in ends], [end.at for end in ends]
+    if found.sample and kind in ("value", "distribution"):
+        result.nested = _nested(found.sample, kind == "value")
+    if not query.ends and any(factor.kind in ("observe", "data") for factor in posterior.factors):
+        unlearned = posterior.keeping(f for f in posterior.factors if f.kind not in ("observe", "data"))
+        before = _estimate(*subject_of(unlearned, query), query)
+        result.prior = Before(before.mean, before.sd, before.quantiles)
+    return result
+
+
+def _estimate(posterior: Posterior, value: Vertex, query: Query) -> Estimate:
+    plain = not (query.claim or query.case or query.outcome)
+    found = estimate(posterior, value, query.name, [_model_code(posterior, value)] * plain)
+    if query.case and found.mean is not None:
+        found.sd = max(found.mean * (1 - found.mean), 0) ** 0.5
+    return found
+
+
+def _end(posterior: Posterior, value: Vertex, sign: int) -> End:
+    found = interval_bounds(posterior, value, [sign])
+    return found[0] if found else End(*mean_and_error(posterior, value), {})
+
+
+def _model_code(posterior: Posterior, value: Vertex) -> Vertex:
+    """A number that tells apart the models which `value` can tell apart."""
+    bits = posterior.resolved([value])[0].sources
+    read = [each for each in posterior.model.inputs.values() if each.structural]
+    read = [each for each in read if each.value.sources and not each.value.sources & ~bits]
+    return build.weighted((float(generator(each.name).integers(2**40)), each.value) for each in read)
+
+
+def _nested(sample: Sample, by_model: bool) -> list[Nested] | None:
+    values = sample.values[0]
+    defined = ~np.isnan(values) & (sample.weights > 0)
+    if not defined.any():
+        return None
+    ends = sample.quantiles(0, [0.5 + side * level / 2 for level in NESTED for side in (-1, 1)])
+    values, weights = values[defined], sample.weights[defined]
+    means = totals = None
+    if by_model:
+        _, model, draws = np.unique(sample.values[1, defined], return_inverse=True, return_counts=True)
+        totals = np.bincount(model, weights)
+        # A model's own mean is known only if it has several draws.
+        if sample.listed or totals[draws < 8].sum() < 0.1:
+            with np.errstate(invalid="ignore"):
+                means = np.bincount(model, weights * values) / totals
+    found = []
+    for level, (low, high) in zip(NESTED, ends.reshape(-1, 2).tolist(), strict=True):
+        inside, slack = float(weights[(values >= low) & (values <= high)].sum()), 1e-9 * max(abs(low), abs(high))
+        models = None
+        if means is not None and totals is not None:
+            slack = slack if np.isfinite(slack) else 0
+            models = min(float(totals[(means >= low - slack) & (means <= high + slack)].sum()), 1.0)
+        found.append(Nested(level, low, high, min(inside, 1.0), confidence_word(max(inside, level)), models))
+    return found

@@ -1,0 +1,43 @@
+"""Find the least value of a function on the unit cube, trying many points at a time."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+
+import numpy as np
+
+from sgalang.engine.sobol import Sobol, generator
+from sgalang.engine.tape import Array
+
+Objective = Callable[[Array], Array]  # takes a column for each point
+
+
+def starting_points(count: int, effort: int) -> Array:
+    """The centre, the corners if they are few, and an even scatter; about `effort` of each."""
+    scatter = Sobol([str(at) for at in range(count)], 0).points(0, 0, 1 << max(effort.bit_length() - 1, 0))
+    corners = np.array(list(itertools.product((0.0, 1.0), repeat=count))).T if 2**count <= effort else None
+    ends = np.array([[0.5, 0.0, 1.0]] * count)
+    return np.unique(np.hstack([ends, scatter, np.rint(scatter) if corners is None else corners]), axis=1)
+
+
+def descend(objective: Objective, point: Array, finest: float, scatter: int) -> tuple[float, Array]:
+    """Pattern search from `point`, down to steps of `finest`. It needs no slope, so steps are no bar."""
+    count, rng = len(point), generator("search")
+    best, step = float(objective(point[:, None])[0]), 1.0
+    axes = np.hstack([np.eye(count), -np.eye(count)])
+    for _ in range(400 if scatter else 40):
+        moves = np.hstack([axes, rng.uniform(-1, 1, (count, scatter))]) * step
+        tried = np.clip(point[:, None] + moves, 0, 1)
+        tried = tried[:, (tried != point[:, None]).any(axis=0)]
+        values = objective(tried)
+        along_axes = (values < best) & ((tried != point[:, None]).sum(axis=0) == 1)
+        if along_axes.sum() > 1:  # all the helpful moves at once, so that forty intervals cost few rounds
+            together = np.clip(point + (tried[:, along_axes] - point[:, None]).sum(axis=1), 0, 1)[:, None]
+            tried, values = np.hstack([tried, together]), np.r_[values, objective(together)]
+        at = int(np.argmin(values))
+        if values[at] < best - 1e-13 * abs(best):
+            best, point = float(values[at]), tried[:, at]
+        elif (step := step / (2 if scatter else 3)) < finest:
+            break
+    return best, point

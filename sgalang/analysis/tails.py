@@ -1,0 +1,56 @@
+"""Signs that a mean does not exist, or that no sample of this size can find it."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from sgalang.engine.tape import Array
+from sgalang.symbolic import build
+from sgalang.symbolic.families import STUDENT_T
+from sgalang.symbolic.vertex import Vertex, in_order, reachable
+
+
+def _passes_size(vertex: Vertex) -> bool:
+    """Whether a huge argument can make it huge."""
+    unbounded = not math.isfinite(vertex.high - vertex.low)
+    return unbounded and not vertex.unit and vertex.op not in ("draw", "average", "quantile", "row_sum")
+
+
+def divisors(value: Vertex) -> list[Vertex]:
+    """The divisors that might take both signs, each 0 in the worlds where its branch is not taken."""
+    taken: dict[Vertex, list[Vertex]] = {value: [build.ONE]}
+    found = []
+    order = in_order([value], lambda vertex: not vertex.finite and _passes_size(vertex))
+    for vertex in reversed(order):
+        if vertex.finite or not _passes_size(vertex) or vertex not in taken:
+            continue
+        here = build.disjunction(taken[vertex])
+        if vertex.op == "recip" and vertex.args[0].low < 0 < vertex.args[0].high:
+            found.append(build.select(here, vertex.args[0], build.ZERO))
+        for at, arg in enumerate(vertex.args):
+            branch = build.compare("==", vertex.args[0], build.const(2 - at)) if vertex.op == "select" and at else build.ONE
+            taken.setdefault(arg, []).append(build.mul(here, branch))
+    return found
+
+
+def least_freedom(value: Vertex) -> float:
+    """The fewest degrees of freedom of a t distribution that `value` grows in step with."""
+    found = reachable([value], lambda v: _passes_size(v) and v.op in ("add", "mul", "min", "max"))
+    return min((v.args[1].high for v in found if v.op == "draw" and v.data is STUDENT_T), default=math.inf)
+
+
+def has_heavy_tails(values: Array, weights: Array) -> bool:
+    """Whether one draw holds much of the variance, in a tail that falls off too slowly to have one."""
+    values = values[weights > 0]
+    distances = np.abs(values - np.median(values[:: max(1, len(values) // 4001)]))
+    distances /= distances.max() or 1
+    squares = weights[weights > 0] * np.square(distances)
+    if squares.max() <= 0.02 * squares.sum():
+        return False
+    count = int(math.sqrt(len(values)))
+    tail = np.partition(distances, -count)[-count:]
+    tail = tail[tail > 0]
+    # Hill's estimate: above a half, the variance is infinite as far as the sample can tell.
+    return bool(np.log(tail / tail.min()).mean() > 0.5)

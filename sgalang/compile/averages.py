@@ -1,0 +1,190 @@
+"""`E`, `P`, `var` and `quantile`, with their interventions and conditions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sgalang.compile import attributes, calls, expressions, names, nodes
+from sgalang.compile.context import Place
+from sgalang.diagnostics import Span, error
+from sgalang.symbolic import build, domains
+from sgalang.symbolic.build import ONE, ZERO, mul
+from sgalang.symbolic.linear import from_form, linear_form
+from sgalang.symbolic.loose import LooseNode, read_twice
+from sgalang.symbolic.rewrite import substitute_all, transform, without_readings
+from sgalang.symbolic.solve import solve
+from sgalang.symbolic.values import is_continuous, is_partly_continuous, possible_values
+from sgalang.symbolic.vertex import Vertex, bits_of, leaves, noise_bits
+from sgalang.syntax import ast
+
+NAMES = ("E", "P", "var", "quantile")
+
+
+@dataclass(frozen=True)
+class Units:
+    """The units that an average is over: those of `place` that meet a condition or an observation."""
+
+    place: Place
+    span: Span
+    condition: Vertex = ONE
+    observed: tuple[tuple[ast.Setting, Vertex, Vertex], ...] = ()  # with the node, and its value
+
+    def mean(self, value: Vertex) -> Vertex:
+        return build.divide(self.total(value), self.total(ONE))
+
+    def total(self, value: Vertex) -> Vertex:
+        """The average over all units, of `value` times the unit's weight."""
+        self.place.compilation.guard(without_readings([build.select(self.condition, value, ZERO)])[0])
+        seen = [self.condition, *(node for _, node, _ in self.observed)]
+        form = linear_form(value, noise_bits())
+        bounded = []
+        for term in list(form):
+            if form[term] is not ZERO and (loose := read_twice(term, *seen)):
+                bounded.append(mul(form.pop(term), self._undetermined(term, loose)))
+        value, weight = self._weighted(from_form(form) if bounded else value)
+        # Term by term, so that what cancels does so exactly.
+        form = linear_form(value, noise_bits())
+        self._check_stated(weight, *form)
+        if weight is ONE:
+            return build.add(build.average(from_form(form)), *bounded)
+        terms = (mul(c, build.average(_weigh(weight, term))) for term, c in form.items() if c is not ZERO)
+        return build.add(ZERO, *terms, *bounded)
+
+    def whole(self, value: Vertex) -> tuple[Vertex, Vertex]:
+        """`value` and each unit's weight, for a use that cannot split sums."""
+        if loose := read_twice(value, self.condition, *(node for _, node, _ in self.observed)):
+            raise self._unpinned(loose)
+        value, weight = self._weighted(value)
+        self._check_stated(value, weight)
+        return value, weight
+
+    def _weighted(self, value: Vertex) -> tuple[Vertex, Vertex]:
+        compilation, scope = self.place.compilation, self.place.scope
+        parts = without_readings([value, self.condition, ZERO, *(n for _, n, _ in self.observed)])
+        for at, (setting, _, wanted) in enumerate(self.observed, start=3):
+            own = nodes.built(compilation, scope, setting.name.id).mechanism.own_noise
+            if (solution := solve(parts[at], wanted, own)) is None:
+                hint = "give it noise, as in `… + normal(0, 1)`; or condition on a range with `<` and `>`"
+                message = f"the equation of `{setting.name.id}` cannot be solved for its own noise"
+                raise error(message, setting.span, hint)
+            parts = substitute_all(parts, solution.replacements | {parts[at]: wanted})
+            parts[2] = build.add(parts[2], solution.log_density)
+        # What all units share cancels, unless it says that none could be as observed.
+        log_weight = linear_form(parts[2], noise_bits())
+        shared = log_weight.pop(ONE)
+        possible = ONE if shared.finite else build.compare(">", shared, build.const(-1e300))
+        density = build.call("exp", from_form(log_weight))
+        return parts[0], _weigh(possible, _weigh(density, parts[1]))
+
+    def _undetermined(self, term: Vertex, loose: list[LooseNode]) -> Vertex:
+        if len(loose) > 1 or self.observed or possible_values(loose[0].equation) is None:
+            raise self._unpinned(loose)
+
+        def only_this(_: Vertex, new: Vertex) -> Vertex:
+            return new.args[0] if new.op == "reading" and new.data != loose[0] else new
+
+        [integrand] = transform([_weigh(self.condition, term)], only_this)
+        self._check_stated(integrand)
+        return build.over_units("average", integrand, data=loose[0])
+
+    def _unpinned(self, loose: list[LooseNode]) -> Exception:
+        listed = " and ".join(f"`{node.name}`" for node in loose)
+        message = (
+            f"this reads {listed} under two settings at once, "
+            "but `~` says nothing of how one unit would fare under both"
+        )
+        hint = f"if units keep their order whatever the parents, add `{{ ranks: fixed }}` to {listed}"
+        return error(message, self.span, hint)
+
+    def _check_stated(self, *parts: Vertex) -> None:
+        for found in leaves(bits_of(parts) & noise_bits()):
+            if found.op == "unstated":
+                name, why = found.data
+                hint = "state its equation, or ask with `identify` or `affects`, which need none"
+                raise error(f"this needs `{name}`, which {why}", self.span, hint)
+
+
+def _weigh(weight: Vertex, value: Vertex) -> Vertex:
+    if value.safe:
+        return mul(weight, value)
+    if weight.binary:
+        return build.select(weight, value, ZERO)
+    return build.select(build.compare(">", weight), mul(weight, value), ZERO)
+
+
+def intervened(settings: Sequence[ast.Setting], place: Place, span: Span) -> Place:
+    """`place` under further interventions, whose right sides are read outside them."""
+    if place.kind != "units":
+        hint = f"average it in a query: `E({span.text})`"
+        raise error("an intervention gives a value for each unit, so it needs an average", span, hint)
+    fresh: dict[str, Vertex] = {}
+    for setting in settings:
+        node = names.node_named(setting.name, place)
+        if node.name.id in fresh:
+            raise error(f"`{node.name.id}` is already set here", setting.span, "set it once")
+        fresh[node.name.id] = names.among(setting.value, attributes.levels(node), place)
+        if place.trace:
+            place.trace.intervened.add(node.name.id)
+    return place.but(settings=tuple(sorted((dict(place.settings) | fresh).items())))
+
+
+def units_of(call: ast.Call, place: Place) -> Units:
+    if place.kind not in ("query", "units"):
+        hint = f"give it a name, as in `query q = {call.span.text}`, and use that"
+        raise error("an average over units stands in a query", call.span, hint)
+    place = place.but(kind="units")
+    given, interventions = [], []
+    for item in call.given:
+        if isinstance(item, ast.Call) and item.function.id == "do":
+            for argument in item.arguments:
+                if not isinstance(argument, ast.Setting):
+                    raise error("`do` sets a node to a value", argument.span, "write `do(X=1)`")
+                interventions.append(argument)
+        elif isinstance(item, ast.Setting) and isinstance(item.value, ast.Chain) and item.value.ops[0] in ("and", "or"):
+            raise error("this has two readings", item.span, "write `==`, or commas between the conditions")
+        else:
+            given.append(item)
+    place = intervened(interventions, place, call.span)
+    claims, observed = [], []
+    for item in given:
+        if not isinstance(item, ast.Setting):
+            claims.append(expressions.truth(item, place))
+            continue
+        node = names.node_named(item.name, place)
+        value, wanted = expressions.lower(item.name, place), names.among(item.value, attributes.levels(node), place)
+        if not is_partly_continuous(value):
+            claims.append(build.compare("==", value, wanted))
+        elif wanted.unit or not is_continuous(value):
+            hint = "write `==` for a value that many units share, or a range with `<` and `>`"
+            raise error(f"`{node.name.id}` cannot be observed exactly at this value", item.span, hint)
+        else:
+            observed.append((item, value, wanted))
+    observed.sort(key=lambda each: each[1].depth)
+    return Units(place, call.span, build.conjunction(claims), tuple(observed))
+
+
+def lower_average(call: ast.Call, place: Place) -> Vertex:
+    name = call.function.id
+    calls.check_count(call, *{"P": ["event"], "quantile": ["value", "level"]}.get(name, ["value"]))
+    units = units_of(call, place)
+    inner = units.place.branch() if call.given else units.place
+    subject = call.arguments[0]
+    if name == "P" and isinstance(subject, ast.Setting):
+        subject = ast.Compare("==", subject.name, subject.value, span=subject.span)
+    value = (expressions.truth if name == "P" else expressions.lower)(subject, inner)
+    if name == "P" and is_continuous(value.args[0] if value.op == "check" else value):
+        hint = f"write `E({subject.span.text})`, or an event such as `P({subject.span.text} > 0)`"
+        raise error("`P` takes something true or false", subject.span, hint)
+    if name == "var":
+        return units.mean(build.power(build.subtract(value, units.mean(value)), build.const(2)))
+    if name != "quantile":
+        return units.mean(value)
+    level = expressions.within(call.arguments[1], place, domains.OPEN_PROBABILITY, "the level")
+    if (values := possible_values(value)) is None:
+        return build.over_units("quantile", *units.whole(value), level)
+    result = build.const(values[-1])
+    for candidate in map(build.const, reversed(values[:-1])):
+        below = units.mean(build.compare("<=", value, candidate))
+        result = build.select(build.compare(">=", below, level), candidate, result)
+    return result

@@ -1,0 +1,124 @@
+"""Lower a call: a user's function, a built-in one, a distribution or an average."""
+
+from __future__ import annotations
+
+import math
+
+from sgalang.compile import averages, distributions, expressions, shorthands
+from sgalang.compile.attributes import comma_hint
+from sgalang.compile.context import Argument, Place
+from sgalang.compile.problems import Reported
+from sgalang.diagnostics import did_you_mean, error
+from sgalang.symbolic import build, domains
+from sgalang.symbolic.functions import FUNCTIONS
+from sgalang.symbolic.vertex import Vertex, noise
+from sgalang.syntax import ast
+
+_ONLY_AS = {
+    "table": "`node Y ~ table(…) { … }`",
+    "types": "`node Y ~ types(…)`",
+    "elicited": "`node Y ~ elicited(…) { … }`",
+    "case": "the whole of a query: `query q = case(… | …)`",
+    "distribution": "the whole of a query: `query q = distribution(…)`",
+    "do": "a condition of its own, set off by commas: `E(Y | do(X=1), Z == 1)`",
+    "sum": "`sum(… for t in 1 to 40)`",
+}
+_OTHER_WORDS = {
+    "ln": "log",
+    "mean": "E",
+    "expit": "logistic",
+    "sigmoid": "logistic",
+    "plogis": "logistic",
+    "rnorm": "normal",
+    "Pr": "P",
+    "ifelse": "if … then … else …",
+}
+
+
+def built_in_names() -> set[str]:
+    arithmetic = {*FUNCTIONS, "sqrt", "log10", "min", "max", "clip", "se"}
+    return {*arithmetic, *distributions.NAMES, *averages.NAMES, *shorthands.NAMES, *_ONLY_AS}
+
+
+def lower_call(call: ast.Call, place: Place) -> Vertex:
+    name, functions = call.function.id, place.compilation.scopes.functions
+    if name in averages.NAMES:
+        return averages.lower_average(call, place)
+    if name in _ONLY_AS:
+        raise error(f"`{name}` cannot stand here", call.function.span, f"write it as {_ONLY_AS[name]}")
+    if call.given:
+        raise error(f"`{name}` takes no condition", call.given[0].span, "a `|` belongs in `E` or `P`")
+    if name in functions:
+        return _defined(call, functions[name], place)
+    if name in shorthands.NAMES:
+        return shorthands.lower_shorthand(call, place)
+    if name in distributions.NAMES:
+        if place.kind != "equation":
+            hint = f"give it a name, with `~`: `param x ~ {call.span.text}`"
+            raise error("a distribution cannot stand here", call.span, hint)
+        u = noise(f"{place.owner}#{next(place.draws)}")
+        return distributions.lower_distribution(call, place).at(u)
+    return _arithmetic(call, place)
+
+
+def check_count(call: ast.Call, *parameters: str) -> None:
+    if len(call.arguments) != len(parameters):
+        name, count = call.function.id, len(parameters)
+        message = f"`{name}` takes {count} argument{'s' * (count != 1)}, not {len(call.arguments)}"
+        hint = comma_hint(call.span) or f"write `{name}({', '.join(parameters)})`"
+        raise error(message, call.span, hint)
+
+
+def check_definition(definition: ast.Def) -> None:
+    name = definition.name
+    if name.id in built_in_names():
+        raise error(f"`{name.id}` is already a function of the language", name.span, "rename yours")
+    for at, parameter in enumerate(definition.parameters):
+        if parameter in definition.parameters[:at]:
+            raise error(f"`{parameter.id}` is already an argument", parameter.span, "rename one")
+
+
+def _defined(call: ast.Call, definition: ast.Def, place: Place) -> Vertex:
+    name = definition.name.id
+    place.compilation.used.add(definition.name.span)
+    check_count(call, *(parameter.id for parameter in definition.parameters))
+    if name in place.calling:
+        loop = " calls ".join(f"`{each}`" for each in (*place.calling[place.calling.index(name) :], name))
+        raise error(f"a function cannot call itself: {loop}", call.span, "write it out, or use `sum`")
+    pairs = zip(definition.parameters, call.arguments, strict=True)
+    bound = {parameter.id: Argument(value, place) for parameter, value in pairs}
+    return expressions.lower(definition.body, place.but(bound=bound, calling=(*place.calling, name)))
+
+
+def _arithmetic(call: ast.Call, place: Place) -> Vertex:
+    name, arguments = call.function.id, call.arguments
+    if name in ("min", "max"):
+        if len(arguments) < 2:
+            raise error(f"`{name}` takes two or more arguments", call.span, f"write `{name}(a, b)`")
+        return build.extreme(name, expressions.lower_all(arguments, place))
+    if name == "clip":
+        check_count(call, "x", "low", "high")
+        value, low, high = expressions.lower_all(arguments, place)
+        high = distributions.not_below(high, low, call, place, "the high end of `clip` less its low")
+        return build.extreme("min", [build.extreme("max", [value, low]), high])
+    if name == "se":
+        check_count(call, "low to high at 95%")
+        return distributions.standard_error(arguments[0], place)
+    if name == "sqrt":
+        check_count(call, "x")
+        return expressions.raised(arguments[0], build.const(0.5), place, "the argument of `sqrt`")
+    if name == "log10":
+        check_count(call, "x")
+        value = expressions.within(arguments[0], place, domains.POSITIVE, "the argument of `log10`")
+        return build.divide(build.call("log", value), build.const(math.log(10)))
+    if name in FUNCTIONS:
+        check_count(call, "x")
+        subject = f"the argument of `{name}`"
+        return build.call(name, expressions.within(arguments[0], place, FUNCTIONS[name].domain, subject))
+    if name in place.compilation.program.unparsed_names:
+        raise Reported
+    known = [*built_in_names(), *place.compilation.scopes.functions]
+    hint = f"write `{_OTHER_WORDS[name]}`" if name in _OTHER_WORDS else did_you_mean(name, known)
+    if place.scope.find(name):
+        hint = f"to multiply, write `{name} * (…)`"
+    raise error(f"there is no function `{name}`", call.function.span, hint or "declare it with `def`")

@@ -1,0 +1,207 @@
+"""A parsed program to one frozen `Model`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import partial
+from types import MappingProxyType
+from typing import Protocol, TypeVar
+
+from sgalang.compile import calls, correlations, expressions, factors, likelihood, nodes, plans, populations, queries
+from sgalang.compile.cells import cells_of
+from sgalang.compile.context import Compilation, Place
+from sgalang.compile.problems import GiveUp, Problems
+from sgalang.compile.scopes import Scope, Scopes
+from sgalang.compile.stand_ins import check_stand_ins
+from sgalang.compile.transfer import Observed, check_transfer
+from sgalang.compile.views import overlaid
+from sgalang.diagnostics import SgaError, did_you_mean, error
+from sgalang.model import Factor, Input, Model, Variation
+from sgalang.symbolic import domains
+from sgalang.symbolic.domains import Domain
+from sgalang.symbolic.rewrite import without_readings
+from sgalang.symbolic.vertex import Vertex
+from sgalang.syntax import ast
+from sgalang.syntax.program import Program
+
+D = TypeVar("D", bound=ast.Declaration)
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def compile_program(program: Program, variation: Variation | None = None) -> Model:
+    """Raises `SgaError` with every fault found, warnings among them."""
+    variation = variation or Variation()
+    problems, model = Problems(()), None
+    with suppress(GiveUp):
+        problems.add(*program.diagnostics)
+        scopes = Scopes(declarations_of(program, variation.view), program.files, problems)
+        model = _Assembler(Compilation(program, variation, problems, scopes)).model()
+    if problems.errors or model is None:
+        raise SgaError(*problems.in_order())
+    return model
+
+
+def declarations_of(program: Program, view: str | None) -> list[ast.Declaration]:
+    if view is None:
+        return list(program.declarations)
+    views = {d.name.id: d for d in program.declarations if isinstance(d, ast.View)}
+    if view not in views:
+        known = f"the file has {', '.join(views)}" if views else "the file has none"
+        raise error(f"there is no view `{view}`", hint=did_you_mean(view, views) or known)
+    for inner in views[view].body:
+        if isinstance(inner, ast.View):
+            raise error("a view cannot stand inside a view", inner.name.span, "move it to the top level")
+    return overlaid(program.declarations, views[view].body)
+
+
+class _Assembler:
+    def __init__(self, compilation: Compilation) -> None:
+        self._compilation = compilation
+        self._problems = compilation.problems
+        self._scopes = list(compilation.scopes.by_name.values())
+        self._base = compilation.scopes.base
+        self._factors: list[Factor] = []
+        self._observed: list[Observed] = []
+
+    def model(self) -> Model:
+        compilation = self._compilation
+        self._check_statements()
+        every = self._attempt(self._scopes, lambda scope: populations.population_of(compilation, scope))
+        asked = self._attempt(self._top(ast.Query), lambda d: (d, queries.populations_asked(compilation, d)))
+        pairs = [(declaration, scope) for declaration, scopes in asked for scope in scopes]
+        answered = self._attempt(pairs, lambda pair: queries.query_of(compilation, *pair))
+        decisions = self._attempt(self._top(ast.Decision), lambda d: queries.lower_decision(compilation, d))
+        ranks = self._attempt(self._top(ast.Rank), lambda d: queries.lower_rank(compilation, d))
+        self._support_factors()
+        observations = self._attempt(self._top(ast.Observe), lambda d: factors.lower_observation(compilation, d))
+        for observation, factor in observations:
+            self._learn(factor, compilation.nodes_read(observation.declaration))
+        datasets = self._attempt(self._top(ast.Data), lambda d: likelihood.dataset_of(compilation, d))
+        cells = []
+        for dataset in datasets:
+            with self._problems.caught():
+                if weight := likelihood.data_factor(compilation, dataset):
+                    self._learn(weight, [(compilation.scopes.by_name[dataset.population], set(dataset.columns))])
+                    cells += cells_of(compilation, dataset)
+        planned = self._attempt(self._top(ast.Plan), lambda d: plans.lower_plan(compilation, d))
+        self._attempt(self._top(ast.Identify), self._check_identify)
+        threshold = self._number(ast.Threshold, "the threshold", domains.PROBABILITY)
+        budget = self._number(ast.Budget, "the budget", domains.NOT_NEGATIVE)
+        if self._problems.errors:  # a fault elsewhere would hide which queries read an arrow
+            raise GiveUp
+        inputs = self._inputs()
+        self._check_whole()
+        title = next((d.text for d in self._top(ast.Title)), None)
+        return Model(
+            program=compilation.program,
+            title=title,
+            populations=_by_name(every),
+            inputs=_by_name(inputs),
+            intervals=MappingProxyType(compilation.intervals),
+            factors=tuple(self._factors),
+            queries=_by_name(answered),
+            decisions=_by_name(decisions),
+            plans=_by_name(planned),
+            budget=budget,
+            ranks=_by_name(ranks),
+            observations=_by_name(observation for observation, _ in observations),
+            datasets=_by_name(datasets),
+            cells=tuple(cells),
+            panels=MappingProxyType(compilation.panels),
+            identifies=MappingProxyType({d.name.id: d for d in self._top(ast.Identify)}),
+            threshold=threshold,
+            views=MappingProxyType({d.name.id: d for d in self._top(ast.View)}),
+            guarded=tuple(compilation.guarded),
+            node_names=self._node_names(),
+            variation=compilation.variation,
+            warnings=tuple(self._problems.in_order()),
+        )
+
+    def _top(self, kind: type[D]) -> list[D]:
+        return [declaration for declaration in self._base.body if isinstance(declaration, kind)]
+
+    def _attempt(self, items: Iterable[T], work: Callable[[T], R]) -> list[R]:
+        results = []
+        for item in items:
+            with self._problems.caught():
+                results.append(work(item))
+        return results
+
+    def _check_statements(self) -> None:
+        self._attempt(self._top(ast.Def), calls.check_definition)
+        for scope in self._scopes:
+            self._attempt([scope], lambda each: correlations.copula(self._compilation, each))
+            for declaration in scope.body:
+                with self._problems.caught():
+                    populations.check_statement(self._compilation, scope, declaration)
+
+    def _support_factors(self) -> None:
+        compilation = self._compilation
+        required: dict[Vertex, Factor] = {}
+        for scope in self._scopes:
+            stated = [d for d in scope.body if isinstance(d, ast.Evidence)]
+            self._factors += self._attempt(stated, partial(factors.lower_evidence, compilation, scope))
+            rules = [d for s in scope.lineage() for d in s.body if isinstance(d, ast.Require)]
+            for factor in self._attempt(rules, partial(factors.lower_requirement, compilation, scope)):
+                required.setdefault(factor.value, factor)
+        self._factors += required.values()
+
+    def _learn(self, factor: Factor, reads: Iterable[tuple[Scope, set[str]]]) -> None:
+        self._factors.append(factor)
+        self._observed += [(factor, scope, named) for scope, named in reads]
+
+    def _check_identify(self, declaration: ast.Identify) -> None:
+        from sgalang.graph.question import read_question
+
+        scope = self._compilation.scopes.population(declaration.population)
+        read_question(declaration, populations.population_of(self._compilation, scope))
+
+    def _number(self, kind: type[ast.Threshold | ast.Budget], subject: str, domain: Domain) -> float | None:
+        place = Place(self._compilation, self._base)
+        stated = [d.value for d in self._base.body if isinstance(d, kind)]
+        found = self._attempt(stated, lambda value: expressions.constant(value, place, subject, domain))
+        return found[0] if found else None
+
+    def _inputs(self) -> list[Input]:
+        compilation, found = self._compilation, []
+        for scope in self._scopes:
+            found += populations.inputs_of(compilation, scope).values()
+            found += (a for link in populations.links_of(compilation, scope) for a in link.assumptions)
+        return [*found, *compilation.table_inputs.values()]
+
+    def _node_names(self) -> dict[Vertex, str]:
+        compilation = self._compilation
+        built = [
+            nodes.built(compilation, scope, name)
+            for scope in self._scopes
+            for name in populations.population_of(compilation, scope).nodes
+        ]
+        values = without_readings([each.value for each in built]) if compilation.guarded else []
+        return {value: each.node.name for value, each in zip(values, built, strict=False)}
+
+    def _check_whole(self) -> None:
+        """What only the whole file can show."""
+        compilation = self._compilation
+        with self._problems.caught():
+            check_stand_ins(compilation)
+        check_transfer(compilation, self._observed)
+        if compilation.panels:
+            from sgalang.data.answers import check_answered_nodes
+
+            every = (populations.population_of(compilation, scope) for scope in self._scopes)
+            with self._problems.caught():
+                check_answered_nodes(compilation.program.files, [n for p in every for n in p.nodes.values()])
+
+
+class _Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+N = TypeVar("N", bound=_Named)
+
+
+def _by_name(items: Iterable[N]) -> Mapping[str, N]:
+    return MappingProxyType({item.name: item for item in items})

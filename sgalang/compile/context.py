@@ -1,0 +1,128 @@
+"""What lowering carries along: the whole compilation, and the place within one expression."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from sgalang.compile.problems import GiveUp, Problems, Step
+from sgalang.compile.scopes import Scope, Scopes
+from sgalang.diagnostics import Diagnostic, Span
+from sgalang.model import Input, Interval, Variation
+from sgalang.symbolic.vertex import Vertex
+from sgalang.syntax import ast
+from sgalang.syntax.program import Program
+
+if TYPE_CHECKING:
+    from sgalang.data.answers import ExpertTable
+    from sgalang.symbolic.values import Values
+
+T = TypeVar("T")
+MOST_TERMS = 1_000_000
+
+
+@dataclass
+class Trace:
+    """The nodes that one query names, and those that it intervenes on."""
+
+    scope: Scope
+    named: set[str] = field(default_factory=set)
+    intervened: set[str] = field(default_factory=set)
+    queries: set[tuple[str, Scope]] = field(default_factory=set)  # those that it uses, and where
+
+
+@dataclass
+class Compilation:
+    program: Program
+    variation: Variation
+    problems: Problems
+    scopes: Scopes
+    intervals: dict[str, Interval] = field(default_factory=dict)
+    table_inputs: dict[str, Input] = field(default_factory=dict)  # what nodes leave unknown
+    panels: dict[str, tuple[ExpertTable, ...]] = field(default_factory=dict)
+    traces: dict[tuple[str, Scope], Trace] = field(default_factory=dict)
+    guarded: dict[Vertex, None] = field(default_factory=dict)
+    used: set[Span] = field(default_factory=set)  # the names of declarations that something reads
+    ranges: dict[Vertex, tuple[float, float]] = field(default_factory=dict)  # of parameters
+    known_values: dict[Vertex, Values] = field(default_factory=dict)
+    cache: dict[Hashable, Any] = field(default_factory=dict)
+    terms: int = 0
+
+    @property
+    def start(self) -> Span:
+        """A place for what belongs to the whole file."""
+        return Span(self.program.sources[0], 0, 0)
+
+    def once(self, kind: str, scope: Scope, name: ast.Name, work: Callable[[], T]) -> T:
+        step = Step((kind, scope, name.id), name.id, name.span, kind in ("mechanism", "node"))
+        return self.problems.once(step, work)
+
+    def spend(self, terms: int, span: Span) -> None:
+        self.terms += terms
+        if self.terms > MOST_TERMS:
+            message = f"with functions, sums and sites expanded, this is past {MOST_TERMS:,} terms"
+            self.problems.add(Diagnostic(message, span, "use fewer sites or shorter sums"))
+            raise GiveUp
+
+    def nodes_read(self, declaration: ast.Observe) -> list[tuple[Scope, set[str]]]:
+        """The nodes that it names, itself or through queries, in each population."""
+        keys = [(declaration.name.id, self.scopes.population(declaration.population))]
+        for key in keys:
+            keys += sorted(self.traces[key].queries - set(keys), key=lambda k: (k[0], k[1].name))
+        return [(key[1], self.traces[key].named) for key in keys]
+
+    def guard(self, value: Vertex) -> Vertex:
+        """Have `value` tried for domain errors, even where it then cancels."""
+        if value.checked:
+            self.guarded[value] = None
+        return value
+
+
+@dataclass
+class Argument:
+    """An argument of a `def`, lowered where it is used: there an intervention may apply."""
+
+    expr: ast.Expr
+    place: Place
+    values: dict[Hashable, Vertex] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an expression stands.
+
+    A `world` expression may not name nodes, a `query` may inside averages, and there `units` can.
+    In an `equation`, each node is a parent and each distribution is noise.
+    """
+
+    compilation: Compilation
+    scope: Scope
+    kind: Literal["world", "query", "units", "equation"] = "world"
+    bound: Mapping[str, Vertex | Argument] = field(default_factory=dict)
+    settings: tuple[tuple[str, Vertex], ...] = ()
+    in_branch: bool = False
+    calling: tuple[str, ...] = ()
+    owner: str = ""  # whose noise, or whose support's intervals, are drawn here
+    draws: Iterator[int] = field(default_factory=itertools.count)
+    in_support: bool = False
+    tested: ast.Expr | None = None  # one side of `==`, which alone may name a choice
+    parents: dict[str, ast.Name] = field(default_factory=dict)
+    trace: Trace | None = None
+    unplaced: ast.Named | None = None  # what would need `in` to name a node
+
+    def but(self, **changes: Any) -> Place:
+        return replace(self, **changes)
+
+    def branch(self) -> Place:
+        return self if self.in_branch else self.but(in_branch=True)
+
+
+def asking(compilation: Compilation, declaration: ast.Named, scope: Scope | None = None) -> Place:
+    """The place of an expression that may average over the units of the population it is `in`."""
+    named = getattr(declaration, "population", None)
+    scope = scope or compilation.scopes.population(named)
+    trace = compilation.traces[declaration.name.id, scope] = Trace(scope)
+    unplaced = declaration if named is None and len(compilation.scopes.by_name) > 1 else None
+    return Place(compilation, scope, "query", trace=trace, unplaced=unplaced)

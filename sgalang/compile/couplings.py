@@ -1,0 +1,196 @@
+"""Bounds on a query over all the ways that a `~` node's outcomes could go together in one unit.
+
+The query is linear in the shares of the node's response types, or a ratio of two such, and those
+shares must add up to the node's stated distribution in each row.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sgalang.diagnostics import Span, error
+from sgalang.symbolic import build
+from sgalang.symbolic.build import ONE, ZERO, add, compare, const, mul
+from sgalang.symbolic.eliminate import TooHard
+from sgalang.symbolic.integrate import Integrator
+from sgalang.symbolic.linear import linear_form
+from sgalang.symbolic.loose import LooseNode, undetermined_averages
+from sgalang.symbolic.rewrite import substitute, transform
+from sgalang.symbolic.values import possible_values
+from sgalang.symbolic.vertex import Vertex, bits_of, leaf, make, noise_bits, rank, reachable
+
+MOST_TYPES = 1_024
+_STEPS = 32  # at which a query that bends is tried, between the ends of what it is built on
+Row = tuple[Vertex, ...]
+
+
+def extremes(value: Vertex, span: Span) -> tuple[Vertex, Vertex]:
+    """The least and the greatest that `value` can be in each world."""
+    averages = undetermined_averages(value)
+    node = averages[0].data
+    marks = {average: leaf("bounded", at, False) for at, average in enumerate(averages)}
+    over = bits_of(marks.values())
+    try:
+        if any(average.data != node for average in averages):
+            raise TooHard
+        [marked] = transform([value], marks.get, lambda v: v.sampled and v not in marks)
+        core = _core(marked, over)
+        integrands = {mark: average.args[0] for average, mark in marks.items()}
+        top, bottom = (part and substitute(part, integrands) for part in _as_ratio(core, over))
+        assert top
+        low, high = _Coupling(node, top, bottom).ends()
+    except TooHard:
+        hint = f"ask for each part in a query of its own, or add `{{ ranks: fixed }}` to `{node.name}`"
+        message = f"`~` does not pin down `{node.name}` under two settings, and this is too tangled to bound"
+        raise error(message, span, hint) from None
+    inner = (build.weighted([(1 - i / _STEPS, low), (i / _STEPS, high)]) for i in range(1, _STEPS))
+    tried = [substitute(marked, {core: each}) for each in (low, high, *(() if marked is core else inner))]
+    return build.extreme("min", tried), build.extreme("max", tried)
+
+
+def _is_affine(vertex: Vertex, over: int) -> bool:
+    return all(not term.args for term in linear_form(vertex, over))
+
+
+def _as_ratio(vertex: Vertex, over: int) -> tuple[Vertex | None, Vertex | None]:
+    if _is_affine(vertex, over):
+        return vertex, None
+    moving = [arg for arg in vertex.args if arg.sources & over]
+    for top, bottom in itertools.permutations(moving, 2) if vertex.op == "mul" and len(moving) == 2 else ():
+        if bottom.op == "recip" and bottom.args[0].sources & over and _is_affine(top, over) and _is_affine(bottom.args[0], over):
+            return mul(top, *(arg for arg in vertex.args if arg not in moving)), bottom.args[0]
+    return None, None
+
+
+def _core(root: Vertex, over: int) -> Vertex:
+    """The one linear quantity, or ratio, through which the query reads the unknown shares."""
+
+    def opens(vertex: Vertex) -> bool:
+        moving = {arg for arg in vertex.args if arg.sources & over}
+        return len(moving) == 1 or (len(moving) > 1 and _as_ratio(vertex, over)[0] is None)
+
+    cores = [v for v in reachable([root], opens) if v.sources & over and not opens(v)]
+    if len(cores) != 1:
+        raise TooHard
+    return cores[0]
+
+
+class _Coupling:
+    """The range of the average of `top`, over that of `bottom` if there is one."""
+
+    def __init__(self, node: LooseNode, top: Vertex, bottom: Vertex | None) -> None:
+        self._node, self._top, self._bottom = node, top, bottom
+        found = reachable([top, bottom or top], lambda vertex: vertex.unit)
+        readings = sorted((vertex for vertex in found if vertex.op == "reading"), key=rank)
+        columns = list(zip(*(reading.args[1:] for reading in readings), strict=True))
+        # Units that differ in a parent which no setting changes have couplings of their own.
+        self._shared = {at: each[0] for at, each in enumerate(columns) if len(set(each)) == 1 and not bottom}
+        self._varying = [at for at in range(len(columns)) if at not in self._shared]
+        rows = (self._settings([r.args[1 + at] for at in self._varying]) for r in readings)
+        self._rows = sorted({row for each in rows for row in each}, key=lambda row: [v.data for v in row])
+        self._values = [const(value) for value in possible_values(node.equation) or ()]
+        if len(self._values) ** len(self._rows) > MOST_TYPES:
+            raise TooHard
+        self._types = list(itertools.product(self._values, repeat=len(self._rows)))
+
+    @staticmethod
+    def _settings(parents: Sequence[Vertex]) -> list[Row]:
+        values = [possible_values(parent) for parent in parents]
+        if None in values or math.prod(len(each or ()) for each in values) > 256:
+            raise TooHard
+        return list(itertools.product(*(map(const, each or ()) for each in values)))
+
+    def ends(self) -> tuple[Vertex, Vertex]:
+        shared = list(self._shared.values())
+        tops = [self._as_type(self._top, each) for each in self._types]
+        bottoms = [self._as_type(self._bottom, each) for each in self._types] if self._bottom else []
+        try:
+            strata = self._settings(shared)
+        except TooHard:
+            integrator = Integrator(noise_bits() & ~bits_of(shared))
+
+            def given_shared(value: Vertex) -> Vertex:
+                if len(self._types) != 4 or (found := integrator.exact(value)) is None:
+                    raise TooHard
+                return found
+
+            low, high = self._within(tuple(shared), list(map(given_shared, tops)), [], given_shared)
+            return build.average(low), build.average(high)
+        parts = []
+        for stratum in strata:
+            among = mul(ONE, *map(compare, itertools.repeat("=="), shared, stratum))
+            totals = [[build.average(build.select(among, part, ZERO)) for part in each] for each in (tops, bottoms)]
+            parts.append(self._within(stratum, totals[0], totals[1], build.average))
+        return add(*(low for low, _ in parts)), add(*(high for _, high in parts))
+
+    def _as_type(self, integrand: Vertex, outcomes: Row) -> Vertex:
+        """The integrand, were every unit to respond to the rows with these outcomes."""
+
+        def respond(_: Vertex, new: Vertex) -> Vertex:
+            if new.op != "reading":
+                return new
+            read = [new.args[1 + at] for at in self._varying]
+            hits = (mul(ONE, *map(compare, itertools.repeat("=="), read, row)) for row in self._rows)
+            return add(*map(mul, hits, outcomes))
+
+        return transform([integrand], respond, lambda vertex: vertex.unit)[0]
+
+    def _within(
+        self, stratum: Row, tops: list[Vertex], bottoms: list[Vertex], average: Callable[[Vertex], Vertex]
+    ) -> tuple[Vertex, Vertex]:
+        chances = []
+        for row in self._rows:
+            parents = dict(zip([*self._shared, *self._varying], (*stratum, *row), strict=True))
+            value = substitute(self._node.equation, {self._node.placeholders[at]: v for at, v in parents.items()})
+            chances += [average(compare("==", value, each)) for each in self._values[1:]]
+        if len(self._values) == 2 and len(self._rows) == 2 and not bottoms:
+            return _frechet(tops, *chances)
+        sides = (Programme(len(self._values), len(self._rows), side) for side in (0, 1))
+        low, high = (make("programme", (*chances, *tops, *bottoms), side, finite=False) for side in sides)
+        return low, high
+
+
+def _frechet(by_type: Sequence[Vertex], first: Vertex, second: Vertex) -> tuple[Vertex, Vertex]:
+    """With two rows of two values, only the share that has the second value in both is free."""
+    neither, only_second, only_first, both = by_type
+    fixed = add(neither, mul(build.subtract(only_first, neither), first), mul(build.subtract(only_second, neither), second))
+    slope = build.weighted([(1, both), (-1, only_first), (-1, only_second), (1, neither)])
+    fewest = build.extreme("max", [ZERO, build.weighted([(1, first), (1, second)], -1)])
+    ends = [mul(slope, share) for share in (fewest, build.extreme("min", [first, second]))]
+    return add(fixed, build.extreme("min", ends)), add(fixed, build.extreme("max", ends))
+
+
+@dataclass(frozen=True)
+class Programme:
+    """One end of the linear programme, world by world."""
+
+    values: int
+    rows: int
+    side: int
+
+    def solve(self, *arguments: Any) -> Any:
+        from sgalang.graph.programme import linear_bounds
+
+        types = np.array(list(itertools.product(range(self.values), repeat=self.rows)))
+        margins = [types[:, row] == value for row in range(self.rows) for value in range(1, self.values)]
+        counted = np.array([np.ones(len(types)), *margins])
+
+        def one(world: Any) -> float:
+            chances, tops, bottoms = np.split(world, [len(margins), len(margins) + len(types)])
+            if not np.isfinite(world).all():
+                return math.nan
+            # Charnes and Cooper: scale the shares so that the denominator is 1.
+            scale = np.r_[bottoms if bottoms.size else np.ones(len(types)), 0]
+            equalities = np.vstack([np.column_stack([counted, -np.r_[1, chances]]), scale])
+            found = linear_bounds(np.r_[tops, 0], equalities, np.r_[np.zeros(len(counted)), 1])
+            return found[self.side] if found else math.nan
+
+        stacked = np.stack(np.broadcast_arrays(*arguments), axis=-1)
+        distinct, kinds = np.unique(stacked.reshape(-1, len(arguments)), axis=0, return_inverse=True)
+        return np.array([one(world) for world in distinct])[kinds].reshape(stacked.shape[:-1])

@@ -1,0 +1,203 @@
+"""Lower an expression to a vertex."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sgalang.compile import attributes, averages, calls, inputs, names
+from sgalang.compile.context import Place
+from sgalang.diagnostics import SgaError, error
+from sgalang.model import Notes
+from sgalang.symbolic import build, domains
+from sgalang.symbolic.domains import Demand, Domain
+from sgalang.symbolic.vertex import Vertex
+from sgalang.syntax import ast
+
+MOST_SUMMED = 10_000
+
+
+def lower(expr: ast.Expr, place: Place) -> Vertex:
+    place.compilation.spend(1, expr.span)
+    match expr:
+        case ast.Number(value=value) | ast.Truth(value=value):
+            return build.const(value)
+        case ast.Name():
+            return names.value_of(expr, place)
+        case ast.Arrow():
+            return inputs.arrow_assumption(expr, place)
+        case ast.Unary(op="-"):
+            return build.scale(-1, lower(expr.operand, place))
+        case ast.Unary():
+            return build.negation(truth(expr.operand, place))
+        case ast.Chain():
+            return _chain(expr, place)
+        case ast.Power():
+            return raised(expr.base, lower(expr.exponent, place), place, "the base of this power")
+        case ast.Compare():
+            return _comparison(expr, place)
+        case ast.If():
+            return _branches(expr, place)
+        case ast.Call():
+            return calls.lower_call(expr, place)
+        case ast.Under():
+            return lower(expr.subject, averages.intervened(expr.settings, place, expr.span))
+        case ast.Series():
+            return _series(expr, place)
+        case ast.Bracketed() if place.in_support:
+            return inputs.support_interval(*inputs.interval_ends(expr, place, True), place)
+    raise _out_of_place(expr)
+
+
+def lower_all(exprs: Sequence[ast.Expr], place: Place) -> list[Vertex]:
+    return place.compilation.problems.each(exprs, lambda expr: lower(expr, place))
+
+
+def constant(expr: ast.Expr, place: Place, subject: str, domain: Domain = domains.ANY) -> float:
+    value = within(expr, place.but(in_branch=False), domain, subject)
+    if not value.constant:
+        hint = "write a number, or a parameter that is set with `=` from numbers"
+        raise error(f"{subject} must be a constant", expr.span, hint)
+    if not value.finite:
+        raise error(f"{subject} is not a finite number", expr.span)
+    return float(value.data)
+
+
+def within(expr: ast.Expr, place: Place, domain: Domain, subject: str) -> Vertex:
+    return demanded(lower(expr, place), expr, place, domain, subject)
+
+
+def demanded(value: Vertex, expr: ast.Expr, place: Place, domain: Domain, subject: str) -> Vertex:
+    """`value`, checked now if its range is known and it is always reached, else when evaluated."""
+    if not place.in_branch:
+        must = f"{subject} must be {domain.wording}"
+        if value.constant and not domain.admits(value.data):
+            percent = domain.high <= 1 < value.data <= 100 and not domain.whole
+            hint = f"for a percentage, write {value.data:g}%" if percent else ""
+            raise error(f"{must}, but is {value.data:g}", expr.span, hint)
+        ends = place.compilation.ranges.get(value) if isinstance(expr, ast.Name) else None
+        if ends and (ends[0] < domain.low - 1e-12 or ends[1] > domain.high + 1e-12):
+            low, high = (f"{round(end, 200):g}".replace("inf", "infinity") for end in ends)
+            hint = (
+                "give it a distribution that stays in range, such as `~ beta(0.2 to 0.9)`"
+                if domain.high <= 1
+                else "give it a positive distribution, such as `~ 1 to 5`, or add `{ min: 0 }`"
+            )
+            raise error(f"{must}, but `{expr.span.text}` runs from {low} to {high}", expr.span, hint)
+    return build.check(Demand(domain, subject, expr.span), value)
+
+
+def truth(expr: ast.Expr, place: Place) -> Vertex:
+    value = lower(expr, place)
+    if value in place.compilation.ranges and not value.whole:
+        hint = f"compare it, as in `{expr.span.text} > 0`, or declare it with `assume`"
+        raise error(f"`{expr.span.text}` is a number, not true or false", expr.span, hint)
+    return demanded(value, expr, place, domains.TRUTH, f"`{expr.span.text}`")
+
+
+def raised(base: ast.Expr, exponent: Vertex, place: Place, subject: str) -> Vertex:
+    value = lower(base, place)
+    if not exponent.whole:
+        value = demanded(value, base, place, domains.NOT_NEGATIVE, subject)
+    if exponent.high < 0 and value.unit:
+        value = demanded(value, base, place, domains.NOT_ZERO, subject)
+    return build.power(value, exponent)
+
+
+def notes_of(declaration: ast.Declaration, place: Place) -> Notes:
+    def is_note(key: str) -> bool:
+        entry = declaration.attribute(key)
+        if entry and isinstance(declaration, ast.Choice):
+            return not attributes.is_alternative(entry)
+        return entry is not None
+
+    texts = {
+        key: attributes.text(declaration, key)
+        for key in ("because", "source", "unit")
+        if is_note(key)
+    }
+    # A plan's cost may depend on its number of cases, so the plan reads it.
+    priced = is_note("cost") and not isinstance(declaration, ast.Plan)
+    price = attributes.single(declaration, "cost") if priced else None
+    plain = Place(place.compilation, place.scope)
+    cost = price and constant(price, plain, "a cost", domains.NOT_NEGATIVE)
+    return Notes(declaration.label, **texts, cost=cost)
+
+
+def _chain(chain: ast.Chain, place: Place) -> Vertex:
+    each = place.compilation.problems.each
+    if chain.ops[0] in ("and", "or"):
+        later = place.branch()
+        claims = each(chain.operands, lambda e: truth(e, place if e is chain.operands[0] else later))
+        return (build.conjunction if chain.ops[0] == "and" else build.disjunction)(claims)
+    values = lower_all(chain.operands, place)
+    if chain.ops[0] in "+-":
+        signs = [1.0, *(1.0 if op == "+" else -1.0 for op in chain.ops)]
+        return build.weighted(zip(signs, values, strict=True))
+    factors, divisor = [values[0]], 1.0
+    for op, value, expr in zip(chain.ops, values[1:], chain.operands[1:], strict=True):
+        if op == "*":
+            factors.append(value)
+        elif value.constant and value.finite and value.data:
+            divisor *= value.data
+        else:
+            # In a unit, or in a world, there is no answer that dividing by a unit's 0 could give.
+            by_unit = value.unit
+            checked = demanded(value, expr, place, domains.NOT_ZERO, "a divisor") if by_unit else value
+            factors.append(build.recip(checked))
+    return build.divide(build.mul(*factors), build.const(divisor))
+
+
+def _comparison(comparison: ast.Compare, place: Place) -> Vertex:
+    def side(pair: tuple[ast.Expr, ast.Expr]) -> Vertex:
+        expr, inner = names.unwrapped(pair[0], place)
+        if comparison.op in ("==", "!=") and names.labels_of(expr, inner) and isinstance(expr, ast.Name):
+            return lower(expr, inner.but(tested=expr, kind=place.kind, settings=place.settings))
+        return names.among(pair[0], names.labels_of(pair[1], place), place)
+
+    sides = (comparison.left, comparison.right), (comparison.right, comparison.left)
+    left, right = place.compilation.problems.each(sides, side)
+    names.check_comparison(comparison, left, right, place)
+    return build.compare(comparison.op, left, right)
+
+
+def _branches(expr: ast.Expr, place: Place) -> Vertex:
+    parts: list[ast.Expr] = []
+    while isinstance(expr, ast.If):
+        parts += expr.condition, expr.then
+        expr = expr.otherwise
+
+    def part(numbered: tuple[int, ast.Expr]) -> Vertex:
+        at, inner = numbered
+        is_condition = at % 2 == 0 and at < len(parts)
+        return (truth if is_condition else lower)(inner, place.branch() if at else place)
+
+    *lowered, result = place.compilation.problems.each(enumerate([*parts, expr]), part)
+    for condition, then in zip(lowered[-2::-2], lowered[::-2], strict=True):
+        result = build.select(condition, then, result)
+    return result
+
+
+def _series(series: ast.Series, place: Place) -> Vertex:
+    whole = Domain("a whole number", whole=True)
+    first, last = (int(constant(e, place, "an end of a sum", whole)) for e in (series.first, series.last))
+    if last < first - 1:
+        raise error(f"this sum runs from {first} down to {last}", series.span, "put the lower end first")
+    if last - first >= MOST_SUMMED:
+        raise error(f"this sum is past the limit of {MOST_SUMMED:,} terms", series.span)
+    terms = [
+        lower(series.body, place.but(bound={**place.bound, series.index.id: build.const(index)}))
+        for index in range(first, last + 1)
+    ]
+    return build.add(build.ZERO, *terms)
+
+
+def _out_of_place(expr: ast.Expr) -> SgaError:
+    text = expr.span.text
+    what, hint = {
+        ast.Text: ("text", "write a number or a name, without quotes"),
+        ast.Range: ("a range", f"give it a name, with `~`: `param x ~ {text}`"),
+        ast.Bracketed: ("an interval", f"give it a name, with `in`: `param x in {text}`"),
+        ast.Setting: ("`=`", "to compare, write `==`"),
+        ast.Weighted: ("a weight", "weights belong in `discrete(…)` and `mixture(…)`"),
+    }[type(expr)]
+    return error(f"{what} cannot stand here", expr.span, hint)

@@ -1,0 +1,162 @@
+"""Parameters, assumptions and choices, as each population has them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from sgalang.compile import attributes, correlations, distributions, edges, expressions, names
+from sgalang.compile.context import Compilation, Place
+from sgalang.compile.scopes import Scope
+from sgalang.compile.views import arrow_name
+from sgalang.diagnostics import did_you_mean, error
+from sgalang.model import Input, Interval
+from sgalang.symbolic import build, domains, families
+from sgalang.symbolic.vertex import Vertex, source
+from sgalang.syntax import ast
+
+Declared = ast.Param | ast.Assume | ast.Choice
+
+
+def input_of(compilation: Compilation, scope: Scope, declaration: Declared) -> Input:
+    owner = next(s for s in scope.lineage() if s.names.get(declaration.name.id) is declaration)
+    return _in_population(compilation, scope, owner, declaration, declaration.name)
+
+
+def edge_input(compilation: Compilation, scope: Scope, owner: Scope, edge: ast.Edge) -> Input:
+    """The assumption of an edge that `owner` declares, as `scope` has it."""
+    arrow = edge.arrows[0]
+    written = f"{arrow.tail.id}{'<->' if arrow.bidirected else '->'}{arrow.head.id}"
+    return _in_population(compilation, scope, owner, edge, ast.Name(written, span=arrow.span))
+
+
+def drawn_in(scope: Scope, owner: Scope, declaration: ast.Declaration) -> Scope:
+    """The population whose uniform draw `scope` uses for this declaration of `owner`'s."""
+    return scope if attributes.for_each_population(declaration) else owner
+
+
+def _in_population(
+    compilation: Compilation, scope: Scope, owner: Scope, declaration: Declared | ast.Edge, name: ast.Name
+) -> Input:
+    def work() -> Input:
+        drawer = drawn_in(scope, owner, declaration)
+        stream = drawer.qualified(name.id)
+        if isinstance(declaration, ast.Edge) and drawer is not owner and name.id in drawer.edges:
+            stream += f" (from {owner.name})"
+        place = Place(compilation, scope, owner=stream)
+        notes = expressions.notes_of(declaration, place)
+        own = stream if drawer is scope else scope.qualified(name.id)
+        if isinstance(declaration, ast.Edge) and drawer is not scope and name.id in scope.edges:
+            own += f" (from {owner.name})"
+        made = _lowered(Input(own, "derived", build.ZERO, declaration, scope.name, notes), place)
+        compilation.guard(made.value)
+        if scope is owner or scope.parent is None:
+            return made
+        inherited = _in_population(compilation, scope.parent, owner, declaration, name)
+        return inherited if inherited.value is made.value else made
+
+    return compilation.once(f"input of {owner.name}", scope, name, work)
+
+
+def _lowered(blank: Input, place: Place) -> Input:
+    declaration, u = blank.declaration, source(place.owner)
+    if isinstance(declaration, ast.Param):
+        return _parameter(blank, declaration, u, place)
+    if isinstance(declaration, ast.Choice):
+        labels = attributes.alternatives(declaration)
+        if len(labels) < 2:
+            hint = f"write `choice {declaration.name.id} {{ this: 0.6; that: 0.4 }}`"
+            raise error("a choice needs at least two alternatives", declaration.name.span, hint)
+
+        def weight(label: str) -> Vertex:
+            stated = attributes.single(declaration, label)
+            assert stated
+            return expressions.within(stated, place, domains.PROBABILITY, "a weight")
+
+        weights = place.compilation.problems.each(labels, weight)
+        weights = distributions.summing_to_one(weights, declaration, "the weights")
+        value = build.draw(families.categorical(len(labels)), u, *weights)
+        return replace(blank, kind="choice", value=value, source=u, alternatives=labels)
+    assert isinstance(declaration, ast.Assume | ast.Edge) and declaration.support
+    supporting = place.but(in_support=True)
+    support = expressions.within(declaration.support, supporting, domains.PROBABILITY, "a support")
+    value, keep = build.draw(families.BERNOULLI, u, support), attributes.flag(declaration, "keep")
+    return replace(blank, kind="assumption", value=value, source=u, support=support, keep=keep)
+
+
+def _parameter(blank: Input, declaration: ast.Param, u: Vertex, place: Place) -> Input:
+    compilation, expr = place.compilation, declaration.value
+    if declaration.form == "~":
+        distribution = distributions.declared_distribution(declaration, place)
+        value = distribution.at(correlations.level_of(declaration, distribution, u, place))
+        if not value.constant:
+            compilation.ranges[value] = distribution.family.ends(distribution.parameters)
+        return replace(blank, kind="random", value=value, source=u, description=distribution.describe())
+    if place.owner in compilation.variation.replaced:
+        return replace(blank, kind="constant", value=build.const(compilation.variation.replaced[place.owner]))
+    if declaration.form == "in":
+        low, high = interval_ends(expr, place, False)
+        value = _interval(place.owner, low, high, place)
+        if not value.constant:
+            compilation.ranges[value] = low, high
+        return replace(blank, kind="interval", value=value, source=u, description=f"[{low:g}, {high:g}]")
+    if isinstance(expr, ast.Range | ast.Bracketed) or (
+        isinstance(expr, ast.Call) and expr.function.id in distributions.NAMES
+    ):
+        sign = "in" if isinstance(expr, ast.Bracketed) else "~"
+        hint = f"write `param {declaration.name.id} {sign} {expr.span.text}`"
+        raise error(f"an uncertain value takes `{sign}`, not `=`", expr.span, hint)
+    value = expressions.lower(expr, place)
+    read = (part for part in ast.walk(expr) if isinstance(part, ast.Name))
+    derived = any(part.owner != "row" and (part.owner or place.scope.find(part.id)) for part in read)
+    return replace(blank, kind="derived" if derived or not value.constant else "constant", value=value)
+
+
+def interval_ends(expr: ast.Expr, place: Place, of_support: bool) -> tuple[float, float]:
+    if not isinstance(expr, ast.Bracketed) or len(expr.items) != 2:
+        hint = attributes.comma_hint(expr.span) or "write it as `[low, high]`"
+        raise error("an interval has two ends", expr.span, hint)
+    domain = domains.PROBABILITY if of_support else domains.ANY
+    subject = "a support" if of_support else "an end of an interval"
+    low, high = (expressions.constant(end, place, subject, domain) for end in expr.items)
+    if low > high:
+        hint = f"put the low end first: `[{high:g}, {low:g}]`"
+        raise error("this interval runs from high to low", expr.span, hint)
+    return low, high
+
+
+def support_interval(low: float, high: float, place: Place) -> Vertex:
+    count = next(place.draws)
+    name = f"{place.owner}.support{count + 1 if count else ''}"
+    if name in place.compilation.variation.replaced:
+        return build.const(place.compilation.variation.replaced[name])
+    return _interval(name, low, high, place)
+
+
+def _interval(name: str, low: float, high: float, place: Place) -> Vertex:
+    u = source(name)
+    interval = place.compilation.intervals.setdefault(name, Interval(name, u, low, high, place.owner))
+    if (interval.low, interval.high) != (low, high):  # its ends were overridden: a range of its own
+        return _interval(f"{place.scope.name}.{name}", low, high, place)
+    return build.weighted([(high - low, u)], low)
+
+
+def arrow_assumption(arrow: ast.Arrow, place: Place) -> Vertex:
+    """The nearest assumption about the arrow; true if the arrow is certain."""
+    compilation, scope = place.compilation, place.scope
+    if arrow.tail.owner:
+        scope = compilation.scopes.population(ast.Name(arrow.tail.owner, span=arrow.tail.span))
+    for end in (arrow.tail, arrow.head):
+        names.node_named(replace(end, owner=None), place.but(scope=scope))
+    key = arrow_name(arrow)
+    stated = edges.hurdles(scope, key)
+    for owner, _, edge in reversed(stated):
+        if edge.support:
+            compilation.used.add(edge.span)
+            return edge_input(compilation, scope, owner, edge).value
+    if stated:
+        return build.ONE
+    elsewhere = next((s.name for s in compilation.scopes.by_name.values() if key in s.edges), None)
+    hint = did_you_mean(key, (k for s in scope.lineage() for k in s.edges))
+    hint = f"write `({elsewhere}.{arrow.span.text.strip('()')})`" if elsewhere else hint
+    hint = hint or f"declare it: `edge {arrow.tail.id} -> {arrow.head.id} support 0.7`"
+    raise error(f"`{scope.name}` has no `edge` for {key}", arrow.span, hint)

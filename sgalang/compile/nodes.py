@@ -1,0 +1,196 @@
+"""Each node's mechanism in each population, and its value under any intervention."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from sgalang.compile import attributes, distributions, edges, expressions, names, tables, types
+from sgalang.compile.context import Compilation, Place
+from sgalang.compile.edges import Link
+from sgalang.compile.scopes import Scope
+from sgalang.diagnostics import error
+from sgalang.model import Node
+from sgalang.symbolic import build
+from sgalang.symbolic.domains import Domain
+from sgalang.symbolic.loose import LooseNode
+from sgalang.symbolic.rewrite import reading, substitute
+from sgalang.symbolic.values import possible_values
+from sgalang.symbolic.vertex import Vertex, leaf, leaves, noise, noise_bits
+from sgalang.syntax import ast
+
+Settings = tuple[tuple[str, Vertex], ...]
+
+
+@dataclass(frozen=True)
+class Mechanism:
+    declaration: ast.Node
+    template: Vertex  # the node's value, with a placeholder for each parent
+    parents: tuple[str, ...]
+    links: Mapping[str, Link] = field(default_factory=dict)  # by parent, where edges say anything
+
+    def given(self, parents: Mapping[str, Vertex]) -> Vertex:
+        return substitute(self.template, {placeholder(name): parents[name] for name in self.parents})
+
+    @property
+    def own_noise(self) -> int:
+        read = leaves(self.template.sources & noise_bits())
+        own = f"{self.declaration.name.id}#"
+        return sum(u.sources for u in read if u.op == "noise" and u.data.startswith(own))
+
+
+@dataclass(frozen=True)
+class Built:
+    node: Node
+    mechanism: Mechanism
+    value: Vertex  # with no intervention
+    generation: int  # more than that of any parent
+
+
+def placeholder(name: str) -> Vertex:
+    return leaf("parent", name, True)
+
+
+def unstated(name: str, why: str) -> Vertex:
+    """The value of a node that the file does not give one. No number may depend on it."""
+    return leaf("unstated", (name, why), True)
+
+
+def built(compilation: Compilation, scope: Scope, name: str) -> Built:
+    found = scope.find(name)
+    assert found and isinstance(found[0], ast.Node)
+    declaration, owner = found[0], found[1]
+
+    def work() -> Built:
+        place = Place(compilation, scope, "equation", owner=name)
+        mechanism = _mechanism(declaration, owner, place)
+        parents = {parent: built(compilation, scope, parent) for parent in mechanism.parents}
+        value = mechanism.given({parent: each.value for parent, each in parents.items()})
+        levels, values = attributes.levels(declaration), None
+        if levels and declaration.value:
+            values = tuple(map(float, range(len(levels))))
+        elif declaration.value:
+            values = possible_values(value, compilation.known_values)
+            if attributes.form_of(declaration) or (values and set(values) <= {0, 1}):
+                values = 0.0, 1.0
+        missing = attributes.single(declaration, "missing")
+        node = Node(
+            name,
+            declaration,
+            expressions.notes_of(declaration, place),
+            declaration.latent,
+            levels,
+            values,
+            missing and names.node_named(missing, place).name.id,
+            mechanism.parents,
+        )
+        return Built(node, mechanism, value, max((p.generation + 1 for p in parents.values()), default=0))
+
+    return compilation.once("node", scope, declaration.name, work)
+
+
+def ancestors(
+    compilation: Compilation, scope: Scope, starts: list[str], stop: Mapping[str, object]
+) -> list[Built]:
+    """These nodes and their ancestors, parents first, leaving out and not passing those in `stop`."""
+    found: dict[str, Built] = {}
+    pending = list(starts)
+    while pending:
+        name = pending.pop()
+        if name not in found and name not in stop:
+            found[name] = built(compilation, scope, name)
+            pending += found[name].mechanism.parents
+    return sorted(found.values(), key=lambda each: (each.generation, each.node.name))
+
+
+def value_under(compilation: Compilation, scope: Scope, name: str, settings: Settings) -> Vertex:
+    if not settings:
+        return built(compilation, scope, name).value
+    values: dict[str, Vertex] = compilation.cache.setdefault((scope, settings), dict(settings))
+    changed: set[str] = compilation.cache.setdefault((scope, settings, "changed"), set(values))
+    for each in ancestors(compilation, scope, [name], values):
+        compilation.spend(1, each.node.declaration.span)
+        reached = not changed.isdisjoint(each.mechanism.parents)
+        values[each.node.name] = each.mechanism.given(values) if reached else each.value
+        if reached:
+            changed.add(each.node.name)
+    return values[name]
+
+
+def said_to_differ(scope: Scope, owner: Scope, name: str) -> bool:
+    """Whether `differs` names the node, here or on the way up to where its equation stands."""
+    for each in scope.lineage():
+        if each is owner:
+            break
+        if name in each.differing:
+            return True
+    return False
+
+
+def _mechanism(declaration: ast.Node, owner: Scope, place: Place) -> Mechanism:
+    compilation, scope, name = place.compilation, place.scope, declaration.name.id
+    stated = [edges.link(compilation, scope, a) for a in edges.arrows_into(compilation, scope, name)]
+    links = {found.tail: found for found in stated if not found.bidirected}
+    if declaration.value is None:
+        for found in links.values():
+            names.node_named(found.stated[0][1].tail, place)
+        return Mechanism(declaration, unstated(name, "has no equation"), tuple(links), links)
+    form = attributes.form_of(declaration)
+    confounded = [found for found in stated if found.bidirected]
+    if form and declaration.form != "~":
+        raise error(f"`{form}` follows `~`, not `=`", declaration.value.span, f"write `node {name} ~ …`")
+    if form == "types":
+        raw = types.lower_types(declaration, owner, links, confounded, place)
+    else:
+        _refuse_confounding(confounded, place)
+        raw = tables.lower_table(declaration, owner, place) if form else _equation(declaration, place)
+    links = {tail: found for tail, found in links.items() if _is_live(found, owner, place)}
+    parents = tuple(place.parents)
+    if said_to_differ(scope, owner, name):
+        why = f"differs in `{scope.name}` in a way that the file does not state"
+        return Mechanism(declaration, unstated(name, why), parents, links)
+    if form == "types":
+        return Mechanism(declaration, raw, parents, links)
+    read = {
+        placeholder(p): edges.as_read(placeholder(p), links[p], place) if p in links else placeholder(p)
+        for p in parents
+    }
+    template = substitute(raw, {old: new for old, new in read.items() if old is not new})
+    if declaration.form == "~" and attributes.word(declaration, "ranks", "fixed") is None and parents:
+        template = reading(LooseNode(name, raw, tuple(read), declaration.span), template, *read.values())
+    return Mechanism(declaration, template, parents, links)
+
+
+def _equation(declaration: ast.Node, place: Place) -> Vertex:
+    assert declaration.value
+    levels = attributes.levels(declaration)
+    place = place.but(bound={level: build.const(code) for code, level in enumerate(levels)})
+    if declaration.form == "=":
+        value = expressions.lower(declaration.value, place)
+    else:
+        u = noise(f"{place.owner}#{next(place.draws)}")
+        value = distributions.declared_distribution(declaration, place).at(u)
+    if not levels:
+        return value
+    one_of = Domain(f"one of {', '.join(levels)}", 0, len(levels) - 1, whole=True)
+    return expressions.demanded(value, declaration.value, place, one_of, f"`{place.owner}`")
+
+
+def _is_live(found: Link, owner: Scope, place: Place) -> bool:
+    """An inherited edge lapses with its parent; one beside the equation, or after it, is a mistake."""
+    if found.tail in place.parents:
+        return True
+    for scope, arrow, _ in found.stated:
+        if owner in scope.lineage():
+            names.node_named(arrow.tail, place)
+            hint = f"write `{found.tail}` into the equation, or remove this edge"
+            raise error(f"the equation of `{found.head}` does not name `{found.tail}`", arrow.span, hint)
+    return False
+
+
+def _refuse_confounding(confounded: list[Link], place: Place) -> None:
+    for found in confounded:
+        arrow = found.stated[-1][1]
+        if all(names.node_named(end, place).value for end in (arrow.tail, arrow.head)):
+            hint = "write the common cause, `latent U ~ normal(0, 1)`, and name it in both equations"
+            raise error("`<->` does not say how these equations are confounded", arrow.span, hint)

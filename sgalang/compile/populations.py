@@ -1,0 +1,106 @@
+"""Each population's diagram, inputs and differences from `base`."""
+
+from __future__ import annotations
+
+from sgalang.compile import attributes, edges, expressions, inputs, names, nodes
+from sgalang.compile.context import Compilation, Place
+from sgalang.compile.edges import Link
+from sgalang.compile.scopes import Scope
+from sgalang.diagnostics import error
+from sgalang.model import Arrow, Input, Population
+from sgalang.symbolic import build
+from sgalang.syntax import ast
+
+
+def inputs_of(compilation: Compilation, scope: Scope) -> dict[str, Input]:
+    """By their names within the population: parameters, assumptions, choices, then uncertain edges."""
+    declared = [d for d in scope.visible().values() if isinstance(d, inputs.Declared)]
+    found = compilation.problems.each(declared, lambda d: inputs.input_of(compilation, scope, d))
+    by_name = {d.name.id: each for d, each in zip(declared, found, strict=True)}
+    for link in links_of(compilation, scope):
+        for assumption in link.assumptions:
+            by_name[assumption.name.rpartition(".")[2]] = assumption
+    return by_name
+
+
+def links_of(compilation: Compilation, scope: Scope) -> list[Link]:
+    """What edges say of the population's arrows, without those that have lapsed."""
+    links = []
+    for name in dict.fromkeys(name for s in reversed(list(scope.lineage())) for name in s.edges):
+        link = edges.link(compilation, scope, name)
+        head = names.node_named(link.stated[0][1].head, Place(compilation, scope)).name.id
+        if link.bidirected or link.tail in nodes.built(compilation, scope, head).mechanism.links:
+            links.append(link)
+    return links
+
+
+def population_of(compilation: Compilation, scope: Scope) -> Population:
+    def work() -> Population:
+        declared = [name for name, d in scope.visible().items() if isinstance(d, ast.Node)]
+        built = compilation.problems.each(declared, lambda name: nodes.built(compilation, scope, name))
+        built.sort(key=lambda each: (each.generation, each.node.name))
+        arrows = [_arrow(parent, each) for each in built for parent in each.mechanism.parents]
+        confounding = [link for link in links_of(compilation, scope) if link.bidirected]
+        arrows += [_stated_arrow(link, None) for link in confounding]
+        return Population(
+            scope.name,
+            scope.declaration,
+            scope.parent and scope.parent.name,
+            {each.node.name: each.node for each in built},
+            tuple(arrows),
+            _differing(compilation, scope, built),
+            scope.declaration.name.id if scope.site and scope.declaration else None,
+            {name: each.name for name, each in inputs_of(compilation, scope).items()},
+        )
+
+    span = scope.declaration.name.span if scope.declaration else compilation.start
+    return compilation.once("population", scope, ast.Name(scope.name, span=span), work)
+
+
+def check_statement(compilation: Compilation, scope: Scope, declaration: ast.Declaration) -> None:
+    """Faults in a statement that nothing else might come to read."""
+    place = Place(compilation, scope)
+    if isinstance(declaration, ast.Edge):
+        edges.check_edge(declaration, place)
+    elif isinstance(declaration, ast.Differs):
+        compilation.problems.each(declaration.names, lambda name: names.node_named(name, place))
+    elif isinstance(declaration, inputs.Declared):
+        inputs.input_of(compilation, scope, declaration)
+    elif isinstance(declaration, ast.Node):
+        nodes.built(compilation, scope, declaration.name.id)
+        if declaration.latent and (entry := declaration.attribute("missing")):
+            raise error("whether a value is missing is always known", entry.span, "declare it with `node`")
+    expressions.notes_of(declaration, place)
+
+
+def _arrow(parent: str, child: nodes.Built) -> Arrow:
+    link, declaration = child.mechanism.links.get(parent), child.node.declaration
+    if link is None:
+        return Arrow(parent, child.node.name, False, (), build.ONE, False, None, ())
+    reads = link.assumptions and declaration.value and attributes.form_of(declaration) != "types"
+    return _stated_arrow(link, link.stand_in_text if reads else None)
+
+
+def _stated_arrow(link: Link, stand_in: str | None) -> Arrow:
+    stated = tuple(edge for _, _, edge in link.stated)
+    increasing = any(attributes.flag(edge, "increasing") for edge in stated)
+    assumptions = tuple(assumption.name for assumption in link.assumptions)
+    return Arrow(link.tail, link.head, link.bidirected, assumptions, link.holds, increasing, stand_in, stated)
+
+
+def _differing(compilation: Compilation, scope: Scope, built: list[nodes.Built]) -> frozenset[str]:
+    if scope.parent is None:
+        return frozenset()
+    inherited = population_of(compilation, scope.parent)
+    differing = scope.differing | inherited.differs
+    for each in built:
+        name = each.node.name
+        if name in scope.names or name not in inherited.nodes:
+            differing.add(name)
+        elif each.mechanism.template is not nodes.built(compilation, scope.parent, name).mechanism.template:
+            differing.add(name)
+    for link in links_of(compilation, scope):
+        owners = [owner for owner, _, _ in link.stated]
+        if scope in owners or any(each.population == scope.name for each in link.assumptions):
+            differing |= {link.head, link.tail} if link.bidirected else {link.head}
+    return frozenset(differing)

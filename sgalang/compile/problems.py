@@ -1,0 +1,137 @@
+"""Carry on after a fault, so that one pass finds them all and reports each once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+from sgalang.diagnostics import Diagnostic, SgaError, Span, error
+
+T = TypeVar("T")
+U = TypeVar("U")
+_NESTED_LOOKUPS = 8
+_MOST_ERRORS = 200
+
+
+class Reported(Exception):
+    """This cannot go on, for a fault that has been reported already."""
+
+
+class GiveUp(Exception):
+    """Nothing more can be compiled."""
+
+
+class _TooDeep(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Step:
+    """Something that is worked out once, and may need others."""
+
+    key: Hashable
+    name: str
+    span: Span
+    is_node: bool = False
+
+
+class Problems:
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self._found = {(d.message, d.span): d for d in diagnostics}
+        self._done: dict[Hashable, Any] = {}
+        self._chain: dict[Hashable, tuple[Step, Callable[[], Any]]] = {}
+        self._depth = 0
+
+    def add(self, *diagnostics: Diagnostic) -> None:
+        for diagnostic in diagnostics:
+            self._found.setdefault((diagnostic.message, diagnostic.span), diagnostic)
+        if len(self._found) > _MOST_ERRORS and len(self.errors) > _MOST_ERRORS:
+            self._found["", None] = Diagnostic(f"stopped after {_MOST_ERRORS} errors")
+            raise GiveUp
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [found for found in self._found.values() if found.severity == "error"]
+
+    def in_order(self) -> list[Diagnostic]:
+        def place(found: Diagnostic) -> tuple[bool, str, int]:
+            span = found.span
+            return (False, span.source.name, span.start) if span else (True, "", 0)
+
+        return sorted(self._found.values(), key=place)
+
+    @contextmanager
+    def caught(self) -> Iterator[None]:
+        try:
+            yield
+        except SgaError as fault:
+            self.add(*fault.diagnostics)
+        except Reported:
+            pass
+
+    def each(self, items: Iterable[T], work: Callable[[T], U]) -> list[U]:
+        """All the results; if any item fails, the others are still tried."""
+        results, failed = [], False
+        for item in items:
+            try:
+                results.append(work(item))
+            except SgaError as fault:
+                self.add(*fault.diagnostics)
+                failed = True
+            except Reported:
+                failed = True
+        if failed:
+            raise Reported
+        return results
+
+    def once(self, step: Step, work: Callable[[], T]) -> T:
+        """The result of `work`, remembered. Chains of any length keep the call stack short."""
+        if step.key not in self._done:
+            if step.key in self._chain:
+                raise self._cycle(step)
+            self._chain[step.key] = step, work
+            if self._depth >= _NESTED_LOOKUPS:
+                raise _TooDeep
+            if self._depth:
+                self._finish(step.key)
+            while not self._depth and self._chain:
+                try:
+                    self._finish(next(reversed(self._chain)))
+                except _TooDeep:
+                    continue
+        result = self._done[step.key]
+        if result is Reported:
+            raise Reported
+        return cast(T, result)
+
+    def _finish(self, key: Hashable) -> None:
+        step, work = self._chain[key]
+        result: Any = Reported
+        self._depth += 1
+        try:
+            with self.caught():
+                result = work()
+        except RecursionError:
+            if self._depth > 1:
+                raise _TooDeep from None
+            hint = "give some of its parts names of their own"
+            self.add(Diagnostic(f"`{step.name}` is nested too deeply", step.span, hint))
+        finally:
+            self._depth -= 1
+        del self._chain[key]
+        self._done[key] = result
+
+    def _cycle(self, again: Step) -> SgaError:
+        steps = [step for step, _ in self._chain.values()]
+        loop = steps[[step.key for step in steps].index(again.key) :]
+        names = list(dict.fromkeys(step.name for step in loop))
+        if not all(step.is_node for step in loop):
+            path = " needs ".join(f"`{name}`" for name in [*names, again.name])
+            hint = "state one of them on its own; for another population's value, write `base.name`"
+            return error(f"these form a cycle: {path}", again.span, hint)
+        first, *rest = [again.name, *reversed(names[1:])]
+        unrolled = " -> ".join([f"{first}_before", *rest, f"{first}_after"])
+        hint = f"a cause comes before its effect, so give each time its own node: {unrolled}"
+        return error(f"the arrows form a cycle: {' -> '.join([first, *rest, first])}", again.span, hint)

@@ -1,0 +1,60 @@
+"""Sums over the rows of a data set. Normal terms collapse, so that their cost is paid once."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sgalang.engine.tape import RowTable, Tape
+from sgalang.symbolic import build
+from sgalang.symbolic.linear import linear_form
+from sgalang.symbolic.vertex import Vertex, bits_of, leaf, make
+
+Array = NDArray[np.float64]
+
+
+def column(name: str) -> Vertex:
+    return leaf("column", name, True)
+
+
+def sum_over_rows(
+    term: Vertex, values: Mapping[str, Array], weights: Array, name: str
+) -> tuple[Vertex, int | None]:
+    """The weighted sum, and the first row that is impossible whatever the world, if any is."""
+    columns = {column(title): cells for title, cells in values.items()}
+    over = bits_of(columns)
+
+    def known(vertex: Vertex) -> Array | None:
+        if vertex.sources & ~over:
+            return None
+        return np.broadcast_to(Tape([vertex], columns)(columns)[0], weights.shape)
+
+    if term.op == "select" and (reached := known(term.args[0])) is not None:
+        if not reached.all() and not term.args[2].finite and term.args[2].constant:
+            return term, int(np.argmin(reached))
+        term = term.args[1] if reached.all() else term
+    parts, rest = [], []
+    for part, coefficient in linear_form(term, over).items():
+        if (cells := known(part)) is not None:
+            if not np.isfinite(cells).all():
+                return term, int(np.argmin(np.isfinite(cells)))
+            parts.append(build.scale(float(cells @ weights), coefficient))
+            continue
+        squared = part.op == "pow" and part.args[1] is build.const(2)
+        inner = linear_form(part.args[0], over) if squared else {}
+        design = [cells for each in inner if (cells := known(each)) is not None]
+        if inner and len(design) == len(inner) and np.isfinite(design).all():
+            triangle = np.linalg.qr(np.column_stack(design) * np.sqrt(weights)[:, None], mode="r")
+            lines = (build.weighted(zip(line, inner.values(), strict=True)) for line in triangle.tolist())
+            parts.append(build.mul(coefficient, build.add(*(build.power(x, part.args[1]) for x in lines))))
+        else:
+            rest.append(build.mul(coefficient, part))
+    if rest:
+        each_row = build.add(*rest)
+        read = [vertex for vertex in columns if vertex.sources & each_row.sources]
+        cells, kinds = np.unique([columns[vertex] for vertex in read], axis=1, return_inverse=True)
+        table = RowTable(name, dict(zip(read, cells, strict=True)), np.bincount(kinds.ravel(), weights))
+        parts.append(make("row_sum", (each_row,), table, finite=False))
+    return build.add(build.ZERO, *parts), None

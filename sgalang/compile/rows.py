@@ -1,0 +1,122 @@
+"""The chance of one row of data in each world, as a product of independent parts."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+
+from sgalang.compile import edges, nodes
+from sgalang.compile.context import Compilation
+from sgalang.compile.scopes import Scope
+from sgalang.diagnostics import Span, error
+from sgalang.symbolic import build
+from sgalang.symbolic.distribution import Distribution
+from sgalang.symbolic.eliminate import Budget, TooHard
+from sgalang.symbolic.integrate import Integrator
+from sgalang.symbolic.network import Network, discrete_bits
+from sgalang.symbolic.rewrite import substitute, without_readings
+from sgalang.symbolic.solve import solve
+from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, leaves, noise_bits
+
+Part = tuple[tuple[str, ...], Vertex]  # some measured nodes, and the chance of their values
+
+
+class Rows:
+    """Rows from one population. Nodes that were randomized, or have no equation, are taken as given."""
+
+    def __init__(
+        self,
+        compilation: Compilation,
+        scope: Scope,
+        measured: Collection[str],
+        randomized: Collection[str],
+        span: Span,
+    ) -> None:
+        self._compilation, self._scope, self._span = compilation, scope, span
+        self._built = nodes.ancestors(compilation, scope, list(measured), {})
+        self._templates = {b.node.name: without_readings([b.mechanism.template])[0] for b in self._built}
+        self._randomized = set(randomized)
+        self.given = self._randomized | {n for n, t in self._templates.items() if t.op == "unstated"}
+        noises = leaves(bits_of(self._templates.values()) & noise_bits())
+        self._noise = bits_of(u for u in noises if u.op == "noise")
+        self._unstated = bits_of(u for u in noises if u.op == "unstated")
+        self._integrator = Integrator(self._noise)
+        self._values: dict[tuple[str, tuple[Vertex, ...]], Vertex] = {}
+        self._chances: dict[tuple[tuple[Vertex, Vertex], ...], Vertex] = {}
+
+    def chances(self, row: Mapping[str, float]) -> list[Part]:
+        """For a row of nodes with few values."""
+        return self.parts({name: build.const(value) for name, value in row.items()})[0]
+
+    def parts(self, row: Mapping[str, Vertex]) -> tuple[list[Part], list[Part]]:
+        """The chances of the nodes with few values, and the log densities of the others."""
+        equations = self._equations(row)
+        few, densities = [], []
+        for each in self._built:
+            name = each.node.name
+            if name in equations and each.node.values is None:
+                densities.append(((name,), self._log_density(each, equations[name], row[name])))
+            elif name in equations:
+                few.append((equations[name].sources & self._noise, name))
+        chances = []
+        for _, group in independent_groups(few):
+            key = tuple((equations[name], row[name]) for name in group)
+            if key not in self._chances:
+                self._chances[key] = self._chance([build.compare("==", *pair) for pair in key])
+            chances.append((tuple(group), self._chances[key]))
+        return chances, densities
+
+    def _chance(self, events: list[Vertex]) -> Vertex:
+        # Elimination gives sums of products with no subtraction, which the sampler can split counts over.
+        if discrete_bits(events, self._noise) == bits_of(events) & self._noise:
+            with suppress(TooHard):
+                return Network(events, self._noise, Budget(200_000)).expectation(events)
+        return self._integrator.closest(build.mul(*events))
+
+    def _equations(self, row: Mapping[str, Vertex]) -> dict[str, Vertex]:
+        """Each measured node as its noise makes it, with its measured parents as they were seen."""
+        wanted = {name for name in row if name not in self.given}
+        needed = set(wanted)
+        for each in reversed(self._built):
+            if each.node.name in needed:
+                needed.update(parent for parent in each.mechanism.parents if parent not in row)
+        values, equations = dict(row), {}
+        for each in self._built:
+            name, parents = each.node.name, each.mechanism.parents
+            if name in needed:
+                key = name, tuple([values[parent] for parent in parents])
+                if key not in self._values:
+                    read = dict(zip(map(nodes.placeholder, parents), key[1], strict=True))
+                    self._values[key] = substitute(self._templates[name], read)
+                (equations if name in wanted else values)[name] = self._values[key]
+        if self._unstated:
+            self._check_stated(row, equations)
+        return {name: value for name, value in equations.items() if not value.sources & self._unstated}
+
+    def _check_stated(self, row: Mapping[str, Vertex], equations: Mapping[str, Vertex]) -> None:
+        """Nodes with no equation may be taken as given only if they tell nothing of the unmeasured."""
+        if not bits_of(equations.values()) & ~noise_bits():
+            return
+        hint = "give it an equation, or measure it"
+        for found in leaves(bits_of(equations.values()) & self._unstated):
+            raise error(f"learning from these rows needs `{found.data[0]}`, which {found.data[1]}", self._span, hint)
+        for each in self._built:
+            name = each.node.name
+            if name in row and name in self.given - self._randomized:
+                into = edges.arrows_into(self._compilation, self._scope, name)
+                if any("<->" in arrow for arrow in into) or not row.keys() >= set(each.mechanism.parents):
+                    message = f"`{name}` has unmeasured causes but no equation, so these rows cannot be weighed"
+                    raise error(message, self._span, "give it an equation, or say that it was `randomized`")
+
+    def _log_density(self, each: nodes.Built, equation: Vertex, value: Vertex) -> Vertex:
+        name, own = each.node.name, each.mechanism.own_noise
+        if equation.sources & self._noise & ~own:
+            hint = "measure its parents, or leave its column out with `measured`"
+            raise error(f"`{name}` is continuous, so it needs its parents measured in every row", self._span, hint)
+        if equation.op == "draw" and equation.whole and not bits_of(equation.args[1:]) & own:
+            return Distribution(equation.data, equation.args[1:]).log_density(value)
+        solution = solve(equation, value, own)
+        if solution is None or solution.log_density.sources & own:
+            hint = "give it one noise term, as in `… + normal(0, sigma)`; or leave it out with `measured`"
+            raise error(f"the equation of `{name}` cannot be solved for its noise", self._span, hint)
+        return solution.log_density

@@ -1,0 +1,178 @@
+"""Which declaration each name means, in each population."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from sgalang.compile.attributes import check_attributes
+from sgalang.compile.problems import Problems, Reported, Step
+from sgalang.compile.views import arrow_name
+from sgalang.diagnostics import Diagnostic, SgaError, did_you_mean, error
+from sgalang.files import Files
+from sgalang.syntax import ast
+
+if TYPE_CHECKING:
+    from sgalang.data.sites import Site
+
+BASE = "base"
+MOST_POPULATIONS = 2_000
+_OF_A_POPULATION = (
+    *(ast.Param, ast.Node, ast.Assume, ast.Choice, ast.Edge, ast.Evidence),
+    *(ast.Require, ast.Correlate, ast.Differs),
+)
+
+
+@dataclass(eq=False)
+class Scope:
+    """One population's own declarations."""
+
+    name: str
+    parent: Scope | None = None
+    declaration: ast.Population | None = None
+    site: Site | None = None
+    body: list[ast.Declaration] = field(default_factory=list)
+    names: dict[str, ast.Named] = field(default_factory=dict)
+    edges: dict[str, list[tuple[ast.Arrow, ast.Edge]]] = field(default_factory=dict)  # by arrow
+    differing: set[str] = field(default_factory=set)
+    correlations: list[ast.Correlate] = field(default_factory=list)
+
+    def lineage(self) -> Iterator[Scope]:
+        """This population, then those that it starts from."""
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+    def find(self, name: str) -> tuple[ast.Named, Scope] | None:
+        return next(((s.names[name], s) for s in self.lineage() if name in s.names), None)
+
+    def visible(self) -> dict[str, ast.Named]:
+        return {n: d for scope in reversed(list(self.lineage())) for n, d in scope.names.items()}
+
+    def qualified(self, name: str) -> str:
+        return f"{self.name}.{name}" if self.parent else name
+
+
+def kind_of(declaration: ast.Declaration) -> str:
+    kind = type(declaration).__name__.lower()
+    kind = {"param": "parameter", "assume": "assumption", "observe": "observation"}.get(kind, kind)
+    return {"data": "a data set", "evidence": "evidence"}.get(kind) or (
+        f"an {kind}" if kind[0] in "aeiou" else f"a {kind}"
+    )
+
+
+class Scopes:
+    def __init__(self, declarations: Sequence[ast.Declaration], files: Files, problems: Problems):
+        self._files, self._problems = files, problems
+        self.base = Scope(BASE)
+        self.by_name = {BASE: self.base}
+        self.sites: dict[str, list[Scope]] = {}  # of each table population
+        self.functions: dict[str, ast.Def] = {}
+        self._fill(self.base, declarations)
+        for declaration in list(self.base.names.values()):
+            if isinstance(declaration, ast.Population):
+                with problems.caught():
+                    self._population(declaration)
+
+    def population(self, name: ast.Name | None) -> Scope:
+        if name is None:
+            return self.base
+        if name.owner in self.sites and name.id in self.by_name:
+            return self.by_name[name.id]
+        if name.id in self.by_name and not name.owner:
+            return self.by_name[name.id]
+        declared = self.base.names.get(name.id)
+        if isinstance(declared, ast.Population):
+            scopes = self._population(declared)
+            if declared.table is None:
+                return scopes[0]
+            hint = f"name one of its rows, or ask a query `in each {name.id}`"
+            raise error(f"`{name.id}` is a table of populations", name.span, hint)
+        hint = did_you_mean(name.id, self.by_name) or f"declare it: `population {name.id}`"
+        raise error(f"there is no population `{name.id}`", name.span, hint)
+
+    def _population(self, declaration: ast.Population) -> list[Scope]:
+        def make() -> list[Scope]:
+            parent = self.population(declaration.parent)
+            if declaration.table is None:
+                return [self._add(Scope(name, parent, declaration))]
+            from sgalang.data.sites import read_sites
+
+            sites = read_sites(self._files, declaration.table)
+            self.sites[name] = [self._add(Scope(s.name, parent, declaration, s)) for s in sites]
+            return self.sites[name]
+
+        name = declaration.name.id
+        return self._problems.once(Step(("population", name), name, declaration.name.span), make)
+
+    def _add(self, scope: Scope) -> Scope:
+        assert scope.declaration
+        span = (scope.declaration.table or scope.declaration.name).span
+        rival = self.base.names.get(scope.name) if scope.site else None
+        if scope.name in self.by_name or isinstance(rival, ast.Population):
+            raise error(f"there is already a population `{scope.name}`", span, "rename one of them")
+        if len(self.by_name) > MOST_POPULATIONS:
+            raise error(f"this is past the limit of {MOST_POPULATIONS:,} populations", span)
+        self.by_name[scope.name] = scope
+        self._fill(scope, scope.declaration.body)
+        return scope
+
+    def _fill(self, scope: Scope, declarations: Sequence[ast.Declaration]) -> None:
+        for declaration in declarations:
+            with self._problems.caught():
+                check_attributes(declaration, self._problems)
+                if scope.parent and not isinstance(declaration, _OF_A_POPULATION):
+                    hint = "move it to the top level"
+                    if hasattr(declaration, "population"):
+                        hint += f", with `in {scope.name}` after its name"
+                    message = f"{kind_of(declaration)} cannot stand inside a population"
+                    raise error(message, declaration.span, hint)
+                self._declare(scope, declaration)
+                scope.body.append(declaration)
+
+    def _declare(self, scope: Scope, declaration: ast.Declaration) -> None:
+        if isinstance(declaration, ast.Def):
+            if first := self.functions.get(declaration.name.id):
+                raise _twice(f"`{declaration.name.id}`", declaration.name, first.name)
+            self.functions[declaration.name.id] = declaration
+        elif isinstance(declaration, ast.Named):
+            name = declaration.name
+            if name.id == BASE:
+                hint = "choose another name; the top level of the file is `base`"
+                raise error("`base` is already declared, as a population", name.span, hint)
+            if name.id in scope.names:
+                raise _twice(f"`{name.id}`", name, scope.names[name.id].name)
+            inherited = scope.find(name.id)
+            scope.names[name.id] = declaration
+            if inherited and type(inherited[0]) is not type(declaration):
+                message = f"`{name.id}` is already {kind_of(inherited[0])}"
+                hint = "an override must be of the same kind; or choose another name"
+                related = ((inherited[0].name.span, "declared here"),)
+                self._problems.add(Diagnostic(message, name.span, hint, related))
+                raise Reported
+        elif isinstance(declaration, ast.Edge):
+            for arrow in declaration.arrows:
+                others = scope.edges.setdefault(arrow_name(arrow), [])
+                for other, edge in others:
+                    if edge.support and declaration.support:
+                        raise _twice("the support of this arrow", arrow, other)
+                others.append((arrow, declaration))
+        elif isinstance(declaration, ast.Differs):
+            if scope.parent is None:
+                hint = "move it into the population that differs from `base`"
+                raise error("`differs` stands inside a population", declaration.span, hint)
+            scope.differing |= {name.id for name in declaration.names}
+        elif isinstance(declaration, ast.Correlate):
+            scope.correlations.append(declaration)
+        elif isinstance(declaration, ast.Title | ast.Threshold | ast.Budget):
+            for earlier in scope.body:
+                if type(earlier) is type(declaration):
+                    raise _twice(kind_of(declaration), declaration, earlier)
+
+
+def _twice(what: str, again: ast.Syntax, first: ast.Syntax) -> SgaError:
+    hint = "remove or rename one; a different value belongs in a `population` or a `view`"
+    related = ((first.span, "first declared here"),)
+    return SgaError(Diagnostic(f"{what} is already declared", again.span, hint, related))

@@ -1,0 +1,132 @@
+"""`types` nodes: unknown shares of response types."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from sgalang.compile import attributes, expressions, names, nodes, tables
+from sgalang.compile.context import Place
+from sgalang.compile.edges import Link
+from sgalang.compile.scopes import Scope
+from sgalang.diagnostics import did_you_mean, error
+from sgalang.model import Input, Notes
+from sgalang.symbolic import build, domains
+from sgalang.symbolic.dirichlet import LIGHT_PRIOR, MOST_LISTED, Dirichlet, response, share, shares
+from sgalang.symbolic.response_types import MOST_RESTRICTED, TypeSpace
+from sgalang.symbolic.rewrite import substitute
+from sgalang.symbolic.vertex import Vertex, noise
+from sgalang.syntax import ast
+
+MOST_PARENTS = 7
+MOST_VARIANTS = 512  # sets of shares: one for each way arrows may fail and confounders may be typed
+_DEFAULT_WEIGHT = 4
+
+
+def lower_types(
+    declaration: ast.Node, owner: Scope, links: Mapping[str, Link], confounded: list[Link], place: Place
+) -> Vertex:
+    name, span = declaration.name.id, declaration.name.span
+    parents = tables.listed_parents(declaration, place)
+    if attributes.levels(declaration):
+        raise error("a `types` node is 0 or 1", span, "for a node with levels, use a `table`")
+    if len(parents) > MOST_PARENTS:
+        raise error(f"a `types` node is limited to {MOST_PARENTS} parents", span, "use a `table`")
+    for parent in parents:
+        if tables.values_of(parent) != (0, 1):
+            hint = "use a `table`, or a node that is true or false"
+            raise error("the parents of a `types` node are 0 or 1", place.parents[parent.name].span, hint)
+    row = build.weighted((2.0**i, tables.position(p, place)) for i, p in enumerate(parents))
+
+    # Each variant: a suffix for its name, and the parents that it ignores.
+    variants: list[tuple[str, tuple[int, ...]]] = [("", ())]
+    variant = build.ZERO
+    for i, parent in enumerate(parents):
+        if parent.name in links and links[parent.name].assumptions:
+            variant = build.weighted([(1, variant), (len(variants), build.negation(links[parent.name].holds))])
+            variants += [(f"{text} without {parent.name}", (*gone, i)) for text, gone in variants]
+    for found in confounded:
+        other = found.tail if found.head == name else found.head
+        if names.node_named(ast.Name(other, span=span), place).value and _carries(found, name, other, place):
+            kind, kinds = _type_of(other, found, place)
+            texts = [f" given {other} type {code}" for code in range(kinds)]
+            if found.assumptions:
+                kind, texts = build.mul(found.holds, build.add(kind, build.ONE)), ["", *texts]
+            variant = build.weighted([(1, variant), (len(variants), kind)])
+            variants = [(text + more, gone) for more in texts for text, gone in variants]
+            if len(variants) > MOST_VARIANTS:
+                hint = "confound nodes with fewer parents, or write the common cause as a `latent`"
+                raise error(f"this needs more than {MOST_VARIANTS} sets of type shares", span, hint)
+
+    options = []
+    for text, gone in variants:
+        prior = _prior(f"{owner.qualified(name)}{text}", declaration, gone, place)
+        options.append(shares(prior))
+        always = tuple((at, 1) for at in range(2 ** len(parents)))
+        summary = share(always, build.ZERO, options[-1])
+        title = f"{prior.name}.types" if not text else f"{owner.qualified(name)}.types{text}"
+        place.compilation.table_inputs[title] = Input(
+            title, "shares", summary, declaration, owner.name, Notes(), options[-1]
+        )
+    return response(noise(f"{name}#0"), row, variant, *options)
+
+
+def _prior(name: str, declaration: ast.Node, ignored: tuple[int, ...], place: Place) -> Dirichlet:
+    order, span = list(place.parents), declaration.name.span
+
+    def listed(key: str) -> tuple[int, ...]:
+        for parent in attributes.names(declaration, key):
+            if parent.id not in order:
+                hint = did_you_mean(parent.id, order) or "add it to `types(…)`"
+                raise error(f"`{parent.id}` is not a parent of this node", parent.span, hint)
+        return tuple(sorted(order.index(parent.id) for parent in attributes.names(declaration, key)))
+
+    rising, falling = listed("increasing"), listed("decreasing")
+    if both := set(rising) & set(falling):
+        raise error(f"`{order[min(both)]}` cannot be both increasing and decreasing", span)
+    space = TypeSpace(len(order), rising, falling, attributes.flag(declaration, "interactions", True), ignored)
+    if space.interactions and len(space.restricted) > MOST_RESTRICTED:
+        hint = "add `interactions: false`, or combine some parents in a node of their own"
+        raise error(f"at most {MOST_RESTRICTED} parents can be increasing or decreasing", span, hint)
+    weight = min(1.0, _DEFAULT_WEIGHT / space.size)
+    if stated := attributes.single(declaration, "prior"):
+        world = Place(place.compilation, place.scope)
+        weight = expressions.constant(stated, world, "the prior weight", domains.POSITIVE)
+        if space.size > MOST_LISTED and weight * space.size > LIGHT_PRIOR:
+            message = f"on each of {space.size:.3g} types, this prior is worth {weight * space.size:.3g} cases"
+            raise error(message, stated.span, "leave `prior` out, so that the data can speak")
+    return Dirichlet(name, (weight,), space)
+
+
+def _carries(found: Link, name: str, other: str, place: Place) -> bool:
+    """Whether `name` is the one of the two that has separate shares: the descendant, else the right."""
+
+    def descends(child: str, parent: str) -> bool:
+        seen, pending = set(), [child]
+        while pending:
+            declared = place.scope.find(pending.pop())
+            equation = getattr(declared and declared[0], "value", None)
+            if declared and isinstance(declared[0], ast.Node) and equation:
+                read = {part.id for part in ast.walk(equation) if isinstance(part, ast.Name)} - seen
+                seen |= read
+                pending += read
+        return parent in seen
+
+    return descends(name, other) or (found.head == name and not descends(other, name))
+
+
+def _type_of(other: str, found: Link, place: Place) -> tuple[Vertex, int]:
+    """A code for the unit's type of the node `other`, and how many codes there are."""
+    mechanism = nodes.built(place.compilation, place.scope, other).mechanism
+    if mechanism.template.op != "response":
+        hint = "write the common cause as a `latent`, and name it as a parent of both"
+        raise error("`<->` joins two `types` nodes, or two with no equation", found.stated[-1][1].span, hint)
+    rows = 2 ** len(mechanism.parents)
+    if 2**rows > MOST_VARIANTS:
+        hint = "write the common cause as a `latent`, and name it as a parent of both"
+        raise error(f"`{other}` has too many types for each to have shares", found.stated[-1][1].span, hint)
+
+    def outcome(row: int) -> Vertex:
+        setting = {nodes.placeholder(p): build.const(row >> i & 1) for i, p in enumerate(mechanism.parents)}
+        return substitute(mechanism.template, setting)
+
+    return build.weighted((2.0**row, outcome(row)) for row in range(rows)), 2**rows

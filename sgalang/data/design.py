@@ -1,0 +1,59 @@
+"""How much a data set's rows count for, given its weights and clusters."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sgalang.data.dataset import DataSet
+from sgalang.model import Population
+
+
+def effective_counts(dataset: DataSet) -> NDArray[np.float64]:
+    """Weights are scaled to sum to Kish's effective sample size, so that they add no information."""
+    if dataset.weights is None:
+        return dataset.counts
+    weighted = dataset.counts * dataset.weights
+    return weighted * float(weighted.sum() / (weighted @ dataset.weights))
+
+
+def design_effects(dataset: DataSet, population: Population) -> dict[str, float]:
+    """For each node, how many clustered rows are worth one independent row; never under 1.
+
+    It is the cluster-robust variance of the mean residual over its variance were rows independent.
+    Residuals are from a least-squares fit on the node's nearest measured ancestors.
+    """
+    if dataset.clusters is None:
+        return {}
+    effects = {}
+    weights = dataset.counts * (1 if dataset.weights is None else dataset.weights)
+    for name, values in dataset.columns.items():
+        seen = ~np.isnan(values) & (weights > 0)
+        if not seen.any():
+            continue
+        causes = [dataset.columns[c][seen] for c in measured_causes(name, dataset, population)]
+        design = np.nan_to_num(np.column_stack([np.ones(seen.sum()), *causes, *map(np.isnan, causes)]))
+        root = np.sqrt(weights[seen])
+        slopes, _, rank, _ = np.linalg.lstsq(design * root[:, None], values[seen] * root)
+        residuals = (values[seen] - design @ slopes) * weights[seen]
+        independent = residuals**2 @ (1 / dataset.counts[seen])
+        _, cluster = np.unique(dataset.clusters[seen], return_inverse=True)
+        totals = np.bincount(cluster, residuals)
+        size = dataset.counts[seen].sum() / len(totals)
+        if len(totals) <= rank:  # too few clusters to estimate from, so each counts as one case
+            effects[name] = max(1.0, float(size))
+        elif independent > 1e-20 * (weights[seen] ** 2).sum():
+            clustered = totals @ totals * len(totals) / (len(totals) - rank)
+            effects[name] = max(1.0, float(clustered / independent))
+    return effects
+
+
+def measured_causes(name: str, dataset: DataSet, population: Population) -> list[str]:
+    """The measured nodes from which a path leads to `name` through unmeasured ones alone."""
+    seen, pending = set(), list(population.nodes[name].parents)
+    while pending:
+        cause = pending.pop()
+        if cause not in seen:
+            seen.add(cause)
+            pending += () if cause in dataset.columns else population.nodes[cause].parents
+    return [cause for cause in dataset.columns if cause in seen]

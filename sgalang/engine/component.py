@@ -1,0 +1,121 @@
+"""What is known about one group of draws, solved exactly as far as it can be."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from sgalang.engine.conjugate import absorb_counts
+from sgalang.engine.gaussian import condition_normals
+from sgalang.engine.supports import as_plain_weight, condition_discrete
+from sgalang.symbolic import build
+from sgalang.symbolic.eliminate import TooHard
+from sgalang.symbolic.rewrite import substitute_all
+from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups
+
+
+@dataclass(frozen=True)
+class Term:
+    """A `weight`; the `chance` of each of `count` cases; or `count` times a `log` weight."""
+
+    kind: Literal["weight", "chance", "log"]
+    value: Vertex
+    count: float = 1.0
+
+
+def terms_of(value: Vertex, log: bool) -> list[Term]:
+    if not log:
+        return [Term("weight", value)]
+    terms, pending = [], [(1.0, value)]
+    while pending:
+        count, part = pending.pop()
+        if part.op == "add":
+            pending += ((count * weight, arg) for weight, arg in zip(part.data[1:], part.args, strict=True))
+            pending += [(count, build.const(part.data[0]))] * (not part.finite and part.data[0] < -1e300)
+        elif part.op == "call" and part.data == "log_or_minus_infinity":
+            terms.append(Term("chance", part.args[0], count))
+        else:
+            terms.append(Term("log", part, count))
+    return terms
+
+
+@dataclass(frozen=True)
+class Solved:
+    """Make the `substitutions` in turn; then weight the worlds by what is left."""
+
+    substitutions: tuple[dict[Vertex, Vertex], ...]
+    counts: dict[Vertex, float]
+    other: Vertex  # a log weight
+
+    @cached_property
+    def log_weight(self) -> Vertex:
+        logs = ((count, build.log_weight(chance)) for chance, count in self.counts.items())
+        return build.weighted([(1, self.other), *logs])
+
+
+class Component:
+    def __init__(self, terms: Sequence[Term]) -> None:
+        self.terms = terms
+        self.bits = bits_of(term.value for term in terms)
+
+    @cached_property
+    def powers(self) -> dict[Vertex, float] | None:
+        """The whole weight as a product of powers, if it is one."""
+        powers: dict[Vertex, float] = defaultdict(float)
+        for term in self.terms:
+            powers[term.value] += term.count
+        return None if any(term.kind == "log" or term.value.sampled for term in self.terms) else powers
+
+    @cached_property
+    def solved(self) -> Solved:
+        weights = [term.value for term in self.terms if term.kind == "weight"]
+        counts: dict[Vertex, float] = defaultdict(float)
+        for term in self.terms:
+            if term.kind == "chance":
+                counts[term.value] += term.count
+        logs = [build.scale(term.count, term.value) for term in self.terms if term.kind == "log"]
+        substitutions: list[dict[Vertex, Vertex]] = []
+
+        def restate(replacements: dict[Vertex, Vertex]) -> None:
+            nonlocal counts
+            if replacements:
+                substitutions.append(replacements)
+                new = iter(substitute_all([*weights, *logs, *counts], replacements))
+                weights[:], logs[:] = [next(new) for _ in weights], [next(new) for _ in logs]
+                merged: dict[Vertex, float] = defaultdict(float)
+                for count in counts.values():
+                    merged[next(new)] += count
+                counts = merged
+
+        updated, counts, evidence = absorb_counts(counts)
+        logs += evidence
+        restate(updated)
+        with suppress(TooHard):
+            normals, left = condition_normals(build.add(build.ZERO, *logs), [*weights, *counts])
+            substitutions += [normals] if normals else []
+            logs[:] = [build.scale(t.count, _as_log(t)) for t in terms_of(left, log=True)]
+        for chance in [c for c in counts if as_plain_weight(c) is not None]:
+            logs.append(build.scale(counts.pop(chance), build.log_weight(chance)))
+        for group in _separable(logs):
+            if (plain := as_plain_weight(build.add(*group))) is not None:
+                weights.append(plain)
+                logs[:] = [log for log in logs if log not in group]
+        with suppress(TooHard):
+            discrete, left = condition_discrete(weights)
+            weights.clear()
+            restate(discrete)
+            weights.append(left)
+        other = build.add(build.ZERO, *logs, *map(build.log_weight, weights))
+        return Solved(tuple(substitutions), dict(counts), other)
+
+
+def _as_log(term: Term) -> Vertex:
+    return build.log_weight(term.value) if term.kind == "chance" else term.value
+
+
+def _separable(logs: Sequence[Vertex]) -> list[list[Vertex]]:
+    return [group for _, group in independent_groups((log.sources, log) for log in logs if log.sources)]

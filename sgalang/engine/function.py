@@ -1,0 +1,112 @@
+"""World values as a function of the leaves, with units sampled wherever an average is left."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sgalang.engine.faults import Names, trace, trace_rows
+from sgalang.engine.sobol import Sobol
+from sgalang.engine.tape import Array, Bindings, Tape
+from sgalang.engine.units import UnitAverager, UnitDraw, noise_of
+from sgalang.symbolic.vertex import Vertex, bits_of, in_order, leaves
+
+_AVERAGES = ("average", "quantile")
+_REFINEMENTS = 3  # each with four times the units
+_DOUBT = 3.0  # a comparison is settled if moving its averages this many errors leaves it as it is
+
+
+@dataclass(frozen=True)
+class Values:
+    """A row for each output, and a column for each world."""
+
+    full: Array
+    halves: Array | None = None  # the same from each half of the units, if any were sampled
+
+
+class WorldFunction:
+    def __init__(self, outputs: Sequence[Vertex], seed: int, names: Names | None = None) -> None:
+        self.outputs, self._names = list(outputs), names or {}
+        self.leaves = leaves(bits_of(outputs))
+        nesting: dict[Vertex, int] = {}
+        for vertex in in_order(outputs, lambda vertex: vertex.sampled):
+            deepest = max((nesting.get(arg, 0) for arg in vertex.args), default=0)
+            nesting[vertex] = deepest + (vertex.op in _AVERAGES)
+        self.averages = [vertex for vertex in nesting if vertex.op in _AVERAGES]
+        noise = noise_of(self.averages)
+        sobol = Sobol([f"unit {u.data}" for u in noise], seed)
+        self._stages: list[tuple[Tape, UnitAverager]] = []
+        for depth in range(1, max(nesting.values(), default=0) + 1):
+            stage = UnitAverager([v for v in self.averages if nesting[v] == depth], sobol, noise, seed)
+            self._stages.append((Tape(stage.inputs, set(self.averages)), stage))
+        self._finish = Tape(outputs, set(self.averages))
+        self.world_cost = self._finish.cost + sum(tape.cost for tape, _ in self._stages)
+        self.unit_cost = sum(stage.cost for _, stage in self._stages)
+        jumps = [v for v in nesting if v.sampled and not v.unit and (v.op == "compare" or _is_condition(v))]
+        self._jumps = Tape(jumps, set(self.averages)) if jumps else None
+        self._conditions = np.array([vertex.op == "recip" for vertex in jumps])
+
+    def __call__(self, worlds: Bindings, size: int, draw: UnitDraw, refine: bool = True) -> Values:
+        """With `refine`, worlds in which unit noise could tip a comparison get more units."""
+        if not self.averages:
+            return Values(self.finish(worlds, {}, size, draw))
+        averages = self.averaged(worlds, size, draw)
+        rows = self.finish(worlds, averages, size, draw)
+        unsure, part = np.arange(size), worlds
+        for _ in range(_REFINEMENTS if refine and self._jumps else 0):
+            unsure = unsure[self._unsettled(part, averages, len(unsure))]
+            if not unsure.size:
+                break
+            part, draw = {v: value[unsure] for v, value in worlds.items()}, replace(draw, count=4 * draw.count)
+            averages = self.averaged(part, len(unsure), draw)
+            rows[..., unsure] = self.finish(part, averages, len(unsure), draw)
+        return Values(rows[:, 0], rows[:, 1:])
+
+    def averaged(self, worlds: Bindings, size: int, draw: UnitDraw) -> dict[Vertex, Array]:
+        averages: dict[Vertex, Array] = {}
+        for tape, stage in self._stages:
+            known = {**worlds, **{vertex: rows[0] for vertex, rows in averages.items()}}
+            inputs = dict(zip(stage.inputs, tape(known), strict=True))
+            averages |= zip(stage.averages, stage(inputs, size, draw), strict=True)
+        return averages
+
+    def finish(self, worlds: Bindings, averages: Bindings, size: int, draw: UnitDraw) -> Array:
+        """The outputs, for each row of `averages`. The first rows are the real ones, and are checked."""
+        shape = (len(averages[self.averages[0]]), size) if averages else (size,)
+        values = np.empty((len(self.outputs), *shape))
+        for at, value in enumerate(self._finish({**worlds, **averages})):
+            values[at] = value
+        real = values[:, 0] if averages else values
+        if suspect := [v for v, row in zip(self.outputs, real, strict=True) if v.checked and np.isnan(row).any()]:
+            known = {**worlds, **{vertex: rows[0] for vertex, rows in averages.items()}}
+            self._trace(suspect, known, size, draw, True)
+        return values
+
+    def _trace(self, outputs: Sequence[Vertex], known: Bindings, size: int, draw: UnitDraw, wanted: Any) -> None:
+        def inside(average: Vertex, bad: Any) -> None:
+            bad = np.broadcast_to(bad, size)
+            if average.op == "row_sum":
+                trace_rows(average, known, self._names, bad)
+            for tape, stage in self._stages:
+                if average in stage.averages:
+                    # With every world value worked out afresh inside, a fault may lie at either level.
+                    stage.trace(average, known, bad, draw, self._names)
+
+        trace(outputs, known, self._names, inside, wanted)
+
+    def _unsettled(self, worlds: Bindings, averages: dict[Vertex, Array], size: int) -> Array:
+        assert self._jumps
+        with np.errstate(invalid="ignore"):
+            moved = {v: rows[0] + np.outer([0, _DOUBT, -_DOUBT], rows[1] - rows[0]) for v, rows in averages.items()}
+        jumps = np.array([np.broadcast_to(each, (3, size)) for each in self._jumps({**worlds, **moved})])
+        tipped = np.nan_to_num(jumps[~self._conditions], nan=-1)
+        unmet = jumps[self._conditions]
+        return (tipped != tipped[:, :1]).any(axis=(0, 1)) | (~(unmet > 0) | np.isinf(unmet)).any(axis=(0, 1))
+
+
+def _is_condition(vertex: Vertex) -> bool:
+    """Whether it divides by the share of units that meet a condition, which few units may put at 0."""
+    return vertex.op == "recip" and vertex.args[0].op == "average" and vertex.args[0].low >= 0

@@ -1,0 +1,92 @@
+"""Normal draws that a normal likelihood reads only through sums are conditioned in closed form.
+
+The rest of the model may set the sums' coefficients, so this also takes the funnel out of a
+hierarchy: what is left to sample is its few scales and assumptions.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sgalang.symbolic import build
+from sgalang.symbolic.build import ONE, add, mul
+from sgalang.symbolic.distribution import is_standard_normal
+from sgalang.symbolic.eliminate import Budget
+from sgalang.symbolic.linear import factors_of, linear_form
+from sgalang.symbolic.rewrite import substitute
+from sgalang.symbolic.vertex import Vertex, bits_of, leaves, reachable
+
+_TWO = build.const(2)
+
+
+def condition_normals(log_weight: Vertex, others: Sequence[Vertex]) -> tuple[dict[Vertex, Vertex], Vertex]:
+    """What to put for those draws, and the log weight that is left. `others` must not read them."""
+    normals = {v.args[0]: v for v in reachable([log_weight]) if is_standard_normal(v) and not v.unit}
+    over = bits_of(normals) & ~bits_of(others)
+    while over:
+        squares, tangled = _squares(log_weight, over)
+        if not tangled:
+            break
+        over &= ~tangled
+    if not over:
+        return {}, log_weight
+    draws = [normals[u] for u in leaves(over)]
+    precision: dict[Vertex, dict[Vertex, list[Vertex]]] = {z: defaultdict(list, {z: [ONE]}) for z in draws}
+    pull: dict[Vertex, list[Vertex]] = {z: [] for z in draws}
+    budget = Budget(100_000)
+    for weight, form in squares:
+        offset = form.pop(ONE)
+        budget.spend(len(form) ** 2)
+        for z, slope in form.items():
+            pull[z].append(build.scale(-1, mul(weight, slope, offset)))
+            for other, other_slope in form.items():
+                precision[z][other].append(mul(weight, slope, other_slope))
+
+    # Eliminate the least connected first, as in a sparse Cholesky factorisation.
+    steps = []
+    while precision:
+        z = min(precision, key=lambda each: len(precision[each]))
+        row = {other: add(*terms) for other, terms in precision.pop(z).items()}
+        pivot = build.extreme("max", [row.pop(z), ONE])  # it is never under 1, and this says so
+        drawn = add(build.ZERO, *pull[z])
+        slopes = {other: build.divide(entry, pivot) for other, entry in row.items()}
+        budget.spend(len(row) ** 2)
+        for other, slope in slopes.items():
+            del precision[other][z]
+            pull[other].append(build.scale(-1, mul(slope, drawn)))
+            for third, entry in row.items():
+                precision[other][third].append(build.scale(-1, mul(slope, entry)))
+        steps.append((z, pivot, build.divide(drawn, pivot), slopes))
+
+    modes: dict[Vertex, Vertex] = {}
+    posterior: dict[Vertex, Vertex] = {}
+    for z, pivot, centre, slopes in reversed(steps):
+        spread = mul(z, build.power(pivot, build.const(-0.5)))
+        for known, start in ((modes, centre), (posterior, add(centre, spread))):
+            known[z] = build.subtract(start, add(build.ZERO, *(mul(s, known[o]) for o, s in slopes.items())))
+    # The likelihood at the mode, times the volume about it: no large terms have to cancel.
+    volume = [build.call("log", pivot) for _, pivot, _, _ in steps]
+    volume += [build.power(mode, _TWO) for mode in modes.values()]
+    left = build.weighted([(1, substitute(log_weight, modes)), *((-0.5, term) for term in volume)])
+    levels = {z.args[0]: build.call("normal_cdf", value) for z, value in posterior.items()}
+    return posterior | levels, left
+
+
+def _squares(log_weight: Vertex, over: int) -> tuple[list[tuple[Vertex, dict[Vertex, Vertex]]], int]:
+    """The log weight as minus half the sum of weights times squared sums; and the draws that bar that."""
+    squares, tangled = [], 0
+    for term, coefficient in linear_form(log_weight, over).items():
+        factors = factors_of(term)
+        moving = [factor for factor in factors if factor.sources & over]
+        squared = [f for f in moving if f.op == "pow" and f.args[1] is _TWO]
+        if len(moving) > 1 or moving != squared:
+            tangled |= bits_of(f for f in moving if f not in squared[:1]) & over or term.sources & over
+        elif moving:
+            form = linear_form(moving[0].args[0], over)
+            tangled |= bits_of(part for part in form if not is_standard_normal(part)) & over
+            fixed = (factor for factor in factors if factor is not moving[0])
+            weight = build.scale(-2, mul(coefficient, *fixed))
+            tangled |= term.sources & over if weight.high < 0 else 0
+            squares.append((weight, form))
+    return squares, tangled

@@ -1,0 +1,120 @@
+"""Some expressions, and the worlds to evaluate them in, block by block.
+
+A block depends only on its replicate and position, so blocks may run anywhere and in any order.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sgalang.engine.chains import no_world_left
+from sgalang.engine.faults import Names
+from sgalang.engine.fit import Fit
+from sgalang.engine.function import WorldFunction
+from sgalang.engine.prior import PriorDraws
+from sgalang.engine.sample import normalised, resampled
+from sgalang.engine.sobol import generator
+from sgalang.engine.tape import Array
+from sgalang.engine.units import UnitDraw
+from sgalang.symbolic import build
+from sgalang.symbolic.vertex import Vertex, bits_of, leaves
+
+_MOST_WEIGHTED = 2  # components whose weights are multiplied; any more are each resampled
+
+
+@dataclass(frozen=True, eq=False)
+class Worlds:
+    leaves: dict[Vertex, Any]
+    log_weights: Array  # but for the function's last output, which adds to them
+    controls: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    values: Array
+    log_weights: Array
+    drift: Array | None  # the values less the mean of those from each half of the units
+    controls: Array | None
+
+
+class _Stream:
+    """The worlds of some components and of some leaves that nothing is known of."""
+
+    def __init__(self, fits: Sequence[Fit], free: int, seed: int) -> None:
+        self._fits = fits
+        plain = bits_of(leaf for fit in fits if not fit.proposal and not fit.chains for leaf in fit.leaves)
+        fitted = [fit for fit in fits if fit.proposal]
+        spare = [f"{fit.leaves[0].data} fitted {at}" for fit in fitted for at in range(len(fit.leaves) + 2)]
+        self.prior = PriorDraws(leaves(free | plain), seed, spare)
+        self.log_weight = build.add(build.ZERO, *(fit.log_weight for fit in fits if not fit.chains))
+
+    def __call__(self, replicate: int, start: int, count: int) -> Worlds:
+        drawn, spare = self.prior(replicate, start, count)
+        log_weights, controls = np.zeros(count), []
+        for fit in self._fits:
+            if fit.proposal:
+                levels, correction = fit.proposal.draw(spare[: len(fit.leaves) + 2])
+                drawn.update(zip(fit.leaves, levels, strict=True))
+                spare, log_weights = spare[len(fit.leaves) + 2 :], log_weights + correction
+            elif fit.chains:
+                worlds, rows = fit.chains.block(replicate, start, count)
+                drawn |= worlds
+                controls += [] if rows is None else [rows]
+        return Worlds(drawn, log_weights, np.concatenate(controls) if controls else None)
+
+
+class Job:
+    """`outputs` have been restated for what is known; `fits` hold the weights that this left."""
+
+    def __init__(self, outputs: Sequence[Vertex], fits: Sequence[Fit], seed: int, names: Names) -> None:
+        self.outputs, self.fits, self.seed = outputs, fits, seed
+        weighted = [fit for fit in fits if not fit.chains and not fit.log_weight.sampled]
+        apart = weighted if math.prod(fit.efficiency for fit in weighted) < 0.1 and len(weighted) >= _MOST_WEIGHTED else []
+        self._apart = [(fit, _Stream([fit], 0, seed), WorldFunction([fit.log_weight], seed, names)) for fit in apart]
+        free = bits_of(outputs) & ~bits_of(fit.log_weight for fit in fits)
+        self._stream = _Stream([fit for fit in fits if fit not in apart], free, seed)
+        self.function = WorldFunction([*outputs, self._stream.log_weight], seed, names)
+        width = self._stream.prior.width + len(outputs) + len(self.function.averages)
+        self.block_size = 1 << int(math.log2(min(max(4e6 / width, 256), 4096)))
+        self.most = min((fit.chains.most for fit in fits if fit.chains), default=2**30)
+        self.world_cost = self.function.world_cost + 3 * width
+        self.world_cost += sum(8 * (function.world_cost + 50) for _, _, function in self._apart)
+
+    @property
+    def method(self) -> str:
+        return " and ".join(sorted({fit.method for fit in self.fits})) or "quasi-Monte Carlo"
+
+    @property
+    def resamples(self) -> bool:
+        return bool(self._apart)
+
+    def prepare(self, count: int) -> None:
+        """Chains run in order, so they must be long enough before blocks are shared out."""
+        for fit in self.fits:
+            if fit.chains:
+                fit.chains.extend(count)
+
+    def worlds(self, replicate: int, start: int, count: int) -> Worlds:
+        """`count` is a power of 2 that divides `start`."""
+        worlds = self._stream(replicate, start, count)
+        for fit, stream, function in self._apart:
+            spare = max(1 << math.ceil(math.log2(2 / fit.efficiency)), 2048 // count)
+            own = stream(replicate, start * spare, count * spare)
+            logs = function(own.leaves, count * spare, UnitDraw(0, 0, 0)).full[0] + own.log_weights
+            if not (weights := normalised(logs)).any():
+                raise no_world_left()
+            picked = resampled(weights, count, generator(self.seed, repr(fit.leaves[0]), replicate, start))
+            worlds.leaves.update({leaf: values[picked] for leaf, values in own.leaves.items()})
+        return worlds
+
+    def block(self, replicate: int, start: int, count: int, units: int) -> Block:
+        worlds = self.worlds(replicate, start, count)
+        values = self.function(worlds.leaves, count, UnitDraw(replicate, start // count, units))
+        with np.errstate(invalid="ignore"):
+            drift = None if values.halves is None else values.full[:-1] - values.halves[:-1].mean(axis=1)
+            return Block(values.full[:-1], values.full[-1] + worlds.log_weights, drift, worlds.controls)

@@ -1,0 +1,211 @@
+"""The distribution over worlds, given some factors. Every analysis asks its questions of this."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from sgalang.engine.chains import no_world_left
+from sgalang.engine.component import Component, Term, terms_of
+from sgalang.engine.enumeration import all_worlds
+from sgalang.engine.fit import Fit, fit
+from sgalang.engine.function import WorldFunction
+from sgalang.engine.job import Job
+from sgalang.engine.listing import evaluate_listed
+from sgalang.engine.sample import Sample
+from sgalang.engine.sampling import sample_worlds, work_allowed
+from sgalang.model import Factor, Model
+from sgalang.settings import Settings
+from sgalang.symbolic import build
+from sgalang.symbolic.integrate import Integrator
+from sgalang.symbolic.linear import factors_of, size
+from sgalang.symbolic.rewrite import substitute_all, transform
+from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, noise_bits, rank
+
+_MOST_LISTED = 2**16
+_MOST_LISTED_WITH_UNITS = 2**10
+_MOST_POWERS = 2_000
+
+
+@dataclass
+class _Shared:
+    """Work that one posterior does and those derived from it need not repeat."""
+
+    resolved: dict[Vertex, Vertex] = field(default_factory=dict)
+    components: dict[frozenset[tuple[Term, int]], Component] = field(default_factory=dict)
+    fits: dict[Vertex, Fit] = field(default_factory=dict)
+    integrators: dict[int, Integrator] = field(default_factory=dict)
+    names: dict[Vertex, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """Its methods take world values as the model has them."""
+
+    model: Model
+    settings: Settings
+    factors: tuple[Factor, ...]
+    held: tuple[Mapping[Vertex, Vertex], ...] = ()  # draws whose values are set, in turn
+    _shared: _Shared = field(default_factory=_Shared)
+
+    def given(self, weight: Vertex, log: bool = False) -> Posterior:
+        """This, having also learned a claim, or something whose likelihood is `weight`."""
+        return replace(self, factors=(*self.factors, Factor("given", "fix", weight, None, log)))
+
+    def keeping(self, factors: Iterable[Factor]) -> Posterior:
+        return replace(self, factors=tuple(factors))
+
+    def holding(self, values: Mapping[Vertex, Vertex]) -> Posterior:
+        return replace(self, held=(*self.held, values))
+
+    def at_tolerance(self, tolerance: float) -> Posterior:
+        return replace(self, settings=replace(self.settings, tolerance=tolerance))
+
+    def resolved(self, values: Sequence[Vertex]) -> list[Vertex]:
+        """The values with what is held put in, and each average in closed form as far as it has one."""
+        known = self._shared.resolved
+        values = list(values)
+        for replacements in self.held:
+            values = substitute_all(values, replacements)
+
+        def change(old: Vertex, new: Vertex) -> Vertex:
+            if old not in known and new.op == "average" and new.data is None:
+                known[old] = self._integrator(noise_bits()).closest(new.args[0])
+                known.setdefault(known[old], known[old])
+            return known.get(old, new)
+
+        return transform(values, change, lambda vertex: vertex.sampled and vertex not in known)
+
+    @cached_property
+    def components(self) -> list[Component]:
+        """The factors, in groups that share no draw."""
+        values = self.resolved([factor.value for factor in self.factors])
+        terms = [t for f, value in zip(self.factors, values, strict=True) for t in terms_of(value, f.log)]
+        terms.sort(key=lambda term: (rank(term.value), term.kind, term.count))
+        found = []
+        for _, group in independent_groups((term.value.sources, term) for term in terms):
+            key = frozenset(Counter(group).items())
+            found.append(self._shared.components.setdefault(key, Component(group)))
+        return found
+
+    def bearing_on(self, values: Iterable[Vertex]) -> list[Component]:
+        """The components that tell something of these resolved values."""
+        bits = bits_of(values)
+        return [component for component in self.components if component.bits & bits]
+
+    def is_possible(self) -> bool:
+        """False if exact reasoning shows that no world is left. Sampling raises if it finds none."""
+        logs = (component.solved.log_weight for component in self.components)
+        return all(not log.constant or log.data > -math.inf for log in logs)
+
+    def restated(self, values: Sequence[Vertex], components: Sequence[Component]) -> list[Vertex]:
+        """Resolved values, over draws that already follow what these components solve exactly."""
+        values = list(values)
+        for step in range(max((len(c.solved.substitutions) for c in components), default=0)):
+            each = (c.solved.substitutions[step : step + 1] for c in components)
+            values = substitute_all(values, {old: new for own in each for part in own for old, new in part.items()})
+        return values
+
+    def expectation(self, *factors: Vertex, keep: int = 0) -> Vertex | None:
+        """The exact mean of the product, if there is one to be had, given the sources in `keep`."""
+        parts = [part for factor in self.resolved(factors) for part in factors_of(factor)]
+        if any(part.sampled for part in parts):
+            return None
+        components = self.bearing_on(parts)
+        plain = [c for c in components if not c.solved.log_weight.sources & ~keep]
+        divided = any(part.op == "recip" for part in parts)
+        for restated in ([], plain) if divided and plain else (plain, []) if plain else ([],):
+            others = [component for component in components if component not in restated]
+            if (found := self._ratio(self.restated(parts, restated), others, keep)) is not None:
+                return found
+        return None
+
+    def exact_mean(self, *factors: Vertex) -> float | None:
+        found = self.expectation(*factors)
+        return float(found.data) if found is not None and found.constant and found.finite else None
+
+    def mean(self, value: Vertex) -> float:
+        exact = self.exact_mean(value)
+        return self.sample([value]).mean(0)[0] if exact is None else exact
+
+    def chance(self, assumptions: Mapping[str, bool]) -> float:
+        values = ((self.model.inputs[name].value, holds) for name, holds in assumptions.items())
+        return self.mean(build.mul(build.ONE, *(v if holds else build.negation(v) for v, holds in values)))
+
+    def job(self, values: Sequence[Vertex]) -> Job:
+        """For an analysis that chooses its own worlds."""
+        resolved = self.resolved(values)
+        components = self.bearing_on(resolved)
+        fits = [self._fit(c) for c in components if c.solved.log_weight.sources]
+        return Job(self.restated(resolved, components), fits, self.settings.seed, self.names)
+
+    def uses_chains(self, values: Sequence[Vertex]) -> bool:
+        """Whether worlds come from Markov chains, each of which costs far more than a plain draw."""
+        logs = ((c, c.solved.log_weight) for c in self.bearing_on(self.resolved(values)))
+        return any(self._fit(c).chains for c, log in logs if log.sources and not all_worlds([log], _MOST_LISTED))
+
+    def sample(
+        self, values: Sequence[Vertex], extras: Sequence[Vertex] = (), known: Sequence[bool] = (), label: str = ""
+    ) -> Sample:
+        """Joint draws of `values`, to the tolerance, and of `extras`, which come after them.
+
+        Where a value's mean is `known`, only its quantiles set the number of worlds.
+        """
+        resolved = self.resolved([*values, *extras])
+        components = self.bearing_on(resolved)
+        logs = [component.solved.log_weight for component in components]
+        outputs = [*self.restated(resolved, components), build.add(build.ZERO, *logs)]
+        sampled = any(output.sampled for output in outputs)
+        most = _MOST_LISTED_WITH_UNITS if sampled else min(_MOST_LISTED, 10**8 // size(*outputs))
+        if listed := all_worlds(outputs, most):
+            function = WorldFunction(outputs, self.settings.seed, self.names)
+            return evaluate_listed(function, *listed, len(values), self.settings, label)
+        job = self.job([*values, *extras])
+        return sample_worlds(job, len(values), known or [False] * len(values), self.settings, label)
+
+    @property
+    def names(self) -> dict[Vertex, str]:
+        """What to call values in an error."""
+        if not self._shared.names:
+            self._shared.names = {each.value: name for name, each in reversed(self.model.inputs.items())}
+            self._shared.names |= self.model.node_names
+        return self._shared.names
+
+    def _integrator(self, over: int) -> Integrator:
+        if over not in self._shared.integrators:
+            self._shared.integrators[over] = Integrator(over)
+        return self._shared.integrators[over]
+
+    def _fit(self, component: Component) -> Fit:
+        solved, fits = component.solved, self._shared.fits
+        if solved.log_weight not in fits:
+            work = work_allowed(self.settings.tolerance)
+            fits[solved.log_weight] = fit(solved, self.settings.seed, self.names, work)
+        return fits[solved.log_weight]
+
+    def _ratio(self, parts: list[Vertex], components: Sequence[Component], keep: int) -> Vertex | None:
+        """The mean of the product under the prior times these components' weights."""
+        powers: dict[Vertex, float] = {}
+        for component in components:
+            if component.powers is None:
+                return None
+            powers |= component.powers
+        if any(n < 0 or abs(n - round(n)) > 1e-9 for n in powers.values()) or sum(powers.values()) > _MOST_POWERS:
+            return None
+        weight = [value for value, count in powers.items() for _ in range(round(count))]
+        left, kept = list(weight), []
+        for part in parts:
+            if part.op == "recip" and part.args[0] in left:
+                left.remove(part.args[0])
+            else:
+                kept.append(part)
+        integrator = self._integrator(bits_of([*weight, *parts]) & ~keep)
+        if (below := integrator.exact(build.ONE, *weight)) is None:
+            return None
+        if below is build.ZERO and len(weight) < 50:
+            raise no_world_left()
+        above = None if below.high < 1e-250 else integrator.exact(build.ONE, *left, *kept)
+        return above and build.divide(above, below)

@@ -1,0 +1,47 @@
+"""Independent draws of leaves, by position in each replicate's sequence."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from sgalang.engine import shares
+from sgalang.engine.sobol import Sobol, generator
+from sgalang.engine.tape import Array
+from sgalang.symbolic.vertex import Vertex
+
+
+class PriorDraws:
+    """Each leaf's stream is scrambled by its name. `spare` names further uniforms, which come first."""
+
+    def __init__(self, leaves: Sequence[Vertex], seed: int, spare: Sequence[str] = ()) -> None:
+        self._leaves, self._seed, self._spare = leaves, seed, len(spare)
+        names = list(spare)
+        for leaf in leaves:
+            if leaf.op == "shares":
+                names += (f"{leaf.data.name} {at}" for at in range(shares.dimensions(leaf.data)))
+            else:
+                names.append(leaf.data)
+        self._sobol = Sobol(names, seed)
+        self.width = self._spare + sum(map(width_of, leaves))
+
+    def __call__(self, replicate: int, start: int, count: int) -> tuple[dict[Vertex, Any], Array]:
+        points = self._sobol.points(replicate, start, count)
+        worlds: dict[Vertex, Any] = {}
+        at = self._spare
+        for leaf in self._leaves:
+            if leaf.op != "shares":
+                worlds[leaf], at = points[at], at + 1
+            elif taken := shares.dimensions(leaf.data):
+                worlds[leaf], at = shares.from_uniforms(leaf.data, points[at : at + taken]), at + taken
+            else:
+                rng = generator(self._seed, leaf.data.name, replicate, start)
+                worlds[leaf] = shares.at_random(leaf.data, count, rng)
+        return worlds, points[: self._spare]
+
+
+def width_of(leaf: Vertex) -> int:
+    """About how many floats a world holds for it."""
+    if leaf.op != "shares":
+        return 1
+    return int(leaf.data.atoms * (1 if leaf.data.listed else 1 + leaf.data.space.blocks // 4))

@@ -1,0 +1,117 @@
+"""Weighted worlds, with the values of some expressions in each."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sgalang.engine.tape import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The worlds lie replicate after replicate; listed worlds make one replicate."""
+
+    values: Array  # a row for each expression, a column for each world
+    weights: Array  # they sum to 1
+    replicates: int
+    method: str
+    units: int = 0  # sampled in each world
+    unit_errors: Array | None = None  # of each row's mean: what the replicates' spread does not show
+    controls: Array | None = None  # rows whose true mean is 0, to sharpen the others'
+    shortfall: str = ""  # why it may be less accurate than was asked for
+
+    @property
+    def listed(self) -> bool:
+        return self.replicates == 1
+
+    @property
+    def size(self) -> int:
+        return len(self.weights)
+
+    @cached_property
+    def effective_size(self) -> float:
+        return 1 / dot(self.weights, self.weights)
+
+    def mean_of(self, values: Array) -> tuple[float, float]:
+        """The mean of one value for each world, and its standard error among replicates."""
+        values = np.where(self.weights > 0, values, 0)
+        if not np.isfinite(values).all():
+            return math.nan, math.nan
+        anchor = float(values[np.argmax(self.weights)])  # so that a constant comes out exactly
+        values = values - anchor
+        if self.controls is not None:
+            values = values - self._slopes(values) @ self.controls
+        mean = dot(self.weights, values)
+        if self.listed:
+            return anchor + mean, 0.0
+        parts = (self.weights * (values - mean)).reshape(self.replicates, -1).sum(axis=1)
+        return anchor + mean, math.sqrt(dot(parts, parts) * self.replicates / (self.replicates - 1))
+
+    def mean(self, row: int) -> tuple[float, float]:
+        mean, error = self.mean_of(self.values[row])
+        return mean, math.hypot(error, 0 if self.unit_errors is None else self.unit_errors[row])
+
+    def sd(self, row: int) -> float:
+        values = np.where(self.weights > 0, self.values[row] - self.values[row, np.argmax(self.weights)], 0)
+        with np.errstate(all="ignore"):
+            return math.sqrt(dot(self.weights, np.square(values - dot(self.weights, values))))
+
+    def share(self, which: Any) -> float:
+        return 1.0 if np.all(which) else float(self.weights[which].sum())
+
+    def quantiles(self, row: int, levels: Sequence[float]) -> Array:
+        """Over the worlds in which the value is defined."""
+        return weighted_quantiles(self.values[row], self.weights, levels)
+
+    @cached_property
+    def _projection(self) -> Array:
+        assert self.controls is not None
+        centred = self.controls - self.controls.mean(axis=1, keepdims=True)
+        return np.linalg.pinv(centred @ centred.T, rcond=1e-10, hermitian=True) @ centred
+
+    def _slopes(self, values: Array) -> Array:
+        return self._projection @ values
+
+
+def dot(one: Array, other: Array) -> float:
+    """The same bits whatever the number of threads, which BLAS does not promise."""
+    return float((one * other).sum())
+
+
+def weighted_quantiles(values: Array, weights: Array, levels: Sequence[float]) -> Array:
+    kept = ~np.isnan(values) & (weights > 0)
+    if not kept.any():
+        return np.full(len(levels), np.nan)
+    values, weights = values[kept], weights[kept]
+    if weights.min() == weights.max():
+        ranked, passed = np.sort(values), np.arange(1.0, len(values) + 1)
+    else:
+        order = np.argsort(values)
+        ranked, passed = values[order], np.cumsum(weights[order])
+    return ranked[np.searchsorted(passed, np.multiply(levels, passed[-1] * (1 - 1e-12)))]
+
+
+def normalised(log_weights: Array) -> Array:
+    """Weights that sum to 1 along the last axis; all 0 where no world is possible."""
+    logs = np.where(np.isnan(log_weights), -np.inf, np.minimum(log_weights, 1e300))
+    top = logs.max(axis=-1, keepdims=True)
+    weights = np.exp(logs - np.where(np.isfinite(top), top, 0))
+    return weights / np.maximum(weights.sum(axis=-1, keepdims=True), 1)
+
+
+def efficiency(log_weights: Array) -> float:
+    """The effective sample size, as a part of the size."""
+    weights = normalised(log_weights.ravel())
+    return 1 / (dot(weights, weights) * len(weights)) if weights.any() else 0.0
+
+
+def resampled(weights: Array, count: int, rng: np.random.Generator) -> Any:
+    """Indices in proportion to the weights, by systematic resampling, in random order."""
+    passed = np.cumsum(weights)
+    return rng.permutation(np.searchsorted(passed, (np.arange(count) + rng.random()) * (passed[-1] / count)))

@@ -1,0 +1,128 @@
+"""The one evaluator: an expression graph as a list of array operations."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sgalang.symbolic.kernels import KERNELS, Kernel, cancelling_add
+from sgalang.symbolic.vertex import Vertex, in_order, reachable
+
+Array = NDArray[np.float64]
+Bindings = Mapping[Vertex, Any]
+BLOCK = 16_384  # values in an array that stays in the cache
+
+
+@dataclass(frozen=True, eq=False)
+class RowTable:
+    name: str
+    columns: Mapping[Vertex, Array] = field(repr=False)
+    weights: Array = field(repr=False)
+
+
+class Tape:
+    """Evaluates `outputs` from values for the vertices in `given`, and frees each array once used."""
+
+    def __init__(self, outputs: Sequence[Vertex], given: Collection[Vertex] = ()) -> None:
+        def computed(vertex: Vertex) -> bool:
+            return bool(vertex.args) and vertex not in given
+
+        inner = {}
+        order: list[Vertex] = []
+        pending = list(outputs)
+        while pending:
+            order = in_order([*order, *pending], lambda v: computed(v) and v.op != "row_sum")
+            sums = [v for v in order if v.op == "row_sum" and computed(v) and v not in inner]
+            inner.update({v: world_inputs(v.args) for v in sums})
+            pending = [read for v in sums for read in inner[v]]
+        slots = {vertex: at for at, vertex in enumerate(order)}
+        self.inputs = [v for v in order if not computed(v) and not v.constant]
+        self._input_slots = [slots[vertex] for vertex in self.inputs]
+        self._start: list[Any] = [np.float64(v.data) if v.constant else None for v in order]
+        self._outputs = [slots[vertex] for vertex in outputs]
+        exacting = _must_cancel(order)
+        steps: list[tuple[Kernel, int, list[int], list[int]]] = []
+        kept = set(self._outputs)
+        self.cost = 0.0
+        for vertex in filter(computed, reversed(order)):
+            reads = [slots[arg] for arg in inner.get(vertex, vertex.args)]
+            if vertex in inner:
+                rows = Tape(vertex.args, set(inner[vertex]))
+                kernel: Kernel = partial(_row_sum, vertex.data, rows, inner[vertex])
+                self.cost += rows.cost * len(vertex.data.weights)
+            else:
+                kernel = partial(cancelling_add if vertex in exacting else KERNELS[vertex.op], vertex)
+                self.cost += _cost(vertex) * (3 if vertex in exacting else 1)
+            steps.append((kernel, slots[vertex], reads, [s for s in set(reads) if s not in kept]))
+            kept.update(reads)
+        self._steps = steps[::-1]
+
+    def __call__(self, bindings: Bindings) -> list[Any]:
+        values = self._start.copy()
+        for vertex, slot in zip(self.inputs, self._input_slots, strict=True):
+            values[slot] = bindings[vertex]
+        with np.errstate(all="ignore"):
+            for kernel, slot, reads, finished in self._steps:
+                values[slot] = kernel(*[values[read] for read in reads])
+                for read in finished:
+                    values[read] = None
+        return [values[slot] for slot in self._outputs]
+
+
+def world_inputs(roots: Sequence[Vertex]) -> list[Vertex]:
+    """The world values that expressions among units read."""
+    found = reachable(roots, lambda vertex: vertex.unit)
+    return sorted((v for v in found if not v.unit and not v.constant), key=lambda v: v.key)
+
+
+def _cost(vertex: Vertex) -> float:
+    """Roughly, nanoseconds for each value. Budgets use it, so that they do not depend on a clock."""
+    if vertex.op in ("draw", "cdf", "log_density"):
+        name = vertex.data.name
+        if name in ("bernoulli", "categorical", "normal", "exponential", "triangular"):
+            return 3.0 * len(vertex.args) if vertex.whole else 20.0
+        tabulated = vertex.op == "draw" and all(arg.constant for arg in vertex.args[1:])
+        return 60.0 if vertex.op == "log_density" or (tabulated and not vertex.whole) else 600.0
+    if vertex.op in ("share", "response"):
+        return sum(2.0 * option.data.atoms for option in vertex.args if option.op == "shares")
+    return {"call": 8.0, "pow": 12.0, "check": 3.0, "programme": 2e6}.get(vertex.op, 0.6 * len(vertex.args))
+
+
+def _must_cancel(order: Sequence[Vertex]) -> set[Vertex]:
+    """The sums that must come to exactly 0 where their terms cancel.
+
+    These are the world values, any of which may be an answer, and what units are compared by.
+    """
+    tested: set[Vertex] = set()
+    for vertex in reversed(order):
+        if vertex.op in ("compare", "quantile") or (vertex in tested and vertex.op in ("add", "mul", "call")):
+            scaling = vertex.op != "add" or len(vertex.args) == 1
+            tested.update(vertex.args if scaling else ())
+    sums = (v for v in order if v.op == "add" and not v.whole and (not v.unit or v in tested))
+    return {vertex for vertex in sums if _may_cancel(vertex)}
+
+
+def _may_cancel(vertex: Vertex) -> bool:
+    offset, *weights = vertex.data
+    if len(weights) == 1 and (not offset or vertex.args[0].op == "draw" and not vertex.args[0].whole):
+        return False
+    signs = {offset > 0} if offset else set()
+    for weight, term in zip(weights, vertex.args, strict=True):
+        signs |= {(weight > 0) == (end > 0) for end in (term.low, term.high) if end}
+    return len(signs) > 1 and vertex.low < 1e-9 and vertex.high > -1e-9
+
+
+def _row_sum(table: RowTable, tape: Tape, names: Sequence[Vertex], *values: Any) -> Any:
+    worlds = dict(zip(names, values, strict=True))
+    shape = np.broadcast_shapes(*(value.shape for value in values))
+    step, total = max(1, BLOCK // int(np.prod(shape))), np.zeros(shape)
+    for start in range(0, len(table.weights), step):
+        rows = (slice(start, start + step), *[None] * len(shape))
+        [terms] = tape(worlds | {vertex: cells[rows] for vertex, cells in table.columns.items()})
+        total += (table.weights[rows] * terms).sum(axis=0)
+    return total

@@ -1,0 +1,58 @@
+"""How many units each world needs, so that their noise does not widen or shift what worlds show."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from sgalang.engine.function import WorldFunction
+from sgalang.engine.job import Job
+from sgalang.engine.sample import dot, normalised, weighted_quantiles
+from sgalang.engine.tape import Array
+from sgalang.engine.units import UnitDraw
+from sgalang.symbolic.vertex import reachable
+
+_PILOT = 512
+_FEWEST = 16
+
+
+def units_needed(job: Job, watched: int, tolerance: float, most: int) -> tuple[int, bool]:
+    """The count, and whether it is enough, for the first `watched` outputs."""
+    outputs = [output for output in job.outputs[:watched] if output.sampled]
+    found = reachable(outputs, lambda vertex: vertex.sampled and not vertex.unit)
+    margins = [v.args[0] for v in found if v.op == "compare" and v.sampled and not v.unit]
+    smooth = [output for output in outputs if not output.whole]
+    function = WorldFunction([*smooth, *margins, job.function.outputs[-1]], job.seed)
+    size = min(_PILOT, job.most)
+    worlds, count = job.worlds(0, 0, size), _FEWEST
+    while True:
+        values = function(worlds.leaves, size, UnitDraw(0, 0, count), refine=False)
+        if values.halves is None:
+            return count, True
+        weights = normalised(values.full[-1] + worlds.log_weights)
+        pairs = list(zip(values.full, values.halves, strict=True))
+        shares = [_noise_share(*pair, weights, at >= len(smooth)) for at, pair in enumerate(pairs[:-1])]
+        with np.errstate(invalid="ignore"):
+            gaps = np.nan_to_num(np.diff(values.halves[-1], axis=0)[0] / 2, posinf=0, neginf=0)
+        # The gap between the halves of a net overstates the noise of the whole, about twice.
+        excess = max([*shares, dot(weights, gaps**2) / 4]) / (4 * tolerance)
+        if excess <= 1 or count >= most:
+            return count, excess <= 1
+        count = min(most, count << min(max(1, int(math.log2(excess) / 1.6)), 4))
+
+
+def _noise_share(full: Array, halves: Array, weights: Array, about_zero: bool) -> float:
+    """The variance from units over that among worlds, without the tails, which would swamp both."""
+    defined = np.isfinite(full) & (weights > 0)
+    if not defined.any():
+        return 0.0
+    weights = weights[defined] / weights[defined].sum()
+    full, halves = full[defined], halves[:, defined]
+    if weights[~np.isfinite(halves).all(axis=0)].sum() > 0.005:
+        return 64.0
+    low, high = weighted_quantiles(full, weights, (0.01, 0.99))
+    full, halves = np.clip(full, low, high), np.clip(np.nan_to_num(halves, nan=low), low, high)
+    noise = dot(weights, np.square(halves[0] - halves[1])) / 4
+    spread = dot(weights, np.square(full - (0 if about_zero else dot(weights, full))))
+    return min(noise / spread, 64.0) if spread else 0.0

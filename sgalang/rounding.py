@@ -1,0 +1,49 @@
+"""Figures as people read them: no more digits than their accuracy bears."""
+
+from __future__ import annotations
+
+import math
+
+
+def figure(value: float | None, error: float | None = 0.0, digits: int = 3) -> str:
+    """To `digits` significant figures, or fewer if the next is lost in the error."""
+    if value is None or math.isnan(value):
+        return "undefined"
+    if math.isinf(value):
+        return "infinite" if value > 0 else "minus infinite"
+    if value == 0:
+        return "0"
+    size = math.floor(math.log10(abs(value)))
+    places = digits - 1 - size
+    if error:
+        places = min(places, -math.floor(math.log10(error * 2)))
+    rounded = round(value, places) + 0.0
+    if not -5 <= size < 12 and rounded:
+        return f"{rounded:.{max(places + size, 0)}e}".replace("e+", "e").replace("e-0", "e-")
+    text = f"{rounded:,.{max(places, 0)}f}"
+    return text.rstrip("0").rstrip(".") if "." in text and not error and math.isclose(rounded, value) else text
+
+
+def digits_for(value: float | None, spread: float | None) -> int:
+    """Enough to show the spread about `value`: 1,000,003 ± 2 needs seven."""
+    if not value or not math.isfinite(value) or spread is None or not math.isfinite(spread):
+        return 3
+    return 6 if spread == 0 else min(max(3, math.ceil(math.log10(abs(value) / spread)) + 2), 12)
+
+
+def percent(chance: float | None) -> str:
+    """Never rounded to 0% or 100% unless it is that."""
+    if chance is None or math.isnan(chance):
+        return "undefined"
+    chance = round(chance, 12)
+    if 0 < chance < 0.001 or 0.999 < chance < 1:
+        return "under 0.1%" if chance < 0.5 else "over 99.9%"
+    return f"{chance:.1%}" if 0 < chance < 0.095 or 0.985 < chance < 1 else f"{chance:.0%}"
+
+
+def count(number: int) -> str:
+    """In full, up to a length that can still be read."""
+    if number < 10**15:
+        return f"{number:,}"
+    exponent = int(math.log10(number))
+    return f"about {number / 10**exponent:.1f}e{exponent}"

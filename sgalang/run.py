@@ -1,0 +1,59 @@
+"""Answer all that a file asks."""
+
+from __future__ import annotations
+
+import numpy
+import scipy
+
+from sgalang.analysis import marginals
+from sgalang.analysis.checks import check_fit
+from sgalang.analysis.conditions import condition
+from sgalang.analysis.ensemble import count_models
+from sgalang.analysis.queries import answer
+from sgalang.model import Model
+from sgalang.result import Ensemble, Provenance, Result
+from sgalang.settings import Settings
+from sgalang.version import VERSION
+
+
+def run(model: Model, settings: Settings) -> Result:
+    conditioned = condition(model, settings)
+    posterior, model = conditioned.posterior, conditioned.posterior.model
+    asked = model.queries if settings.wants("queries") or settings.wants("drivers") else {}
+    queries = {name: answer(posterior, query) for name, query in asked.items()}
+    result = Result(
+        title=model.title,
+        provenance=provenance(model, settings),
+        ensemble=Ensemble(count_models(posterior), conditioned.set_aside, conditioned.threshold),
+        queries=queries,
+        assumptions=marginals.supports(conditioned),
+        choices=marginals.choices(posterior),
+        params=marginals.parameters(posterior),
+        checks=check_fit(posterior),
+        posterior=posterior,
+    )
+    sampled = [each for each in queries.values() if each.sample and not each.sample.listed]
+    result.checks.effective_sample_size = min((each.effective_worlds for each in sampled), default=None)
+    result.checks.converged = all(each.converged for each in queries.values())
+    if model.panels:
+        from sgalang.analysis.experts import review_experts
+
+        result.experts = review_experts(posterior, result.choices)
+    if model.identifies and settings.wants("identify"):
+        from sgalang.graph.identify import identify_all
+
+        result.identify = identify_all(model, posterior.chance, settings.seed)
+    return result
+
+
+def provenance(model: Model, settings: Settings) -> Provenance:
+    options = {
+        "threshold": settings.threshold,
+        "view": settings.view,
+        "fix": dict(sorted(settings.fix.items())) or None,
+        "without": sorted(settings.without) or None,
+        "only": settings.only and sorted(settings.only),
+    }
+    libraries = {"numpy": numpy.__version__, "scipy": scipy.__version__}
+    given = {name: value for name, value in options.items() if value is not None}
+    return Provenance(VERSION, settings.seed, settings.tolerance, model.program.files.hashes, libraries, given)

@@ -1,0 +1,161 @@
+"""Families made from others, or from listed values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from sgalang.symbolic import special
+from sgalang.symbolic.domains import ANY, PROBABILITY
+from sgalang.symbolic.families import NORMAL, Family, Numeric, categorical
+from sgalang.symbolic.vertex import BELOW_ONE, TINY, Vertex
+
+
+def _invert(cdf: Numeric, level: Any, low: Any, high: Any) -> Any:
+    """The least value from `low` to `high` whose CDF reaches `level`."""
+    start = low
+    for _ in range(64):
+        middle = np.sinh((np.arcsinh(low) + np.arcsinh(high)) / 2)
+        reached = cdf(middle) >= level
+        low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+    return np.where(cdf(start) >= level, start, high)
+
+
+def listed(values: tuple[float, ...]) -> Family:
+    """These values, in rising order, with a chance for each."""
+    index, table = categorical(len(values)), np.array(values)
+    return Family(
+        "discrete",
+        index.parameters,
+        lambda u, *chances: table[np.asarray(index.quantile(u, *chances), dtype=int)],
+        lambda x, *chances: sum(p * (x >= v) for v, p in zip(values, chances, strict=True)),
+        lambda x, *chances: np.log(sum(p * (x == v) for v, p in zip(values, chances, strict=True))),
+        lambda _: (values[0], values[-1]),
+        whole=all(value.is_integer() for value in values),
+        parts=values,
+    )
+
+
+def is_discrete(family: Family) -> bool:
+    if family.name in ("mixture", "truncated"):
+        return any(is_discrete(part) for part in family.parts)
+    return family.whole or family.name == "discrete"
+
+
+def components(
+    families: Sequence[Family], parameters: Sequence[Any]
+) -> Iterator[tuple[Family, Any, Sequence[Any]]]:
+    """A mixture's parameters as (family, weight, that family's own parameters)."""
+    at = 0
+    for family in families:
+        end = at + 1 + len(family.parameters)
+        yield family, parameters[at], parameters[at + 1 : end]
+        at = end
+
+
+def mixture(families: tuple[Family, ...]) -> Family:
+    whole = all(family.whole for family in families)
+
+    def cdf(x: Any, *parameters: Any) -> Any:
+        return sum(w * part.cdf(x, *own) for part, w, own in components(families, parameters))
+
+    def quantile(u: Any, *parameters: Any) -> Any:
+        each = [part.quantile(u, *own) for part, _, own in components(families, parameters)]
+        low, high = reduce(np.minimum, each), reduce(np.maximum, each)
+        found = _invert(lambda x: cdf(x, *parameters), u, low, high)
+        # Bisection only nears a value that has a lump of its own.
+        for part, _, own in components(families, parameters):
+            if is_discrete(part):
+                lump = part.quantile(np.clip(part.cdf(found, *own) - 1e-13, TINY, 1), *own)
+                found = np.where(np.isclose(found, lump, 1e-12, 1e-15), lump, found)
+        return found
+
+    def log_density(x: Any, *parameters: Any) -> Any:
+        parts = components(families, parameters)
+        return reduce(np.logaddexp, (np.log(w) + f.log_density(x, *own) for f, w, own in parts))
+
+    def ends(parameters: Sequence[Vertex]) -> tuple[float, float]:
+        each = [part.ends(own) for part, _, own in components(families, parameters)]
+        return min(low for low, _ in each), max(high for _, high in each)
+
+    names = tuple(p for family in families for p in (("weight", PROBABILITY), *family.parameters))
+    return Family("mixture", names, quantile, cdf, log_density, ends, whole, families)
+
+
+def truncated(family: Family) -> Family:
+    """`family` kept between two further parameters, which come first."""
+
+    def kept(low: Any, high: Any, own: Sequence[Any]) -> tuple[Any, Any]:
+        below = family.cdf(np.nextafter(low, -np.inf), *own)
+        return below, family.cdf(high, *own) - below
+
+    def quantile(u: Any, low: Any, high: Any, *own: Any) -> Any:
+        below, mass = kept(low, high, own)
+        value = family.quantile(np.clip(below + u * mass, TINY, BELOW_ONE), *own)
+        if family is NORMAL:  # far above the mean the CDF rounds to 1, but its mirror image is exact
+            mean, sd = own
+            above, mirrored = kept(-high, -low, (-mean, sd))
+            far = -family.quantile(above + (1 - u) * mirrored, -mean, sd)
+            value = np.where(below > 0.999, far, value)
+        return np.clip(value, low, high)
+
+    def cdf(x: Any, low: Any, high: Any, *own: Any) -> Any:
+        below, mass = kept(low, high, own)
+        return np.clip((family.cdf(x, *own) - below) / mass, 0, 1)
+
+    def log_density(x: Any, low: Any, high: Any, *own: Any) -> Any:
+        inside = family.log_density(x, *own) - np.log(kept(low, high, own)[1])
+        return np.where((x >= low) & (x <= high), inside, -np.inf)
+
+    def ends(parameters: Sequence[Vertex]) -> tuple[float, float]:
+        low, high = family.ends(parameters[2:])
+        floor = parameters[0].low if is_discrete(family) else parameters[0].low or TINY
+        return max(low, floor), min(high, parameters[1].high)
+
+    names = (("min", ANY), ("max", ANY), *family.parameters)
+    return Family("truncated", names, quantile, cdf, log_density, ends, family.whole, (family,))
+
+
+def through_percentiles(points: tuple[tuple[float, float], ...]) -> Family:
+    """A smooth distribution through rising (level, value) points.
+
+    The value (its log, if all are positive) is a monotone cubic in the normal score of the level,
+    and straight beyond the outermost points.
+    """
+    positive = points[0][1] > 0
+    knots = np.array([NormalDist().inv_cdf(level) for level, _ in points])
+    heights = np.array([math.log(value) if positive else value for _, value in points])
+    widths = np.diff(knots)
+    secants = np.diff(heights) / widths
+    slopes = np.r_[secants[0], 2 / (1 / secants[:-1] + 1 / secants[1:]), secants[-1]]
+
+    def curve(z: Any) -> Any:
+        inside = np.clip(z, knots[0], knots[-1])
+        i = np.clip(np.searchsorted(knots, inside) - 1, 0, len(widths) - 1)
+        t = (inside - knots[i]) / widths[i]
+        bend = (1 - t) * ((slopes[i] - secants[i]) * (1 - t) - (slopes[i + 1] - secants[i]) * t)
+        beyond = (z - inside) * np.where(z < knots[0], slopes[0], slopes[-1])
+        return heights[i] + widths[i] * t * (secants[i] + bend) + beyond
+
+    def score(x: Any) -> Any:
+        return _invert(curve, np.log(np.maximum(x, 0)) if positive else x, -40.0, 40.0)
+
+    def log_density(x: Any) -> Any:
+        z = score(x)
+        slope = (curve(z + 1e-6) - curve(z - 1e-6)) / 2e-6 * (x if positive else 1)
+        return np.where(slope > 0, NORMAL.log_density(z, 0, 1) - np.log(slope), -np.inf)
+
+    return Family(
+        "percentiles",
+        (),
+        lambda u: np.exp(curve(special.ndtri(u))) if positive else curve(special.ndtri(u)),
+        lambda x: special.ndtr(score(x)),
+        log_density,
+        lambda _: (TINY if positive else -math.inf, math.inf),
+        parts=points,
+    )

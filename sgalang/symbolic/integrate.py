@@ -1,0 +1,193 @@
+"""Exact expectations: over units within a world, or over worlds, by the same rules."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from sgalang.symbolic import build
+from sgalang.symbolic.build import ONE, ZERO, add, mul
+from sgalang.symbolic.eliminate import Budget, TooHard
+from sgalang.symbolic.linear import factors_of, linear_form, size
+from sgalang.symbolic.moments import draw_moment, without_normals
+from sgalang.symbolic.network import Network, discrete_bits
+from sgalang.symbolic.polynomial import ShareAverager
+from sgalang.symbolic.rewrite import substitute_all
+from sgalang.symbolic.thresholds import with_thresholds_as_draws
+from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, leaves, noise_bits, rank, reachable
+
+_DEEPEST = 90
+_EXPANSIONS = 1500
+_TABLE_ENTRIES = 150_000
+
+
+class Integrator:
+    """Averages over the leaves in `over`. The result is an expression in all the others."""
+
+    def __init__(self, over: int, table_entries: int = _TABLE_ENTRIES) -> None:
+        self.over = over
+        self._table_entries = table_entries
+        self._share_bits = bits_of(leaf for leaf in leaves(over & ~noise_bits()) if leaf.op == "shares")
+        self._shares = ShareAverager(self._share_bits)
+        self._known: dict[tuple[Vertex, ...], Vertex | None] = {}
+        self._expansions = Budget(0)
+        self._entries = Budget(0)
+
+    def exact(self, *factors: Vertex) -> Vertex | None:
+        """The expectation of the product, if it can be found at a modest cost."""
+        self._expansions, self._entries = Budget(_EXPANSIONS), Budget(self._table_entries)
+        try:
+            if bits_of(factors) & self._share_bits:
+                factors = (self._over_shares(factors),)
+            return self._sum(with_thresholds_as_draws(mul(*factors), self.over), 0)
+        except TooHard:
+            return None
+
+    def closest(self, integrand: Vertex) -> Vertex:
+        """The expectation over units, with an `average` left wherever sampling must finish it."""
+        terms = []
+        for term, coefficient in linear_form(integrand, self.over).items():
+            parts = [self._closest(group) for group in self._groups(factors_of(term))]
+            terms.append(mul(coefficient, *parts))
+        return add(*terms)
+
+    def _closest(self, group: list[Vertex]) -> Vertex:
+        if (found := self.exact(*group)) is not None:
+            return found
+        product = with_thresholds_as_draws(mul(*group), self.over)
+        simpler = self._without_private_draws(factors_of(product))
+        if simpler is None and (discrete := discrete_bits([product], self.over)):
+            # Summing over discrete noise leaves less to sample, if it does not swell the work.
+            factors = factors_of(product)
+            try:
+                summed = Network(factors, discrete, Budget(4000)).expectation(factors)
+                simpler = summed if size(summed) <= 4 * size(product) + 40 else None
+            except TooHard:
+                pass
+        if simpler is None or simpler.sources == product.sources:
+            return build.average(product)
+        return self.closest(simpler) if simpler.depth < 40 else build.average(simpler)
+
+    def _groups(self, factors: Sequence[Vertex]) -> list[list[Vertex]]:
+        return [group for _, group in independent_groups((f.sources & self.over, f) for f in factors)]
+
+    def _sum(self, integrand: Vertex, depth: int) -> Vertex:
+        if not integrand.sources & self.over:
+            return integrand
+        if depth > _DEEPEST:
+            raise TooHard
+        terms = []
+        for term, coefficient in linear_form(integrand, self.over).items():
+            groups = self._groups(factors_of(term))
+            terms.append(mul(coefficient, *(self._dependent(group, depth) for group in groups)))
+        return add(*terms)
+
+    def _dependent(self, group: list[Vertex], depth: int) -> Vertex:
+        if len(group) == 1 and not group[0].sources & self.over:
+            return group[0]
+        factors = tuple(sorted(group, key=rank))
+        if factors not in self._known:
+            self._known[factors] = None
+            try:
+                self._known[factors] = self._product(factors, depth + 1)
+            except TooHard:
+                if self._expansions.left < 0 or self._entries.left < 0 or depth:
+                    del self._known[factors]  # a fresh budget, or less depth, may yet do it
+                raise
+        if (found := self._known[factors]) is None:
+            raise TooHard
+        return found
+
+    def _product(self, factors: tuple[Vertex, ...], depth: int) -> Vertex:
+        moving = bits_of(factors) & self.over
+        if len(factors) == 1 and factors[0].op in ("add", "mul"):
+            if factors[0] not in linear_form(factors[0], self.over):
+                return self._sum(factors[0], depth)
+        shallow = factors[-1].depth < 8
+        if shallow and (simpler := self._without_private_draws(factors)) is not None:
+            return self._sum(simpler, depth)
+        discrete = discrete_bits(factors, self.over)
+        if discrete == moving:
+            return Network(factors, discrete, self._entries).expectation(factors)
+        if not shallow and (simpler := self._without_private_draws(factors)) is not None:
+            return self._sum(simpler, depth)
+        if any(self._is_opaque(vertex, moving & ~discrete) for vertex in reachable(factors, self._moves)):
+            raise TooHard
+        # The deepest first: it cannot be part of another, so its own noise comes free soonest.
+        for at in reversed(range(len(factors))):
+            if (terms := self._opened(factors[at])) is not None:
+                self._expansions.spend(len(terms))
+                others = factors[:at] + factors[at + 1 :]
+                return add(*(self._sum(mul(term, *others), depth) for term in terms))
+        if not discrete:
+            raise TooHard
+        network = Network(factors, discrete, Budget(min(4000, self._entries.left)))
+        return self._sum(network.expectation(factors), depth)
+
+    def _moves(self, vertex: Vertex) -> int:
+        return vertex.sources & self.over
+
+    @staticmethod
+    def _is_opaque(vertex: Vertex, continuous: int) -> bool:
+        """Whether no rule can take continuous noise out from under `vertex`."""
+        if not vertex.sources & continuous:
+            return False
+        if vertex.op == "call":
+            return vertex.data not in ("exp", "normal_cdf")
+        if vertex.op == "pow":
+            return not (vertex.args[1].constant and vertex.args[1].data in range(9))
+        return vertex.op not in ("add", "mul", "select", "lookup", "draw", "source", "noise")
+
+    def _opened(self, factor: Vertex) -> list[Vertex] | None:
+        """Terms that sum to `factor`, each simpler than it."""
+        args = factor.args
+        if factor.op == "add":
+            terms = zip(factor.data, (ONE, *args), strict=True)
+            return [build.scale(weight, arg) for weight, arg in terms if weight]
+        if factor.op == "pow" and args[1].constant and args[1].data in range(9):
+            return [mul(*[args[0]] * int(args[1].data))]
+        if factor.op == "select" and all(arg.safe for arg in args):
+            return [mul(args[0], args[1]), mul(build.negation(args[0]), args[2])]
+        if factor.op == "lookup" and all(arg.safe for arg in args):
+            hits = (build.compare("==", args[0], build.const(i)) for i in range(len(args) - 1))
+            return list(map(mul, hits, args[1:]))
+        return None
+
+    def _without_private_draws(self, factors: Sequence[Vertex]) -> Vertex | None:
+        """The product, averaged over draws that only one of its factors reads."""
+        exponents = [f.args[0] for f in factors if f.op == "call" and f.data == "exp"]
+        if len(exponents) > 1:
+            others = [f for f in factors if not (f.op == "call" and f.data == "exp")]
+            factors = [*others, build.call("exp", add(*exponents))]
+        powers = Counter(factors)
+        seen = repeated = 0
+        for factor in powers:
+            repeated |= seen & factor.sources
+            seen |= factor.sources
+        parts, changed = [], False
+        for factor, order in powers.items():
+            private = factor.sources & self.over & ~repeated
+            own = (factor.args[0] if factor.args else factor).sources
+            moment = None
+            if private & own and not own & bits_of(factor.args[1:]):
+                moment = draw_moment(factor, order)
+            if moment is None and private and order == 1:
+                moment = without_normals(factor, private)
+            parts += [factor] * order if moment is None else [moment]
+            changed |= moment is not None
+        return mul(*parts) if changed or not seen & self.over else None
+
+    def _over_shares(self, factors: Sequence[Vertex]) -> Vertex:
+        """Shares are averaged first, once for each value of the draws that pick among them."""
+        for vertex in sorted(reachable(factors, lambda v: v.sources & self._share_bits), key=rank):
+            picks = (vertex.op == "share" and len(vertex.args) > 2) or vertex.op in ("select", "lookup")
+            if picks and vertex.sources & self._share_bits:
+                chooser, terms = vertex.args[0], []
+                if chooser.sources & self._share_bits or chooser.high > 64:
+                    raise TooHard
+                for value in map(build.const, range(int(chooser.high) + 1)):
+                    self._entries.spend(size(*factors))
+                    given = self._over_shares(substitute_all(factors, {chooser: value}))
+                    terms.append(mul(build.compare("==", chooser, value), given))
+                return add(ZERO, *terms)
+        return self._shares.average(factors, self._entries)

@@ -1,0 +1,124 @@
+"""What each operation does to arrays. A value outside a domain becomes NaN, which spreads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from sgalang.symbolic.domains import ROUNDING
+from sgalang.symbolic.functions import ALL_FUNCTIONS
+from sgalang.symbolic.vertex import Vertex
+
+Kernel = Callable[..., Any]
+
+
+def _into(operation: np.ufunc, total: Any, term: Any, own: bool) -> Any:
+    """`operation(total, term)`, in place where `total` is a temporary of the right shape."""
+    if own and type(total) is np.ndarray:
+        shape = getattr(term, "shape", ())
+        if not shape or total.shape[-len(shape) :] == shape:
+            return operation(total, term, total)
+    return operation(total, term)
+
+
+def _add(vertex: Vertex, *values: Any) -> Any:
+    offset, *weights = vertex.data
+    own = weights[0] != 1
+    total = values[0] * weights[0] if own else values[0]
+    if offset:
+        total, own = _into(np.add, total, offset, own), True
+    for weight, value in zip(weights[1:], values[1:], strict=True):
+        if weight == -1:
+            total = _into(np.subtract, total, value, own)
+        else:
+            total = _into(np.add, total, value if weight == 1 else value * weight, own)
+        own = True
+    return total
+
+
+def cancelling_add(vertex: Vertex, *values: Any) -> Any:
+    """A sum that is exactly 0 where its terms cancel but for rounding."""
+    total = _add(vertex, *values)
+    offset, *weights = vertex.data
+    size = abs(offset) * ROUNDING
+    for weight, value in zip(weights, values, strict=True):
+        size = size + np.abs(value) * (abs(weight) * ROUNDING)
+    return total * (np.abs(total) >= size) + 0.0
+
+
+def _mul(_: Vertex, first: Any, *others: Any) -> Any:
+    for index, value in enumerate(others):
+        first = _into(np.multiply, first, value, index > 0)
+    return first
+
+
+def _spread(vertex: Vertex, result: Any, *values: Any) -> Any:
+    """`result`, but NaN wherever one of the first arguments, whose `values` these are, is."""
+    for arg, value in zip(vertex.args, values, strict=False):
+        if not arg.safe:
+            result = np.where(np.isnan(value), np.nan, result)
+    return result
+
+
+def _pow(vertex: Vertex, base: Any, exponent: Any) -> Any:
+    return _spread(vertex, np.asarray(base) ** exponent, base, exponent)
+
+
+_COMPARISONS = {">": np.greater, ">=": np.greater_equal, "==": np.equal}
+
+
+def _compare(vertex: Vertex, margin: Any) -> Any:
+    return _spread(vertex, _COMPARISONS[vertex.data](margin, 0).astype(float), margin)
+
+
+def _select(vertex: Vertex, condition: Any, then: Any, otherwise: Any) -> Any:
+    return _spread(vertex, np.where(condition > 0, then, otherwise), condition)
+
+
+def pick(index: Any, entries: tuple[Any, ...]) -> Any:
+    position = np.fmax(index, 0).astype(np.intp)
+    if not any(np.ndim(entry) for entry in entries):
+        return np.array(entries).take(position)
+    table = np.stack(np.broadcast_arrays(*entries))
+    cells = table[0].size
+    return table.take(position * cells + np.arange(cells).reshape(table.shape[1:]))
+
+
+def _check(vertex: Vertex, tested: Any, value: Any) -> Any:
+    domain = vertex.data.domain
+    admitted = domain.admits(tested)
+    if domain.high == 1 and vertex.args[0] is vertex.args[1]:
+        value = np.clip(value, domain.low, 1)  # rounding alone may have carried it past an end
+    return value if np.all(admitted) else np.where(admitted, value, np.nan)
+
+
+def _family(method: str) -> Kernel:
+    return lambda vertex, *values: _spread(vertex, getattr(vertex.data, method)(*values), *values)
+
+
+def _response(vertex: Vertex, u: Any, row: Any, variant: Any, *shares: Any) -> Any:
+    return _spread(vertex, pick(variant, tuple(each.respond(u, row) for each in shares)), u, row)
+
+
+KERNELS: dict[str, Kernel] = {
+    "add": _add,
+    "mul": _mul,
+    "pow": _pow,
+    "recip": lambda _, value: np.divide(1.0, value + 0.0),  # adding 0 takes the sign off -0
+    "call": lambda vertex, value: ALL_FUNCTIONS[vertex.data].apply(value),
+    "min": lambda _, *values: reduce(np.minimum, values),
+    "max": lambda _, *values: reduce(np.maximum, values),
+    "compare": _compare,
+    "select": _select,
+    "lookup": lambda vertex, index, *entries: _spread(vertex, pick(index, entries), index),
+    "check": _check,
+    "draw": _family("quantile"),
+    "cdf": _family("cdf"),
+    "log_density": _family("log_density"),
+    "share": lambda vertex, variant, *each: pick(variant, tuple(s.of(vertex.data) for s in each)),
+    "response": _response,
+    "programme": lambda vertex, *values: vertex.data.solve(*values),
+}

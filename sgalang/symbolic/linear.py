@@ -1,0 +1,79 @@
+"""An expression as a sum of terms, with coefficients that some leaves do not move."""
+
+from __future__ import annotations
+
+from sgalang.symbolic import build
+from sgalang.symbolic.build import ONE, ZERO, mul
+from sgalang.symbolic.vertex import Vertex, in_order
+
+
+def _parts(vertex: Vertex, over: int) -> list[tuple[Vertex, Vertex]] | None:
+    """`vertex` as (coefficient, part) pairs, or nothing if it is not linear in what `over` moves."""
+    if not vertex.sources & over:
+        return None
+    if vertex.op == "add":
+        return list(zip(map(build.const, vertex.data), (ONE, *vertex.args), strict=True))
+    if vertex.op == "mul":
+        moving = [arg for arg in vertex.args if arg.sources & over]
+        fixed = [arg for arg in vertex.args if not arg.sources & over]
+        if fixed and all(arg.finite for arg in fixed):
+            return [(mul(*fixed), mul(*moving))]
+    if vertex.op in ("select", "lookup") and not vertex.args[0].sources & over:
+        chooser, *entries = vertex.args
+        if all(entry.safe for entry in entries):
+            if vertex.op == "select":
+                return [(chooser, entries[0]), (build.negation(chooser), entries[1])]
+            hits = (build.compare("==", chooser, build.const(i)) for i in range(len(entries)))
+            return list(zip(hits, entries, strict=True))
+    return None
+
+
+def linear_form(root: Vertex, over: int) -> dict[Vertex, Vertex]:
+    """Coefficients by term, with `ONE` for the rest. Terms that cancel are left out."""
+    parts: dict[Vertex, list[tuple[Vertex, Vertex]] | None] = {}
+    stack = [root]
+    while stack:
+        vertex = stack.pop()
+        if vertex not in parts:
+            found = parts[vertex] = _parts(vertex, over)
+            stack.extend(part for _, part in found or ())
+    pending: dict[Vertex, list[Vertex]] = {root: [ONE]}
+    form: dict[Vertex, Vertex] = {}
+    rest = []
+    # A product stripped of its fixed factors may be as deep as the product itself.
+    for vertex in sorted(parts, key=lambda v: (v.depth, len(v.args), v.key), reverse=True):
+        coefficient = build.add(*pending.pop(vertex, [ZERO]))
+        if coefficient is ZERO and vertex.finite:
+            continue
+        found = parts[vertex]
+        if found is not None:
+            for weight, part in found:
+                pending.setdefault(part, []).append(mul(coefficient, weight))
+        elif vertex.sources & over:
+            form[vertex] = coefficient
+        else:
+            rest.append(mul(coefficient, vertex))
+    return form | {ONE: build.add(ZERO, *rest)}
+
+
+def from_form(form: dict[Vertex, Vertex]) -> Vertex:
+    return build.add(ZERO, *(mul(coefficient, term) for term, coefficient in form.items()))
+
+
+def factors_of(vertex: Vertex) -> list[Vertex]:
+    """What `vertex` is the product of, with inner products opened and repeats kept."""
+    found, stack = [], [vertex]
+    while stack:
+        part = stack.pop()
+        if part.op == "mul" and len(found) + len(stack) < 10_000:
+            stack.extend(part.args)
+        elif part.op == "add" and len(part.args) == 1 and not part.data[0]:
+            found.append(build.const(part.data[1]))
+            stack.append(part.args[0])
+        else:
+            found.append(part)
+    return found
+
+
+def size(*roots: Vertex) -> int:
+    return len(in_order(roots))

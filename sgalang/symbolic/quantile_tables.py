@@ -1,0 +1,86 @@
+"""Fast inverse CDFs for the families whose own take about a microsecond a value.
+
+With constant parameters the inverse is smooth on a suitable scale, so a table of cubics over the
+logit of the level gives it to about eight digits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sgalang.symbolic import special
+
+_REACH = 4.35  # asinh of the logit of the level nearest to 1 that a float holds
+_PIECES = 174
+_STEP = 2 * _REACH / _PIECES
+_WORTH_A_TABLE = 256
+_ACCURACY = 1e-7
+
+# Takes the lower tail, the upper tail and the parameters; gives the quantile on its smooth scale.
+Exact = Callable[..., Any]
+
+
+def _beta_logit(lower: Any, upper: Any, a: float, b: float) -> Any:
+    left = lower < 0.5
+    near = special.betaincinv(np.where(left, a, b), np.where(left, b, a), np.minimum(lower, upper))
+    return np.where(left, 1, -1) * np.log(near / (1 - near))
+
+
+def _gamma_log(lower: Any, upper: Any, shape: float) -> Any:
+    from_below, from_above = special.gammaincinv(shape, lower), special.gammainccinv(shape, upper)
+    return np.log(np.where(lower < 0.5, from_below, from_above))
+
+
+def _t_asinh(lower: Any, upper: Any, df: float) -> Any:
+    return np.arcsinh(np.where(lower < 0.5, 1, -1) * special.stdtrit(df, np.minimum(lower, upper)))
+
+
+@lru_cache(maxsize=8192)
+def _cubics(exact: Exact, *parameters: float) -> NDArray[np.float64] | None:
+    """Coefficients by piece, or nothing where the inverse is not smooth enough."""
+    logit = np.sinh(np.arange(-2, _PIECES + 3) * _STEP - _REACH)
+    y = exact(1 / (1 + np.exp(-logit)), 1 / (1 + np.exp(logit)), *parameters)
+    if not np.isfinite(y).all():
+        return None
+    if np.any(np.abs(np.diff(y, 4)) / 384 > _ACCURACY * np.maximum(np.abs(y[2:-2]), 1)):
+        return None
+    slope = (y[:-4] - 8 * y[1:-3] + 8 * y[3:-1] - y[4:]) / 12
+    rise, start, end = np.diff(y[2:-2]), slope[:-1], slope[1:]
+    return np.array([start + end - 2 * rise, 3 * rise - 2 * start - end, start, y[2:-3]])
+
+
+def _tabulated(exact: Exact, u: Any, *parameters: Any) -> Any:
+    if np.size(u) < _WORTH_A_TABLE or any(np.ndim(parameter) for parameter in parameters):
+        return None
+    cubics = _cubics(exact, *map(float, parameters))
+    if cubics is None or not 1e-16 < u.min() <= u.max() < 1:
+        return None
+    logit = np.log(u / (1 - u))
+    position = (np.log(logit + np.sqrt(logit * logit + 1)) + _REACH) / _STEP
+    piece = position.astype(np.intp)
+    position -= piece
+    value = cubics[0].take(piece)
+    for row in cubics[1:]:
+        value *= position
+        value += row.take(piece)
+    return value
+
+
+def beta_quantile(u: Any, a: Any, b: Any) -> Any:
+    logit = _tabulated(_beta_logit, u, a, b)
+    return special.betaincinv(a, b, u) if logit is None else 1 / (1 + np.exp(-logit))
+
+
+def gamma_quantile(u: Any, shape: Any) -> Any:
+    log = _tabulated(_gamma_log, u, shape)
+    return special.gammaincinv(shape, u) if log is None else np.exp(log)
+
+
+def t_quantile(u: Any, df: Any) -> Any:
+    asinh = _tabulated(_t_asinh, u, df)
+    return special.stdtrit(df, u) if asinh is None else np.sinh(asinh)

@@ -1,0 +1,84 @@
+"""An answer in words, for the terminal and the reports alike."""
+
+from __future__ import annotations
+
+from sgalang.analysis.queries import Answer
+from sgalang.ipcc import confidence_word
+from sgalang.rounding import digits_for, figure, percent
+
+
+def shown(answer: Answer, value: float | None, is_mean: bool = False) -> str:
+    """One of the answer's own figures, rounded to suit its spread and accuracy."""
+    low, high = answer.quantiles["0.25"], answer.quantiles["0.75"]
+    spread = (high - low if low is not None and high is not None else None) or answer.sd
+    error = answer.error if is_mean else answer.error and answer.error * 2
+    if not is_mean and answer.sample and not answer.sample.listed and spread:
+        error = max(error or 0, spread / answer.effective_worlds**0.5 / 2)
+    return figure(value, error, digits_for(value, spread))
+
+
+def is_chance(answer: Answer) -> bool:
+    return answer.kind in ("claim", "case")
+
+
+def headline(answer: Answer) -> str:
+    unit, median = f" {answer.unit}" if answer.unit else "", answer.quantiles["0.5"]
+    if answer.mean is None and median is None:
+        return "bounds only" if answer.bounds else "undefined in every world"
+    if is_chance(answer):
+        return f"{percent(answer.mean)} ({answer.word})" if answer.word else "no overall confidence"
+    if answer.mean is None or (answer.caution or "").startswith("the tails"):
+        return f"median {shown(answer, median)}{unit}"
+    mean = shown(answer, answer.mean, is_mean=True)
+    if answer.sd == 0:
+        return f"{mean}{unit}"
+    low, high = answer.quantiles["0.25"], answer.quantiles["0.75"]
+    spread = min(answer.sd or float("inf"), (high or 0) - (low or 0) or float("inf"))
+    apart = median is not None and abs(answer.mean - median) > 0.1 * spread
+    return f"mean {mean}{unit}" + (f", median {shown(answer, median)}" if apart else "")
+
+
+def details(answer: Answer) -> list[str]:
+    """What else a reader needs, a phrase at a time."""
+    found = []
+    low, high = answer.quantiles["0.05"], answer.quantiles["0.95"]
+    if not is_chance(answer) and low is not None and answer.sd != 0:
+        found.append(f"90% interval {shown(answer, low)} to {shown(answer, high)} (5th to 95th percentile)")
+    if not is_chance(answer) and answer.zero and answer.zero < 1:
+        found.append(f"{percent(answer.zero)} chance of exactly 0")
+    if answer.bounds:
+        found.append(bounds_phrase(answer))
+    for share, what in ((answer.infinite, "infinite"), (answer.undefined, "undefined")):
+        if share:
+            found.append(f"{what} in {percent(share)} of worlds")
+    if answer.null_because:
+        found.append(("no mean: " if answer.mean is None else "") + answer.null_because)
+    if answer.prior and answer.prior.mean is not None:
+        before = percent(answer.prior.mean) if is_chance(answer) else f"mean {figure(answer.prior.mean, (answer.prior.sd or 0) / 500)}"
+        if not is_chance(answer) and answer.prior.sd:
+            ends = (figure(answer.prior.quantiles[level], answer.prior.sd / 200) for level in ("0.05", "0.95"))
+            before += ", 90% interval {} to {}".format(*ends)
+        found.append(f"before the observations and data: {before}")
+    return found
+
+
+def bounds_phrase(answer: Answer) -> str:
+    assert answer.bounds and answer.bounds_error
+    over = "over all that the file allows" if answer.method == "bounds" else "across the stated intervals"
+    if is_chance(answer):
+        ends = [f"{percent(end)} ({confidence_word(end)})" for end in answer.bounds]
+        return f"{over}, from {ends[0]} to {ends[1]}"
+    spread = answer.bounds[1] - answer.bounds[0]
+    ends = [figure(end, e, digits_for(end, spread)) for end, e in zip(answer.bounds, answer.bounds_error, strict=True)]
+    return f"{over}, {'it' if answer.method == 'bounds' else 'the mean'} runs from {ends[0]} to {ends[1]}"
+
+
+def model_phrase(states: dict[str, bool | str]) -> str:
+    """A model, by what fails in it and what is chosen."""
+    failing = [name for name, state in states.items() if state is False]
+    parts = [f"{name} = {state}" for name, state in states.items() if isinstance(state, str)]
+    if failing:
+        parts.insert(0, f"without {', '.join(failing)}")
+    elif len(parts) < len(states):
+        parts.insert(0, "all assumptions hold")
+    return "; ".join(parts) or "the only model"
