@@ -56,6 +56,14 @@ class Files:
         return dict(sorted(self._hashes.items()))
 
 
+def write_output(path: str, content: bytes, read: Files) -> None:
+    """Write a result, but never over a file that it was made from."""
+    folder = Path(read.main).parent
+    if any(Path(path).resolve() == (folder / name).resolve() for name in read.hashes):
+        raise error(f"{path} is one of the model's own files", hint="write to another name")
+    write_whole(path, content)
+
+
 def write_whole(path: str | Path, content: bytes) -> None:
     """Write all of `content`, or leave what was there."""
     target = Path(path).resolve()

@@ -14,5 +14,7 @@ SUPPORT_WORDS = {
 def confidence_word(chance: float) -> str:
     """The narrowest of the words that covers `chance`."""
     chance = min(max(round(chance, 12), 0), 1)
-    fitting = {word: high - low for word, (low, high) in SUPPORT_WORDS.items() if low <= chance <= high}
+    fitting = {
+        word: high - low for word, (low, high) in SUPPORT_WORDS.items() if low <= chance <= high
+    }
     return min(fitting, key=fitting.__getitem__).replace("_", " ")

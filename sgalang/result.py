@@ -6,10 +6,14 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from sgalang.analysis.checks import Checks
+from sgalang.analysis.conditions import Conditioned
 from sgalang.analysis.marginals import Parameter, Support
 from sgalang.analysis.queries import Answer
+from sgalang.compare.results import Gap, Place, Ranking, ViewResult
 from sgalang.engine.posterior import Posterior
 from sgalang.plain import plain
+from sgalang.planning.results import BudgetResult, PlanResult
+from sgalang.priorities.results import DecisionResult, EvidenceTrail, Priority
 
 if TYPE_CHECKING:
     from sgalang.analysis.experts import Experts
@@ -45,12 +49,36 @@ class Result:
     choices: dict[str, dict[str, float]]
     params: dict[str, Parameter]
     queries: dict[str, Answer]
+    evidence: dict[str, EvidenceTrail] = field(default_factory=dict)
+    decisions: dict[str, DecisionResult] = field(default_factory=dict)
+    plans: dict[str, PlanResult] = field(default_factory=dict)
+    budget: BudgetResult | None = None
+    priorities: list[Priority] = field(default_factory=list)
+    ranks: dict[str, dict[str, Place]] = field(default_factory=dict)
+    rankings: dict[str, Ranking] = field(default_factory=dict)
+    gaps: list[Gap] = field(default_factory=list)
+    views: dict[str, ViewResult] = field(default_factory=dict)
     identify: dict[str, Identification] = field(default_factory=dict)
     experts: Experts | None = None
     checks: Checks
-    posterior: Posterior = field(repr=False, compare=False, metadata={"private": True})
+    conditioned: Conditioned = field(repr=False, compare=False, metadata={"private": True})
+
+    @property
+    def posterior(self) -> Posterior:
+        return self.conditioned.posterior
 
     def to_dict(self) -> dict[str, Any]:
         """What `sga run --json` prints."""
         found: dict[str, Any] = plain(self)
         return found
+
+    def to_frame(self) -> Any:
+        """The summary of each query, as a pandas frame. It needs pandas."""
+        from sgalang.compare.tables import summary_frame
+
+        return summary_frame(self)
+
+    def _repr_html_(self) -> str:
+        from sgalang.report.notebook import summary_html
+
+        return summary_html(self)

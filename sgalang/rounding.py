@@ -21,7 +21,11 @@ def figure(value: float | None, error: float | None = 0.0, digits: int = 3) -> s
     if not -5 <= size < 12 and rounded:
         return f"{rounded:.{max(places + size, 0)}e}".replace("e+", "e").replace("e-0", "e-")
     text = f"{rounded:,.{max(places, 0)}f}"
-    return text.rstrip("0").rstrip(".") if "." in text and not error and math.isclose(rounded, value) else text
+    return (
+        text.rstrip("0").rstrip(".")
+        if "." in text and not error and math.isclose(rounded, value)
+        else text
+    )
 
 
 def digits_for(value: float | None, spread: float | None) -> int:

@@ -10,7 +10,10 @@ from sgalang.analysis.checks import check_fit
 from sgalang.analysis.conditions import condition
 from sgalang.analysis.ensemble import count_models
 from sgalang.analysis.queries import answer
+from sgalang.compare import analyse as compare
 from sgalang.model import Model
+from sgalang.planning import analyse as planning
+from sgalang.priorities import analyse as priorities
 from sgalang.result import Ensemble, Provenance, Result
 from sgalang.settings import Settings
 from sgalang.version import VERSION
@@ -30,10 +33,12 @@ def run(model: Model, settings: Settings) -> Result:
         choices=marginals.choices(posterior),
         params=marginals.parameters(posterior),
         checks=check_fit(posterior),
-        posterior=posterior,
+        conditioned=conditioned,
     )
     sampled = [each for each in queries.values() if each.sample and not each.sample.listed]
-    result.checks.effective_sample_size = min((each.effective_worlds for each in sampled), default=None)
+    result.checks.effective_sample_size = min(
+        (each.effective_worlds for each in sampled), default=None
+    )
     result.checks.converged = all(each.converged for each in queries.values())
     if model.panels:
         from sgalang.analysis.experts import review_experts
@@ -43,6 +48,10 @@ def run(model: Model, settings: Settings) -> Result:
         from sgalang.graph.identify import identify_all
 
         result.identify = identify_all(model, posterior.chance, settings.seed)
+    priorities.extend(result)
+    planning.extend(result)
+    priorities.prioritise(result)
+    compare.extend(result)
     return result
 
 
@@ -56,4 +65,6 @@ def provenance(model: Model, settings: Settings) -> Provenance:
     }
     libraries = {"numpy": numpy.__version__, "scipy": scipy.__version__}
     given = {name: value for name, value in options.items() if value is not None}
-    return Provenance(VERSION, settings.seed, settings.tolerance, model.program.files.hashes, libraries, given)
+    return Provenance(
+        VERSION, settings.seed, settings.tolerance, model.program.files.hashes, libraries, given
+    )

@@ -32,7 +32,9 @@ class Settings:
         if self.jobs is not None and self.jobs < 1:
             raise ValueError("there must be at least one job")
         if unknown := sorted(set(self.only or ()) - set(SECTIONS)):
-            raise ValueError(f"there is no section {unknown[0]!r}; choose from {', '.join(SECTIONS)}")
+            raise ValueError(
+                f"there is no section {unknown[0]!r}; choose from {', '.join(SECTIONS)}"
+            )
 
     def wants(self, section: str) -> bool:
         return self.only is None or section in self.only

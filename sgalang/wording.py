@@ -43,10 +43,12 @@ def details(answer: Answer) -> list[str]:
     found = []
     low, high = answer.quantiles["0.05"], answer.quantiles["0.95"]
     if not is_chance(answer) and low is not None and answer.sd != 0:
-        found.append(f"90% interval {shown(answer, low)} to {shown(answer, high)} (5th to 95th percentile)")
+        found.append(
+            f"90% interval {shown(answer, low)} to {shown(answer, high)} (5th to 95th percentile)"
+        )
     if not is_chance(answer) and answer.zero and answer.zero < 1:
         found.append(f"{percent(answer.zero)} chance of exactly 0")
-    if answer.bounds:
+    if answer.bounds and (answer.mean is None or answer.bounds[0] != answer.bounds[1]):
         found.append(bounds_phrase(answer))
     for share, what in ((answer.infinite, "infinite"), (answer.undefined, "undefined")):
         if share:
@@ -54,9 +56,16 @@ def details(answer: Answer) -> list[str]:
     if answer.null_because:
         found.append(("no mean: " if answer.mean is None else "") + answer.null_because)
     if answer.prior and answer.prior.mean is not None:
-        before = percent(answer.prior.mean) if is_chance(answer) else f"mean {figure(answer.prior.mean, (answer.prior.sd or 0) / 500)}"
+        before = (
+            percent(answer.prior.mean)
+            if is_chance(answer)
+            else f"mean {figure(answer.prior.mean, (answer.prior.sd or 0) / 500)}"
+        )
         if not is_chance(answer) and answer.prior.sd:
-            ends = (figure(answer.prior.quantiles[level], answer.prior.sd / 200) for level in ("0.05", "0.95"))
+            ends = (
+                figure(answer.prior.quantiles[level], answer.prior.sd / 200)
+                for level in ("0.05", "0.95")
+            )
             before += ", 90% interval {} to {}".format(*ends)
         found.append(f"before the observations and data: {before}")
     return found
@@ -64,12 +73,19 @@ def details(answer: Answer) -> list[str]:
 
 def bounds_phrase(answer: Answer) -> str:
     assert answer.bounds and answer.bounds_error
-    over = "over all that the file allows" if answer.method == "bounds" else "across the stated intervals"
+    over = (
+        "over all that the file allows"
+        if answer.method == "bounds"
+        else "across the stated intervals"
+    )
     if is_chance(answer):
         ends = [f"{percent(end)} ({confidence_word(end)})" for end in answer.bounds]
         return f"{over}, from {ends[0]} to {ends[1]}"
     spread = answer.bounds[1] - answer.bounds[0]
-    ends = [figure(end, e, digits_for(end, spread)) for end, e in zip(answer.bounds, answer.bounds_error, strict=True)]
+    ends = [
+        figure(end, e, digits_for(end, spread))
+        for end, e in zip(answer.bounds, answer.bounds_error, strict=True)
+    ]
     return f"{over}, {'it' if answer.method == 'bounds' else 'the mean'} runs from {ends[0]} to {ends[1]}"
 
 

@@ -33,4 +33,6 @@ def test_case(case, options, lines):
     result = json.loads(done.stdout)
     for path, wanted, margin in map(expected_value, lines):
         is_number = isinstance(wanted, int | float)
-        assert at_path(result, path) == (pytest.approx(wanted, abs=margin) if is_number else wanted), path
+        assert at_path(result, path) == (
+            pytest.approx(wanted, abs=margin) if is_number else wanted
+        ), path

@@ -32,12 +32,19 @@ class End:
 def intervals_behind(posterior: Posterior, value: Vertex) -> list[Interval]:
     resolved = posterior.resolved([value])
     bits = bits_of(resolved) | sum(component.bits for component in posterior.bearing_on(resolved))
-    return sorted((each for each in posterior.model.intervals.values() if each.source.sources & bits), key=lambda each: each.name)
+    return sorted(
+        (each for each in posterior.model.intervals.values() if each.source.sources & bits),
+        key=lambda each: each.name,
+    )
 
 
-def held_at(posterior: Posterior, intervals: Sequence[Interval], point: Sequence[float]) -> Posterior:
+def held_at(
+    posterior: Posterior, intervals: Sequence[Interval], point: Sequence[float]
+) -> Posterior:
     """`point` has, for each interval, 0 for its low end and 1 for its high."""
-    return posterior.holding({each.source: build.const(x) for each, x in zip(intervals, point, strict=True)})
+    return posterior.holding(
+        {each.source: build.const(x) for each, x in zip(intervals, point, strict=True)}
+    )
 
 
 def mean_and_error(posterior: Posterior, value: Vertex) -> tuple[float, float]:
@@ -50,7 +57,9 @@ def mean_and_error(posterior: Posterior, value: Vertex) -> tuple[float, float]:
     return sample.mean(0)
 
 
-def interval_bounds(posterior: Posterior, value: Vertex, signs: Sequence[int] = (1, -1)) -> list[End] | None:
+def interval_bounds(
+    posterior: Posterior, value: Vertex, signs: Sequence[int] = (1, -1)
+) -> list[End] | None:
     """The low end, for the sign 1, and the high end. Nothing if no interval bears on `value`."""
     intervals = intervals_behind(posterior, value)
     if not intervals:
@@ -64,40 +73,63 @@ def interval_bounds(posterior: Posterior, value: Vertex, signs: Sequence[int] = 
     else:
         objective, cost = _sampled(posterior, value, intervals)
         effort = int(min(max(3e8 / cost, 4), 128))
-        starts, finest, scatter, tries = starting_points(len(sources), effort), 0.05 if effort < 8 else 0.01, 0, 1
+        starts, finest, scatter, tries = (
+            starting_points(len(sources), effort),
+            0.05 if effort < 8 else 0.01,
+            0,
+            1,
+        )
     values, ends = objective(starts), []
     for sign in signs:
 
         def signed(points: Array, sign: int = sign) -> Array:
-            return np.nan_to_num(sign * objective(points), nan=np.inf, posinf=np.inf, neginf=-np.inf)
+            return np.nan_to_num(
+                sign * objective(points), nan=np.inf, posinf=np.inf, neginf=-np.inf
+            )
 
         order = np.argsort(np.nan_to_num(sign * values, nan=np.inf), kind="stable")[:tries]
-        found, point = min((descend(signed, starts[:, at], finest, scatter) for at in order), key=lambda pair: pair[0])
+        found, point = min(
+            (descend(signed, starts[:, at], finest, scatter) for at in order),
+            key=lambda pair: pair[0],
+        )
         mean, error = sign * found, 0.0
         if exact is None and math.isfinite(found):
             mean, error = mean_and_error(held_at(posterior, intervals, point.tolist()), value)
-        at = {each.name: each.low + (each.high - each.low) * float(x) for each, x in zip(intervals, point, strict=True)}
+        at = {
+            each.name: each.low + (each.high - each.low) * float(x)
+            for each, x in zip(intervals, point, strict=True)
+        }
         ends.append(End(mean + 0.0, error, at))
     return ends
 
 
-def profile(posterior: Posterior, value: Vertex, interval: Interval, steps: int = 8) -> list[tuple[float, float]]:
+def profile(
+    posterior: Posterior, value: Vertex, interval: Interval, steps: int = 8
+) -> list[tuple[float, float]]:
     """The mean at each of some values across one interval, with the other intervals averaged out."""
     points = np.linspace(0, 1, steps + 1)
     exact = posterior.expectation(value, keep=interval.source.sources)
-    objective = _evaluated(exact, [interval.source]) if exact is not None else _sampled(posterior, value, [interval])[0]
+    objective = (
+        _evaluated(exact, [interval.source])
+        if exact is not None
+        else _sampled(posterior, value, [interval])[0]
+    )
     values = interval.low + (interval.high - interval.low) * points
     return list(zip(values.tolist(), objective(points[None]).tolist(), strict=True))
 
 
 def _evaluated(exact: Vertex, sources: Sequence[Vertex]) -> Objective:
     tape = Tape([exact])
-    return lambda points: np.broadcast_to(tape(dict(zip(sources, points, strict=True)))[0], points.shape[1])
+    return lambda points: np.broadcast_to(
+        tape(dict(zip(sources, points, strict=True)))[0], points.shape[1]
+    )
 
 
 def _turning_points(exact: Vertex, sources: Sequence[Vertex], starts: Array) -> list[Array]:
     """Where each comparison comes nearest to tipping: a claim itself is flat, and gives no lead."""
-    margins = sorted((v.args[0] for v in reachable([exact]) if v.op == "compare"), key=lambda v: v.key)
+    margins = sorted(
+        (v.args[0] for v in reachable([exact]) if v.op == "compare"), key=lambda v: v.key
+    )
     found = []
     for margin in margins[:8]:
         for signed in (margin, build.scale(-1, margin), build.call("abs", margin)):
@@ -107,7 +139,9 @@ def _turning_points(exact: Vertex, sources: Sequence[Vertex], starts: Array) -> 
     return found
 
 
-def _sampled(posterior: Posterior, value: Vertex, intervals: Sequence[Interval]) -> tuple[Objective, float]:
+def _sampled(
+    posterior: Posterior, value: Vertex, intervals: Sequence[Interval]
+) -> tuple[Objective, float]:
     """The mean at each point, from the same draws of all else; and what one point costs."""
     job, sources = posterior.job([value]), [each.source for each in intervals]
     tied = [fit for fit in job.fits if fit.log_weight.sources & bits_of(sources)]

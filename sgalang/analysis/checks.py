@@ -69,8 +69,15 @@ def check_fit(posterior: Posterior) -> Checks:
         if model.datasets[name].counts.size:
             cells = [cell for cell in model.cells if cell.data == name]
             compared = [
-                Comparison(f"`{c.node}`{f' where {c.given}' * bool(c.given)} in `{name}`", c.observed, c.cases, *pair)
-                for c, *pair in zip(cells, _of_cells(before, cells), _of_cells(after, cells), strict=True)
+                Comparison(
+                    f"`{c.node}`{f' where {c.given}' * bool(c.given)} in `{name}`",
+                    c.observed,
+                    c.cases,
+                    *pair,
+                )
+                for c, *pair in zip(
+                    cells, _of_cells(before, cells), _of_cells(after, cells), strict=True
+                )
             ]
             checks.data[name] = _describe(model, name, compared, checks.notes)
             _flag(checks, compared)
@@ -82,9 +89,13 @@ def _of_observation(posterior: Posterior, observation: Observation) -> Predictio
     family, parameters = observation.likelihood.family, observation.likelihood.parameters
     seen = observation.value, math.nextafter(observation.value, -math.inf)
     at_most, below = (build.cdf(family, build.const(value), *parameters) for value in seen)
-    sample = posterior.sample([], [observation.likelihood.at(source(f"{observation.name} again")), at_most, below])
+    sample = posterior.sample(
+        [], [observation.likelihood.at(source(f"{observation.name} again")), at_most, below]
+    )
     low, middle, high = sample.quantiles(0, (0.05, 0.5, 0.95)).tolist()
-    return Prediction(middle, low, high, min(1.0, 2 * min(sample.mean(1)[0], max(1 - sample.mean(2)[0], 0))))
+    return Prediction(
+        middle, low, high, min(1.0, 2 * min(sample.mean(1)[0], max(1 - sample.mean(2)[0], 0)))
+    )
 
 
 def _of_cells(posterior: Posterior, cells: Sequence[Cell]) -> list[Prediction]:
@@ -103,13 +114,18 @@ def _of_cells(posterior: Posterior, cells: Sequence[Cell]) -> list[Prediction]:
         miss = max(abs(cell.observed - mean) - 0.5 * cell.is_share / cell.cases, 0)
         tail = 2 * NormalDist().cdf(-miss / sd) if sd else float(miss < 1e-9)
         low, high = mean - 1.645 * sd, mean + 1.645 * sd
-        found.append(Prediction(mean, *((max(low, 0), min(high, 1)) if cell.is_share else (low, high)), tail))
+        found.append(
+            Prediction(mean, *((max(low, 0), min(high, 1)) if cell.is_share else (low, high)), tail)
+        )
     return found
 
 
 def _flag(checks: Checks, compared: Sequence[Comparison]) -> None:
     level = _SURPRISE / max(len(compared), 1)
-    for stage, wording in (("posterior", "does not fit the model even after updating"), ("prior", "conflicts with the prior")):
+    for stage, wording in (
+        ("posterior", "does not fit the model even after updating"),
+        ("prior", "conflicts with the prior"),
+    ):
         missed = [each for each in compared if getattr(each, stage).tail < level]
         if missed:
             worst = min(missed, key=lambda each: getattr(each, stage).tail)
@@ -127,26 +143,50 @@ def _describe(model: Model, name: str, cells: list[Comparison], notes: list[str]
 
     dataset = model.datasets[name]
     population = model.populations[dataset.population]
-    empty = {node: float(dataset.counts[np.isnan(values)].sum()) for node, values in dataset.columns.items()}
+    empty = {
+        node: float(dataset.counts[np.isnan(values)].sum())
+        for node, values in dataset.columns.items()
+    }
     empty = {node: count for node, count in empty.items() if count}
     modelled = {node.missing for node in population.nodes.values()}
-    if ignorable := [f"{node} {count:,.0f}" for node, count in empty.items() if node not in modelled]:
+    if ignorable := [
+        f"{node} {count:,.0f}" for node, count in empty.items() if node not in modelled
+    ]:
         notes.append(f"`{name}`: empty cells are taken as ignorable ({', '.join(ignorable)})")
     if dataset.ignored_columns:
-        notes.append(f"`{name}`: these columns name no node, and are ignored: {', '.join(dataset.ignored_columns)}")
+        notes.append(
+            f"`{name}`: these columns name no node, and are ignored: {', '.join(dataset.ignored_columns)}"
+        )
     effects = design_effects(dataset, population)
     if effects:
-        notes.append(f"`{name}`: design effects of clustering: " + ", ".join(f"{n} {e:.2f}" for n, e in effects.items()))
-    return DataCheck(dataset.cases, float(effective_counts(dataset).sum()), effects, list(dataset.ignored_columns), empty, cells)
+        notes.append(
+            f"`{name}`: design effects of clustering: "
+            + ", ".join(f"{n} {e:.2f}" for n, e in effects.items())
+        )
+    return DataCheck(
+        dataset.cases,
+        float(effective_counts(dataset).sum()),
+        effects,
+        list(dataset.ignored_columns),
+        empty,
+        cells,
+    )
 
 
 def _heavy_priors(model: Model) -> list[str]:
     found = []
     for each in model.inputs.values():
         if each.kind == "shares" and each.source and each.declaration.attribute("prior"):
-            node, weight = each.name.partition(".types")[0].rpartition(".")[2], each.source.data.total
-            columns = ((d.counts, d.columns[node]) for d in model.datasets.values() if node in d.columns)
+            node, weight = (
+                each.name.partition(".types")[0].rpartition(".")[2],
+                each.source.data.total,
+            )
+            columns = (
+                (d.counts, d.columns[node]) for d in model.datasets.values() if node in d.columns
+            )
             cases = sum(float(counts[~np.isnan(values)].sum()) for counts, values in columns)
             if 0 < cases < weight and weight > 4:
-                found.append(f"the stated prior of `{node}` is worth {weight:,.4g} cases, and outweighs the {cases:,.0f} in the data")
+                found.append(
+                    f"the stated prior of `{node}` is worth {weight:,.4g} cases, and outweighs the {cases:,.0f} in the data"
+                )
     return list(dict.fromkeys(found))

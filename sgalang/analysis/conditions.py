@@ -48,10 +48,15 @@ def condition(model: Model, settings: Settings) -> Conditioned:
     if certain:
         values = [model.inputs[name].value for name in certain]
         kept = posterior.chance(dict.fromkeys(certain, True))
-        final = posterior.keeping([*posterior.factors, *(Factor("threshold", "threshold", v, None) for v in values)])
+        final = posterior.keeping(
+            [*posterior.factors, *(Factor("threshold", "threshold", v, None) for v in values)]
+        )
         if not kept > 0:
             hint = "raise the threshold, or give one of them `{ keep: true }`"
-            raise error(f"no model is left: the threshold takes {', '.join(certain)} as certain, but they cannot all hold", hint=hint)
+            raise error(
+                f"no model is left: the threshold takes {', '.join(certain)} as certain, but they cannot all hold",
+                hint=hint,
+            )
     probe_domains(final)
     return Conditioned(final, posterior, threshold, certain, max(1 - kept, 0))
 
@@ -66,15 +71,21 @@ def varied(model: Model, settings: Settings) -> Model:
             replaced[name] = _number(written, value)
     if replaced != model.variation.replaced:
         model = compile_program(model.program, Variation(model.variation.view, replaced))
-    optional = {f.name for f in model.factors if f.kind in ("evidence", "observe")} | set(model.datasets)
+    optional = {f.name for f in model.factors if f.kind in ("evidence", "observe")} | set(
+        model.datasets
+    )
     without = {_normal_form(name) for name in settings.without}
     for name in sorted(without - optional):
-        hint = did_you_mean(name, optional) or f"the file has {', '.join(sorted(optional)) or 'none'}"
+        hint = (
+            did_you_mean(name, optional) or f"the file has {', '.join(sorted(optional)) or 'none'}"
+        )
         raise error(f"there is no observation, data or evidence `{name}` to leave out", hint=hint)
     return replace(
         model,
         factors=tuple(factor for factor in model.factors if factor.name not in without),
-        observations={name: each for name, each in model.observations.items() if name not in without},
+        observations={
+            name: each for name, each in model.observations.items() if name not in without
+        },
         datasets={name: each for name, each in model.datasets.items() if name not in without},
         cells=tuple(cell for cell in model.cells if cell.data not in without),
     )
@@ -85,14 +96,22 @@ def fixed(posterior: Posterior, known: Input, stated: Stated) -> Posterior:
     name = known.name
     if known.kind in ("derived", "shares") or known.source is None:
         hint = "fix the values that it is worked out from"
-        raise error(f"`{name}` is derived from other values, so it cannot be fixed", known.declaration.span, hint)
+        raise error(
+            f"`{name}` is derived from other values, so it cannot be fixed",
+            known.declaration.span,
+            hint,
+        )
     if known.kind == "assumption":
         if str(stated).lower() not in _TRUTHS:
-            raise error(f"`{name}` is true or false, not {stated}", hint=f"write `--fix '{name}=true'`")
+            raise error(
+                f"`{name}` is true or false, not {stated}", hint=f"write `--fix '{name}=true'`"
+            )
         wanted = build.const(_TRUTHS[str(stated).lower()])
     elif known.kind == "choice":
         if stated not in known.alternatives:
-            raise error(f"`{name}` is never {stated}", hint=f"it is one of {', '.join(known.alternatives)}")
+            raise error(
+                f"`{name}` is never {stated}", hint=f"it is one of {', '.join(known.alternatives)}"
+            )
         wanted = build.const(known.alternatives.index(str(stated)))
     else:
         wanted = build.const(_number(name, stated))
@@ -101,21 +120,39 @@ def fixed(posterior: Posterior, known: Input, stated: Stated) -> Posterior:
     if not log:
         weight = build.compare("==", known.value, wanted)
     elif solution := solve(value, wanted, known.source.sources):
-        posterior, weight = posterior.holding(solution.replacements | {value: wanted}), solution.log_density
+        posterior, weight = (
+            posterior.holding(solution.replacements | {value: wanted}),
+            solution.log_density,
+        )
     else:
-        raise error(f"`{name}` cannot be fixed: its distribution has no density", known.declaration.span)
+        raise error(
+            f"`{name}` cannot be fixed: its distribution has no density", known.declaration.span
+        )
     factor = Factor(f"--fix {name}={stated}", "fix", weight, known.declaration, log)
     if weight.constant and not weight.data > (-math.inf if log else 0):
-        raise error(f"`{name}` cannot be {stated}: its distribution never gives that", known.declaration.span)
+        raise error(
+            f"`{name}` cannot be {stated}: its distribution never gives that",
+            known.declaration.span,
+        )
     return posterior if weight.constant else posterior.keeping([*posterior.factors, factor])
 
 
 def _takes_few_values(value: Vertex) -> bool:
-    return value.whole or possible_values(value) is not None or (value.op == "draw" and is_discrete(value.data))
+    return (
+        value.whole
+        or possible_values(value) is not None
+        or (value.op == "draw" and is_discrete(value.data))
+    )
 
 
 def _normal_form(written: str) -> str:
-    name = unicodedata.normalize("NFC", written).strip().strip("()").replace("→", "->").replace("↔", "<->")
+    name = (
+        unicodedata.normalize("NFC", written)
+        .strip()
+        .strip("()")
+        .replace("→", "->")
+        .replace("↔", "<->")
+    )
     return re.sub(r"\s*(<?->)\s*", r"\1", name).removeprefix("base.")
 
 
@@ -132,7 +169,11 @@ def _input_named(model: Model, written: str) -> Input:
             raise error(f"`{name}` is `{shared.name}`, which other populations share", hint=hint)
         return shared
     owners = [each for each in model.inputs if each.endswith(f".{name}")]
-    hint = f"did you mean `{owners[0]}`?" if owners else did_you_mean(name, [*model.inputs, *model.intervals])
+    hint = (
+        f"did you mean `{owners[0]}`?"
+        if owners
+        else did_you_mean(name, [*model.inputs, *model.intervals])
+    )
     if any(name in each.nodes for each in model.populations.values()):
         hint = f"`{name}` is a node: set it in a query, with `do({name}=…)`"
     raise error(f"there is no parameter, assumption or choice `{name}` to fix", hint=hint)
@@ -149,18 +190,29 @@ def _replaced_name(model: Model, written: str) -> str | None:
 def _number(name: str, stated: Stated) -> float:
     text = str(stated).strip().replace("−", "-").lower()
     try:
-        number = float(_TRUTHS[text]) if text in _TRUTHS else float(text[:-1] + "e-2" if text.endswith("%") else text)
+        number = (
+            float(_TRUTHS[text])
+            if text in _TRUTHS
+            else float(text[:-1] + "e-2" if text.endswith("%") else text)
+        )
     except ValueError:
         number = math.nan
     if not math.isfinite(number):
-        raise error(f"`{name}` takes a number, not {stated}", hint="write it with a decimal point, as in 0.25")
+        raise error(
+            f"`{name}` takes a number, not {stated}",
+            hint="write it with a decimal point, as in 0.25",
+        )
     return number
 
 
 def _above(posterior: Posterior, threshold: float) -> list[str]:
     found = []
     for name, each in posterior.model.inputs.items():
-        if each.kind == "assumption" and not each.keep and posterior.mean(each.value) > threshold + 1e-12:
+        if (
+            each.kind == "assumption"
+            and not each.keep
+            and posterior.mean(each.value) > threshold + 1e-12
+        ):
             low = interval_bounds(posterior, each.value, [1])
             if low is None or low[0].value > threshold + 1e-12:
                 found.append(name)
@@ -170,7 +222,12 @@ def _above(posterior: Posterior, threshold: float) -> list[str]:
 def _impossible(posterior: Posterior) -> SgaError:
     """Blames the last factor without which some world would be left."""
     for factor in reversed(posterior.factors):
-        if factor.declaration and posterior.keeping(f for f in posterior.factors if f is not factor).is_possible():
+        if (
+            factor.declaration
+            and posterior.keeping(f for f in posterior.factors if f is not factor).is_possible()
+        ):
             message = f"no model is left: `{factor.name}` is impossible, given the rest of the file"
-            return error(message, factor.declaration.span, "loosen it, or the supports that it contradicts")
+            return error(
+                message, factor.declaration.span, "loosen it, or the supports that it contradicts"
+            )
     return no_world_left()

@@ -40,7 +40,11 @@ def count_models(posterior: Posterior) -> int | None:
     terms = [term for component in posterior.bearing_on(values) for term in component.terms]
     own = bits_of(each.source for each in _structural(posterior) if each.source)
     # Only a chance that a model can put at 0 can rule it out.
-    hard = [t.value for t in terms if t.kind != "log" and t.count > 0 and t.value.low <= 0 and not t.value.sampled]
+    hard = [
+        t.value
+        for t in terms
+        if t.kind != "log" and t.count > 0 and t.value.low <= 0 and not t.value.sampled
+    ]
     total = 1
     for _, group in independent_groups((value.sources & own, value) for value in [*values, *hard]):
         try:
@@ -66,13 +70,18 @@ def heaviest(posterior: Posterior, count: int, queries: Sequence[str]) -> list[M
         pairs = ((weight * more, states + added) for weight, states in best for more, added in own)
         best = heapq.nlargest(count, pairs, key=lambda pair: pair[0])
     order = {each.name: at for at, each in enumerate(inputs)}
-    return [_member(posterior, w, sorted(states, key=lambda s: order[s[0].name]), queries) for w, states in best]
+    return [
+        _member(posterior, w, sorted(states, key=lambda s: order[s[0].name]), queries)
+        for w, states in best
+    ]
 
 
 def within_model(posterior: Posterior, states: dict[str, bool | str]) -> Posterior:
     for name, state in states.items():
         each = posterior.model.inputs[name]
-        posterior = posterior.given(_is(each, each.alternatives.index(state) if isinstance(state, str) else state))
+        posterior = posterior.given(
+            _is(each, each.alternatives.index(state) if isinstance(state, str) else state)
+        )
     return posterior.at_tolerance(max(posterior.settings.tolerance, _FOR_EACH_MODEL))
 
 
@@ -98,8 +107,13 @@ def _heaviest_of(
     return [pair for pair in found if pair[0] > 0]
 
 
-def _member(posterior: Posterior, weight: float, codes: Sequence[tuple[Input, int]], queries: Sequence[str]) -> Member:
-    states = {each.name: each.alternatives[code] if each.alternatives else bool(code) for each, code in codes}
+def _member(
+    posterior: Posterior, weight: float, codes: Sequence[tuple[Input, int]], queries: Sequence[str]
+) -> Member:
+    states = {
+        each.name: each.alternatives[code] if each.alternatives else bool(code)
+        for each, code in codes
+    }
     given, answers = within_model(posterior, states), {}
     for name in queries:
         if not (query := posterior.model.queries[name]).ends:

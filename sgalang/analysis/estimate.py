@@ -28,7 +28,9 @@ class Estimate:
     converged: bool = True
     caution: str | None = None  # why it has not converged
     null_because: str | None = None
-    quantiles: dict[str, float | None] = field(default_factory=lambda: {str(q): None for q in LEVELS})
+    quantiles: dict[str, float | None] = field(
+        default_factory=lambda: {str(q): None for q in LEVELS}
+    )
     infinite: float = 0.0
     undefined: float = 0.0
     zero: float | None = None  # the share of worlds in which it is exactly 0
@@ -36,10 +38,14 @@ class Estimate:
     worlds: int = 0
     effective_worlds: float = 0.0
     units: int = 0
-    sample: Sample | None = field(default=None, repr=False, compare=False, metadata={"private": True})
+    sample: Sample | None = field(
+        default=None, repr=False, compare=False, metadata={"private": True}
+    )
 
 
-def estimate(posterior: Posterior, value: Vertex, label: str = "", extras: Sequence[Vertex] = ()) -> Estimate:
+def estimate(
+    posterior: Posterior, value: Vertex, label: str = "", extras: Sequence[Vertex] = ()
+) -> Estimate:
     """The estimate's `sample` has `value` in row 0, then the `extras`."""
     [resolved] = posterior.resolved([value])
     mean = posterior.exact_mean(value)
@@ -85,7 +91,9 @@ def summarise(
     below = sample.values[divisors_from:][:, possible] if divisors_from else ()
     freedom = least_freedom(resolved)
     if found.undefined:
-        found.null_because = "it is undefined in some worlds, as 0/0 is, or as a condition that cannot hold there"
+        found.null_because = (
+            "it is undefined in some worlds, as 0/0 is, or as a condition that cannot hold there"
+        )
     elif found.infinite:
         found.null_because = "it is infinite in some worlds, where the divisor is 0"
     elif any((each > 0).any() and (each < 0).any() for each in below):
@@ -97,7 +105,10 @@ def summarise(
         if not sample.listed:
             _judge(found, sample, row, tolerance, resolved)
         if freedom <= 2:
-            found.sd, found.null_because = None, "a t distribution with at most 2 degrees of freedom has no sd"
+            found.sd, found.null_because = (
+                None,
+                "a t distribution with at most 2 degrees of freedom has no sd",
+            )
     return found
 
 
@@ -105,7 +116,9 @@ def _judge(found: Estimate, sample: Sample, row: int, tolerance: float, resolved
     assert found.error is not None and found.sd is not None
     if not found.sd and resolved.binary and resolved.sources:
         found.error = 3 / sample.effective_size
-    elif not math.isfinite(resolved.high - resolved.low) and has_heavy_tails(sample.values[row], sample.weights):
+    elif not math.isfinite(resolved.high - resolved.low) and has_heavy_tails(
+        sample.values[row], sample.weights
+    ):
         found.caution = HEAVY_TAILS
     elif found.error > tolerance * found.sd * (1 + 1e-9):
         found.caution = found.caution or OUT_OF_BUDGET
@@ -143,4 +156,6 @@ def _of_chance(chance: float) -> Estimate:
 
 
 def _named(quantiles: Sequence[float]) -> dict[str, float | None]:
-    return {str(level): None if math.isnan(q) else q for level, q in zip(LEVELS, quantiles, strict=True)}
+    return {
+        str(level): None if math.isnan(q) else q for level, q in zip(LEVELS, quantiles, strict=True)
+    }

@@ -29,17 +29,22 @@ def review_experts(posterior: Posterior, choices: dict[str, dict[str, float]]) -
         qualified = name.removesuffix(".expert")
         owner, _, local = qualified.rpartition(".")
         nodes = model.populations[owner or "base"].nodes
-        review = review_tables(nodes[local], [nodes[parent] for parent in nodes[local].parents], panel)
+        review = review_tables(
+            nodes[local], [nodes[parent] for parent in nodes[local].parents], panel
+        )
         tables[qualified] = Panel(choices.get(name), review)
     mixed = {name: model.inputs[name].alternatives for name in model.panels if name in model.inputs}
     unlearned = posterior.keeping(
         factor
         for factor in posterior.factors
-        if factor.kind not in ("observe", "data") and not any(factor.value.sources & model.inputs[n].value.sources for n in mixed)
+        if factor.kind not in ("observe", "data")
+        and not any(factor.value.sources & model.inputs[n].value.sources for n in mixed)
     )
     alone = {}
     for expert in sorted({expert for experts in mixed.values() for expert in experts}):
-        own = within_model(unlearned, {name: expert for name, experts in mixed.items() if expert in experts})
+        own = within_model(
+            unlearned, {name: expert for name, experts in mixed.items() if expert in experts}
+        )
         asked = (query for query in model.queries.values() if not query.ends)
         alone[expert] = {query.name: mean_and_error(*subject_of(own, query))[0] for query in asked}
     return Experts(tables, alone)

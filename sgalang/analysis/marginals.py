@@ -48,7 +48,12 @@ def supports(conditioned: Conditioned) -> dict[str, Support]:
     updated = means(posterior, values) if posterior.factors or posterior.held else stated
     return {
         each.name: Support(
-            before, after, error, each.notes.because, each.notes.source, each.notes.label,
+            before,
+            after,
+            error,
+            each.notes.because,
+            each.notes.source,
+            each.notes.label,
             each.name in conditioned.taken_as_certain,
         )
         for each, (before, _), (after, error) in zip(every, stated, updated, strict=True)
@@ -57,7 +62,11 @@ def supports(conditioned: Conditioned) -> dict[str, Support]:
 
 def choices(posterior: Posterior) -> dict[str, dict[str, float]]:
     every = [each for each in posterior.model.inputs.values() if each.kind == "choice"]
-    hits = [build.compare("==", each.value, build.const(at)) for each in every for at in range(len(each.alternatives))]
+    hits = [
+        build.compare("==", each.value, build.const(at))
+        for each in every
+        for at in range(len(each.alternatives))
+    ]
     weights = iter(means(posterior, hits))
     return {each.name: {label: next(weights)[0] for label in each.alternatives} for each in every}
 
@@ -67,29 +76,48 @@ def means(posterior: Posterior, values: Sequence[Vertex]) -> list[tuple[float, f
     exact = {value: posterior.exact_mean(value) for value in values}
     sampled = _together(posterior, [value for value, mean in exact.items() if mean is None])
     found = {value: (mean, 0.0) for value, mean in exact.items() if mean is not None}
-    found |= {value: (np.nan if e.mean is None else e.mean, e.error or 0.0) for value, e in sampled.items()}
+    found |= {
+        value: (np.nan if e.mean is None else e.mean, e.error or 0.0)
+        for value, e in sampled.items()
+    }
     return [found[value] for value in values]
 
 
 def parameters(posterior: Posterior) -> dict[str, Parameter]:
-    every = [e for e in posterior.model.inputs.values() if e.kind in ("constant", "derived", "interval", "random")]
-    values = dict(zip((e.name for e in every), posterior.resolved([e.value for e in every]), strict=True))
-    weighted = [e.value for e in every if any(c.solved.log_weight.sources for c in posterior.bearing_on([values[e.name]]))]
+    every = [
+        e
+        for e in posterior.model.inputs.values()
+        if e.kind in ("constant", "derived", "interval", "random")
+    ]
+    values = dict(
+        zip((e.name for e in every), posterior.resolved([e.value for e in every]), strict=True)
+    )
+    weighted = [
+        e.value
+        for e in every
+        if any(c.solved.log_weight.sources for c in posterior.bearing_on([values[e.name]]))
+    ]
     sampled, found = _together(posterior, weighted), {}
     for each in every:
         one = sampled.get(each.value) or _alone(posterior, each, values[each.name])
-        found[each.name] = Parameter(one.mean, one.sd, one.quantiles, one.error, each.kind, each.description or None)
+        found[each.name] = Parameter(
+            one.mean, one.sd, one.quantiles, one.error, each.kind, each.description or None
+        )
     return found
 
 
 def _alone(posterior: Posterior, parameter: Input, value: Vertex) -> Estimate:
     """A parameter that rises with its own draw, and that nothing bears on, needs no sample."""
     own = parameter.source.sources if parameter.source else 0
-    if value.safe and value.sources in (0, own) and value is parameter.value or value.constant and value.finite:
+    if (value.safe and value.sources in (0, own) and value is parameter.value) or (
+        value.constant and value.finite
+    ):
         mean = None if posterior.bearing_on([value]) else posterior.exact_mean(value)
         if mean is not None and (variance := exact_variance(posterior, value)) is not None:
             [quantiles] = Tape([value])({parameter.source or value: np.array(LEVELS)})
-            named: dict[str, float | None] = dict(zip(map(str, LEVELS), np.broadcast_to(quantiles, len(LEVELS)).tolist(), strict=True))
+            named: dict[str, float | None] = dict(
+                zip(map(str, LEVELS), np.broadcast_to(quantiles, len(LEVELS)).tolist(), strict=True)
+            )
             return Estimate(mean=mean, sd=variance**0.5, error=0.0, quantiles=named)
     return estimate(posterior, parameter.value, parameter.name)
 
@@ -97,7 +125,9 @@ def _alone(posterior: Posterior, parameter: Input, value: Vertex) -> Estimate:
 def _together(posterior: Posterior, values: Sequence[Vertex]) -> dict[Vertex, Estimate]:
     """Values that one posterior sample serves are read from one."""
     resolved = dict(zip(values, posterior.resolved(values), strict=True))
-    reach = [(sum(c.bits for c in posterior.bearing_on([new])), old) for old, new in resolved.items()]
+    reach = [
+        (sum(c.bits for c in posterior.bearing_on([new])), old) for old, new in resolved.items()
+    ]
     found = {}
     for _, group in independent_groups(reach):
         group.sort(key=lambda value: value.key)

@@ -13,12 +13,15 @@ from sgalang.engine.sample import Sample
 from sgalang.engine.sobol import generator
 from sgalang.ipcc import confidence_word
 from sgalang.model import Query
+from sgalang.priorities.results import Driver, Uncertainty, WeakestLink
 from sgalang.symbolic import build
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.vertex import Vertex, leaves, noise_bits, source
 
 NESTED = (0.5, 0.66, 0.9, 0.99)
-_ONLY_BOUNDED = "a `~` node does not say how one unit would fare under two settings, so there are only bounds"
+_ONLY_BOUNDED = (
+    "a `~` node does not say how one unit would fare under two settings, so there are only bounds"
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,9 @@ class Answer(Estimate):
     bounds_at: list[dict[str, float]] | None = None
     nested: list[Nested] | None = None
     prior: Before | None = None
+    weakest_link: WeakestLink | None = None
+    drivers: dict[str, Driver] | None = None
+    uncertainty: Uncertainty | None = None
 
 
 def subject_of(posterior: Posterior, query: Query) -> tuple[Posterior, Vertex]:
@@ -72,9 +78,21 @@ def subject_of(posterior: Posterior, query: Query) -> tuple[Posterior, Vertex]:
 
 
 def answer(posterior: Posterior, query: Query) -> Answer:
-    kind = "case" if query.case else "distribution" if query.outcome else "claim" if query.claim else "value"
+    kind = (
+        "case"
+        if query.case
+        else "distribution"
+        if query.outcome
+        else "claim"
+        if query.claim
+        else "value"
+    )
     subject, value = subject_of(posterior, query)
-    found = Estimate(null_because=_ONLY_BOUNDED, method="bounds") if query.ends else _estimate(subject, value, query)
+    found = (
+        Estimate(null_because=_ONLY_BOUNDED, method="bounds")
+        if query.ends
+        else _estimate(subject, value, query)
+    )
     result = Answer(
         **{each.name: getattr(found, each.name) for each in fields(found)},
         kind=kind,
@@ -90,11 +108,16 @@ def answer(posterior: Posterior, query: Query) -> Answer:
         result.word = confidence_word(found.mean) if kind in ("claim", "case") else None
     if ends:
         result.bounds = [end.value for end in ends]
-        result.bounds_error, result.bounds_at = [end.error for end in ends], [end.at for end in ends]
+        result.bounds_error, result.bounds_at = (
+            [end.error for end in ends],
+            [end.at for end in ends],
+        )
     if found.sample and kind in ("value", "distribution"):
         result.nested = _nested(found.sample, kind == "value")
     if not query.ends and any(factor.kind in ("observe", "data") for factor in posterior.factors):
-        unlearned = posterior.keeping(f for f in posterior.factors if f.kind not in ("observe", "data"))
+        unlearned = posterior.keeping(
+            f for f in posterior.factors if f.kind not in ("observe", "data")
+        )
         before = _estimate(*subject_of(unlearned, query), query)
         result.prior = Before(before.mean, before.sd, before.quantiles)
     return result
@@ -118,7 +141,9 @@ def _model_code(posterior: Posterior, value: Vertex) -> Vertex:
     bits = posterior.resolved([value])[0].sources
     read = [each for each in posterior.model.inputs.values() if each.structural]
     read = [each for each in read if each.value.sources and not each.value.sources & ~bits]
-    return build.weighted((float(generator(each.name).integers(2**40)), each.value) for each in read)
+    return build.weighted(
+        (float(generator(each.name).integers(2**40)), each.value) for each in read
+    )
 
 
 def _nested(sample: Sample, by_model: bool) -> list[Nested] | None:
@@ -130,7 +155,9 @@ def _nested(sample: Sample, by_model: bool) -> list[Nested] | None:
     values, weights = values[defined], sample.weights[defined]
     means = totals = None
     if by_model:
-        _, model, draws = np.unique(sample.values[1, defined], return_inverse=True, return_counts=True)
+        _, model, draws = np.unique(
+            sample.values[1, defined], return_inverse=True, return_counts=True
+        )
         totals = np.bincount(model, weights)
         # A model's own mean is known only if it has several draws.
         if sample.listed or totals[draws < 8].sum() < 0.1:
@@ -138,10 +165,15 @@ def _nested(sample: Sample, by_model: bool) -> list[Nested] | None:
                 means = np.bincount(model, weights * values) / totals
     found = []
     for level, (low, high) in zip(NESTED, ends.reshape(-1, 2).tolist(), strict=True):
-        inside, slack = float(weights[(values >= low) & (values <= high)].sum()), 1e-9 * max(abs(low), abs(high))
+        inside, slack = (
+            float(weights[(values >= low) & (values <= high)].sum()),
+            1e-9 * max(abs(low), abs(high)),
+        )
         models = None
         if means is not None and totals is not None:
             slack = slack if np.isfinite(slack) else 0
             models = min(float(totals[(means >= low - slack) & (means <= high + slack)].sum()), 1.0)
-        found.append(Nested(level, low, high, min(inside, 1.0), confidence_word(max(inside, level)), models))
+        found.append(
+            Nested(level, low, high, min(inside, 1.0), confidence_word(max(inside, level)), models)
+        )
     return found

@@ -15,10 +15,18 @@ Objective = Callable[[Array], Array]  # takes a column for each point
 
 def starting_points(count: int, effort: int) -> Array:
     """The centre, the corners if they are few, and an even scatter; about `effort` of each."""
-    scatter = Sobol([str(at) for at in range(count)], 0).points(0, 0, 1 << max(effort.bit_length() - 1, 0))
-    corners = np.array(list(itertools.product((0.0, 1.0), repeat=count))).T if 2**count <= effort else None
+    scatter = Sobol([str(at) for at in range(count)], 0).points(
+        0, 0, 1 << max(effort.bit_length() - 1, 0)
+    )
+    corners = (
+        np.array(list(itertools.product((0.0, 1.0), repeat=count))).T
+        if 2**count <= effort
+        else None
+    )
     ends = np.array([[0.5, 0.0, 1.0]] * count)
-    return np.unique(np.hstack([ends, scatter, np.rint(scatter) if corners is None else corners]), axis=1)
+    return np.unique(
+        np.hstack([ends, scatter, np.rint(scatter) if corners is None else corners]), axis=1
+    )
 
 
 def descend(objective: Objective, point: Array, finest: float, scatter: int) -> tuple[float, Array]:
@@ -32,8 +40,12 @@ def descend(objective: Objective, point: Array, finest: float, scatter: int) -> 
         tried = tried[:, (tried != point[:, None]).any(axis=0)]
         values = objective(tried)
         along_axes = (values < best) & ((tried != point[:, None]).sum(axis=0) == 1)
-        if along_axes.sum() > 1:  # all the helpful moves at once, so that forty intervals cost few rounds
-            together = np.clip(point + (tried[:, along_axes] - point[:, None]).sum(axis=1), 0, 1)[:, None]
+        if (
+            along_axes.sum() > 1
+        ):  # all the helpful moves at once, so that forty intervals cost few rounds
+            together = np.clip(point + (tried[:, along_axes] - point[:, None]).sum(axis=1), 0, 1)[
+                :, None
+            ]
             tried, values = np.hstack([tried, together]), np.r_[values, objective(together)]
         at = int(np.argmin(values))
         if values[at] < best - 1e-13 * abs(best):

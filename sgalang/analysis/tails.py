@@ -15,7 +15,11 @@ from sgalang.symbolic.vertex import Vertex, in_order, reachable
 def _passes_size(vertex: Vertex) -> bool:
     """Whether a huge argument can make it huge."""
     unbounded = not math.isfinite(vertex.high - vertex.low)
-    return unbounded and not vertex.unit and vertex.op not in ("draw", "average", "quantile", "row_sum")
+    return (
+        unbounded
+        and not vertex.unit
+        and vertex.op not in ("draw", "average", "quantile", "row_sum")
+    )
 
 
 def divisors(value: Vertex) -> list[Vertex]:
@@ -30,7 +34,11 @@ def divisors(value: Vertex) -> list[Vertex]:
         if vertex.op == "recip" and vertex.args[0].low < 0 < vertex.args[0].high:
             found.append(build.select(here, vertex.args[0], build.ZERO))
         for at, arg in enumerate(vertex.args):
-            branch = build.compare("==", vertex.args[0], build.const(2 - at)) if vertex.op == "select" and at else build.ONE
+            branch = (
+                build.compare("==", vertex.args[0], build.const(2 - at))
+                if vertex.op == "select" and at
+                else build.ONE
+            )
             taken.setdefault(arg, []).append(build.mul(here, branch))
     return found
 
@@ -38,7 +46,9 @@ def divisors(value: Vertex) -> list[Vertex]:
 def least_freedom(value: Vertex) -> float:
     """The fewest degrees of freedom of a t distribution that `value` grows in step with."""
     found = reachable([value], lambda v: _passes_size(v) and v.op in ("add", "mul", "min", "max"))
-    return min((v.args[1].high for v in found if v.op == "draw" and v.data is STUDENT_T), default=math.inf)
+    return min(
+        (v.args[1].high for v in found if v.op == "draw" and v.data is STUDENT_T), default=math.inf
+    )
 
 
 def has_heavy_tails(values: Array, weights: Array) -> bool:

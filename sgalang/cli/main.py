@@ -23,7 +23,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         for module in pkgutil.iter_modules(commands.__path__):
             if module.name.rstrip("_") == name:
-                command: click.Command = importlib.import_module(f"{commands.__name__}.{module.name}").command
+                command: click.Command = importlib.import_module(
+                    f"{commands.__name__}.{module.name}"
+                ).command
                 return command
         return None
 
@@ -42,6 +44,7 @@ class _Commands(click.Group):
             # Python would try the write again as it exits.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         ctx.exit(1)
+        return None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

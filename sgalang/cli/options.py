@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _OPTIONS = (
-    click.option("--seed", type=int, default=0, show_default=True, help="Where the random draws start."),
+    click.option(
+        "--seed", type=int, default=0, show_default=True, help="Where the random draws start."
+    ),
     click.option(
         "--tolerance",
         type=float,
@@ -25,13 +27,26 @@ _OPTIONS = (
         show_default=True,
         help="Sample until each mean's error is at most this part of its sd.",
     ),
-    click.option("--threshold", type=float, help="Take assumptions with more support than this as certain."),
-    click.option("--only", metavar="SECTION,…", help=f"Work out only some of: {', '.join(SECTIONS)}."),
-    click.option("--fix", multiple=True, metavar="NAME=VALUE", help="Take a value as known. Repeatable."),
-    click.option("--without", multiple=True, metavar="NAME", help="Leave out an observation, data or evidence."),
+    click.option(
+        "--threshold", type=float, help="Take assumptions with more support than this as certain."
+    ),
+    click.option(
+        "--only", metavar="SECTION,…", help=f"Work out only some of: {', '.join(SECTIONS)}."
+    ),
+    click.option(
+        "--fix", multiple=True, metavar="NAME=VALUE", help="Take a value as known. Repeatable."
+    ),
+    click.option(
+        "--without",
+        multiple=True,
+        metavar="NAME",
+        help="Leave out an observation, data or evidence.",
+    ),
     click.option("--view", metavar="NAME", help="Use one person's declarations."),
     click.option("--jobs", type=int, help="How many cores to use.  [default: all]"),
-    click.option("--scheduler", metavar="ADDRESS", help="Share the work out over this Dask cluster."),
+    click.option(
+        "--scheduler", metavar="ADDRESS", help="Share the work out over this Dask cluster."
+    ),
 )
 
 
@@ -40,7 +55,10 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def wrapped(only: str | None, fix: tuple[str, ...], **others: Any) -> None:
-        plain = {key: others.pop(key) for key in ("seed", "tolerance", "threshold", "without", "view", "jobs", "scheduler")}
+        plain = {
+            key: others.pop(key)
+            for key in ("seed", "tolerance", "threshold", "without", "view", "jobs", "scheduler")
+        }
         sections = None if only is None else [section.strip() for section in only.split(",")]
         with progress_bar() as progress:
             try:
@@ -59,7 +77,9 @@ def _fixed(written: tuple[str, ...]) -> dict[str, str]:
     for each in written:
         name, _, value = (part.strip() for part in each.rpartition("="))
         if not name or not value:
-            raise ValueError(f"--fix takes NAME=VALUE, in quotes if it has a `>`: --fix 'X->I=true', not {each!r}")
+            raise ValueError(
+                f"--fix takes NAME=VALUE, in quotes if it has a `>`: --fix 'X->I=true', not {each!r}"
+            )
         if found.setdefault(name, value) != value:
             raise ValueError(f"--fix gives `{name}` two values")
     return found

@@ -5,6 +5,9 @@ from __future__ import annotations
 from sgalang import wording
 from sgalang.analysis.queries import Answer
 from sgalang.cli.layout import heading, table, wrapped
+from sgalang.compare import terminal as compare
+from sgalang.planning import terminal as planning
+from sgalang.priorities import terminal as priorities
 from sgalang.result import Result
 from sgalang.rounding import count, figure, percent
 
@@ -22,6 +25,8 @@ def summary(result: Result) -> str:
     for name, answers in by_site.items():
         lines += _sites(name, answers)
     lines += [*_supports(result), *_fit(result), *_experts(result), *_identification(result)]
+    lines += [*priorities.lines(result), *planning.lines(result), *compare.lines(result)]
+    lines += priorities.closing_lines(result)
     return "\n".join(lines).strip("\n")
 
 
@@ -31,25 +36,38 @@ def _cautions(result: Result) -> list[str]:
         if not answer.converged:
             error = f" (standard error {figure(answer.error, digits=2)})" if answer.error else ""
             lines += wrapped(f"NOT CONVERGED: `{name}`: {answer.caution}{error}", 0)
-    return lines + [line for conflict in result.checks.conflicts for line in wrapped(f"CHECK: {conflict}", 0)]
+    return lines + [
+        line for conflict in result.checks.conflicts for line in wrapped(f"CHECK: {conflict}", 0)
+    ]
 
 
 def _opening(result: Result) -> list[str]:
     ensemble = result.ensemble
-    models = "too many models to count" if ensemble.models is None else f"{count(ensemble.models)} model{'s' * (ensemble.models != 1)}"
+    models = (
+        "too many models to count"
+        if ensemble.models is None
+        else f"{count(ensemble.models)} model{'s' * (ensemble.models != 1)}"
+    )
     if ensemble.threshold is not None:
         models += f"; the threshold of {ensemble.threshold:g} sets aside {percent(ensemble.set_aside)} of the weight"
     options = result.provenance.options
     changes = [f"view {options['view']}"] if "view" in options else []
     changes += [f"{name} fixed at {value}" for name, value in options.get("fix", {}).items()]
     changes += [f"without {name}" for name in options.get("without", ())]
-    return [*(heading(result.title) if result.title else [""]), *wrapped("; ".join([models, *changes]), 0)]
+    return [
+        *(heading(result.title) if result.title else [""]),
+        *wrapped("; ".join([models, *changes]), 0),
+    ]
 
 
 def _answer(name: str, answer: Answer, placed: bool) -> list[str]:
     where = f" in {answer.population}" if placed and answer.population != "base" else ""
     lines = heading(f"{name}{where}" + (f": {answer.label}" if answer.label else ""))
-    return lines + [line for text in (wording.headline(answer), *wording.details(answer)) for line in wrapped(text)]
+    return lines + [
+        line
+        for text in (wording.headline(answer), *wording.details(answer))
+        for line in wrapped(text)
+    ]
 
 
 def _sites(name: str, answers: dict[str, Answer]) -> list[str]:
@@ -64,26 +82,44 @@ def _sites(name: str, answers: dict[str, Answer]) -> list[str]:
 
 
 def _supports(result: Result) -> list[str]:
-    moved = {n: s for n, s in result.assumptions.items() if abs(s.support - s.stated) >= 0.005 or s.taken_as_certain}
-    largest = sorted(moved, key=lambda name: -abs(moved[name].support - moved[name].stated))[:_MOST_ROWS]
+    moved = {
+        n: s
+        for n, s in result.assumptions.items()
+        if abs(s.support - s.stated) >= 0.005 or s.taken_as_certain
+    }
+    largest = sorted(moved, key=lambda name: -abs(moved[name].support - moved[name].stated))[
+        :_MOST_ROWS
+    ]
     rows = [
         [name, percent(s.stated), percent(s.support), "taken as certain" * s.taken_as_certain]
         for name, s in moved.items()
         if name in largest
     ]
-    more = wrapped(f"and {len(moved) - len(rows)} more, in --json") if len(moved) > len(rows) else []
-    return heading("Supports") + table([["", "stated", "now", ""], *rows], (1, 2)) + more if rows else []
+    more = (
+        wrapped(f"and {len(moved) - len(rows)} more, in --json") if len(moved) > len(rows) else []
+    )
+    return (
+        heading("Supports") + table([["", "stated", "now", ""], *rows], (1, 2)) + more
+        if rows
+        else []
+    )
 
 
 def _fit(result: Result) -> list[str]:
     checks = result.checks
-    compared = [*checks.observations.values(), *(cell for data in checks.data.values() for cell in data.cells)]
+    compared = [
+        *checks.observations.values(),
+        *(cell for data in checks.data.values() for cell in data.cells),
+    ]
     worst = sorted(compared, key=lambda each: each.posterior.tail)[: _MOST_ROWS // 2 + 2]
     rows = [
         [
             each.subject.replace("`", ""),
             figure(each.observed),
-            *(f"{figure(p.low, digits=2)} to {figure(p.high, digits=2)}" for p in (each.prior, each.posterior)),
+            *(
+                f"{figure(p.low, digits=2)} to {figure(p.high, digits=2)}"
+                for p in (each.prior, each.posterior)
+            ),
         ]
         for each in compared
         if each in worst
@@ -92,23 +128,42 @@ def _fit(result: Result) -> list[str]:
     if len(compared) > len(rows):
         lines += wrapped(f"and {len(compared) - len(rows)} more that fit better, in --json")
     lines += [line for note in checks.notes for line in wrapped(note)]
-    return heading("Fit: observed against predicted (5th to 95th percentile)" if rows else "Data") + lines if lines else []
+    return (
+        heading("Fit: observed against predicted (5th to 95th percentile)" if rows else "Data")
+        + lines
+        if lines
+        else []
+    )
 
 
 def _experts(result: Result) -> list[str]:
     if result.experts is None:
         return []
     lines, alone = heading("Experts"), result.experts.alone
-    weights = {node: panel.weights for node, panel in result.experts.tables.items() if panel.weights}
+    weights = {
+        node: panel.weights for node, panel in result.experts.tables.items() if panel.weights
+    }
     if alone:
         queries = list(next(iter(alone.values())))
-        rows = [[f"{query}, on their tables alone", *(figure(alone[e][query], digits=2) for e in alone)] for query in queries]
+        rows = [
+            [f"{query}, on their tables alone", *(figure(alone[e][query], digits=2) for e in alone)]
+            for query in queries
+        ]
         if any(factor.log for factor in result.posterior.factors):
-            rows += [[f"weight on {node}", *(percent(own[e]) if e in own else "" for e in alone)] for node, own in weights.items()]
+            rows += [
+                [f"weight on {node}", *(percent(own[e]) if e in own else "" for e in alone)]
+                for node, own in weights.items()
+            ]
         lines += table([["", *alone], *rows], range(1, len(alone) + 1))
-    findings = [f"{node}, {gap.expert}: {gap.detail}" for node, panel in result.experts.tables.items() for gap in panel.review.gaps]
+    findings = [
+        f"{node}, {gap.expert}: {gap.detail}"
+        for node, panel in result.experts.tables.items()
+        for gap in panel.review.gaps
+    ]
     lines += [line for text in findings[:4] for line in wrapped(text)]
-    return lines + (wrapped(f"and {len(findings) - 4} more gaps, in the report") if len(findings) > 4 else [])
+    return lines + (
+        wrapped(f"and {len(findings) - 4} more gaps, in the report") if len(findings) > 4 else []
+    )
 
 
 def _identification(result: Result) -> list[str]:
@@ -116,4 +171,8 @@ def _identification(result: Result) -> list[str]:
         return []
     from sgalang.graph.wording import summary_lines
 
-    return [line for name, found in result.identify.items() for line in ("", *summary_lines(name, found))]
+    return [
+        line
+        for name, found in result.identify.items()
+        for line in ("", *summary_lines(name, found))
+    ]

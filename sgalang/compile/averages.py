@@ -35,7 +35,9 @@ class Units:
 
     def total(self, value: Vertex) -> Vertex:
         """The average over all units, of `value` times the unit's weight."""
-        self.place.compilation.guard(without_readings([build.select(self.condition, value, ZERO)])[0])
+        self.place.compilation.guard(
+            without_readings([build.select(self.condition, value, ZERO)])[0]
+        )
         seen = [self.condition, *(node for _, node, _ in self.observed)]
         form = linear_form(value, noise_bits())
         bounded = []
@@ -48,7 +50,9 @@ class Units:
         self._check_stated(weight, *form)
         if weight is ONE:
             return build.add(build.average(from_form(form)), *bounded)
-        terms = (mul(c, build.average(_weigh(weight, term))) for term, c in form.items() if c is not ZERO)
+        terms = (
+            mul(c, build.average(_weigh(weight, term))) for term, c in form.items() if c is not ZERO
+        )
         return build.add(ZERO, *terms, *bounded)
 
     def whole(self, value: Vertex) -> tuple[Vertex, Vertex]:
@@ -94,7 +98,9 @@ class Units:
             f"this reads {listed} under two settings at once, "
             "but `~` says nothing of how one unit would fare under both"
         )
-        hint = f"if units keep their order whatever the parents, add `{{ ranks: fixed }}` to {listed}"
+        hint = (
+            f"if units keep their order whatever the parents, add `{{ ranks: fixed }}` to {listed}"
+        )
         return error(message, self.span, hint)
 
     def _check_stated(self, *parts: Vertex) -> None:
@@ -117,7 +123,9 @@ def intervened(settings: Sequence[ast.Setting], place: Place, span: Span) -> Pla
     """`place` under further interventions, whose right sides are read outside them."""
     if place.kind != "units":
         hint = f"average it in a query: `E({span.text})`"
-        raise error("an intervention gives a value for each unit, so it needs an average", span, hint)
+        raise error(
+            "an intervention gives a value for each unit, so it needs an average", span, hint
+        )
     fresh: dict[str, Vertex] = {}
     for setting in settings:
         node = names.node_named(setting.name, place)
@@ -141,8 +149,14 @@ def units_of(call: ast.Call, place: Place) -> Units:
                 if not isinstance(argument, ast.Setting):
                     raise error("`do` sets a node to a value", argument.span, "write `do(X=1)`")
                 interventions.append(argument)
-        elif isinstance(item, ast.Setting) and isinstance(item.value, ast.Chain) and item.value.ops[0] in ("and", "or"):
-            raise error("this has two readings", item.span, "write `==`, or commas between the conditions")
+        elif (
+            isinstance(item, ast.Setting)
+            and isinstance(item.value, ast.Chain)
+            and item.value.ops[0] in ("and", "or")
+        ):
+            raise error(
+                "this has two readings", item.span, "write `==`, or commas between the conditions"
+            )
         else:
             given.append(item)
     place = intervened(interventions, place, call.span)
@@ -152,12 +166,17 @@ def units_of(call: ast.Call, place: Place) -> Units:
             claims.append(expressions.truth(item, place))
             continue
         node = names.node_named(item.name, place)
-        value, wanted = expressions.lower(item.name, place), names.among(item.value, attributes.levels(node), place)
+        value, wanted = (
+            expressions.lower(item.name, place),
+            names.among(item.value, attributes.levels(node), place),
+        )
         if not is_partly_continuous(value):
             claims.append(build.compare("==", value, wanted))
         elif wanted.unit or not is_continuous(value):
             hint = "write `==` for a value that many units share, or a range with `<` and `>`"
-            raise error(f"`{node.name.id}` cannot be observed exactly at this value", item.span, hint)
+            raise error(
+                f"`{node.name.id}` cannot be observed exactly at this value", item.span, hint
+            )
         else:
             observed.append((item, value, wanted))
     observed.sort(key=lambda each: each[1].depth)

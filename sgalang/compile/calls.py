@@ -45,9 +45,13 @@ def lower_call(call: ast.Call, place: Place) -> Vertex:
     if name in averages.NAMES:
         return averages.lower_average(call, place)
     if name in _ONLY_AS:
-        raise error(f"`{name}` cannot stand here", call.function.span, f"write it as {_ONLY_AS[name]}")
+        raise error(
+            f"`{name}` cannot stand here", call.function.span, f"write it as {_ONLY_AS[name]}"
+        )
     if call.given:
-        raise error(f"`{name}` takes no condition", call.given[0].span, "a `|` belongs in `E` or `P`")
+        raise error(
+            f"`{name}` takes no condition", call.given[0].span, "a `|` belongs in `E` or `P`"
+        )
     if name in functions:
         return _defined(call, functions[name], place)
     if name in shorthands.NAMES:
@@ -83,11 +87,17 @@ def _defined(call: ast.Call, definition: ast.Def, place: Place) -> Vertex:
     place.compilation.used.add(definition.name.span)
     check_count(call, *(parameter.id for parameter in definition.parameters))
     if name in place.calling:
-        loop = " calls ".join(f"`{each}`" for each in (*place.calling[place.calling.index(name) :], name))
-        raise error(f"a function cannot call itself: {loop}", call.span, "write it out, or use `sum`")
+        loop = " calls ".join(
+            f"`{each}`" for each in (*place.calling[place.calling.index(name) :], name)
+        )
+        raise error(
+            f"a function cannot call itself: {loop}", call.span, "write it out, or use `sum`"
+        )
     pairs = zip(definition.parameters, call.arguments, strict=True)
     bound = {parameter.id: Argument(value, place) for parameter, value in pairs}
-    return expressions.lower(definition.body, place.but(bound=bound, calling=(*place.calling, name)))
+    return expressions.lower(
+        definition.body, place.but(bound=bound, calling=(*place.calling, name))
+    )
 
 
 def _arithmetic(call: ast.Call, place: Place) -> Vertex:
@@ -99,7 +109,9 @@ def _arithmetic(call: ast.Call, place: Place) -> Vertex:
     if name == "clip":
         check_count(call, "x", "low", "high")
         value, low, high = expressions.lower_all(arguments, place)
-        high = distributions.not_below(high, low, call, place, "the high end of `clip` less its low")
+        high = distributions.not_below(
+            high, low, call, place, "the high end of `clip` less its low"
+        )
         return build.extreme("min", [build.extreme("max", [value, low]), high])
     if name == "se":
         check_count(call, "low to high at 95%")
@@ -114,11 +126,15 @@ def _arithmetic(call: ast.Call, place: Place) -> Vertex:
     if name in FUNCTIONS:
         check_count(call, "x")
         subject = f"the argument of `{name}`"
-        return build.call(name, expressions.within(arguments[0], place, FUNCTIONS[name].domain, subject))
+        return build.call(
+            name, expressions.within(arguments[0], place, FUNCTIONS[name].domain, subject)
+        )
     if name in place.compilation.program.unparsed_names:
         raise Reported
     known = [*built_in_names(), *place.compilation.scopes.functions]
     hint = f"write `{_OTHER_WORDS[name]}`" if name in _OTHER_WORDS else did_you_mean(name, known)
     if place.scope.find(name):
         hint = f"to multiply, write `{name} * (…)`"
-    raise error(f"there is no function `{name}`", call.function.span, hint or "declare it with `def`")
+    raise error(
+        f"there is no function `{name}`", call.function.span, hint or "declare it with `def`"
+    )

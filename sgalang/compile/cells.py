@@ -21,7 +21,10 @@ MOST_CELLS = 24
 def cells_of(compilation: Compilation, dataset: DataSet) -> list[Cell]:
     """The largest groups that share the values of a node's measured causes."""
     scope = compilation.scopes.by_name[dataset.population]
-    population, given = populations.population_of(compilation, scope), rows_of(compilation, dataset).given
+    population, given = (
+        populations.population_of(compilation, scope),
+        rows_of(compilation, dataset).given,
+    )
     counts, effects = effective_counts(dataset), design_effects(dataset, population)
     groups = []
     for name, values in dataset.columns.items():
@@ -31,23 +34,31 @@ def cells_of(compilation: Compilation, dataset: DataSet) -> list[Cell]:
         by = [other for other in dataset.columns if other in fixed | few]
         keys = np.column_stack([np.zeros(len(values)), *(dataset.columns[other] for other in by)])
         seen = ~np.isnan(values) & ~np.isnan(keys).any(axis=1)
-        if name in fixed or any(not population.nodes[other].values and other not in given for other in by):
+        if name in fixed or any(
+            not population.nodes[other].values and other not in given for other in by
+        ):
             continue
         distinct, kinds = np.unique(keys[seen], axis=0, return_inverse=True)
         cases = np.bincount(kinds.ravel(), counts[seen])
         totals = np.bincount(kinds.ravel(), counts[seen] * values[seen])
         for at in np.argsort(-cases, kind="stable")[:MOST_CELLS]:
             if cases[at]:
-                groups.append((cases[at], name, by, distinct[at, 1:].tolist(), totals[at] / cases[at]))
+                groups.append(
+                    (cases[at], name, by, distinct[at, 1:].tolist(), totals[at] / cases[at])
+                )
     largest = sorted(range(len(groups)), key=lambda at: -groups[at][0])[:MOST_CELLS]
 
     cells = []
     for size, name, by, key, observed in (groups[at] for at in sorted(largest)):
         stated = dict(zip(by, map(build.const, key), strict=True))
-        settings = tuple(sorted((other, value) for other, value in stated.items() if other in given))
+        settings = tuple(
+            sorted((other, value) for other, value in stated.items() if other in given)
+        )
         value, *causes = (nodes.value_under(compilation, scope, n, settings) for n in (name, *by))
         alike = [build.compare("==", *pair) for pair in zip(causes, stated.values(), strict=True)]
-        units = Units(Place(compilation, scope, "units"), dataset.declaration.span, build.conjunction(alike))
+        units = Units(
+            Place(compilation, scope, "units"), dataset.declaration.span, build.conjunction(alike)
+        )
         try:
             mean = units.mean(value)
             square = mean if value.binary else units.mean(build.mul(value, value))
@@ -55,5 +66,16 @@ def cells_of(compilation: Compilation, dataset: DataSet) -> list[Cell]:
             continue
         text = row_text([population.nodes[other] for other in by], tuple(key))
         spread = build.subtract(square, build.mul(mean, mean))
-        cells.append(Cell(dataset.name, name, text, float(size) / effects.get(name, 1), float(observed), mean, spread, value.binary))
+        cells.append(
+            Cell(
+                dataset.name,
+                name,
+                text,
+                float(size) / effects.get(name, 1),
+                float(observed),
+                mean,
+                spread,
+                value.binary,
+            )
+        )
     return cells

@@ -8,7 +8,17 @@ from functools import partial
 from types import MappingProxyType
 from typing import Protocol, TypeVar
 
-from sgalang.compile import calls, correlations, expressions, factors, likelihood, nodes, plans, populations, queries
+from sgalang.compile import (
+    calls,
+    correlations,
+    expressions,
+    factors,
+    likelihood,
+    nodes,
+    plans,
+    populations,
+    queries,
+)
 from sgalang.compile.cells import cells_of
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.problems import GiveUp, Problems
@@ -52,7 +62,9 @@ def declarations_of(program: Program, view: str | None) -> list[ast.Declaration]
         raise error(f"there is no view `{view}`", hint=did_you_mean(view, views) or known)
     for inner in views[view].body:
         if isinstance(inner, ast.View):
-            raise error("a view cannot stand inside a view", inner.name.span, "move it to the top level")
+            raise error(
+                "a view cannot stand inside a view", inner.name.span, "move it to the top level"
+            )
     return overlaid(program.declarations, views[view].body)
 
 
@@ -68,22 +80,35 @@ class _Assembler:
     def model(self) -> Model:
         compilation = self._compilation
         self._check_statements()
-        every = self._attempt(self._scopes, lambda scope: populations.population_of(compilation, scope))
-        asked = self._attempt(self._top(ast.Query), lambda d: (d, queries.populations_asked(compilation, d)))
+        every = self._attempt(
+            self._scopes, lambda scope: populations.population_of(compilation, scope)
+        )
+        asked = self._attempt(
+            self._top(ast.Query), lambda d: (d, queries.populations_asked(compilation, d))
+        )
         pairs = [(declaration, scope) for declaration, scopes in asked for scope in scopes]
         answered = self._attempt(pairs, lambda pair: queries.query_of(compilation, *pair))
-        decisions = self._attempt(self._top(ast.Decision), lambda d: queries.lower_decision(compilation, d))
+        decisions = self._attempt(
+            self._top(ast.Decision), lambda d: queries.lower_decision(compilation, d)
+        )
         ranks = self._attempt(self._top(ast.Rank), lambda d: queries.lower_rank(compilation, d))
         self._support_factors()
-        observations = self._attempt(self._top(ast.Observe), lambda d: factors.lower_observation(compilation, d))
+        observations = self._attempt(
+            self._top(ast.Observe), lambda d: factors.lower_observation(compilation, d)
+        )
         for observation, factor in observations:
             self._learn(factor, compilation.nodes_read(observation.declaration))
-        datasets = self._attempt(self._top(ast.Data), lambda d: likelihood.dataset_of(compilation, d))
+        datasets = self._attempt(
+            self._top(ast.Data), lambda d: likelihood.dataset_of(compilation, d)
+        )
         cells = []
         for dataset in datasets:
             with self._problems.caught():
                 if weight := likelihood.data_factor(compilation, dataset):
-                    self._learn(weight, [(compilation.scopes.by_name[dataset.population], set(dataset.columns))])
+                    self._learn(
+                        weight,
+                        [(compilation.scopes.by_name[dataset.population], set(dataset.columns))],
+                    )
                     cells += cells_of(compilation, dataset)
         planned = self._attempt(self._top(ast.Plan), lambda d: plans.lower_plan(compilation, d))
         self._attempt(self._top(ast.Identify), self._check_identify)
@@ -142,9 +167,13 @@ class _Assembler:
         required: dict[Vertex, Factor] = {}
         for scope in self._scopes:
             stated = [d for d in scope.body if isinstance(d, ast.Evidence)]
-            self._factors += self._attempt(stated, partial(factors.lower_evidence, compilation, scope))
+            self._factors += self._attempt(
+                stated, partial(factors.lower_evidence, compilation, scope)
+            )
             rules = [d for s in scope.lineage() for d in s.body if isinstance(d, ast.Require)]
-            for factor in self._attempt(rules, partial(factors.lower_requirement, compilation, scope)):
+            for factor in self._attempt(
+                rules, partial(factors.lower_requirement, compilation, scope)
+            ):
                 required.setdefault(factor.value, factor)
         self._factors += required.values()
 
@@ -158,17 +187,23 @@ class _Assembler:
         scope = self._compilation.scopes.population(declaration.population)
         read_question(declaration, populations.population_of(self._compilation, scope))
 
-    def _number(self, kind: type[ast.Threshold | ast.Budget], subject: str, domain: Domain) -> float | None:
+    def _number(
+        self, kind: type[ast.Threshold | ast.Budget], subject: str, domain: Domain
+    ) -> float | None:
         place = Place(self._compilation, self._base)
         stated = [d.value for d in self._base.body if isinstance(d, kind)]
-        found = self._attempt(stated, lambda value: expressions.constant(value, place, subject, domain))
+        found = self._attempt(
+            stated, lambda value: expressions.constant(value, place, subject, domain)
+        )
         return found[0] if found else None
 
     def _inputs(self) -> list[Input]:
         compilation, found = self._compilation, []
         for scope in self._scopes:
             found += populations.inputs_of(compilation, scope).values()
-            found += (a for link in populations.links_of(compilation, scope) for a in link.assumptions)
+            found += (
+                a for link in populations.links_of(compilation, scope) for a in link.assumptions
+            )
         return [*found, *compilation.table_inputs.values()]
 
     def _node_names(self) -> dict[Vertex, str]:
@@ -192,7 +227,9 @@ class _Assembler:
 
             every = (populations.population_of(compilation, scope) for scope in self._scopes)
             with self._problems.caught():
-                check_answered_nodes(compilation.program.files, [n for p in every for n in p.nodes.values()])
+                check_answered_nodes(
+                    compilation.program.files, [n for p in every for n in p.nodes.values()]
+                )
 
 
 class _Named(Protocol):

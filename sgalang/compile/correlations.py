@@ -54,7 +54,9 @@ def _scores(
             raise error("`correlate` takes two or more different parameters", statement.span)
         if draws[1][0] < len(list(owner.lineage())):
             hint = "move it to where they are declared"
-            raise error(f"`{owner.name}` shares these draws, and cannot change them", statement.span, hint)
+            raise error(
+                f"`{owner.name}` shares these draws, and cannot change them", statement.span, hint
+            )
         for pair in itertools.combinations(draws, 2):
             if pair in pairs:
                 raise error("this correlation is already stated", statement.span, "keep one")
@@ -67,7 +69,9 @@ def _scores(
         root = np.linalg.cholesky(matrix + 1e-14 * np.eye(len(order)))
     except np.linalg.LinAlgError:
         hint = "a pair that is not stated has correlation 0: state it, or weaken the others"
-        raise error("these correlations cannot all hold together", stated[0][1].span, hint) from None
+        raise error(
+            "these correlations cannot all hold together", stated[0][1].span, hint
+        ) from None
     normals = [standard_normal(source(name)) for _, name in order]
     return {
         name: build.weighted(zip((row / np.linalg.norm(row)).tolist(), normals, strict=True))

@@ -46,11 +46,15 @@ def extremes(value: Vertex, span: Span) -> tuple[Vertex, Vertex]:
         assert top
         low, high = _Coupling(node, top, bottom).ends()
     except TooHard:
-        hint = f"ask for each part in a query of its own, or add `{{ ranks: fixed }}` to `{node.name}`"
+        hint = (
+            f"ask for each part in a query of its own, or add `{{ ranks: fixed }}` to `{node.name}`"
+        )
         message = f"`~` does not pin down `{node.name}` under two settings, and this is too tangled to bound"
         raise error(message, span, hint) from None
     inner = (build.weighted([(1 - i / _STEPS, low), (i / _STEPS, high)]) for i in range(1, _STEPS))
-    tried = [substitute(marked, {core: each}) for each in (low, high, *(() if marked is core else inner))]
+    tried = [
+        substitute(marked, {core: each}) for each in (low, high, *(() if marked is core else inner))
+    ]
     return build.extreme("min", tried), build.extreme("max", tried)
 
 
@@ -62,8 +66,15 @@ def _as_ratio(vertex: Vertex, over: int) -> tuple[Vertex | None, Vertex | None]:
     if _is_affine(vertex, over):
         return vertex, None
     moving = [arg for arg in vertex.args if arg.sources & over]
-    for top, bottom in itertools.permutations(moving, 2) if vertex.op == "mul" and len(moving) == 2 else ():
-        if bottom.op == "recip" and bottom.args[0].sources & over and _is_affine(top, over) and _is_affine(bottom.args[0], over):
+    for top, bottom in (
+        itertools.permutations(moving, 2) if vertex.op == "mul" and len(moving) == 2 else ()
+    ):
+        if (
+            bottom.op == "recip"
+            and bottom.args[0].sources & over
+            and _is_affine(top, over)
+            and _is_affine(bottom.args[0], over)
+        ):
             return mul(top, *(arg for arg in vertex.args if arg not in moving)), bottom.args[0]
     return None, None
 
@@ -90,10 +101,14 @@ class _Coupling:
         readings = sorted((vertex for vertex in found if vertex.op == "reading"), key=rank)
         columns = list(zip(*(reading.args[1:] for reading in readings), strict=True))
         # Units that differ in a parent which no setting changes have couplings of their own.
-        self._shared = {at: each[0] for at, each in enumerate(columns) if len(set(each)) == 1 and not bottom}
+        self._shared = {
+            at: each[0] for at, each in enumerate(columns) if len(set(each)) == 1 and not bottom
+        }
         self._varying = [at for at in range(len(columns)) if at not in self._shared]
         rows = (self._settings([r.args[1 + at] for at in self._varying]) for r in readings)
-        self._rows = sorted({row for each in rows for row in each}, key=lambda row: [v.data for v in row])
+        self._rows = sorted(
+            {row for each in rows for row in each}, key=lambda row: [v.data for v in row]
+        )
         self._values = [const(value) for value in possible_values(node.equation) or ()]
         if len(self._values) ** len(self._rows) > MOST_TYPES:
             raise TooHard
@@ -109,7 +124,9 @@ class _Coupling:
     def ends(self) -> tuple[Vertex, Vertex]:
         shared = list(self._shared.values())
         tops = [self._as_type(self._top, each) for each in self._types]
-        bottoms = [self._as_type(self._bottom, each) for each in self._types] if self._bottom else []
+        bottoms = (
+            [self._as_type(self._bottom, each) for each in self._types] if self._bottom else []
+        )
         try:
             strata = self._settings(shared)
         except TooHard:
@@ -125,7 +142,10 @@ class _Coupling:
         parts = []
         for stratum in strata:
             among = mul(ONE, *map(compare, itertools.repeat("=="), shared, stratum))
-            totals = [[build.average(build.select(among, part, ZERO)) for part in each] for each in (tops, bottoms)]
+            totals = [
+                [build.average(build.select(among, part, ZERO)) for part in each]
+                for each in (tops, bottoms)
+            ]
             parts.append(self._within(stratum, totals[0], totals[1], build.average))
         return add(*(low for low, _ in parts)), add(*(high for _, high in parts))
 
@@ -136,30 +156,44 @@ class _Coupling:
             if new.op != "reading":
                 return new
             read = [new.args[1 + at] for at in self._varying]
-            hits = (mul(ONE, *map(compare, itertools.repeat("=="), read, row)) for row in self._rows)
+            hits = (
+                mul(ONE, *map(compare, itertools.repeat("=="), read, row)) for row in self._rows
+            )
             return add(*map(mul, hits, outcomes))
 
         return transform([integrand], respond, lambda vertex: vertex.unit)[0]
 
     def _within(
-        self, stratum: Row, tops: list[Vertex], bottoms: list[Vertex], average: Callable[[Vertex], Vertex]
+        self,
+        stratum: Row,
+        tops: list[Vertex],
+        bottoms: list[Vertex],
+        average: Callable[[Vertex], Vertex],
     ) -> tuple[Vertex, Vertex]:
         chances = []
         for row in self._rows:
             parents = dict(zip([*self._shared, *self._varying], (*stratum, *row), strict=True))
-            value = substitute(self._node.equation, {self._node.placeholders[at]: v for at, v in parents.items()})
+            value = substitute(
+                self._node.equation, {self._node.placeholders[at]: v for at, v in parents.items()}
+            )
             chances += [average(compare("==", value, each)) for each in self._values[1:]]
         if len(self._values) == 2 and len(self._rows) == 2 and not bottoms:
             return _frechet(tops, *chances)
         sides = (Programme(len(self._values), len(self._rows), side) for side in (0, 1))
-        low, high = (make("programme", (*chances, *tops, *bottoms), side, finite=False) for side in sides)
+        low, high = (
+            make("programme", (*chances, *tops, *bottoms), side, finite=False) for side in sides
+        )
         return low, high
 
 
 def _frechet(by_type: Sequence[Vertex], first: Vertex, second: Vertex) -> tuple[Vertex, Vertex]:
     """With two rows of two values, only the share that has the second value in both is free."""
     neither, only_second, only_first, both = by_type
-    fixed = add(neither, mul(build.subtract(only_first, neither), first), mul(build.subtract(only_second, neither), second))
+    fixed = add(
+        neither,
+        mul(build.subtract(only_first, neither), first),
+        mul(build.subtract(only_second, neither), second),
+    )
     slope = build.weighted([(1, both), (-1, only_first), (-1, only_second), (1, neither)])
     fewest = build.extreme("max", [ZERO, build.weighted([(1, first), (1, second)], -1)])
     ends = [mul(slope, share) for share in (fewest, build.extreme("min", [first, second]))]
@@ -178,7 +212,9 @@ class Programme:
         from sgalang.graph.programme import linear_bounds
 
         types = np.array(list(itertools.product(range(self.values), repeat=self.rows)))
-        margins = [types[:, row] == value for row in range(self.rows) for value in range(1, self.values)]
+        margins = [
+            types[:, row] == value for row in range(self.rows) for value in range(1, self.values)
+        ]
         counted = np.array([np.ones(len(types)), *margins])
 
         def one(world: Any) -> float:
@@ -192,5 +228,7 @@ class Programme:
             return found[self.side] if found else math.nan
 
         stacked = np.stack(np.broadcast_arrays(*arguments), axis=-1)
-        distinct, kinds = np.unique(stacked.reshape(-1, len(arguments)), axis=0, return_inverse=True)
+        distinct, kinds = np.unique(
+            stacked.reshape(-1, len(arguments)), axis=0, return_inverse=True
+        )
         return np.array([one(world) for world in distinct])[kinds].reshape(stacked.shape[:-1])

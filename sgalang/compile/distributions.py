@@ -37,8 +37,12 @@ def lower_distribution(expr: ast.Expr, place: Place) -> Distribution:
     if name == "mixture":
         parts, weights = _weighted(expr, place)
         members = [lower_distribution(part, place) for part in parts]
-        flat = (v for w, member in zip(weights, members, strict=True) for v in (w, *member.parameters))
-        return Distribution(compound_families.mixture(tuple(m.family for m in members)), tuple(flat))
+        flat = (
+            v for w, member in zip(weights, members, strict=True) for v in (w, *member.parameters)
+        )
+        return Distribution(
+            compound_families.mixture(tuple(m.family for m in members)), tuple(flat)
+        )
     if name == "percentiles":
         return _through_percentiles(expr, place)
     family = FAMILIES[name]
@@ -56,13 +60,17 @@ def lower_distribution(expr: ast.Expr, place: Place) -> Distribution:
         argument, (title, domain) = pair
         return expressions.within(argument, place, domain, f"the `{title}` of `{name}`")
 
-    values = place.compilation.problems.each(zip(arguments, family.parameters, strict=True), parameter)
+    values = place.compilation.problems.each(
+        zip(arguments, family.parameters, strict=True), parameter
+    )
     if name in ("uniform", "triangular", "pert"):
         for at in range(1, len(values)):
             subject = f"`{parameters[at]}` less `{parameters[at - 1]}`"
             values[at] = not_below(values[at], values[at - 1], expr, place, subject)
         if name != "uniform":
-            values[2] = not_below(values[2], values[0], expr, place, "`max` less `min`", strictly=True)
+            values[2] = not_below(
+                values[2], values[0], expr, place, "`max` less `min`", strictly=True
+            )
     return Distribution(family, tuple(values))
 
 
@@ -78,9 +86,13 @@ def declared_distribution(declaration: ast.Param | ast.Node, place: Place) -> Di
         for expr, sign in zip(stated, (-1, 1), strict=True)
     )
     largest = np.finfo(float).max / 4  # an open end must not count as a division by zero
-    low, high = (const(np.clip(end.data, -largest, largest)) if end.constant else end for end in (low, high))
+    low, high = (
+        const(np.clip(end.data, -largest, largest)) if end.constant else end for end in (low, high)
+    )
     below = const(np.nextafter(low.data, -np.inf)) if low.constant else low
-    kept = build.subtract(*(build.cdf(whole.family, end, *whole.parameters) for end in (high, below)))
+    kept = build.subtract(
+        *(build.cdf(whole.family, end, *whole.parameters) for end in (high, below))
+    )
     enough = Domain("at least one part in a billion", 1e-9)
     subject = "the part of the distribution that `min` and `max` keep"
     tested = expressions.demanded(kept, declaration.value, place, enough, subject)
@@ -133,7 +145,9 @@ def _from_range(family: Family, stated: ast.Range, place: Place) -> Distribution
         hint = f"for values of either sign, write `normal({stated.span.text})`"
         hint += f"; for hard limits, `uniform({written})`"
         raise error(f"both ends of a {family.name} range must be above 0", stated.span, hint)
-    high = not_below(high, low, stated, place, "the high end of a range less its low", strictly=True)
+    high = not_below(
+        high, low, stated, place, "the high end of a range less its low", strictly=True
+    )
     if family is LOGNORMAL:
         low, high = (
             build.call("log", expressions.demanded(value, end, place, domains.POSITIVE, "an end"))
@@ -143,7 +157,9 @@ def _from_range(family: Family, stated: ast.Range, place: Place) -> Distribution
         width = 0.5 / NormalDist().inv_cdf(1 - tail)
         middle = build.weighted([(0.5, low), (0.5, high)])
         return Distribution(family, (middle, build.weighted([(width, high), (-width, low)])))
-    first, last = (expressions.constant(end, place, f"an end of a {family.name} range") for end in ends)
+    first, last = (
+        expressions.constant(end, place, f"an end of a {family.name} range") for end in ends
+    )
     return _from_statements(family, stated, [(tail, first), (1 - tail, last)])
 
 
@@ -179,15 +195,21 @@ def _statements(call: ast.Call, place: Place) -> list[Statement]:
 def _from_statements(family: Family, expr: ast.Expr, statements: list[Statement]) -> Distribution:
     if family is families.EXPONENTIAL and len(statements) == 1 and statements[0][1] > 0:
         [(what, value)] = statements
-        return Distribution(family, (const(value if isinstance(what, str) else -value / math.log1p(-what)),))
+        return Distribution(
+            family, (const(value if isinstance(what, str) else -value / math.log1p(-what)),)
+        )
     if family.name not in FITTED:
         hint = f"write `{family.name}({_signature(family)})`"
         raise error(f"`{family.name}` cannot be fitted to these", expr.span, hint)
     if len(statements) != 2:
         hint = "give two of `mean`, `median`, `sd` and `pNN`; for more, use `percentiles(…)`"
-        raise error(f"`{family.name}` is fitted to two figures, not {len(statements)}", expr.span, hint)
+        raise error(
+            f"`{family.name}` is fitted to two figures, not {len(statements)}", expr.span, hint
+        )
     if (parameters := fit(family, *statements)) is None:
-        hint = "check their order" + (", and that all lie between 0 and 1" * (family.name == "beta"))
+        hint = "check their order" + (
+            ", and that all lie between 0 and 1" * (family.name == "beta")
+        )
         raise error(f"no {family.name} distribution has these figures", expr.span, hint)
     return Distribution(family, tuple(map(const, parameters)))
 
@@ -197,7 +219,9 @@ def _through_percentiles(call: ast.Call, place: Place) -> Distribution:
     points = sorted((what, value) for what, value in statements if isinstance(what, float))
     if len(points) < max(2, len(statements)):
         hint = "write, for example, `percentiles(p5=30, p50=125, p95=900)`"
-        raise error("`percentiles` takes two or more percentiles, and nothing else", call.span, hint)
+        raise error(
+            "`percentiles` takes two or more percentiles, and nothing else", call.span, hint
+        )
     if any(a[0] == b[0] or a[1] >= b[1] for a, b in itertools.pairwise(points)):
         raise error("each higher percentile must have a higher value", call.span)
     return Distribution(compound_families.through_percentiles(tuple(points)), ())
@@ -220,4 +244,6 @@ def _listed(call: ast.Call, place: Place) -> Distribution:
     for part, weight in zip(parts, weights, strict=True):
         chances.setdefault(expressions.constant(part, place, "a listed value"), []).append(weight)
     values = tuple(sorted(chances))
-    return Distribution(compound_families.listed(values), tuple(build.add(*chances[v]) for v in values))
+    return Distribution(
+        compound_families.listed(values), tuple(build.add(*chances[v]) for v in values)
+    )

@@ -73,29 +73,39 @@ def arrows_into(compilation: Compilation, scope: Scope, head: str) -> list[str]:
 
 def link(compilation: Compilation, scope: Scope, arrow: str) -> Link:
     stated = hurdles(scope, arrow)
-    uncertain = [inputs.edge_input(compilation, scope, s, edge) for s, _, edge in stated if edge.support]
+    uncertain = [
+        inputs.edge_input(compilation, scope, s, edge) for s, _, edge in stated if edge.support
+    ]
     first = stated[0][1]
     return Link(first.tail.id, first.head.id, first.bidirected, tuple(stated), tuple(uncertain))
 
 
 def check_edge(edge: ast.Edge, place: Place) -> None:
     for arrow in edge.arrows:
-        place.compilation.problems.each((arrow.tail, arrow.head), lambda n: names.node_named(n, place))
+        place.compilation.problems.each(
+            (arrow.tail, arrow.head), lambda n: names.node_named(n, place)
+        )
         if arrow.bidirected and arrow.tail == arrow.head:
             raise error("a node cannot be confounded with itself", arrow.span)
     if edge.support and len(edge.arrows) > 1:
-        raise error("a chain takes no support", edge.support.span, "give each uncertain arrow its own line")
+        raise error(
+            "a chain takes no support", edge.support.span, "give each uncertain arrow its own line"
+        )
     for key in ("shared", "keep", "increasing"):
         attributes.flag(edge, key)
     if attributes.for_each_population(edge) and attributes.flag(edge, "shared"):
-        raise error("an edge cannot be both shared and drawn for each population", edge.span, "keep one")
+        raise error(
+            "an edge cannot be both shared and drawn for each population", edge.span, "keep one"
+        )
     if stand_in := edge.stand_in:
         arrow = edge.arrows[0]
         head = names.node_named(arrow.head, place)
         if not edge.support:
             raise error("a certain arrow takes no `else`", stand_in.span, "give it a `support`")
         if arrow.bidirected or head.value is None or attributes.form_of(head) == "types":
-            raise error("where this arrow fails it is simply absent", stand_in.span, "remove the `else`")
+            raise error(
+                "where this arrow fails it is simply absent", stand_in.span, "remove the `else`"
+            )
         if stand_in.name != arrow.tail:
             hint = f"write `else {arrow.tail.id} {stand_in.form} …`"
             raise error("`else` gives a stand-in for the arrow's parent", stand_in.name.span, hint)
@@ -107,7 +117,9 @@ def as_read(parent: Vertex, found: Link, place: Place) -> Vertex:
     for assumption, (_, stand_in) in zip(found.assumptions, found.stand_ins, strict=True):
         value = build.ZERO
         if stand_in:
-            own = Place(place.compilation, place.scope, "equation", owner=f"{found.tail}->{found.head}")
+            own = Place(
+                place.compilation, place.scope, "equation", owner=f"{found.tail}->{found.head}"
+            )
             if stand_in.form == "=":
                 value = names.among(stand_in.value, levels, own)
             else:

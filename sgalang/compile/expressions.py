@@ -82,7 +82,9 @@ def demanded(value: Vertex, expr: ast.Expr, place: Place, domain: Domain, subjec
                 if domain.high <= 1
                 else "give it a positive distribution, such as `~ 1 to 5`, or add `{ min: 0 }`"
             )
-            raise error(f"{must}, but `{expr.span.text}` runs from {low} to {high}", expr.span, hint)
+            raise error(
+                f"{must}, but `{expr.span.text}` runs from {low} to {high}", expr.span, hint
+            )
     return build.check(Demand(domain, subject, expr.span), value)
 
 
@@ -127,7 +129,9 @@ def _chain(chain: ast.Chain, place: Place) -> Vertex:
     each = place.compilation.problems.each
     if chain.ops[0] in ("and", "or"):
         later = place.branch()
-        claims = each(chain.operands, lambda e: truth(e, place if e is chain.operands[0] else later))
+        claims = each(
+            chain.operands, lambda e: truth(e, place if e is chain.operands[0] else later)
+        )
         return (build.conjunction if chain.ops[0] == "and" else build.disjunction)(claims)
     values = lower_all(chain.operands, place)
     if chain.ops[0] in "+-":
@@ -142,7 +146,9 @@ def _chain(chain: ast.Chain, place: Place) -> Vertex:
         else:
             # In a unit, or in a world, there is no answer that dividing by a unit's 0 could give.
             by_unit = value.unit
-            checked = demanded(value, expr, place, domains.NOT_ZERO, "a divisor") if by_unit else value
+            checked = (
+                demanded(value, expr, place, domains.NOT_ZERO, "a divisor") if by_unit else value
+            )
             factors.append(build.recip(checked))
     return build.divide(build.mul(*factors), build.const(divisor))
 
@@ -150,7 +156,11 @@ def _chain(chain: ast.Chain, place: Place) -> Vertex:
 def _comparison(comparison: ast.Compare, place: Place) -> Vertex:
     def side(pair: tuple[ast.Expr, ast.Expr]) -> Vertex:
         expr, inner = names.unwrapped(pair[0], place)
-        if comparison.op in ("==", "!=") and names.labels_of(expr, inner) and isinstance(expr, ast.Name):
+        if (
+            comparison.op in ("==", "!=")
+            and names.labels_of(expr, inner)
+            and isinstance(expr, ast.Name)
+        ):
             return lower(expr, inner.but(tested=expr, kind=place.kind, settings=place.settings))
         return names.among(pair[0], names.labels_of(pair[1], place), place)
 
@@ -179,9 +189,13 @@ def _branches(expr: ast.Expr, place: Place) -> Vertex:
 
 def _series(series: ast.Series, place: Place) -> Vertex:
     whole = Domain("a whole number", whole=True)
-    first, last = (int(constant(e, place, "an end of a sum", whole)) for e in (series.first, series.last))
+    first, last = (
+        int(constant(e, place, "an end of a sum", whole)) for e in (series.first, series.last)
+    )
     if last < first - 1:
-        raise error(f"this sum runs from {first} down to {last}", series.span, "put the lower end first")
+        raise error(
+            f"this sum runs from {first} down to {last}", series.span, "put the lower end first"
+        )
     if last - first >= MOST_SUMMED:
         raise error(f"this sum is past the limit of {MOST_SUMMED:,} terms", series.span)
     terms = [

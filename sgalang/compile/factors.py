@@ -13,11 +13,17 @@ from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 
 
-def chance_of_report(declaration: ast.Evidence | ast.Plan, on: ast.Name | ast.Arrow, place: Place) -> Vertex:
+def chance_of_report(
+    declaration: ast.Evidence | ast.Plan, on: ast.Name | ast.Arrow, place: Place
+) -> Vertex:
     """The chance, in each world, that such a report comes in."""
-    if isinstance(on, ast.Name) and not isinstance(subject := names.declared(on, place)[0], ast.Assume):
+    if isinstance(on, ast.Name) and not isinstance(
+        subject := names.declared(on, place)[0], ast.Assume
+    ):
         hint = "for a figure, write `observe name = 41 ~ normal(…, 12)`"
-        raise error(f"`{on.id}` is {kind_of(subject)}, but a report is on an assumption", on.span, hint)
+        raise error(
+            f"`{on.id}` is {kind_of(subject)}, but a report is on an assumption", on.span, hint
+        )
     holds = expressions.lower(on, place)
 
     def chance(key: str) -> Vertex | None:
@@ -27,7 +33,9 @@ def chance_of_report(declaration: ast.Evidence | ast.Plan, on: ast.Name | ast.Ar
     if_true, if_false = chance("if_true"), chance("if_false")
     if stated := attributes.single(declaration, "ratio"):
         if if_true or if_false:
-            raise error("`ratio` stands for `if_true` and `if_false`", stated.span, "give one or the other")
+            raise error(
+                "`ratio` stands for `if_true` and `if_false`", stated.span, "give one or the other"
+            )
         ratio = expressions.within(stated, place, domains.NOT_NEGATIVE, "`ratio`")
         if_false = build.recip(build.add(build.ONE, ratio))
         if_true = build.mul(ratio, if_false)
@@ -48,7 +56,11 @@ def lower_evidence(compilation: Compilation, scope: Scope, declaration: ast.Evid
         subject = expressions.lower(inherited[0].on, Place(compilation, inherited[1]))
         if subject is expressions.lower(declaration.on, place):
             hint = f"give `{scope.name}` its own assumption; or, for a second report, another name"
-            raise error("this overrides a report on an assumption that is shared", declaration.name.span, hint)
+            raise error(
+                "this overrides a report on an assumption that is shared",
+                declaration.name.span,
+                hint,
+            )
     value = chance_of_report(declaration, declaration.on, place)
     return Factor(scope.qualified(declaration.name.id), "evidence", value, declaration)
 
@@ -65,16 +77,26 @@ def lower_likelihood(expr: ast.Expr, place: Place) -> Distribution:
     parameters = [queries.determined(p, expr, "an observation") for p in likelihood.parameters]
     if likelihood.family.name in ("normal", "lognormal") and isinstance(expr, ast.Call):
         spread = expr.arguments[-1]
-        parameters[1] = expressions.demanded(parameters[1], spread, place, domains.POSITIVE, "a standard error")
+        parameters[1] = expressions.demanded(
+            parameters[1], spread, place, domains.POSITIVE, "a standard error"
+        )
     return Distribution(likelihood.family, tuple(parameters))
 
 
-def lower_observation(compilation: Compilation, declaration: ast.Observe) -> tuple[Observation, Factor]:
+def lower_observation(
+    compilation: Compilation, declaration: ast.Observe
+) -> tuple[Observation, Factor]:
     place, name = asking(compilation, declaration), declaration.name.id
     value = expressions.constant(declaration.value, place, "an observed figure")
     likelihood = lower_likelihood(declaration.likelihood, place)
     low, high = likelihood.family.ends(likelihood.parameters)
-    if not round(low, 200) <= value <= round(high, 15) or (likelihood.family.whole and not value.is_integer()):
+    if not round(low, 200) <= value <= round(high, 15) or (
+        likelihood.family.whole and not value.is_integer()
+    ):
         raise error(f"this distribution never gives {value:g}", declaration.value.span)
-    factor = Factor(name, "observe", likelihood.log_density(build.const(value)), declaration, log=True)
-    return Observation(name, value, likelihood, declaration, expressions.notes_of(declaration, place)), factor
+    factor = Factor(
+        name, "observe", likelihood.log_density(build.const(value)), declaration, log=True
+    )
+    return Observation(
+        name, value, likelihood, declaration, expressions.notes_of(declaration, place)
+    ), factor

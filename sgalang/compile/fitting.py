@@ -57,7 +57,9 @@ def _pinned(name: str, statement: Statement, spread: Any) -> tuple[Any, Any]:
         return np.log(value) - (spread**2 / 2 if what == "mean" else spread * _score(what)), spread
     if name == "gamma":
         return shape, value / (shape if what == "mean" else special.gammaincinv(shape, what))
-    return shape * value / (1 - value) if what == "mean" else special.btdtria(what, shape, value), shape
+    return shape * value / (1 - value) if what == "mean" else special.btdtria(
+        what, shape, value
+    ), shape
 
 
 def _property(family: Family, what: Property, a: Any, b: Any) -> Any:

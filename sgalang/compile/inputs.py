@@ -35,7 +35,11 @@ def drawn_in(scope: Scope, owner: Scope, declaration: ast.Declaration) -> Scope:
 
 
 def _in_population(
-    compilation: Compilation, scope: Scope, owner: Scope, declaration: Declared | ast.Edge, name: ast.Name
+    compilation: Compilation,
+    scope: Scope,
+    owner: Scope,
+    declaration: Declared | ast.Edge,
+    name: ast.Name,
 ) -> Input:
     def work() -> Input:
         drawer = drawn_in(scope, owner, declaration)
@@ -90,15 +94,21 @@ def _parameter(blank: Input, declaration: ast.Param, u: Vertex, place: Place) ->
         value = distribution.at(correlations.level_of(declaration, distribution, u, place))
         if not value.constant:
             compilation.ranges[value] = distribution.family.ends(distribution.parameters)
-        return replace(blank, kind="random", value=value, source=u, description=distribution.describe())
+        return replace(
+            blank, kind="random", value=value, source=u, description=distribution.describe()
+        )
     if place.owner in compilation.variation.replaced:
-        return replace(blank, kind="constant", value=build.const(compilation.variation.replaced[place.owner]))
+        return replace(
+            blank, kind="constant", value=build.const(compilation.variation.replaced[place.owner])
+        )
     if declaration.form == "in":
         low, high = interval_ends(expr, place, False)
         value = _interval(place.owner, low, high, place)
         if not value.constant:
             compilation.ranges[value] = low, high
-        return replace(blank, kind="interval", value=value, source=u, description=f"[{low:g}, {high:g}]")
+        return replace(
+            blank, kind="interval", value=value, source=u, description=f"[{low:g}, {high:g}]"
+        )
     if isinstance(expr, ast.Range | ast.Bracketed) or (
         isinstance(expr, ast.Call) and expr.function.id in distributions.NAMES
     ):
@@ -107,8 +117,12 @@ def _parameter(blank: Input, declaration: ast.Param, u: Vertex, place: Place) ->
         raise error(f"an uncertain value takes `{sign}`, not `=`", expr.span, hint)
     value = expressions.lower(expr, place)
     read = (part for part in ast.walk(expr) if isinstance(part, ast.Name))
-    derived = any(part.owner != "row" and (part.owner or place.scope.find(part.id)) for part in read)
-    return replace(blank, kind="derived" if derived or not value.constant else "constant", value=value)
+    derived = any(
+        part.owner != "row" and (part.owner or place.scope.find(part.id)) for part in read
+    )
+    return replace(
+        blank, kind="derived" if derived or not value.constant else "constant", value=value
+    )
 
 
 def interval_ends(expr: ast.Expr, place: Place, of_support: bool) -> tuple[float, float]:
@@ -134,7 +148,9 @@ def support_interval(low: float, high: float, place: Place) -> Vertex:
 
 def _interval(name: str, low: float, high: float, place: Place) -> Vertex:
     u = source(name)
-    interval = place.compilation.intervals.setdefault(name, Interval(name, u, low, high, place.owner))
+    interval = place.compilation.intervals.setdefault(
+        name, Interval(name, u, low, high, place.owner)
+    )
     if (interval.low, interval.high) != (low, high):  # its ends were overridden: a range of its own
         return _interval(f"{place.scope.name}.{name}", low, high, place)
     return build.weighted([(high - low, u)], low)

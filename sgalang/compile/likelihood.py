@@ -44,7 +44,9 @@ def row_at(dataset: DataSet, index: int) -> dict[str, float]:
 
 def data_factor(compilation: Compilation, dataset: DataSet) -> Factor | None:
     """Each part of a row's chance stands once, under its log, times how many cases have it."""
-    population = populations.population_of(compilation, compilation.scopes.by_name[dataset.population])
+    population = populations.population_of(
+        compilation, compilation.scopes.by_name[dataset.population]
+    )
     rows = rows_of(compilation, dataset)
     if not dataset.counts.size or rows.given >= set(dataset.columns):
         return None
@@ -53,9 +55,18 @@ def data_factor(compilation: Compilation, dataset: DataSet) -> Factor | None:
     def discount(names: tuple[str, ...]) -> float:
         return 1 / max(effects.get(name, 1.0) for name in names)
 
-    read = {p for name in dataset.columns if name not in rows.given for p in population.nodes[name].parents}
+    read = {
+        p
+        for name in dataset.columns
+        if name not in rows.given
+        for p in population.nodes[name].parents
+    }
     used = [name for name in dataset.columns if name not in rows.given or name in read]
-    if all(population.nodes[name].values or name in rows.given and len(np.unique(dataset.columns[name])) <= 64 for name in used):
+    if all(
+        population.nodes[name].values
+        or (name in rows.given and len(np.unique(dataset.columns[name])) <= 64)
+        for name in used
+    ):
         value = _of_distinct_rows(dataset, rows, discount)
     else:
         value = _of_columns(dataset, rows, discount)
@@ -82,7 +93,9 @@ def _of_distinct_rows(dataset: DataSet, rows: Rows, discount: Discount) -> Verte
         picked = {n: row[n] for n in (*dataset.selected, *rows.given) if n in row}
         for names, chance in rows.chances(picked) if dataset.selected else ():
             counts[chance] -= total * discount(names)
-    return build.weighted((n, build.log_weight(chance)) for chance, n in counts.items() if abs(n) > 1e-9)
+    return build.weighted(
+        (n, build.log_weight(chance)) for chance, n in counts.items() if abs(n) > 1e-9
+    )
 
 
 def _of_columns(dataset: DataSet, rows: Rows, discount: Discount) -> Vertex:
@@ -103,7 +116,9 @@ def _of_columns(dataset: DataSet, rows: Rows, discount: Discount) -> Vertex:
                     message = f"the chance of `{group[-1]}` in these rows has no closed form"
                     raise error(message, dataset.declaration.name.span, hint)
                 values = {name: dataset.columns[name][at] for name in cells}
-                total, impossible = sum_over_rows(log, values, weights[at], f"{dataset.name} {kind}")
+                total, impossible = sum_over_rows(
+                    log, values, weights[at], f"{dataset.name} {kind}"
+                )
                 if impossible is not None:
                     raise _ruled_out(dataset, int(at[impossible]), group)
                 sums.append((sign * discount(group), total))
@@ -124,10 +139,18 @@ def _check_missingness(dataset: DataSet, population: Population) -> None:
         return values is None or bool(np.isnan(values).any())
 
     for node in population.nodes.values():
-        if node.missing in dataset.columns and incomplete(node.missing) and not node.declaration.value:
-            confounded = any(a.bidirected and node.name in (a.tail, a.head) for a in population.arrows)
+        if (
+            node.missing in dataset.columns
+            and incomplete(node.missing)
+            and not node.declaration.value
+        ):
+            confounded = any(
+                a.bidirected and node.name in (a.tail, a.head) for a in population.arrows
+            )
             if confounded or any(map(incomplete, node.parents)):
-                message = f"whether `{node.missing}` is missing depends on what is not always measured"
+                message = (
+                    f"whether `{node.missing}` is missing depends on what is not always measured"
+                )
                 hint = f"give `{node.name}` an equation, so that the empty cells can be weighed"
                 raise error(message, node.declaration.name.span, hint)
 
@@ -136,23 +159,35 @@ def own_case(call: ast.Call, data: ast.Data, place: Place) -> tuple[Vertex, Case
     dataset = dataset_of(place.compilation, data)
     if dataset.cases != 1:
         hint = "put the case in a `data` of its own; for any such case, list its features after `|`"
-        raise error(f"`{dataset.name}` has {dataset.cases:g} cases, not one", call.given[0].span, hint)
+        raise error(
+            f"`{dataset.name}` has {dataset.cases:g} cases, not one", call.given[0].span, hint
+        )
     if dataset.population != place.scope.name and place.unplaced is None:
-        raise error(f"`{dataset.name}` is a case in `{dataset.population}`", call.given[0].span, f"ask `in {dataset.population}`")
+        raise error(
+            f"`{dataset.name}` is a case in `{dataset.population}`",
+            call.given[0].span,
+            f"ask `in {dataset.population}`",
+        )
     return case_given(call, dataset, row_at(dataset, 0), place)
 
 
-def case_given(call: ast.Call, dataset: DataSet, row: dict[str, float], place: Place) -> tuple[Vertex, Case]:
+def case_given(
+    call: ast.Call, dataset: DataSet, row: dict[str, float], place: Place
+) -> tuple[Vertex, Case]:
     """The chance in each world of a `case` query's event, for a case of `dataset` with this row."""
     compilation = place.compilation
     scope = compilation.scopes.by_name[dataset.population]
     for name in row:
         if nodes.built(compilation, scope, name).node.values is None:
-            raise error(f"`case` needs nodes with few values, and `{name}` is not one", call.given[0].span)
+            raise error(
+                f"`case` needs nodes with few values, and `{name}` is not one", call.given[0].span
+            )
     settings = tuple((name, build.const(row[name])) for name in sorted(dataset.randomized))
     place = place.but(scope=scope, kind="units", settings=settings, unplaced=None)
     seen = [
-        build.compare("==", nodes.value_under(compilation, scope, name, settings), build.const(value))
+        build.compare(
+            "==", nodes.value_under(compilation, scope, name, settings), build.const(value)
+        )
         for name, value in row.items()
     ]
     event = expressions.truth(call.arguments[0], place)

@@ -21,7 +21,9 @@ def value_of(name: ast.Name, place: Place) -> Vertex:
     if not name.owner and name.id in place.bound:
         bound = place.bound[name.id]
         return _argument(bound, place) if isinstance(bound, Argument) else bound
-    if name.owner == "row" and (site := next((s.site for s in place.scope.lineage() if s.site), None)):
+    if name.owner == "row" and (
+        site := next((s.site for s in place.scope.lineage() if s.site), None)
+    ):
         return build.const(site.number(name))
     if not name.owner and not place.scope.find(name.id):
         if name.id == "pi":
@@ -39,7 +41,9 @@ def value_of(name: ast.Name, place: Place) -> Vertex:
         case ast.Query():
             query = queries.usable(compilation, declaration, scope, name)
             if place.trace:
-                place.trace.queries.add((declaration.name.id, compilation.scopes.by_name[query.population]))
+                place.trace.queries.add(
+                    (declaration.name.id, compilation.scopes.by_name[query.population])
+                )
             return query.value
         case ast.Node():
             return _node(name, place)
@@ -70,7 +74,9 @@ def unknown(name: ast.Name, place: Place, scope: Scope) -> SgaError | Reported:
     elsewhere = [s.name for s in place.compilation.scopes.by_name.values() if name.id in s.names]
     if elsewhere:
         hint = f"declare it at the top level, ask `in {elsewhere[0]}`, or write `{elsewhere[0]}.{name.id}`"
-        return error(f"`{name.id}` is declared in `{elsewhere[0]}`, not in `{scope.name}`", name.span, hint)
+        return error(
+            f"`{name.id}` is declared in `{elsewhere[0]}`, not in `{scope.name}`", name.span, hint
+        )
     known = [*scope.visible(), *place.bound, *(SUPPORT_WORDS if place.in_support else ())]
     hint = did_you_mean(name.id, known) or "declare it with `param`, `node` or `assume`"
     return error(f"`{name.id}` is not declared", name.span, hint)
@@ -101,7 +107,9 @@ def unwrapped(expr: ast.Expr, place: Place) -> tuple[ast.Expr, Place]:
 def _argument(argument: Argument, place: Place) -> Vertex:
     key = place.kind, place.settings
     if key not in argument.values:
-        used = argument.place.but(kind=place.kind, settings=place.settings, in_branch=place.in_branch)
+        used = argument.place.but(
+            kind=place.kind, settings=place.settings, in_branch=place.in_branch
+        )
         argument.values[key] = expressions.lower(argument.expr, used)
     return argument.values[key]
 
@@ -118,7 +126,9 @@ def _node(name: ast.Name, place: Place) -> Vertex:
         raise error(f"`{name.id}` is a node, which varies from unit to unit", name.span, hint)
     if place.kind == "query":
         hint = f"average it: write `E({name.id})` or `P(…)` around it"
-        raise error(f"`{name.id}` varies from unit to unit, but a query is one number", name.span, hint)
+        raise error(
+            f"`{name.id}` varies from unit to unit, but a query is one number", name.span, hint
+        )
     note_named(name, place)
     return nodes.value_under(place.compilation, place.scope, name.id, place.settings)
 
@@ -129,7 +139,9 @@ def note_named(node: ast.Name, place: Place) -> None:
     if asker := place.unplaced:
         first = " ".join(asker.span.text.split()[:1])
         others = list(place.compilation.scopes.by_name)[:4]
-        hint = "write " + " or ".join(f"`{first} {asker.name.id} in {other}`" for other in others[::-1])
+        hint = "write " + " or ".join(
+            f"`{first} {asker.name.id} in {other}`" for other in others[::-1]
+        )
         message = "this file has several populations: say in which the nodes are read"
         place.compilation.problems.add(*error(message, asker.name.span, hint).diagnostics)
 
@@ -163,7 +175,9 @@ def among(expr: ast.Expr, labels: tuple[str, ...], place: Place) -> Vertex:
             hint = did_you_mean(expr.id, labels) or f"write one of {', '.join(labels)}"
             raise error(f"`{expr.id}` is not one of {', '.join(labels)}", expr.span, hint)
     if isinstance(expr, ast.Number | ast.Truth):
-        raise error("this takes a name, not a number", expr.span, f"write one of {', '.join(labels)}")
+        raise error(
+            "this takes a name, not a number", expr.span, f"write one of {', '.join(labels)}"
+        )
     codes = {label: build.const(code) for code, label in enumerate(labels)}
     return expressions.lower(expr, place.but(bound={**place.bound, **codes}))
 

@@ -30,7 +30,9 @@ class Mechanism:
     links: Mapping[str, Link] = field(default_factory=dict)  # by parent, where edges say anything
 
     def given(self, parents: Mapping[str, Vertex]) -> Vertex:
-        return substitute(self.template, {placeholder(name): parents[name] for name in self.parents})
+        return substitute(
+            self.template, {placeholder(name): parents[name] for name in self.parents}
+        )
 
     @property
     def own_noise(self) -> int:
@@ -84,7 +86,9 @@ def built(compilation: Compilation, scope: Scope, name: str) -> Built:
             missing and names.node_named(missing, place).name.id,
             mechanism.parents,
         )
-        return Built(node, mechanism, value, max((p.generation + 1 for p in parents.values()), default=0))
+        return Built(
+            node, mechanism, value, max((p.generation + 1 for p in parents.values()), default=0)
+        )
 
     return compilation.once("node", scope, declaration.name, work)
 
@@ -129,7 +133,9 @@ def said_to_differ(scope: Scope, owner: Scope, name: str) -> bool:
 
 def _mechanism(declaration: ast.Node, owner: Scope, place: Place) -> Mechanism:
     compilation, scope, name = place.compilation, place.scope, declaration.name.id
-    stated = [edges.link(compilation, scope, a) for a in edges.arrows_into(compilation, scope, name)]
+    stated = [
+        edges.link(compilation, scope, a) for a in edges.arrows_into(compilation, scope, name)
+    ]
     links = {found.tail: found for found in stated if not found.bidirected}
     if declaration.value is None:
         for found in links.values():
@@ -138,12 +144,16 @@ def _mechanism(declaration: ast.Node, owner: Scope, place: Place) -> Mechanism:
     form = attributes.form_of(declaration)
     confounded = [found for found in stated if found.bidirected]
     if form and declaration.form != "~":
-        raise error(f"`{form}` follows `~`, not `=`", declaration.value.span, f"write `node {name} ~ …`")
+        raise error(
+            f"`{form}` follows `~`, not `=`", declaration.value.span, f"write `node {name} ~ …`"
+        )
     if form == "types":
         raw = types.lower_types(declaration, owner, links, confounded, place)
     else:
         _refuse_confounding(confounded, place)
-        raw = tables.lower_table(declaration, owner, place) if form else _equation(declaration, place)
+        raw = (
+            tables.lower_table(declaration, owner, place) if form else _equation(declaration, place)
+        )
     links = {tail: found for tail, found in links.items() if _is_live(found, owner, place)}
     parents = tuple(place.parents)
     if said_to_differ(scope, owner, name):
@@ -152,12 +162,20 @@ def _mechanism(declaration: ast.Node, owner: Scope, place: Place) -> Mechanism:
     if form == "types":
         return Mechanism(declaration, raw, parents, links)
     read = {
-        placeholder(p): edges.as_read(placeholder(p), links[p], place) if p in links else placeholder(p)
+        placeholder(p): edges.as_read(placeholder(p), links[p], place)
+        if p in links
+        else placeholder(p)
         for p in parents
     }
     template = substitute(raw, {old: new for old, new in read.items() if old is not new})
-    if declaration.form == "~" and attributes.word(declaration, "ranks", "fixed") is None and parents:
-        template = reading(LooseNode(name, raw, tuple(read), declaration.span), template, *read.values())
+    if (
+        declaration.form == "~"
+        and attributes.word(declaration, "ranks", "fixed") is None
+        and parents
+    ):
+        template = reading(
+            LooseNode(name, raw, tuple(read), declaration.span), template, *read.values()
+        )
     return Mechanism(declaration, template, parents, links)
 
 
@@ -184,7 +202,9 @@ def _is_live(found: Link, owner: Scope, place: Place) -> bool:
         if owner in scope.lineage():
             names.node_named(arrow.tail, place)
             hint = f"write `{found.tail}` into the equation, or remove this edge"
-            raise error(f"the equation of `{found.head}` does not name `{found.tail}`", arrow.span, hint)
+            raise error(
+                f"the equation of `{found.head}` does not name `{found.tail}`", arrow.span, hint
+            )
     return False
 
 
@@ -192,5 +212,7 @@ def _refuse_confounding(confounded: list[Link], place: Place) -> None:
     for found in confounded:
         arrow = found.stated[-1][1]
         if all(names.node_named(end, place).value for end in (arrow.tail, arrow.head)):
-            hint = "write the common cause, `latent U ~ normal(0, 1)`, and name it in both equations"
+            hint = (
+                "write the common cause, `latent U ~ normal(0, 1)`, and name it in both equations"
+            )
             raise error("`<->` does not say how these equations are confounded", arrow.span, hint)

@@ -37,7 +37,9 @@ def links_of(compilation: Compilation, scope: Scope) -> list[Link]:
 def population_of(compilation: Compilation, scope: Scope) -> Population:
     def work() -> Population:
         declared = [name for name, d in scope.visible().items() if isinstance(d, ast.Node)]
-        built = compilation.problems.each(declared, lambda name: nodes.built(compilation, scope, name))
+        built = compilation.problems.each(
+            declared, lambda name: nodes.built(compilation, scope, name)
+        )
         built.sort(key=lambda each: (each.generation, each.node.name))
         arrows = [_arrow(parent, each) for each in built for parent in each.mechanism.parents]
         confounding = [link for link in links_of(compilation, scope) if link.bidirected]
@@ -69,7 +71,9 @@ def check_statement(compilation: Compilation, scope: Scope, declaration: ast.Dec
     elif isinstance(declaration, ast.Node):
         nodes.built(compilation, scope, declaration.name.id)
         if declaration.latent and (entry := declaration.attribute("missing")):
-            raise error("whether a value is missing is always known", entry.span, "declare it with `node`")
+            raise error(
+                "whether a value is missing is always known", entry.span, "declare it with `node`"
+            )
     expressions.notes_of(declaration, place)
 
 
@@ -85,7 +89,9 @@ def _stated_arrow(link: Link, stand_in: str | None) -> Arrow:
     stated = tuple(edge for _, _, edge in link.stated)
     increasing = any(attributes.flag(edge, "increasing") for edge in stated)
     assumptions = tuple(assumption.name for assumption in link.assumptions)
-    return Arrow(link.tail, link.head, link.bidirected, assumptions, link.holds, increasing, stand_in, stated)
+    return Arrow(
+        link.tail, link.head, link.bidirected, assumptions, link.holds, increasing, stand_in, stated
+    )
 
 
 def _differing(compilation: Compilation, scope: Scope, built: list[nodes.Built]) -> frozenset[str]:
@@ -95,9 +101,12 @@ def _differing(compilation: Compilation, scope: Scope, built: list[nodes.Built])
     differing = scope.differing | inherited.differs
     for each in built:
         name = each.node.name
-        if name in scope.names or name not in inherited.nodes:
-            differing.add(name)
-        elif each.mechanism.template is not nodes.built(compilation, scope.parent, name).mechanism.template:
+        if (
+            name in scope.names
+            or name not in inherited.nodes
+            or each.mechanism.template
+            is not nodes.built(compilation, scope.parent, name).mechanism.template
+        ):
             differing.add(name)
     for link in links_of(compilation, scope):
         owners = [owner for owner, _, _ in link.stated]

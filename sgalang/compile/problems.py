@@ -134,4 +134,6 @@ class Problems:
         first, *rest = [again.name, *reversed(names[1:])]
         unrolled = " -> ".join([f"{first}_before", *rest, f"{first}_after"])
         hint = f"a cause comes before its effect, so give each time its own node: {unrolled}"
-        return error(f"the arrows form a cycle: {' -> '.join([first, *rest, first])}", again.span, hint)
+        return error(
+            f"the arrows form a cycle: {' -> '.join([first, *rest, first])}", again.span, hint
+        )

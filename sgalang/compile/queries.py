@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from sgalang.compile import attributes, averages, calls, expressions, likelihood, names
-from sgalang.compile.couplings import extremes
 from sgalang.compile.context import Compilation, Place, asking
+from sgalang.compile.couplings import extremes
 from sgalang.compile.fitting import level_named
 from sgalang.compile.scopes import Scope, kind_of
 from sgalang.diagnostics import did_you_mean, error
@@ -24,7 +24,11 @@ def populations_asked(compilation: Compilation, declaration: ast.Query) -> list[
         return [scope for scope in scopes.by_name.values() if scope.parent]
     if name.id not in scopes.sites:
         scopes.population(name)
-        raise error(f"`{name.id}` is one population, not a table of them", name.span, f"write `in {name.id}`")
+        raise error(
+            f"`{name.id}` is one population, not a table of them",
+            name.span,
+            f"write `in {name.id}`",
+        )
     return scopes.sites[name.id]
 
 
@@ -55,7 +59,9 @@ def query_of(compilation: Compilation, declaration: ast.Query, reader: Scope) ->
     return compilation.once("query", scope, declaration.name, work)
 
 
-def usable(compilation: Compilation, declaration: ast.Query, reader: Scope, name: ast.Name) -> Query:
+def usable(
+    compilation: Compilation, declaration: ast.Query, reader: Scope, name: ast.Name
+) -> Query:
     """The query, if it has a value in each world for something else to use."""
     asked = populations_asked(compilation, declaration)
     if declaration.each and reader not in asked:
@@ -64,7 +70,11 @@ def usable(compilation: Compilation, declaration: ast.Query, reader: Scope, name
     query = query_of(compilation, declaration, reader)
     if query.case or query.outcome:
         hint = "use `E(…)` or `P(…)`, which have a value in each world"
-        raise error(f"`{name.id}` already averages over worlds, so nothing can be built on it", name.span, hint)
+        raise error(
+            f"`{name.id}` already averages over worlds, so nothing can be built on it",
+            name.span,
+            hint,
+        )
     return query
 
 
@@ -80,7 +90,11 @@ def _case(call: ast.Call, place: Place) -> tuple[Vertex, Case]:
     event = expressions.truth(call.arguments[0], units.place)
     if units.observed:
         hint = "condition on a range, with `<` and `>`"
-        raise error("`case` cannot take an exact value of a continuous node", units.observed[0][0].span, hint)
+        raise error(
+            "`case` cannot take an exact value of a continuous node",
+            units.observed[0][0].span,
+            hint,
+        )
     return units.mean(event), Case(event, units.total(build.ONE), None)
 
 
@@ -101,16 +115,24 @@ def lower_decision(compilation: Compilation, declaration: ast.Decision) -> Decis
         if option.name.id in options:
             raise error(f"`{option.name.id}` is already an option", option.name.span, "rename one")
         if priced := option.attribute("cost"):
-            raise error("an option's cost is part of its value", priced.span, "subtract it after `=`")
-        options[option.name.id] = determined(expressions.lower(option.value, place), option.value, "a decision")
+            raise error(
+                "an option's cost is part of its value", priced.span, "subtract it after `=`"
+            )
+        options[option.name.id] = determined(
+            expressions.lower(option.value, place), option.value, "a decision"
+        )
 
     compilation.problems.each(declaration.options, lower_option)
     if len(options) < 2:
         hint = "add what else could be done, such as `option reject = 0`"
         raise error("a decision needs at least two options", declaration.name.span, hint)
     stated = attributes.single(declaration, "worst")
-    worst = stated and expressions.constant(stated, place, "`worst`", Domain("above 0 and at most 1", TINY, 1))
-    return Decision(declaration.name.id, options, worst, declaration, expressions.notes_of(declaration, place))
+    worst = stated and expressions.constant(
+        stated, place, "`worst`", Domain("above 0 and at most 1", TINY, 1)
+    )
+    return Decision(
+        declaration.name.id, options, worst, declaration, expressions.notes_of(declaration, place)
+    )
 
 
 def lower_rank(compilation: Compilation, declaration: ast.Rank) -> Rank:
@@ -129,7 +151,10 @@ def lower_rank(compilation: Compilation, declaration: ast.Rank) -> Rank:
     by = attributes.single(declaration, "by")
     word = by.id if isinstance(by, ast.Name) else "" if by else "mean"
     if by and word != "mean" and level_named(word) is None:
-        hint = did_you_mean(word, ("mean", "median")) or "write `mean`, `median` or a percentile such as `p10`"
+        hint = (
+            did_you_mean(word, ("mean", "median"))
+            or "write `mean`, `median` or a percentile such as `p10`"
+        )
         raise error(f"queries cannot be ranked by `{by.span.text}`", by.span, hint)
     shrink, notes = attributes.flag(declaration, "shrink"), expressions.notes_of(declaration, place)
     return Rank(declaration.name.id, tuple(ranked), level_named(word), shrink, declaration, notes)

@@ -47,14 +47,20 @@ def sum_over_rows(
         design = [cells for each in inner if (cells := known(each)) is not None]
         if inner and len(design) == len(inner) and np.isfinite(design).all():
             triangle = np.linalg.qr(np.column_stack(design) * np.sqrt(weights)[:, None], mode="r")
-            lines = (build.weighted(zip(line, inner.values(), strict=True)) for line in triangle.tolist())
-            parts.append(build.mul(coefficient, build.add(*(build.power(x, part.args[1]) for x in lines))))
+            lines = (
+                build.weighted(zip(line, inner.values(), strict=True)) for line in triangle.tolist()
+            )
+            parts.append(
+                build.mul(coefficient, build.add(*(build.power(x, part.args[1]) for x in lines)))
+            )
         else:
             rest.append(build.mul(coefficient, part))
     if rest:
         each_row = build.add(*rest)
         read = [vertex for vertex in columns if vertex.sources & each_row.sources]
         cells, kinds = np.unique([columns[vertex] for vertex in read], axis=1, return_inverse=True)
-        table = RowTable(name, dict(zip(read, cells, strict=True)), np.bincount(kinds.ravel(), weights))
+        table = RowTable(
+            name, dict(zip(read, cells, strict=True)), np.bincount(kinds.ravel(), weights)
+        )
         parts.append(make("row_sum", (each_row,), table, finite=False))
     return build.add(build.ZERO, *parts), None

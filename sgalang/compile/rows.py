@@ -34,9 +34,13 @@ class Rows:
     ) -> None:
         self._compilation, self._scope, self._span = compilation, scope, span
         self._built = nodes.ancestors(compilation, scope, list(measured), {})
-        self._templates = {b.node.name: without_readings([b.mechanism.template])[0] for b in self._built}
+        self._templates = {
+            b.node.name: without_readings([b.mechanism.template])[0] for b in self._built
+        }
         self._randomized = set(randomized)
-        self.given = self._randomized | {n for n, t in self._templates.items() if t.op == "unstated"}
+        self.given = self._randomized | {
+            n for n, t in self._templates.items() if t.op == "unstated"
+        }
         noises = leaves(bits_of(self._templates.values()) & noise_bits())
         self._noise = bits_of(u for u in noises if u.op == "noise")
         self._unstated = bits_of(u for u in noises if u.op == "unstated")
@@ -91,7 +95,9 @@ class Rows:
                 (equations if name in wanted else values)[name] = self._values[key]
         if self._unstated:
             self._check_stated(row, equations)
-        return {name: value for name, value in equations.items() if not value.sources & self._unstated}
+        return {
+            name: value for name, value in equations.items() if not value.sources & self._unstated
+        }
 
     def _check_stated(self, row: Mapping[str, Vertex], equations: Mapping[str, Vertex]) -> None:
         """Nodes with no equation may be taken as given only if they tell nothing of the unmeasured."""
@@ -99,24 +105,38 @@ class Rows:
             return
         hint = "give it an equation, or measure it"
         for found in leaves(bits_of(equations.values()) & self._unstated):
-            raise error(f"learning from these rows needs `{found.data[0]}`, which {found.data[1]}", self._span, hint)
+            raise error(
+                f"learning from these rows needs `{found.data[0]}`, which {found.data[1]}",
+                self._span,
+                hint,
+            )
         for each in self._built:
             name = each.node.name
             if name in row and name in self.given - self._randomized:
                 into = edges.arrows_into(self._compilation, self._scope, name)
-                if any("<->" in arrow for arrow in into) or not row.keys() >= set(each.mechanism.parents):
+                if any("<->" in arrow for arrow in into) or not row.keys() >= set(
+                    each.mechanism.parents
+                ):
                     message = f"`{name}` has unmeasured causes but no equation, so these rows cannot be weighed"
-                    raise error(message, self._span, "give it an equation, or say that it was `randomized`")
+                    raise error(
+                        message, self._span, "give it an equation, or say that it was `randomized`"
+                    )
 
     def _log_density(self, each: nodes.Built, equation: Vertex, value: Vertex) -> Vertex:
         name, own = each.node.name, each.mechanism.own_noise
         if equation.sources & self._noise & ~own:
             hint = "measure its parents, or leave its column out with `measured`"
-            raise error(f"`{name}` is continuous, so it needs its parents measured in every row", self._span, hint)
+            raise error(
+                f"`{name}` is continuous, so it needs its parents measured in every row",
+                self._span,
+                hint,
+            )
         if equation.op == "draw" and equation.whole and not bits_of(equation.args[1:]) & own:
             return Distribution(equation.data, equation.args[1:]).log_density(value)
         solution = solve(equation, value, own)
         if solution is None or solution.log_density.sources & own:
             hint = "give it one noise term, as in `… + normal(0, sigma)`; or leave it out with `measured`"
-            raise error(f"the equation of `{name}` cannot be solved for its noise", self._span, hint)
+            raise error(
+                f"the equation of `{name}` cannot be solved for its noise", self._span, hint
+            )
         return solution.log_density

@@ -35,7 +35,9 @@ def _placed(part: object, span: Span) -> object:
     if isinstance(part, tuple):
         return tuple(_placed(each, span) for each in part)
     if isinstance(part, ast.Syntax):
-        return type(part)(**{key: _placed(v, span) for key, v in vars(part).items()} | {"span": span})
+        return type(part)(
+            **{key: _placed(v, span) for key, v in vars(part).items()} | {"span": span}
+        )
     return part
 
 
@@ -49,7 +51,9 @@ def lower_shorthand(call: ast.Call, place: Place) -> Vertex:
     pairs = zip(definition.parameters, call.arguments, strict=True)
     body = _placed(definition.body, call.span)
     assert isinstance(body, ast.Expr)
-    return expressions.lower(body, place.but(bound={p.id: Argument(value, place) for p, value in pairs}))
+    return expressions.lower(
+        body, place.but(bound={p.id: Argument(value, place) for p, value in pairs})
+    )
 
 
 def _check_roles(call: ast.Call, place: Place) -> None:
@@ -59,7 +63,11 @@ def _check_roles(call: ast.Call, place: Place) -> None:
 
     def unfit(node: ast.Node, written: ast.Expr) -> SgaError:
         hint = "write it out, as in `E(Y[X=high] - Y[X=low])`"
-        return error(f"`{name}` compares 1 with 0, but `{node.name.id}` takes other values", written.span, hint)
+        return error(
+            f"`{name}` compares 1 with 0, but `{node.name.id}` takes other values",
+            written.span,
+            hint,
+        )
 
     if attributes.levels(found[0]):
         raise unfit(found[0], causes[0])
@@ -73,7 +81,9 @@ def _check_roles(call: ast.Call, place: Place) -> None:
 def _affects(call: ast.Call, place: Place) -> Vertex:
     calls.check_count(call, "X", "Y")
     compilation = place.compilation
-    cause, effect = compilation.problems.each(call.arguments, lambda e: names.node_named(e, place).name)
+    cause, effect = compilation.problems.each(
+        call.arguments, lambda e: names.node_named(e, place).name
+    )
     names.note_named(effect, place.but(trace=None))
     reached = {cause.id: build.ONE}
     for each in nodes.ancestors(compilation, place.scope, [effect.id], reached):

@@ -62,13 +62,19 @@ def _parts(expr: ast.Expr, place: Place) -> list[tuple[ast.Expr, Place]]:
         return [(expr.body, place.but(bound={**place.bound, expr.index.id: index}))]
     fields = [value for key, value in vars(expr).items() if key not in ("function", "name")]
     flat = (item for value in fields for item in (value if isinstance(value, tuple) else (value,)))
-    return [(item, place) for item in flat if isinstance(item, ast.Expr) and not isinstance(expr, ast.Arrow)]
+    return [
+        (item, place)
+        for item in flat
+        if isinstance(item, ast.Expr) and not isinstance(expr, ast.Arrow)
+    ]
 
 
 def _opened(expr: ast.Expr, place: Place) -> tuple[ast.Expr, Place]:
     while True:
         expr, place = names.unwrapped(expr, place)
-        definition = isinstance(expr, ast.Call) and place.compilation.scopes.functions.get(expr.function.id)
+        definition = isinstance(expr, ast.Call) and place.compilation.scopes.functions.get(
+            expr.function.id
+        )
         if not definition or not isinstance(expr, ast.Call):
             return expr, place
         pairs = zip(definition.parameters, expr.arguments, strict=True)
@@ -111,7 +117,11 @@ def _is_sum(expr: ast.Expr) -> bool:
 
 def _terms(expr: ast.Expr, place: Place) -> list[tuple[ast.Expr, Place]]:
     expr, place = _opened(expr, place)
-    if _is_sum(expr) or isinstance(expr, ast.Series) or (isinstance(expr, ast.Unary) and expr.op == "-"):
+    if (
+        _is_sum(expr)
+        or isinstance(expr, ast.Series)
+        or (isinstance(expr, ast.Unary) and expr.op == "-")
+    ):
         return [term for part in _parts(expr, place) for term in _terms(*part)]
     return [(expr, place)]
 
@@ -128,7 +138,9 @@ def _is_plain_term(name: str, term: ast.Expr, place: Place) -> bool:
     return len(moving) == 1 and moving[0][0] == "*" and _is_plain_term(name, moving[0][1], place)
 
 
-def _carries_the_effect(parent: str, child: str, compilation: Compilation, scopes: list[Scope]) -> bool:
+def _carries_the_effect(
+    parent: str, child: str, compilation: Compilation, scopes: list[Scope]
+) -> bool:
     def upstream(scope: Scope, starts: set[str]) -> set[str]:
         key = "upstream", scope, frozenset(starts)
         if key not in compilation.cache:
@@ -136,7 +148,11 @@ def _carries_the_effect(parent: str, child: str, compilation: Compilation, scope
             compilation.cache[key] = {each.node.name for each in found}
         return compilation.cache[key]  # type: ignore[no-any-return]
 
-    asking = [t for t in compilation.traces.values() if t.intervened and child in upstream(t.scope, t.named)]
+    asking = [
+        t
+        for t in compilation.traces.values()
+        if t.intervened and child in upstream(t.scope, t.named)
+    ]
     asking = [t for t in asking if t.scope in scopes] or [t for t in asking if t.scope.find(parent)]
     return bool(asking) and all(t.intervened & upstream(t.scope, {parent}) for t in asking)
 

@@ -36,7 +36,9 @@ def listed_parents(declaration: ast.Node, place: Place) -> list[Node]:
         parent = nodes.built(place.compilation, place.scope, name).node
         if parent.values is None and parent.declaration.value:
             hint = f"make a node for what matters of it, such as `node high = {name} > 0`"
-            raise error(f"`{name}` takes too many values to have a row for each", argument.span, hint)
+            raise error(
+                f"`{name}` takes too many values to have a row for each", argument.span, hint
+            )
         parents.append(parent)
     return parents
 
@@ -67,7 +69,9 @@ def lower_table(declaration: ast.Node, owner: Scope, place: Place) -> Vertex:
     sizes = [len(values_of(parent)) for parent in parents]
     if math.prod(sizes) > MOST_ROWS:
         hint = "combine some parents in a node of their own"
-        raise error(f"this table is past the limit of {MOST_ROWS:,} rows", declaration.name.span, hint)
+        raise error(
+            f"this table is past the limit of {MOST_ROWS:,} rows", declaration.name.span, hint
+        )
     keys = list(itertools.product(*map(values_of, parents)))
     place.compilation.spend(len(keys), declaration.span)
     unknowns = _Unknowns(declaration, owner, place, [row_text(parents, key) for key in keys])
@@ -79,8 +83,12 @@ def lower_table(declaration: ast.Node, owner: Scope, place: Place) -> Vertex:
             weight = expressions.constant(certainty, place, "the certainty", domains.POSITIVE)
             if not all(chance.constant for row in rows for chance in row):
                 hint = "write numbers, or leave out `certainty` and let parameters carry the doubt"
-                raise error("with a `certainty`, each entry must be a constant", certainty.span, hint)
-            rows = unknowns.rows(build.ZERO, [("", weight, [[c.data for c in row] for row in rows])])
+                raise error(
+                    "with a `certainty`, each entry must be a constant", certainty.span, hint
+                )
+            rows = unknowns.rows(
+                build.ZERO, [("", weight, [[c.data for c in row] for row in rows])]
+            )
     if not rows:
         return nodes.unstated(place.owner, "has no experts' answers yet (see `sga elicit`)")
     strides = [float(math.prod(sizes[at + 1 :])) for at in range(len(sizes))]
@@ -92,21 +100,27 @@ def lower_table(declaration: ast.Node, owner: Scope, place: Place) -> Vertex:
     return build.draw(families.categorical(len(chances)), u, *chances)
 
 
-def _stated(declaration: ast.Node, parents: list[Node], keys: list[Key], place: Place) -> list[list[Vertex]]:
+def _stated(
+    declaration: ast.Node, parents: list[Node], keys: list[Key], place: Place
+) -> list[list[Vertex]]:
     world = Place(place.compilation, place.scope)
     found: dict[Key, list[Vertex]] = {}
 
     def read(row: ast.Row) -> None:
         key = _key(row, parents, world)
         if key in found:
-            raise error(f"there is already a row for {row_text(parents, key)}", row.span, "keep one")
+            raise error(
+                f"there is already a row for {row_text(parents, key)}", row.span, "keep one"
+            )
         found[key] = _chances(row, attributes.levels(declaration), world)
 
     place.compilation.problems.each(declaration.rows, read)
     if missing := [row_text(parents, key) for key in keys if key not in found]:
         more = f" (and {len(missing) - 4} more)" if len(missing) > 4 else ""
         hint = f"add `{missing[0]}: …`" if parents else "with no parents, write `bernoulli(p)`"
-        raise error(f"the table has no row for {'; '.join(missing[:4])}{more}", declaration.name.span, hint)
+        raise error(
+            f"the table has no row for {'; '.join(missing[:4])}{more}", declaration.name.span, hint
+        )
     return [found[key] for key in keys]
 
 
@@ -138,7 +152,9 @@ def _chances(row: ast.Row, levels: tuple[str, ...], world: Place) -> list[Vertex
     if len(entries) != (len(levels) or 1):
         wanted = f"a probability for each of {', '.join(levels)}" if levels else "one probability"
         raise error(f"a row takes {wanted}", row.span, attributes.comma_hint(row.span))
-    chances = [expressions.within(e, world, domains.PROBABILITY, "an entry of a table") for e in entries]
+    chances = [
+        expressions.within(e, world, domains.PROBABILITY, "an entry of a table") for e in entries
+    ]
     if levels:
         return distributions.summing_to_one(chances, row, "the probabilities of a row")
     return [build.negation(chances[0]), chances[0]]
@@ -201,6 +217,8 @@ def _elicited(
         by_row = zip(*(table.rows for table in panel), strict=True)
         mean = [[sum(each) / count for each in zip(*rows, strict=True)] for rows in by_row]
         return unknowns.rows(build.ZERO, [("", sum(t.certainty for t in panel) / count, mean)])
-    expert = build.draw(families.categorical(count), source(name), *[build.const(1 / count)] * count)
+    expert = build.draw(
+        families.categorical(count), source(name), *[build.const(1 / count)] * count
+    )
     unknowns.declare(name, "choice", expert, source(name), tuple(table.expert for table in panel))
     return unknowns.rows(expert, [(f" by {t.expert}", t.certainty, t.rows) for t in panel])

@@ -16,7 +16,9 @@ Observed = tuple[Factor, Scope, set[str]]  # with a population in which it reads
 def check_transfer(compilation: Compilation, observed: Sequence[Observed]) -> None:
     scopes = compilation.scopes.by_name.values()
     for factor, here, named in observed if len(scopes) > 1 else ():
-        upstream = {each.node.name for each in nodes.ancestors(compilation, here, sorted(named), {})}
+        upstream = {
+            each.node.name for each in nodes.ancestors(compilation, here, sorted(named), {})
+        }
         for there in scopes:
             for link in populations.links_of(compilation, there) if there is not here else ():
                 uncertain = [(owner, edge) for owner, _, edge in link.stated if edge.support]

@@ -23,7 +23,11 @@ _DEFAULT_WEIGHT = 4
 
 
 def lower_types(
-    declaration: ast.Node, owner: Scope, links: Mapping[str, Link], confounded: list[Link], place: Place
+    declaration: ast.Node,
+    owner: Scope,
+    links: Mapping[str, Link],
+    confounded: list[Link],
+    place: Place,
 ) -> Vertex:
     name, span = declaration.name.id, declaration.name.span
     parents = tables.listed_parents(declaration, place)
@@ -34,7 +38,9 @@ def lower_types(
     for parent in parents:
         if tables.values_of(parent) != (0, 1):
             hint = "use a `table`, or a node that is true or false"
-            raise error("the parents of a `types` node are 0 or 1", place.parents[parent.name].span, hint)
+            raise error(
+                "the parents of a `types` node are 0 or 1", place.parents[parent.name].span, hint
+            )
     row = build.weighted((2.0**i, tables.position(p, place)) for i, p in enumerate(parents))
 
     # Each variant: a suffix for its name, and the parents that it ignores.
@@ -42,11 +48,15 @@ def lower_types(
     variant = build.ZERO
     for i, parent in enumerate(parents):
         if parent.name in links and links[parent.name].assumptions:
-            variant = build.weighted([(1, variant), (len(variants), build.negation(links[parent.name].holds))])
+            variant = build.weighted(
+                [(1, variant), (len(variants), build.negation(links[parent.name].holds))]
+            )
             variants += [(f"{text} without {parent.name}", (*gone, i)) for text, gone in variants]
     for found in confounded:
         other = found.tail if found.head == name else found.head
-        if names.node_named(ast.Name(other, span=span), place).value and _carries(found, name, other, place):
+        if names.node_named(ast.Name(other, span=span), place).value and _carries(
+            found, name, other, place
+        ):
             kind, kinds = _type_of(other, found, place)
             texts = [f" given {other} type {code}" for code in range(kinds)]
             if found.assumptions:
@@ -78,15 +88,21 @@ def _prior(name: str, declaration: ast.Node, ignored: tuple[int, ...], place: Pl
             if parent.id not in order:
                 hint = did_you_mean(parent.id, order) or "add it to `types(…)`"
                 raise error(f"`{parent.id}` is not a parent of this node", parent.span, hint)
-        return tuple(sorted(order.index(parent.id) for parent in attributes.names(declaration, key)))
+        return tuple(
+            sorted(order.index(parent.id) for parent in attributes.names(declaration, key))
+        )
 
     rising, falling = listed("increasing"), listed("decreasing")
     if both := set(rising) & set(falling):
         raise error(f"`{order[min(both)]}` cannot be both increasing and decreasing", span)
-    space = TypeSpace(len(order), rising, falling, attributes.flag(declaration, "interactions", True), ignored)
+    space = TypeSpace(
+        len(order), rising, falling, attributes.flag(declaration, "interactions", True), ignored
+    )
     if space.interactions and len(space.restricted) > MOST_RESTRICTED:
         hint = "add `interactions: false`, or combine some parents in a node of their own"
-        raise error(f"at most {MOST_RESTRICTED} parents can be increasing or decreasing", span, hint)
+        raise error(
+            f"at most {MOST_RESTRICTED} parents can be increasing or decreasing", span, hint
+        )
     weight = min(1.0, _DEFAULT_WEIGHT / space.size)
     if stated := attributes.single(declaration, "prior"):
         world = Place(place.compilation, place.scope)
@@ -119,14 +135,20 @@ def _type_of(other: str, found: Link, place: Place) -> tuple[Vertex, int]:
     mechanism = nodes.built(place.compilation, place.scope, other).mechanism
     if mechanism.template.op != "response":
         hint = "write the common cause as a `latent`, and name it as a parent of both"
-        raise error("`<->` joins two `types` nodes, or two with no equation", found.stated[-1][1].span, hint)
+        raise error(
+            "`<->` joins two `types` nodes, or two with no equation", found.stated[-1][1].span, hint
+        )
     rows = 2 ** len(mechanism.parents)
     if 2**rows > MOST_VARIANTS:
         hint = "write the common cause as a `latent`, and name it as a parent of both"
-        raise error(f"`{other}` has too many types for each to have shares", found.stated[-1][1].span, hint)
+        raise error(
+            f"`{other}` has too many types for each to have shares", found.stated[-1][1].span, hint
+        )
 
     def outcome(row: int) -> Vertex:
-        setting = {nodes.placeholder(p): build.const(row >> i & 1) for i, p in enumerate(mechanism.parents)}
+        setting = {
+            nodes.placeholder(p): build.const(row >> i & 1) for i, p in enumerate(mechanism.parents)
+        }
         return substitute(mechanism.template, setting)
 
     return build.weighted((2.0**row, outcome(row)) for row in range(rows)), 2**rows

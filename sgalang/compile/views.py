@@ -56,7 +56,9 @@ def overlaid(
 def _replacing(old: ast.Declaration, new: ast.Declaration) -> ast.Declaration:
     if isinstance(old, ast.Population) and isinstance(new, ast.Population):
         body = tuple(overlaid(old.body, new.body))
-        return replace(old, body=body, table=new.table or old.table, parent=new.parent or old.parent)
+        return replace(
+            old, body=body, table=new.table or old.table, parent=new.parent or old.parent
+        )
     if type(old) is not type(new):
         return new
     if isinstance(old, ast.Edge) and isinstance(new, ast.Edge) and new.support and not new.stand_in:

@@ -32,7 +32,9 @@ def design_effects(dataset: DataSet, population: Population) -> dict[str, float]
         if not seen.any():
             continue
         causes = [dataset.columns[c][seen] for c in measured_causes(name, dataset, population)]
-        design = np.nan_to_num(np.column_stack([np.ones(seen.sum()), *causes, *map(np.isnan, causes)]))
+        design = np.nan_to_num(
+            np.column_stack([np.ones(seen.sum()), *causes, *map(np.isnan, causes)])
+        )
         root = np.sqrt(weights[seen])
         slopes, _, rank, _ = np.linalg.lstsq(design * root[:, None], values[seen] * root)
         residuals = (values[seen] - design @ slopes) * weights[seen]

@@ -46,21 +46,29 @@ class Chains:
         self._rng = generator(seed, "chains", repr(self.leaves[0].data))
         shares = [leaf for leaf in self.leaves if leaf.op == "shares"]
         bits = bits_of(shares)
-        chances = [c for c in sorted(solved.counts, key=rank) if c.sources & bits and is_circuit(c, bits)]
+        chances = [
+            c for c in sorted(solved.counts, key=rank) if c.sources & bits and is_circuit(c, bits)
+        ]
         self._counts = np.array([solved.counts[chance] for chance in chances])
         self._whole = np.rint(self._counts.clip(0))
         whole = dict(zip(chances, self._whole.tolist(), strict=True))
         left = ((count - whole.get(chance, 0), chance) for chance, count in solved.counts.items())
-        rest = build.weighted([(1, solved.other), *((n, build.log_weight(c)) for n, c in left if n)])
+        rest = build.weighted(
+            [(1, solved.other), *((n, build.log_weight(c)) for n, c in left if n)]
+        )
         self._rest = WorldFunction([rest], seed, names)
         self._chances = WorldFunction(chances, seed, names)
         self._gibbs = Gibbs(chances, shares) if shares else None
         outside = [solved.other, *(chance for chance in solved.counts if chance not in whole)]
         self.has_controls = bool(chances) and not bits_of(outside) & bits
         by_gibbs = self._gibbs.moved_sources if self._gibbs else 0
-        self.scalars = [leaf for leaf in self.leaves if leaf.op == "source" and not leaf.sources & by_gibbs]
+        self.scalars = [
+            leaf for leaf in self.leaves if leaf.op == "source" and not leaf.sources & by_gibbs
+        ]
 
-        evaluation = self._rest.world_cost + _UNITS * self._rest.unit_cost + self._chances.world_cost
+        evaluation = (
+            self._rest.world_cost + _UNITS * self._rest.unit_cost + self._chances.world_cost
+        )
         self._cost = (self._gibbs.cost if self._gibbs else 0) + 3 * bool(self.scalars) * (
             evaluation + 60 * len(self.scalars) + len(self.scalars) ** 2 / 8
         )
@@ -86,7 +94,9 @@ class Chains:
             self._sweep()
             lag += 1
             with np.errstate(all="ignore"):
-                memory = np.nan_to_num((_standard(before) * _standard(self._features())).mean(axis=1))
+                memory = np.nan_to_num(
+                    (_standard(before) * _standard(self._features())).mean(axis=1)
+                )
             if np.quantile(memory, 0.5) < 0.5:
                 break
         for _ in range(int(min(8 * lag, 0.15 * self._work / (self._cost * self._size)))):
@@ -96,7 +106,9 @@ class Chains:
         self._thinning = max(1, min(lag, int(sweeps / 32)))
         self.most = self.each << int(math.log2(max(min(sweeps / self._thinning, room), 1)))
 
-    def block(self, replicate: int, start: int, count: int) -> tuple[dict[Vertex, Any], Array | None]:
+    def block(
+        self, replicate: int, start: int, count: int
+    ) -> tuple[dict[Vertex, Any], Array | None]:
         """Stored worlds, and their controls."""
         self.extend(start + count)
         parts = []
@@ -121,7 +133,9 @@ class Chains:
 
     def _features(self) -> Array:
         rows = [self.scores()] if self.scalars else []
-        return np.concatenate([*rows, self._chances(self._worlds, self._size, UnitDraw(0, 0, 0)).full])
+        return np.concatenate(
+            [*rows, self._chances(self._worlds, self._size, UnitDraw(0, 0, 0)).full]
+        )
 
     def _start(self, seed: int) -> None:
         """Draws from the prior, among the worlds that are possible at all."""
@@ -149,7 +163,9 @@ class Chains:
         for replicate in range(REPLICATES):
             own = slice(replicate * self.each, (replicate + 1) * self.each)
             part = {leaf: values[own] for leaf, values in worlds.items()}
-            logs.append(self._rest(part, self.each, UnitDraw(replicate, 0, _UNITS, 1), refine=False).full[0])
+            logs.append(
+                self._rest(part, self.each, UnitDraw(replicate, 0, _UNITS, 1), refine=False).full[0]
+            )
         return np.concatenate(logs)
 
     def _log_chances(self, worlds: dict[Vertex, Any]) -> Array:
@@ -163,26 +179,39 @@ class Chains:
     def _log_target(self, scores: Array) -> Array:
         levels = special.ndtr(scores).clip(1e-300, 1 - 1e-16)
         worlds = self._worlds | dict(zip(self.scalars, levels, strict=True))
-        return self._heat * self._log_rest(worlds) + self._cases(self._heat) @ self._log_chances(worlds)
+        return self._heat * self._log_rest(worlds) + self._cases(self._heat) @ self._log_chances(
+            worlds
+        )
 
     def _temper(self) -> None:
         for stage in range(1, _MOST_STAGES + 1):
             rest, chances = self._log_rest(self._worlds), self._log_chances(self._worlds)
 
             def weights(heat: float, rest: Array = rest, chances: Array = chances) -> Array:
-                gain = (heat - self._heat) * rest + (self._cases(heat) - self._cases(self._heat)) @ chances
+                gain = (heat - self._heat) * rest + (
+                    self._cases(heat) - self._cases(self._heat)
+                ) @ chances
                 return normalised(gain.reshape(REPLICATES, self.each))
 
             step = 1 - self._heat
             hurried = stage == _MOST_STAGES or self._spent() > 2
-            while not hurried and step > 1e-18 and np.square(weights(self._heat + step)).sum() * self.each > 1.6 * REPLICATES:
+            while (
+                not hurried
+                and step > 1e-18
+                and np.square(weights(self._heat + step)).sum() * self.each > 1.6 * REPLICATES
+            ):
                 step /= 1.5
             step = max(step, min(self._heat / 20, 1 - self._heat))
             if hurried:
                 self.shortfall = "the sampler did not reach the posterior within its budget"
             heat = 1.0 if step == 1 - self._heat else self._heat + step
-            picks = [at * self.each + resampled(each, self.each, self._rng) for at, each in enumerate(weights(heat))]
-            self._worlds = {leaf: values[np.concatenate(picks)] for leaf, values in self._worlds.items()}
+            picks = [
+                at * self.each + resampled(each, self.each, self._rng)
+                for at, each in enumerate(weights(heat))
+            ]
+            self._worlds = {
+                leaf: values[np.concatenate(picks)] for leaf, values in self._worlds.items()
+            }
             self._heat = heat
             self._mix()
             if heat == 1:
@@ -196,7 +225,13 @@ class Chains:
             if before is None and sweep:
                 return
             with np.errstate(all="ignore"):
-                if before is not None and np.nan_to_num(_standard(before) * _standard(self.scores())).mean(axis=1).max() < 0.3:
+                if (
+                    before is not None
+                    and np.nan_to_num(_standard(before) * _standard(self.scores()))
+                    .mean(axis=1)
+                    .max()
+                    < 0.3
+                ):
                     return
 
     def _sweep(self) -> None:
@@ -206,13 +241,19 @@ class Chains:
             moved = self._gibbs.proposal(self._worlds, self._size, cases, self._rng)
             if self._rest.outputs[0].sources & bits_of(moved):
                 with np.errstate(invalid="ignore"):
-                    gain = self._heat * (self._log_rest(self._worlds | moved) - self._log_rest(self._worlds))
+                    gain = self._heat * (
+                        self._log_rest(self._worlds | moved) - self._log_rest(self._worlds)
+                    )
                 taken = np.log(self._rng.random(self._size)) < gain
-                moved = {leaf: _where(taken, new, self._worlds[leaf]) for leaf, new in moved.items()}
+                moved = {
+                    leaf: _where(taken, new, self._worlds[leaf]) for leaf, new in moved.items()
+                }
             self._worlds = self._worlds | moved
         if self.scalars:
             levels = special.ndtr(self._moves.sweep(self.scores(), self._log_target))
-            self._worlds = self._worlds | dict(zip(self.scalars, levels.clip(1e-300, 1 - 1e-16), strict=True))
+            self._worlds = self._worlds | dict(
+                zip(self.scalars, levels.clip(1e-300, 1 - 1e-16), strict=True)
+            )
 
 
 def _where(taken: Any, new: Any, old: Any) -> Any:

@@ -17,8 +17,12 @@ def is_circuit(chance: Vertex, shares: int) -> bool:
     """Whether it only adds, multiplies and chooses among shares and other weights."""
     for vertex in in_order([chance], lambda v: v.sources & shares and v.op != "share"):
         if vertex.sources & shares:
-            chooses = vertex.op in ("share", "select", "lookup") and not vertex.args[0].sources & shares
-            if not (chooses or vertex.op == "mul" or (vertex.op == "add" and min(vertex.data) >= 0)):
+            chooses = (
+                vertex.op in ("share", "select", "lookup") and not vertex.args[0].sources & shares
+            )
+            if not (
+                chooses or vertex.op == "mul" or (vertex.op == "add" and min(vertex.data) >= 0)
+            ):
                 return False
     return True
 
@@ -32,7 +36,9 @@ class Circuit:
         self.others = [v for v in order if v.sources and not v.sources & shares]
         self._kept = list(dict.fromkeys([*order, *(share.args[0] for share in self.shares)]))
         self._tape = Tape(self._kept)
-        self.cost = self._tape.cost + sum(50.0 * (len(v.args) - 1) * (v.op == "add") + 2 for v in self._inner)
+        self.cost = self._tape.cost + sum(
+            50.0 * (len(v.args) - 1) * (v.op == "add") + 2 for v in self._inner
+        )
 
     def values(self, worlds: Bindings) -> dict[Vertex, Any]:
         return dict(zip(self._kept, self._tape(worlds), strict=True))
@@ -52,7 +58,10 @@ class Circuit:
                 for arg in vertex.args:
                     send(arg, cases)
             elif vertex.op == "add":
-                parts = [weight * values[arg] for weight, arg in zip(vertex.data[1:], vertex.args, strict=True)]
+                parts = [
+                    weight * values[arg]
+                    for weight, arg in zip(vertex.data[1:], vertex.args, strict=True)
+                ]
                 later = [vertex.data[0]]
                 for part in parts[:0:-1]:
                     later.append(later[-1] + part)

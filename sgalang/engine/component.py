@@ -34,8 +34,12 @@ def terms_of(value: Vertex, log: bool) -> list[Term]:
     while pending:
         count, part = pending.pop()
         if part.op == "add":
-            pending += ((count * weight, arg) for weight, arg in zip(part.data[1:], part.args, strict=True))
-            pending += [(count, build.const(part.data[0]))] * (not part.finite and part.data[0] < -1e300)
+            pending += (
+                (count * weight, arg) for weight, arg in zip(part.data[1:], part.args, strict=True)
+            )
+            pending += [(count, build.const(part.data[0]))] * (
+                not part.finite and part.data[0] < -1e300
+            )
         elif part.op == "call" and part.data == "log_or_minus_infinity":
             terms.append(Term("chance", part.args[0], count))
         else:
@@ -68,7 +72,9 @@ class Component:
         powers: dict[Vertex, float] = defaultdict(float)
         for term in self.terms:
             powers[term.value] += term.count
-        return None if any(term.kind == "log" or term.value.sampled for term in self.terms) else powers
+        return (
+            None if any(term.kind == "log" or term.value.sampled for term in self.terms) else powers
+        )
 
     @cached_property
     def solved(self) -> Solved:
@@ -118,4 +124,6 @@ def _as_log(term: Term) -> Vertex:
 
 
 def _separable(logs: Sequence[Vertex]) -> list[list[Vertex]]:
-    return [group for _, group in independent_groups((log.sources, log) for log in logs if log.sources)]
+    return [
+        group for _, group in independent_groups((log.sources, log) for log in logs if log.sources)
+    ]

@@ -30,8 +30,12 @@ def absorb_counts(
     updated: dict[Vertex, Vertex] = {}
     evidence = []
     for (variant, *options), cases in seen.items():
-        if any(option in updated for option in options):  # two populations pick among them differently
-            left |= {c: counts[c] for c in counts if c.op == "share" and c.args == (variant, *options)}
+        if any(
+            option in updated for option in options
+        ):  # two populations pick among them differently
+            left |= {
+                c: counts[c] for c in counts if c.op == "share" and c.args == (variant, *options)
+            }
             continue
         logs = []
         for option in options:
@@ -39,7 +43,9 @@ def absorb_counts(
             after = [weight and weight + cases.get(value, 0) for value, weight in enumerate(before)]
             updated[option] = shares(Dirichlet(option.data.name, tuple(after)))
             possible = all(before[value] for value in cases)
-            logs.append(build.const(_log_beta(after) - _log_beta(before) if possible else -math.inf))
+            logs.append(
+                build.const(_log_beta(after) - _log_beta(before) if possible else -math.inf)
+            )
         evidence.append(build.lookup(variant, logs))
     return updated, left, evidence
 

@@ -23,7 +23,10 @@ def all_worlds(outputs: Sequence[Vertex], most: int) -> tuple[dict[Vertex, Array
             if any(arg.sampled for arg in vertex.args):
                 return None
             draws[vertex.args[0]].append(vertex)
-    needs = {u: leaves(bits_of(arg for draw in each for arg in draw.args[1:])) for u, each in draws.items()}
+    needs = {
+        u: leaves(bits_of(arg for draw in each for arg in draw.args[1:]))
+        for u, each in draws.items()
+    }
     try:
         order = list(TopologicalSorter(needs).static_order())
     except CycleError:

@@ -30,7 +30,9 @@ def trace(
     values = dict(zip(order, Tape(order, bindings)(bindings), strict=True))
     lanes: dict[Vertex, Any] = dict.fromkeys(outputs, wanted)
     for vertex in reversed(order):
-        if not vertex.checked or not np.any(bad := lanes.get(vertex, False) & np.isnan(values[vertex])):
+        if not vertex.checked or not np.any(
+            bad := lanes.get(vertex, False) & np.isnan(values[vertex])
+        ):
             continue
         if not enter(vertex):
             if inside:
@@ -43,7 +45,9 @@ def trace(
         for at, arg in enumerate(vertex.args):
             taken = bad
             if at and vertex.op in ("select", "lookup"):
-                taken = bad & (values[vertex.args[0]] == (2 - at if vertex.op == "select" else at - 1))
+                taken = bad & (
+                    values[vertex.args[0]] == (2 - at if vertex.op == "select" else at - 1)
+                )
             lanes[arg] = lanes.get(arg, False) | taken
 
 
@@ -65,12 +69,16 @@ def _fault(check: Vertex, where: Any, values: Bindings, names: Names) -> SgaErro
 
     read = set(reachable([tested]))
     named = [v for v in names if v.sources and not v.sources & ~tested.sources and v.op != "share"]
-    named = [v for v in named if v in read or not v.unit and all(arg in read for arg in v.args)]
+    named = [v for v in named if v in read or (not v.unit and all(arg in read for arg in v.args))]
     inputs = []
     for vertex in sorted(named, key=lambda v: (-v.depth, names[v]))[:6]:
         tape = Tape([vertex], values)
         if all(needed in values for needed in tape.inputs):
             inputs.append(f"{names[vertex]} = {shown(tape(values)[0])}")
-    message = f"{demand.subject} must be {demand.domain.wording}, but came to {shown(values[tested])}"
+    message = (
+        f"{demand.subject} must be {demand.domain.wording}, but came to {shown(values[tested])}"
+    )
     hint = "narrow the inputs, or keep it in range with `if`, `clip` or `logistic`"
-    return error(message + (f" where {', '.join(sorted(inputs))}" if inputs else ""), demand.span, hint)
+    return error(
+        message + (f" where {', '.join(sorted(inputs))}" if inputs else ""), demand.span, hint
+    )

@@ -45,7 +45,9 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
     size = _PILOT
     while size > 256 and size * max(prior.width * 50, function.world_cost) > 1e8:
         size //= 2
-    from_prior = efficiency(function(prior(0, 0, size)[0], size, _PILOT_UNITS, refine=False).full[0])
+    from_prior = efficiency(
+        function(prior(0, 0, size)[0], size, _PILOT_UNITS, refine=False).full[0]
+    )
     has_shares = any(leaf.op == "shares" for leaf in function.leaves)
     plain = Fit(solved.log_weight, function.leaves, from_prior)
     if from_prior >= 0.25 or (has_shares and from_prior * size >= 300):
@@ -53,13 +55,17 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
     chains = Chains(solved, seed, names, work)
     if not has_shares and len(function.leaves) <= _MOST_FITTED and not chains.shortfall:
         best = plain
-        points = Sobol([f"pilot {at}" for at in range(len(function.leaves) + 2)], seed).points(0, 0, size)
+        points = Sobol([f"pilot {at}" for at in range(len(function.leaves) + 2)], seed).points(
+            0, 0, size
+        )
         for parts in (1, 3, 8):
             proposal = fit_proposal(chains.scores(), parts, generator(seed, "proposal", parts))
             levels, correction = proposal.draw(points)
             worlds = dict(zip(function.leaves, levels, strict=True))
             with np.errstate(invalid="ignore"):
-                found = efficiency(function(worlds, size, _PILOT_UNITS, refine=False).full[0] + correction)
+                found = efficiency(
+                    function(worlds, size, _PILOT_UNITS, refine=False).full[0] + correction
+                )
             if found > 1.15 * best.efficiency:
                 best = Fit(solved.log_weight, function.leaves, found, proposal)
             if best.efficiency > 0.6:

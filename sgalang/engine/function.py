@@ -40,12 +40,18 @@ class WorldFunction:
         sobol = Sobol([f"unit {u.data}" for u in noise], seed)
         self._stages: list[tuple[Tape, UnitAverager]] = []
         for depth in range(1, max(nesting.values(), default=0) + 1):
-            stage = UnitAverager([v for v in self.averages if nesting[v] == depth], sobol, noise, seed)
+            stage = UnitAverager(
+                [v for v in self.averages if nesting[v] == depth], sobol, noise, seed
+            )
             self._stages.append((Tape(stage.inputs, set(self.averages)), stage))
         self._finish = Tape(outputs, set(self.averages))
         self.world_cost = self._finish.cost + sum(tape.cost for tape, _ in self._stages)
         self.unit_cost = sum(stage.cost for _, stage in self._stages)
-        jumps = [v for v in nesting if v.sampled and not v.unit and (v.op == "compare" or _is_condition(v))]
+        jumps = [
+            v
+            for v in nesting
+            if v.sampled and not v.unit and (v.op == "compare" or _is_condition(v))
+        ]
         self._jumps = Tape(jumps, set(self.averages)) if jumps else None
         self._conditions = np.array([vertex.op == "recip" for vertex in jumps])
 
@@ -60,7 +66,10 @@ class WorldFunction:
             unsure = unsure[self._unsettled(part, averages, len(unsure))]
             if not unsure.size:
                 break
-            part, draw = {v: value[unsure] for v, value in worlds.items()}, replace(draw, count=4 * draw.count)
+            part, draw = (
+                {v: value[unsure] for v, value in worlds.items()},
+                replace(draw, count=4 * draw.count),
+            )
             averages = self.averaged(part, len(unsure), draw)
             rows[..., unsure] = self.finish(part, averages, len(unsure), draw)
         return Values(rows[:, 0], rows[:, 1:])
@@ -80,17 +89,23 @@ class WorldFunction:
         for at, value in enumerate(self._finish({**worlds, **averages})):
             values[at] = value
         real = values[:, 0] if averages else values
-        if suspect := [v for v, row in zip(self.outputs, real, strict=True) if v.checked and np.isnan(row).any()]:
+        if suspect := [
+            v
+            for v, row in zip(self.outputs, real, strict=True)
+            if v.checked and np.isnan(row).any()
+        ]:
             known = {**worlds, **{vertex: rows[0] for vertex, rows in averages.items()}}
             self._trace(suspect, known, size, draw, True)
         return values
 
-    def _trace(self, outputs: Sequence[Vertex], known: Bindings, size: int, draw: UnitDraw, wanted: Any) -> None:
+    def _trace(
+        self, outputs: Sequence[Vertex], known: Bindings, size: int, draw: UnitDraw, wanted: Any
+    ) -> None:
         def inside(average: Vertex, bad: Any) -> None:
             bad = np.broadcast_to(bad, size)
             if average.op == "row_sum":
                 trace_rows(average, known, self._names, bad)
-            for tape, stage in self._stages:
+            for _tape, stage in self._stages:
                 if average in stage.averages:
                     # With every world value worked out afresh inside, a fault may lie at either level.
                     stage.trace(average, known, bad, draw, self._names)
@@ -100,11 +115,18 @@ class WorldFunction:
     def _unsettled(self, worlds: Bindings, averages: dict[Vertex, Array], size: int) -> Array:
         assert self._jumps
         with np.errstate(invalid="ignore"):
-            moved = {v: rows[0] + np.outer([0, _DOUBT, -_DOUBT], rows[1] - rows[0]) for v, rows in averages.items()}
-        jumps = np.array([np.broadcast_to(each, (3, size)) for each in self._jumps({**worlds, **moved})])
+            moved = {
+                v: rows[0] + np.outer([0, _DOUBT, -_DOUBT], rows[1] - rows[0])
+                for v, rows in averages.items()
+            }
+        jumps = np.array(
+            [np.broadcast_to(each, (3, size)) for each in self._jumps({**worlds, **moved})]
+        )
         tipped = np.nan_to_num(jumps[~self._conditions], nan=-1)
         unmet = jumps[self._conditions]
-        return (tipped != tipped[:, :1]).any(axis=(0, 1)) | (~(unmet > 0) | np.isinf(unmet)).any(axis=(0, 1))
+        return (tipped != tipped[:, :1]).any(axis=(0, 1)) | (~(unmet > 0) | np.isinf(unmet)).any(
+            axis=(0, 1)
+        )
 
 
 def _is_condition(vertex: Vertex) -> bool:

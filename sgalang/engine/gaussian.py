@@ -20,9 +20,13 @@ from sgalang.symbolic.vertex import Vertex, bits_of, leaves, reachable
 _TWO = build.const(2)
 
 
-def condition_normals(log_weight: Vertex, others: Sequence[Vertex]) -> tuple[dict[Vertex, Vertex], Vertex]:
+def condition_normals(
+    log_weight: Vertex, others: Sequence[Vertex]
+) -> tuple[dict[Vertex, Vertex], Vertex]:
     """What to put for those draws, and the log weight that is left. `others` must not read them."""
-    normals = {v.args[0]: v for v in reachable([log_weight]) if is_standard_normal(v) and not v.unit}
+    normals = {
+        v.args[0]: v for v in reachable([log_weight]) if is_standard_normal(v) and not v.unit
+    }
     over = bits_of(normals) & ~bits_of(others)
     while over:
         squares, tangled = _squares(log_weight, over)
@@ -32,7 +36,9 @@ def condition_normals(log_weight: Vertex, others: Sequence[Vertex]) -> tuple[dic
     if not over:
         return {}, log_weight
     draws = [normals[u] for u in leaves(over)]
-    precision: dict[Vertex, dict[Vertex, list[Vertex]]] = {z: defaultdict(list, {z: [ONE]}) for z in draws}
+    precision: dict[Vertex, dict[Vertex, list[Vertex]]] = {
+        z: defaultdict(list, {z: [ONE]}) for z in draws
+    }
     pull: dict[Vertex, list[Vertex]] = {z: [] for z in draws}
     budget = Budget(100_000)
     for weight, form in squares:
@@ -64,7 +70,9 @@ def condition_normals(log_weight: Vertex, others: Sequence[Vertex]) -> tuple[dic
     for z, pivot, centre, slopes in reversed(steps):
         spread = mul(z, build.power(pivot, build.const(-0.5)))
         for known, start in ((modes, centre), (posterior, add(centre, spread))):
-            known[z] = build.subtract(start, add(build.ZERO, *(mul(s, known[o]) for o, s in slopes.items())))
+            known[z] = build.subtract(
+                start, add(build.ZERO, *(mul(s, known[o]) for o, s in slopes.items()))
+            )
     # The likelihood at the mode, times the volume about it: no large terms have to cancel.
     volume = [build.call("log", pivot) for _, pivot, _, _ in steps]
     volume += [build.power(mode, _TWO) for mode in modes.values()]
@@ -73,7 +81,9 @@ def condition_normals(log_weight: Vertex, others: Sequence[Vertex]) -> tuple[dic
     return posterior | levels, left
 
 
-def _squares(log_weight: Vertex, over: int) -> tuple[list[tuple[Vertex, dict[Vertex, Vertex]]], int]:
+def _squares(
+    log_weight: Vertex, over: int
+) -> tuple[list[tuple[Vertex, dict[Vertex, Vertex]]], int]:
     """The log weight as minus half the sum of weights times squared sums; and the draws that bar that."""
     squares, tangled = [], 0
     for term, coefficient in linear_form(log_weight, over).items():
@@ -81,7 +91,9 @@ def _squares(log_weight: Vertex, over: int) -> tuple[list[tuple[Vertex, dict[Ver
         moving = [factor for factor in factors if factor.sources & over]
         squared = [f for f in moving if f.op == "pow" and f.args[1] is _TWO]
         if len(moving) > 1 or moving != squared:
-            tangled |= bits_of(f for f in moving if f not in squared[:1]) & over or term.sources & over
+            tangled |= (
+                bits_of(f for f in moving if f not in squared[:1]) & over or term.sources & over
+            )
         elif moving:
             form = linear_form(moving[0].args[0], over)
             tangled |= bits_of(part for part in form if not is_standard_normal(part)) & over

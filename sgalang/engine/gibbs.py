@@ -30,15 +30,27 @@ class Gibbs:
         # A plain draw that only picks among tables, as of an expert, is drawn with the rows summed out.
         self._pickers: dict[Vertex, list[Vertex]] = {}
         for variant, picked in by_variant.items():
-            rivals = bits_of([*self._circuit.others, *(other for other in by_variant if other is not variant)])
-            plain = outcome_count(variant) and not bits_of(variant.args[1:]) and not variant.sources & rivals
-            if plain and all(has_one_row(option.data) for share in picked for option in share.args[1:]):
+            rivals = bits_of(
+                [*self._circuit.others, *(other for other in by_variant if other is not variant)]
+            )
+            plain = (
+                outcome_count(variant)
+                and not bits_of(variant.args[1:])
+                and not variant.sources & rivals
+            )
+            if plain and all(
+                has_one_row(option.data) for share in picked for option in share.args[1:]
+            ):
                 self._pickers[variant] = picked
         self.moved_sources = bits_of(self._pickers)
         cubes = {leaf: {s.data for s in self._circuit.shares if leaf in s.args} for leaf in leaves}
-        self.cost = self._circuit.cost + sum(move_cost(leaf.data, len(cubes[leaf])) for leaf in leaves)
+        self.cost = self._circuit.cost + sum(
+            move_cost(leaf.data, len(cubes[leaf])) for leaf in leaves
+        )
 
-    def proposal(self, worlds: Bindings, size: int, counts: Sequence[int], rng: np.random.Generator) -> dict[Vertex, Any]:
+    def proposal(
+        self, worlds: Bindings, size: int, counts: Sequence[int], rng: np.random.Generator
+    ) -> dict[Vertex, Any]:
         values = self._circuit.values(worlds)
         flows = self._circuit.flows(values, counts, rng.binomial)
         moved: dict[Vertex, Any] = {}
@@ -56,13 +68,17 @@ class Gibbs:
             held: Shares = worlds[leaf]
             pull, total = np.zeros(held.weights.shape), leaf.data.total
             for cube, count in cases[leaf].items():
-                pull += held.members(cube).reshape(len(pull), -1) * (count / (held.of(cube) + 1e-300))
+                pull += held.members(cube).reshape(len(pull), -1) * (
+                    count / (held.of(cube) + 1e-300)
+                )
                 total = total + count
             expected[leaf] = Shares(held.prior, held.weights * (pull - total), held.lines)
         rows = np.zeros((len(self._circuit.shares), size))
         for row, share in zip(rows, self._circuit.shares, strict=True):
             for at, leaf in enumerate(share.args[1:]):
-                members = expected[leaf].members(share.data).reshape(len(expected[leaf].weights), -1)
+                members = (
+                    expected[leaf].members(share.data).reshape(len(expected[leaf].weights), -1)
+                )
                 step = leaf.data.mass(share.data) + (expected[leaf].weights * members).sum(axis=0)
                 row += step * (values[share.args[0]] == at)
         return rows

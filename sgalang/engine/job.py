@@ -47,9 +47,15 @@ class _Stream:
 
     def __init__(self, fits: Sequence[Fit], free: int, seed: int) -> None:
         self._fits = fits
-        plain = bits_of(leaf for fit in fits if not fit.proposal and not fit.chains for leaf in fit.leaves)
+        plain = bits_of(
+            leaf for fit in fits if not fit.proposal and not fit.chains for leaf in fit.leaves
+        )
         fitted = [fit for fit in fits if fit.proposal]
-        spare = [f"{fit.leaves[0].data} fitted {at}" for fit in fitted for at in range(len(fit.leaves) + 2)]
+        spare = [
+            f"{fit.leaves[0].data} fitted {at}"
+            for fit in fitted
+            for at in range(len(fit.leaves) + 2)
+        ]
         self.prior = PriorDraws(leaves(free | plain), seed, spare)
         self.log_weight = build.add(build.ZERO, *(fit.log_weight for fit in fits if not fit.chains))
 
@@ -71,11 +77,21 @@ class _Stream:
 class Job:
     """`outputs` have been restated for what is known; `fits` hold the weights that this left."""
 
-    def __init__(self, outputs: Sequence[Vertex], fits: Sequence[Fit], seed: int, names: Names) -> None:
+    def __init__(
+        self, outputs: Sequence[Vertex], fits: Sequence[Fit], seed: int, names: Names
+    ) -> None:
         self.outputs, self.fits, self.seed = outputs, fits, seed
         weighted = [fit for fit in fits if not fit.chains and not fit.log_weight.sampled]
-        apart = weighted if math.prod(fit.efficiency for fit in weighted) < 0.1 and len(weighted) >= _MOST_WEIGHTED else []
-        self._apart = [(fit, _Stream([fit], 0, seed), WorldFunction([fit.log_weight], seed, names)) for fit in apart]
+        apart = (
+            weighted
+            if math.prod(fit.efficiency for fit in weighted) < 0.1
+            and len(weighted) >= _MOST_WEIGHTED
+            else []
+        )
+        self._apart = [
+            (fit, _Stream([fit], 0, seed), WorldFunction([fit.log_weight], seed, names))
+            for fit in apart
+        ]
         free = bits_of(outputs) & ~bits_of(fit.log_weight for fit in fits)
         self._stream = _Stream([fit for fit in fits if fit not in apart], free, seed)
         self.function = WorldFunction([*outputs, self._stream.log_weight], seed, names)
@@ -108,7 +124,9 @@ class Job:
             logs = function(own.leaves, count * spare, UnitDraw(0, 0, 0)).full[0] + own.log_weights
             if not (weights := normalised(logs)).any():
                 raise no_world_left()
-            picked = resampled(weights, count, generator(self.seed, repr(fit.leaves[0]), replicate, start))
+            picked = resampled(
+                weights, count, generator(self.seed, repr(fit.leaves[0]), replicate, start)
+            )
             worlds.leaves.update({leaf: values[picked] for leaf, values in own.leaves.items()})
         return worlds
 
@@ -116,5 +134,11 @@ class Job:
         worlds = self.worlds(replicate, start, count)
         values = self.function(worlds.leaves, count, UnitDraw(replicate, start // count, units))
         with np.errstate(invalid="ignore"):
-            drift = None if values.halves is None else values.full[:-1] - values.halves[:-1].mean(axis=1)
-            return Block(values.full[:-1], values.full[-1] + worlds.log_weights, drift, worlds.controls)
+            drift = (
+                None
+                if values.halves is None
+                else values.full[:-1] - values.halves[:-1].mean(axis=1)
+            )
+            return Block(
+                values.full[:-1], values.full[-1] + worlds.log_weights, drift, worlds.controls
+            )

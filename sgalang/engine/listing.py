@@ -21,7 +21,12 @@ _DOUBT = 2.5  # how many errors the averages are moved by, so that a close compa
 
 
 def evaluate_listed(
-    function: WorldFunction, worlds: Bindings, prior: Array, watched: int, settings: Settings, label: str
+    function: WorldFunction,
+    worlds: Bindings,
+    prior: Array,
+    watched: int,
+    settings: Settings,
+    label: str,
 ) -> Sample:
     """The function's last output is a log weight."""
     size, log_prior = len(prior), np.log(prior)
@@ -38,7 +43,9 @@ def evaluate_listed(
         with np.errstate(invalid="ignore"):
             for average in function.averages:
                 rows = np.array([found[average][0] for found in each])
-                pooled[average] = np.where((rows == rows[0]).all(axis=0), rows[0], rows.mean(axis=0))
+                pooled[average] = np.where(
+                    (rows == rows[0]).all(axis=0), rows[0], rows.mean(axis=0)
+                )
                 shifts = (rows - pooled[average]) * (_DOUBT / math.sqrt(REPLICATES - 1))
                 moved[average] = np.vstack([pooled[average], pooled[average] + shifts])
         for _, _, draw in tasks:  # a fault is traced among the units that met it
@@ -46,10 +53,14 @@ def evaluate_listed(
                 function.finish(worlds, each[draw.replicate], size, draw)
         values = function.finish(worlds, moved, size, tasks[0][2])
         sample = _sample(values[:, 0], log_prior, "exact enumeration, with sampled units")
-        errors, excess = _errors(values, sample, log_prior, watched, settings.tolerance, function, worlds, pooled, units)
+        errors, excess = _errors(
+            values, sample, log_prior, watched, settings.tolerance, function, worlds, pooled, units
+        )
         if excess <= 1 or units >= most:
             shortfall = OUT_OF_BUDGET if excess > 1 else ""
-            return replace(sample, units=units * REPLICATES, unit_errors=errors, shortfall=shortfall)
+            return replace(
+                sample, units=units * REPLICATES, unit_errors=errors, shortfall=shortfall
+            )
         units = min(most, units << min(max(1, math.ceil(math.log2(excess) * 1.2)), 5))
 
 
@@ -87,10 +98,17 @@ def _errors(
         if function.outputs[row].binary:  # each world's verdict must be beyond doubt
             excess = max(excess, noise**2 / (tolerance * sd) if sd else 4.0 * (noise > 0))
         elif sd > 1e-9 * noise and len(set(rows[0])) > 1:
-            excess = max(excess, errors[row] / (tolerance * sd), noise / (math.sqrt(tolerance) * sd))
+            excess = max(
+                excess, errors[row] / (tolerance * sd), noise / (math.sqrt(tolerance) * sd)
+            )
         elif errors[row]:
-            excess = max(excess, errors[row] / (tolerance / 4 * _sd_among_units(function, worlds, pooled, row)))
-        elif function.outputs[row].sampled and units < 2**14:  # units all alike may hide a rare kind
+            excess = max(
+                excess,
+                errors[row] / (tolerance / 4 * _sd_among_units(function, worlds, pooled, row)),
+            )
+        elif (
+            function.outputs[row].sampled and units < 2**14
+        ):  # units all alike may hide a rare kind
             excess = max(excess, 8.0)
     return errors, excess
 
@@ -101,5 +119,8 @@ def _sd_among_units(function: WorldFunction, worlds: Bindings, pooled: Bindings,
     copies = {leaf: values[np.zeros(size, dtype=int)] for leaf, values in worlds.items()}
     draw = UnitDraw(0, 0, 2, size)
     single = function.averaged(copies, size, draw)
-    nudged = {v: pooled[v][0] + step * np.nan_to_num(rows[1:2] - pooled[v][0]) for v, rows in single.items()}
+    nudged = {
+        v: pooled[v][0] + step * np.nan_to_num(rows[1:2] - pooled[v][0])
+        for v, rows in single.items()
+    }
     return float(np.nanstd(function.finish(copies, nudged, size, draw)[row]) / step) or 1e-300

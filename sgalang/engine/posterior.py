@@ -83,7 +83,9 @@ class Posterior:
     def components(self) -> list[Component]:
         """The factors, in groups that share no draw."""
         values = self.resolved([factor.value for factor in self.factors])
-        terms = [t for f, value in zip(self.factors, values, strict=True) for t in terms_of(value, f.log)]
+        terms = [
+            t for f, value in zip(self.factors, values, strict=True) for t in terms_of(value, f.log)
+        ]
         terms.sort(key=lambda term: (rank(term.value), term.kind, term.count))
         found = []
         for _, group in independent_groups((term.value.sources, term) for term in terms):
@@ -106,7 +108,9 @@ class Posterior:
         values = list(values)
         for step in range(max((len(c.solved.substitutions) for c in components), default=0)):
             each = (c.solved.substitutions[step : step + 1] for c in components)
-            values = substitute_all(values, {old: new for own in each for part in own for old, new in part.items()})
+            values = substitute_all(
+                values, {old: new for own in each for part in own for old, new in part.items()}
+            )
         return values
 
     def expectation(self, *factors: Vertex, keep: int = 0) -> Vertex | None:
@@ -133,7 +137,9 @@ class Posterior:
 
     def chance(self, assumptions: Mapping[str, bool]) -> float:
         values = ((self.model.inputs[name].value, holds) for name, holds in assumptions.items())
-        return self.mean(build.mul(build.ONE, *(v if holds else build.negation(v) for v, holds in values)))
+        return self.mean(
+            build.mul(build.ONE, *(v if holds else build.negation(v) for v, holds in values))
+        )
 
     def job(self, values: Sequence[Vertex]) -> Job:
         """For an analysis that chooses its own worlds."""
@@ -145,10 +151,18 @@ class Posterior:
     def uses_chains(self, values: Sequence[Vertex]) -> bool:
         """Whether worlds come from Markov chains, each of which costs far more than a plain draw."""
         logs = ((c, c.solved.log_weight) for c in self.bearing_on(self.resolved(values)))
-        return any(self._fit(c).chains for c, log in logs if log.sources and not all_worlds([log], _MOST_LISTED))
+        return any(
+            self._fit(c).chains
+            for c, log in logs
+            if log.sources and not all_worlds([log], _MOST_LISTED)
+        )
 
     def sample(
-        self, values: Sequence[Vertex], extras: Sequence[Vertex] = (), known: Sequence[bool] = (), label: str = ""
+        self,
+        values: Sequence[Vertex],
+        extras: Sequence[Vertex] = (),
+        known: Sequence[bool] = (),
+        label: str = "",
     ) -> Sample:
         """Joint draws of `values`, to the tolerance, and of `extras`, which come after them.
 
@@ -170,7 +184,9 @@ class Posterior:
     def names(self) -> dict[Vertex, str]:
         """What to call values in an error."""
         if not self._shared.names:
-            self._shared.names = {each.value: name for name, each in reversed(self.model.inputs.items())}
+            self._shared.names = {
+                each.value: name for name, each in reversed(self.model.inputs.items())
+            }
             self._shared.names |= self.model.node_names
         return self._shared.names
 
@@ -186,14 +202,19 @@ class Posterior:
             fits[solved.log_weight] = fit(solved, self.settings.seed, self.names, work)
         return fits[solved.log_weight]
 
-    def _ratio(self, parts: list[Vertex], components: Sequence[Component], keep: int) -> Vertex | None:
+    def _ratio(
+        self, parts: list[Vertex], components: Sequence[Component], keep: int
+    ) -> Vertex | None:
         """The mean of the product under the prior times these components' weights."""
         powers: dict[Vertex, float] = {}
         for component in components:
             if component.powers is None:
                 return None
             powers |= component.powers
-        if any(n < 0 or abs(n - round(n)) > 1e-9 for n in powers.values()) or sum(powers.values()) > _MOST_POWERS:
+        if (
+            any(n < 0 or abs(n - round(n)) > 1e-9 for n in powers.values())
+            or sum(powers.values()) > _MOST_POWERS
+        ):
             return None
         weight = [value for value, count in powers.items() for _ in range(round(count))]
         left, kept = list(weight), []

@@ -33,7 +33,10 @@ class PriorDraws:
             if leaf.op != "shares":
                 worlds[leaf], at = points[at], at + 1
             elif taken := shares.dimensions(leaf.data):
-                worlds[leaf], at = shares.from_uniforms(leaf.data, points[at : at + taken]), at + taken
+                worlds[leaf], at = (
+                    shares.from_uniforms(leaf.data, points[at : at + taken]),
+                    at + taken,
+                )
             else:
                 rng = generator(self._seed, leaf.data.name, replicate, start)
                 worlds[leaf] = shares.at_random(leaf.data, count, rng)

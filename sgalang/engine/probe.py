@@ -27,8 +27,13 @@ def probe_domains(posterior: Posterior) -> None:
     components = stated.bearing_on(guarded)
     for replacements in stated.held:
         guarded = substitute_all(guarded, replacements)
-    allowed = build.compare(">", build.add(build.ZERO, *(c.solved.log_weight for c in components)), build.const(-1e300))
-    outputs = [build.select(allowed, build.average(value), build.ZERO) for value in stated.restated(guarded, components)]
+    allowed = build.compare(
+        ">", build.add(build.ZERO, *(c.solved.log_weight for c in components)), build.const(-1e300)
+    )
+    outputs = [
+        build.select(allowed, build.average(value), build.ZERO)
+        for value in stated.restated(guarded, components)
+    ]
     function = WorldFunction(outputs, posterior.settings.seed, posterior.names)
     size = _WORLDS if function.leaves else 1
     while size > 16 and size * (function.world_cost + _UNITS * function.unit_cost) > 1e8:

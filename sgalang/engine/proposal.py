@@ -64,7 +64,11 @@ def fit_proposal(scores: Array, parts: int, rng: np.random.Generator) -> Proposa
         for weights, centre, total in zip(belonging, centres, sizes, strict=True):
             centred = scores - centre[:, None]
             spread = centred * weights @ centred.T / total
-            roots.append(np.linalg.cholesky(spread + np.diag(np.diag(spread) * 1e-12 + scores.var(axis=1) * 1e-13 + 1e-26)))
+            roots.append(
+                np.linalg.cholesky(
+                    spread + np.diag(np.diag(spread) * 1e-12 + scores.var(axis=1) * 1e-13 + 1e-26)
+                )
+            )
         proposal = Proposal(sizes / sizes.sum(), centres, np.array(roots))
         belonging = normalised(proposal.log_parts(scores).T).T
     return proposal

@@ -22,7 +22,9 @@ class Sample:
     replicates: int
     method: str
     units: int = 0  # sampled in each world
-    unit_errors: Array | None = None  # of each row's mean: what the replicates' spread does not show
+    unit_errors: Array | None = (
+        None  # of each row's mean: what the replicates' spread does not show
+    )
     controls: Array | None = None  # rows whose true mean is 0, to sharpen the others'
     shortfall: str = ""  # why it may be less accurate than was asked for
 
@@ -58,7 +60,9 @@ class Sample:
         return mean, math.hypot(error, 0 if self.unit_errors is None else self.unit_errors[row])
 
     def sd(self, row: int) -> float:
-        values = np.where(self.weights > 0, self.values[row] - self.values[row, np.argmax(self.weights)], 0)
+        values = np.where(
+            self.weights > 0, self.values[row] - self.values[row, np.argmax(self.weights)], 0
+        )
         with np.errstate(all="ignore"):
             return math.sqrt(dot(self.weights, np.square(values - dot(self.weights, values))))
 
@@ -114,4 +118,6 @@ def efficiency(log_weights: Array) -> float:
 def resampled(weights: Array, count: int, rng: np.random.Generator) -> Any:
     """Indices in proportion to the weights, by systematic resampling, in random order."""
     passed = np.cumsum(weights)
-    return rng.permutation(np.searchsorted(passed, (np.arange(count) + rng.random()) * (passed[-1] / count)))
+    return rng.permutation(
+        np.searchsorted(passed, (np.arange(count) + rng.random()) * (passed[-1] / count))
+    )

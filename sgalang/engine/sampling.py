@@ -30,7 +30,9 @@ def power_of_two_below(value: float) -> int:
     return 1 << int(math.log2(max(value, 1)))
 
 
-def sample_worlds(job: Job, watched: int, known: Sequence[bool], settings: Settings, label: str) -> Sample:
+def sample_worlds(
+    job: Job, watched: int, known: Sequence[bool], settings: Settings, label: str
+) -> Sample:
     """The first `watched` outputs set the accuracy; those `known` need it only in their quantiles."""
     tolerance, work = settings.tolerance, work_allowed(settings.tolerance) / REPLICATES
     units, enough = 0, True
@@ -48,18 +50,28 @@ def sample_worlds(job: Job, watched: int, known: Sequence[bool], settings: Setti
     while True:
         job.prepare(count)
         starts = range(len(blocks[0]) * size, count, size)
-        tasks = [(replicate, start, size, units) for replicate in range(REPLICATES) for start in starts]
-        for task, block in zip(tasks, run_all(job.block, tasks, cost * size * len(tasks), settings, label), strict=True):
+        tasks = [
+            (replicate, start, size, units) for replicate in range(REPLICATES) for start in starts
+        ]
+        for task, block in zip(
+            tasks, run_all(job.block, tasks, cost * size * len(tasks), settings, label), strict=True
+        ):
             drift = None if block.drift is None else block.drift[:watched].astype(np.float32)
             blocks[task[0]].append(replace(block, drift=drift))
         sample = _gathered([block for each in blocks for block in each], job, units)
-        excess = max((_excess(sample, row, tolerance) for row in range(watched) if not known[row]), default=0)
-        excess = max(excess, math.sqrt(wanted * REPLICATES / 8 / sample.effective_size) if job.fits else 0)
+        excess = max(
+            (_excess(sample, row, tolerance) for row in range(watched) if not known[row]), default=0
+        )
+        excess = max(
+            excess, math.sqrt(wanted * REPLICATES / 8 / sample.effective_size) if job.fits else 0
+        )
         if excess <= 1 or count >= most:
             break
         count = min(most, count * (2 if excess < 2.5 else 4))
     shortfalls = [fit.chains.shortfall for fit in job.fits if fit.chains]
-    shortfalls.append("" if enough else "the budget allowed too few units in each world to keep their noise out")
+    shortfalls.append(
+        "" if enough else "the budget allowed too few units in each world to keep their noise out"
+    )
     shortfalls.append("" if sample.effective_size >= 200 else "very few worlds fit what is known")
     return replace(sample, shortfall=next(filter(None, shortfalls), ""))
 
@@ -82,11 +94,20 @@ def _gathered(blocks: Sequence[Block], job: Job, units: int) -> Sample:
     values = np.concatenate([block.values for block in blocks], axis=1)
     controls = [block.controls for block in blocks if block.controls is not None]
     usable = controls and len(weights) >= 12 * len(controls[0]) and weights.min() == weights.max()
-    sample = Sample(values, weights, REPLICATES, job.method, units, controls=np.concatenate(controls, axis=1) if usable else None)
+    sample = Sample(
+        values,
+        weights,
+        REPLICATES,
+        job.method,
+        units,
+        controls=np.concatenate(controls, axis=1) if usable else None,
+    )
     if not units:
         return sample
     # Halving the units moves a mean by at least as much as is left of their bias.
     drift = np.concatenate([block.drift for block in blocks if block.drift is not None], axis=1)
     errors = np.zeros(len(values))
-    errors[: len(drift)] = [abs(dot(weights, np.nan_to_num(row, posinf=0, neginf=0))) for row in drift]
+    errors[: len(drift)] = [
+        abs(dot(weights, np.nan_to_num(row, posinf=0, neginf=0))) for row in drift
+    ]
     return replace(sample, unit_errors=errors)

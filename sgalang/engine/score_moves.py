@@ -34,8 +34,12 @@ class ScoreMoves:
         spread += np.diag(np.diag(spread) * (1e-12 if size > 20 * count else count / size) + 1e-24)
         root = np.linalg.cholesky(spread)
         white = np.linalg.solve(root, scores - centre)
-        turned = math.sqrt(1 - self._turn**2) * white + self._turn * rng.standard_normal(scores.shape)
-        rate = attempt(centre + root @ turned, 0.5 * (np.square(turned) - np.square(white)).sum(axis=0))
+        turned = math.sqrt(1 - self._turn**2) * white + self._turn * rng.standard_normal(
+            scores.shape
+        )
+        rate = attempt(
+            centre + root @ turned, 0.5 * (np.square(turned) - np.square(white)).sum(axis=0)
+        )
         self._turn = min(1.0, self._turn * math.exp(2 * (rate - 0.25)))
 
         # A step along the gap between two other chains, at any scale: for ridges, funnels and modes.

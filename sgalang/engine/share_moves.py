@@ -62,7 +62,9 @@ def _listed(held: Shares, cases: CubeCounts, rng: np.random.Generator) -> Shares
     # Within a class the cases say nothing, so its split is the prior's.
     for kind in np.flatnonzero(np.bincount(kinds) > 1):
         alike = kinds == kind
-        weights[alike] *= normalised_gammas(np.repeat(prior.alpha[alike, None], weights.shape[1], axis=1), rng)
+        weights[alike] *= normalised_gammas(
+            np.repeat(prior.alpha[alike, None], weights.shape[1], axis=1), rng
+        )
     return Shares(prior, weights)
 
 
@@ -86,7 +88,9 @@ def _unlisted(held: Shares, cases: CubeCounts, rng: np.random.Generator) -> Shar
     # The types that hold no case share what is left as the prior does.
     free = totals == 0
     parts = np.where(free, 1 - rng.random(free.shape) ** (1 / prior.total), 0)
-    gammas = rng.standard_gamma(totals) + broken_stick(parts) * rng.standard_gamma(prior.total, free.shape[1])
+    gammas = rng.standard_gamma(totals) + broken_stick(parts) * rng.standard_gamma(
+        prior.total, free.shape[1]
+    )
     return Shares(prior, gammas / gammas.sum(axis=0), np.where(pinned, lines, fresh))
 
 
@@ -101,7 +105,9 @@ def _retype(held: Shares, cases: CubeCounts, rng: np.random.Generator) -> None:
     for atom in range(_RETYPED):
         step = rng.integers(1, len(space.table), size=lines.shape[1:], dtype=np.int16)
         offered = (lines[atom] + step) % len(space.table)
-        now, then = (space.table[each[blocks], cells] == values[:, None] for each in (lines[atom], offered))
+        now, then = (
+            space.table[each[blocks], cells] == values[:, None] for each in (lines[atom], offered)
+        )
         after = np.maximum(chances + held.weights[atom] * (then * 1.0 - now), 1e-300)
         gain = in_block @ (seen * np.log(after / np.maximum(chances, 1e-300)))
         # Barker's rule: with no cases in a block, always accepting would only swing to and fro.

@@ -93,7 +93,9 @@ def normalised_gammas(shapes: Array, rng: np.random.Generator) -> Array:
     gammas = rng.standard_gamma(shapes)
     if shapes.sum(axis=0).min() < 0.2:  # all might underflow, so work with their logs
         with np.errstate(divide="ignore"):
-            logs = np.log(rng.standard_gamma(shapes + 1)) + np.log(rng.random(shapes.shape)) / shapes
+            logs = (
+                np.log(rng.standard_gamma(shapes + 1)) + np.log(rng.random(shapes.shape)) / shapes
+            )
         gammas = np.exp(logs - logs.max(axis=0))
     gammas += TINY * (shapes > 0)
     return gammas / gammas.sum(axis=0)
@@ -105,4 +107,6 @@ def at_random(prior: Dirichlet, count: int, rng: np.random.Generator) -> Shares:
     parts = 1 - rng.random((prior.atoms, count)) ** (1 / prior.total)
     parts[-1] = 1
     shape = prior.atoms, prior.space.blocks, count
-    return Shares(prior, broken_stick(parts), rng.integers(len(prior.space.table), size=shape, dtype=np.int16))
+    return Shares(
+        prior, broken_stick(parts), rng.integers(len(prior.space.table), size=shape, dtype=np.int16)
+    )

@@ -60,7 +60,9 @@ def _scrambled(seed: int, name: str, dimension: int) -> NDArray[np.uint32]:
     digit = np.uint32(1) << np.arange(_DIGITS, dtype=np.uint32)
     columns = random[:, :-1] & (digit - 1) | digit
     chosen = directions(dimension)[:, None] & digit > 0
-    return np.column_stack([np.bitwise_xor.reduce(columns[:, None] * chosen, axis=2), random[:, -1]])
+    return np.column_stack(
+        [np.bitwise_xor.reduce(columns[:, None] * chosen, axis=2), random[:, -1]]
+    )
 
 
 class Sobol:
@@ -68,7 +70,9 @@ class Sobol:
 
     def __init__(self, names: Sequence[str], seed: int) -> None:
         each = [_scrambled(seed, name, dimension) for dimension, name in enumerate(names)]
-        self._numbers = np.array(each, dtype=np.uint32).reshape(len(names), REPLICATES, _INDEX_BITS + 1)
+        self._numbers = np.array(each, dtype=np.uint32).reshape(
+            len(names), REPLICATES, _INDEX_BITS + 1
+        )
 
     def points(self, replicate: int, start: int, count: int) -> NDArray[np.float64]:
         """A row for each name, strictly between 0 and 1. `count` is a power of 2 and divides `start`."""
@@ -77,7 +81,9 @@ class Sobol:
         first = [bit for bit in range(_INDEX_BITS) if start >> bit & 1]
         codes[:, 0] = np.bitwise_xor.reduce(numbers[:, [*first, -1]], axis=1)
         for bit in range(count.bit_length() - 1):
-            np.bitwise_xor(codes[:, : 1 << bit], numbers[:, bit, None], codes[:, 1 << bit : 2 << bit])
+            np.bitwise_xor(
+                codes[:, : 1 << bit], numbers[:, bit, None], codes[:, 1 << bit : 2 << bit]
+            )
         points = codes + 0.5
         points *= 2.0**-_DIGITS
         return points

@@ -48,7 +48,10 @@ def condition_discrete(weights: Sequence[Vertex]) -> tuple[dict[Vertex, Vertex],
     drawn: dict[int, Vertex] = {}
     for variable, bucket in reversed(buckets):
         name = f"{draws[variable].args[0].data} given" if variable in draws else f"{label} step"
-        alone = variable in draws and sum(d.args[0] is draws[variable].args[0] for d in draws.values()) == 1
+        alone = (
+            variable in draws
+            and sum(d.args[0] is draws[variable].args[0] for d in draws.values()) == 1
+        )
         u = source(name if alone else f"{name} {variable}")
         drawn[variable] = _draw_given(variable, bucket, network, drawn, u)
     restated = {draw: drawn[variable] for variable, draw in draws.items()}
@@ -66,11 +69,16 @@ def _draw_given(
     rows = [[ZERO] * count for _ in range(math.prod(sizes))]
     for key, weight in bucket.entries.items():
         assignment = dict(zip(bucket.scope, key, strict=True))
-        rows[sum(assignment[other] * stride for other, stride in strides.items())][assignment[variable]] = weight
+        rows[sum(assignment[other] * stride for other, stride in strides.items())][
+            assignment[variable]
+        ] = weight
     for row in rows:
         total = build.add(*row)
         possible = build.compare(">", total)
-        row[:] = [build.select(possible, build.divide(w, total), ZERO if at else ONE) for at, w in enumerate(row)]
+        row[:] = [
+            build.select(possible, build.divide(w, total), ZERO if at else ONE)
+            for at, w in enumerate(row)
+        ]
     index = build.weighted((float(stride), drawn[other]) for other, stride in strides.items())
     chances = [build.lookup(index, column) for column in zip(*rows, strict=True)]
     if count == 2:
@@ -84,10 +92,17 @@ def _sources(restated: dict[Vertex, Vertex]) -> dict[Vertex, Vertex]:
     flat = iter(substitute_all([arg for draw in restated for arg in draw.args[1:]], restated))
     for draw, value in restated.items():
         parameters = [next(flat) for _ in draw.args[1:]]
-        starts, stops = zip(*(stretch(draw, v, parameters) for v in range(int(draw.high) + 1)), strict=True)
-        ends.setdefault(draw.args[0], []).append((build.lookup(value, starts), build.lookup(value, stops)))
+        starts, stops = zip(
+            *(stretch(draw, v, parameters) for v in range(int(draw.high) + 1)), strict=True
+        )
+        ends.setdefault(draw.args[0], []).append(
+            (build.lookup(value, starts), build.lookup(value, stops))
+        )
     squeezed = {}
     for u, each in ends.items():
-        start, stop = build.extreme("max", (a for a, _ in each)), build.extreme("min", (b for _, b in each))
+        start, stop = (
+            build.extreme("max", (a for a, _ in each)),
+            build.extreme("min", (b for _, b in each)),
+        )
         squeezed[u] = build.add(start, build.mul(build.subtract(stop, start), u))
     return squeezed

@@ -56,7 +56,9 @@ class Tape:
                 kernel: Kernel = partial(_row_sum, vertex.data, rows, inner[vertex])
                 self.cost += rows.cost * len(vertex.data.weights)
             else:
-                kernel = partial(cancelling_add if vertex in exacting else KERNELS[vertex.op], vertex)
+                kernel = partial(
+                    cancelling_add if vertex in exacting else KERNELS[vertex.op], vertex
+                )
                 self.cost += _cost(vertex) * (3 if vertex in exacting else 1)
             steps.append((kernel, slots[vertex], reads, [s for s in set(reads) if s not in kept]))
             kept.update(reads)
@@ -90,7 +92,9 @@ def _cost(vertex: Vertex) -> float:
         return 60.0 if vertex.op == "log_density" or (tabulated and not vertex.whole) else 600.0
     if vertex.op in ("share", "response"):
         return sum(2.0 * option.data.atoms for option in vertex.args if option.op == "shares")
-    return {"call": 8.0, "pow": 12.0, "check": 3.0, "programme": 2e6}.get(vertex.op, 0.6 * len(vertex.args))
+    return {"call": 8.0, "pow": 12.0, "check": 3.0, "programme": 2e6}.get(
+        vertex.op, 0.6 * len(vertex.args)
+    )
 
 
 def _must_cancel(order: Sequence[Vertex]) -> set[Vertex]:
@@ -100,7 +104,9 @@ def _must_cancel(order: Sequence[Vertex]) -> set[Vertex]:
     """
     tested: set[Vertex] = set()
     for vertex in reversed(order):
-        if vertex.op in ("compare", "quantile") or (vertex in tested and vertex.op in ("add", "mul", "call")):
+        if vertex.op in ("compare", "quantile") or (
+            vertex in tested and vertex.op in ("add", "mul", "call")
+        ):
             scaling = vertex.op != "add" or len(vertex.args) == 1
             tested.update(vertex.args if scaling else ())
     sums = (v for v in order if v.op == "add" and not v.whole and (not v.unit or v in tested))
@@ -109,7 +115,9 @@ def _must_cancel(order: Sequence[Vertex]) -> set[Vertex]:
 
 def _may_cancel(vertex: Vertex) -> bool:
     offset, *weights = vertex.data
-    if len(weights) == 1 and (not offset or vertex.args[0].op == "draw" and not vertex.args[0].whole):
+    if len(weights) == 1 and (
+        not offset or (vertex.args[0].op == "draw" and not vertex.args[0].whole)
+    ):
         return False
     signs = {offset > 0} if offset else set()
     for weight, term in zip(weights, vertex.args, strict=True):

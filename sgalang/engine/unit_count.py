@@ -32,7 +32,9 @@ def units_needed(job: Job, watched: int, tolerance: float, most: int) -> tuple[i
             return count, True
         weights = normalised(values.full[-1] + worlds.log_weights)
         pairs = list(zip(values.full, values.halves, strict=True))
-        shares = [_noise_share(*pair, weights, at >= len(smooth)) for at, pair in enumerate(pairs[:-1])]
+        shares = [
+            _noise_share(*pair, weights, at >= len(smooth)) for at, pair in enumerate(pairs[:-1])
+        ]
         with np.errstate(invalid="ignore"):
             gaps = np.nan_to_num(np.diff(values.halves[-1], axis=0)[0] / 2, posinf=0, neginf=0)
         # The gap between the halves of a net overstates the noise of the whole, about twice.

@@ -32,13 +32,19 @@ class UnitDraw:
 
 
 class UnitAverager:
-    def __init__(self, averages: Sequence[Vertex], sobol: Sobol, noise: Sequence[Vertex], seed: int) -> None:
+    def __init__(
+        self, averages: Sequence[Vertex], sobol: Sobol, noise: Sequence[Vertex], seed: int
+    ) -> None:
         self.averages = averages
         self._sobol, self._noise, self._seed = sobol, noise, seed
         self._roots = list(dict.fromkeys(arg for average in averages for arg in average.args))
         self.inputs = world_inputs(self._roots)
-        moving = reachable(self._roots, lambda v: v.unit and (v.sampled or v.sources & ~noise_bits()))
-        self._pooled = [v for v in moving if v.unit and not v.sampled and not v.sources & ~noise_bits()]
+        moving = reachable(
+            self._roots, lambda v: v.unit and (v.sampled or v.sources & ~noise_bits())
+        )
+        self._pooled = [
+            v for v in moving if v.unit and not v.sampled and not v.sources & ~noise_bits()
+        ]
         self._pool_tape = Tape(self._pooled)
         self._tape = Tape(self._roots, {*self.inputs, *self._pooled})
         self.cost = self._tape.cost + len(averages)
@@ -46,7 +52,9 @@ class UnitAverager:
     def __call__(self, worlds: Bindings, size: int, draw: UnitDraw) -> list[Array]:
         """For each average, rows for all the units, for their first half, and for their second."""
         results = [np.zeros((3, size)) for _ in self.averages]
-        for part, axis, count, bindings in self._blocks(worlds, size, draw, self._pooled, self._pool_tape):
+        for part, axis, count, bindings in self._blocks(
+            worlds, size, draw, self._pooled, self._pool_tape
+        ):
             values = dict(zip(self._roots, self._tape(bindings), strict=True))
             for average, result in zip(self.averages, results, strict=True):
                 if average.op == "quantile":
@@ -55,7 +63,10 @@ class UnitAverager:
                     continue
                 units = np.moveaxis(values[average.args[0]], axis, 0)
                 with np.errstate(invalid="ignore"):
-                    halves = units[: len(units) // 2].sum(axis=0), units[len(units) // 2 :].sum(axis=0)
+                    halves = (
+                        units[: len(units) // 2].sum(axis=0),
+                        units[len(units) // 2 :].sum(axis=0),
+                    )
                     result[1, part] += halves[0] * (2 / count)
                     result[2, part] += halves[1] * (2 / count)
         for average, result in zip(self.averages, results, strict=True):
@@ -64,9 +75,13 @@ class UnitAverager:
                     result[0] = (result[1] + result[2]) / 2
         return results
 
-    def trace(self, average: Vertex, worlds: Bindings, bad: Any, draw: UnitDraw, names: Names) -> None:
+    def trace(
+        self, average: Vertex, worlds: Bindings, bad: Any, draw: UnitDraw, names: Names
+    ) -> None:
         """Raise the fault, if it is one, behind the NaNs that `bad` marks."""
-        for part, axis, _, bindings in self._blocks(worlds, len(bad), draw, self._noise, Tape(self._noise)):
+        for part, axis, _, bindings in self._blocks(
+            worlds, len(bad), draw, self._noise, Tape(self._noise)
+        ):
             if bad[part].any():
                 trace(average.args, bindings, names, wanted=np.expand_dims(bad[part], axis))
 
@@ -83,7 +98,10 @@ class UnitAverager:
         for offset in range(0, count, piece):
             start = (draw.position * max(draw.sets * count, 1) + offset) % 2**30
             points = self._sobol.points(draw.replicate, start, sets * piece)
-            pool = [each.reshape(sets, piece)[order] for each in tape(dict(zip(self._noise, points, strict=True)))]
+            pool = [
+                each.reshape(sets, piece)[order]
+                for each in tape(dict(zip(self._noise, points, strict=True)))
+            ]
             if 1 < sets < min(width, size):
                 pool = [np.tile(each, (-(-min(width, size) // sets), 1)) for each in pool]
             pool = pool if axis else [np.ascontiguousarray(each.T) for each in pool]
@@ -91,9 +109,14 @@ class UnitAverager:
                 part = slice(first, min(first + width, size))
                 turn = first % sets if sets > width else 0
                 own = slice(turn, turn + part.stop - first) if sets > 1 else slice(None)
-                bindings = {v: each[own] if axis else each[:, own] for v, each in zip(pooled, pool, strict=True)}
+                bindings = {
+                    v: each[own] if axis else each[:, own]
+                    for v, each in zip(pooled, pool, strict=True)
+                }
                 for vertex, value in worlds.items():
-                    bindings[vertex] = (value[part, None] if axis else value[None, part]) if value.shape else value
+                    bindings[vertex] = (
+                        (value[part, None] if axis else value[None, part]) if value.shape else value
+                    )
                 yield part, axis, count, bindings
 
 
@@ -106,7 +129,9 @@ def _quantiles(values: Array, weights: Array, level: Array) -> Array:
     for units in (slice(None), slice(len(values) // 2), slice(len(values) // 2, None)):
         counted = np.where(weights[units] > 0, values[units], np.inf)
         order = np.argsort(counted, axis=0)
-        ranked, weight = (np.take_along_axis(each, order, axis=0) for each in (counted, weights[units]))
+        ranked, weight = (
+            np.take_along_axis(each, order, axis=0) for each in (counted, weights[units])
+        )
         passed = np.cumsum(weight, axis=0)
         # Between the neighbours on either side, so that few units do not bias it.
         wanted, middles = level[0] * passed[-1], passed - weight / 2
@@ -114,7 +139,11 @@ def _quantiles(values: Array, weights: Array, level: Array) -> Array:
         above = np.minimum((middles < wanted).sum(axis=0), last)
         below, lanes = np.maximum(above - 1, 0), np.arange(values.shape[1])
         with np.errstate(all="ignore"):
-            part = (wanted - middles[below, lanes]) / (middles[above, lanes] - middles[below, lanes])
-            value = ranked[below, lanes] + np.nan_to_num(part).clip(0, 1) * (ranked[above, lanes] - ranked[below, lanes])
+            part = (wanted - middles[below, lanes]) / (
+                middles[above, lanes] - middles[below, lanes]
+            )
+            value = ranked[below, lanes] + np.nan_to_num(part).clip(0, 1) * (
+                ranked[above, lanes] - ranked[below, lanes]
+            )
         found.append(np.where((passed[-1] > 0) & ~np.isnan(counted).any(axis=0), value, np.nan))
     return np.array(found)

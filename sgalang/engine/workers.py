@@ -14,7 +14,11 @@ _WORTH_THREADS = 2e7  # nanoseconds of work
 
 
 def run_all(
-    work: Callable[..., T], tasks: Sequence[tuple[Any, ...]], cost: float, settings: Settings, label: str
+    work: Callable[..., T],
+    tasks: Sequence[tuple[Any, ...]],
+    cost: float,
+    settings: Settings,
+    label: str,
 ) -> list[T]:
     """`work(*task)` for each task, in order. `cost` is that of them all."""
     jobs = min(settings.jobs or os.cpu_count() or 1, len(tasks)) if cost > _WORTH_THREADS else 1

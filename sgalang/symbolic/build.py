@@ -53,7 +53,7 @@ def _by_cost(vertex: Vertex) -> tuple[bool, int]:
 
 def weighted(terms: Iterable[tuple[float, Vertex]], offset: float = 0.0) -> Vertex:
     """`offset` plus each weight times its vertex. Inner sums stay whole, so that they are shared."""
-    offsets = [offset]
+    offsets = [float(offset)]
     weights: dict[Vertex, list[float]] = {}
     for weight, term in terms:
         if term.op == "add" and len(term.args) == 1:
@@ -171,7 +171,9 @@ def power(base: Vertex, exponent: Vertex) -> Vertex:
     low, high = -math.inf, math.inf
     if base.low >= 0:
         with np.errstate(all="ignore"):
-            corners = np.power([[base.low], [base.high]], [exponent.low, exponent.high], dtype=float)
+            corners = np.power(
+                [[base.low], [base.high]], [exponent.low, exponent.high], dtype=float
+            )
         low, high = max(float(corners.min()), TINY * (base.low > 0)), float(corners.max())
     elif exponent.constant and exponent.data % 2 == 0:
         low = 0

@@ -97,7 +97,9 @@ def truncated(family: Family) -> Family:
     def quantile(u: Any, low: Any, high: Any, *own: Any) -> Any:
         below, mass = kept(low, high, own)
         value = family.quantile(np.clip(below + u * mass, TINY, BELOW_ONE), *own)
-        if family is NORMAL:  # far above the mean the CDF rounds to 1, but its mirror image is exact
+        if (
+            family is NORMAL
+        ):  # far above the mean the CDF rounds to 1, but its mirror image is exact
             mean, sd = own
             above, mirrored = kept(-high, -low, (-mean, sd))
             far = -family.quantile(above + (1 - u) * mirrored, -mean, sd)

@@ -27,7 +27,9 @@ class Function:
 def _floor(x: Any) -> Any:
     # 0.29 * 100 is just under 29 in binary.
     nearest = np.rint(x)
-    return np.where(np.abs(x - nearest) <= np.minimum(ROUNDING * np.abs(x), 1e-6), nearest, np.floor(x))
+    return np.where(
+        np.abs(x - nearest) <= np.minimum(ROUNDING * np.abs(x), 1e-6), nearest, np.floor(x)
+    )
 
 
 FUNCTIONS = {

@@ -14,7 +14,15 @@ from sgalang.symbolic.network import Network, discrete_bits
 from sgalang.symbolic.polynomial import ShareAverager
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.thresholds import with_thresholds_as_draws
-from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, leaves, noise_bits, rank, reachable
+from sgalang.symbolic.vertex import (
+    Vertex,
+    bits_of,
+    independent_groups,
+    leaves,
+    noise_bits,
+    rank,
+    reachable,
+)
 
 _DEEPEST = 90
 _EXPANSIONS = 1500
@@ -27,7 +35,9 @@ class Integrator:
     def __init__(self, over: int, table_entries: int = _TABLE_ENTRIES) -> None:
         self.over = over
         self._table_entries = table_entries
-        self._share_bits = bits_of(leaf for leaf in leaves(over & ~noise_bits()) if leaf.op == "shares")
+        self._share_bits = bits_of(
+            leaf for leaf in leaves(over & ~noise_bits()) if leaf.op == "shares"
+        )
         self._shares = ShareAverager(self._share_bits)
         self._known: dict[tuple[Vertex, ...], Vertex | None] = {}
         self._expansions = Budget(0)
@@ -69,7 +79,9 @@ class Integrator:
         return self.closest(simpler) if simpler.depth < 40 else build.average(simpler)
 
     def _groups(self, factors: Sequence[Vertex]) -> list[list[Vertex]]:
-        return [group for _, group in independent_groups((f.sources & self.over, f) for f in factors)]
+        return [
+            group for _, group in independent_groups((f.sources & self.over, f) for f in factors)
+        ]
 
     def _sum(self, integrand: Vertex, depth: int) -> Vertex:
         if not integrand.sources & self.over:
@@ -111,7 +123,10 @@ class Integrator:
             return Network(factors, discrete, self._entries).expectation(factors)
         if not shallow and (simpler := self._without_private_draws(factors)) is not None:
             return self._sum(simpler, depth)
-        if any(self._is_opaque(vertex, moving & ~discrete) for vertex in reachable(factors, self._moves)):
+        if any(
+            self._is_opaque(vertex, moving & ~discrete)
+            for vertex in reachable(factors, self._moves)
+        ):
             raise TooHard
         # The deepest first: it cannot be part of another, so its own noise comes free soonest.
         for at in reversed(range(len(factors))):
@@ -180,7 +195,10 @@ class Integrator:
     def _over_shares(self, factors: Sequence[Vertex]) -> Vertex:
         """Shares are averaged first, once for each value of the draws that pick among them."""
         for vertex in sorted(reachable(factors, lambda v: v.sources & self._share_bits), key=rank):
-            picks = (vertex.op == "share" and len(vertex.args) > 2) or vertex.op in ("select", "lookup")
+            picks = (vertex.op == "share" and len(vertex.args) > 2) or vertex.op in (
+                "select",
+                "lookup",
+            )
             if picks and vertex.sources & self._share_bits:
                 chooser, terms = vertex.args[0], []
                 if chooser.sources & self._share_bits or chooser.high > 64:

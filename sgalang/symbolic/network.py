@@ -93,7 +93,9 @@ class Network:
                 raise TooHard
             if outcome_count(vertex) and vertex.args[0].sources & over:
                 self.variables[vertex] = len(self.values)
-                self._tables[vertex] = self._variable(list(map(const, range(outcome_count(vertex)))))
+                self._tables[vertex] = self._variable(
+                    list(map(const, range(outcome_count(vertex))))
+                )
                 by_source.setdefault(vertex.args[0], []).append(vertex)
             else:
                 self._tables[vertex] = self._tabulate(vertex)

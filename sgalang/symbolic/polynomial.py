@@ -39,7 +39,9 @@ def joint_moment(prior: Dirichlet, powers: tuple[tuple[Cube, int], ...]) -> floa
             sum(rising) - math.lgamma(prior.total + degree + 1) + math.lgamma(prior.total)
         )
     total = 0.0
-    for taken in itertools.product(*(range(n * fit + 1) for n, fit in zip(others, fits, strict=True))):
+    for taken in itertools.product(
+        *(range(n * fit + 1) for n, fit in zip(others, fits, strict=True))
+    ):
         common = {pair for cube, n in zip(cubes, taken, strict=True) if n for pair in cube}
         if mass := prior.mass(tuple(sorted(common.union(cubes[0])))):
             size = sum(taken)
@@ -78,7 +80,9 @@ class ShareAverager:
                     weight *= self._moments.get(own) or self._moment(own, budget)
             by_rest.setdefault(monomial & others, []).append(weight)
         return build.weighted(
-            (weight, self._vertex(rest)) for rest, all_ in by_rest.items() for weight in _summed(all_)
+            (weight, self._vertex(rest))
+            for rest, all_ in by_rest.items()
+            for weight in _summed(all_)
         )
 
     def _powers(self, monomial: int) -> list[tuple[Vertex, int]]:
@@ -92,7 +96,9 @@ class ShareAverager:
         powers = self._powers(monomial)
         prior = powers[0][0].args[1].data
         cubes = tuple(sorted((variable.data, power) for variable, power in powers))
-        overlapping = any(not _apart(prior, a, b) for (a, _), (b, _) in itertools.combinations(cubes, 2))
+        overlapping = any(
+            not _apart(prior, a, b) for (a, _), (b, _) in itertools.combinations(cubes, 2)
+        )
         budget.spend(math.prod(power + 1 for _, power in cubes) / 4 if overlapping else 1)
         self._moments[monomial] = joint_moment(prior, cubes)
         return self._moments[monomial]
@@ -139,7 +145,11 @@ class ShareAverager:
                 for monomial, coefficient in part.items():
                     total[monomial] = total.get(monomial, 0) + weight * coefficient
             return total, max(degree for _, degree in parts)
-        if vertex.op == "pow" and vertex.args[1].constant and vertex.args[1].data in range(_MOST_DEGREE):
+        if (
+            vertex.op == "pow"
+            and vertex.args[1].constant
+            and vertex.args[1].data in range(_MOST_DEGREE)
+        ):
             parts = parts[:1] * int(vertex.args[1].data)
         elif vertex.op != "mul":
             raise TooHard

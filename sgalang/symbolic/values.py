@@ -14,7 +14,9 @@ MOST_VALUES = 64
 Values = frozenset[float] | None
 
 
-def possible_values(root: Vertex, known: dict[Vertex, Values] | None = None) -> tuple[float, ...] | None:
+def possible_values(
+    root: Vertex, known: dict[Vertex, Values] | None = None
+) -> tuple[float, ...] | None:
     """A few numbers that include every value of `root`, if there are such. `known` is a cache."""
     known = {} if known is None else known
 

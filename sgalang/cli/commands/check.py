@@ -16,7 +16,11 @@ def command(files: tuple[str, ...], strict: bool) -> None:
         for diagnostic in found:
             click.echo(diagnostic.render() + "\n", err=True)
         errors = sum(diagnostic.severity == "error" for diagnostic in found)
-        counts = [f"{n} {what}{'s' * (n > 1)}" for n, what in ((errors, "error"), (len(found) - errors, "warning")) if n]
+        counts = [
+            f"{n} {what}{'s' * (n > 1)}"
+            for n, what in ((errors, "error"), (len(found) - errors, "warning"))
+            if n
+        ]
         click.echo(f"{file}: {', '.join(counts) or 'ok'}")
         failed |= bool(found if strict else errors)
     raise click.exceptions.Exit(int(failed))
@@ -35,7 +39,13 @@ def _diagnostics(file: str) -> list[Diagnostic]:
     for name, view in model.views.items():
         try:
             warnings = compile_program(model.program, Variation(name)).warnings
-            found += (w for w in warnings if w.span and w.span.source is view.span.source and view.span.start <= w.span.start < view.span.end)
+            found += (
+                w
+                for w in warnings
+                if w.span
+                and w.span.source is view.span.source
+                and view.span.start <= w.span.start < view.span.end
+            )
         except SgaError as fault:
             found += fault.diagnostics
     return list(dict.fromkeys(found))

@@ -11,7 +11,9 @@ _MOST_COLUMNS = 4
 
 @click.command("models")
 @click.argument("file")
-@click.option("--top", type=click.IntRange(1, 4096), default=16, show_default=True, help="How many to list.")
+@click.option(
+    "--top", type=click.IntRange(1, 4096), default=16, show_default=True, help="How many to list."
+)
 @json_option
 @with_settings
 def command(file: str, top: int, as_json: bool, settings: Settings) -> None:
@@ -30,11 +32,21 @@ def command(file: str, top: int, as_json: bool, settings: Settings) -> None:
         return click.echo(plain.as_json({"format": 1, "count": total, "models": members}))
     rows = [["weight", *names, "model"]]
     for member in members:
-        answers = [percent(a.mean) if queries[n].claim else figure(a.mean, a.error) if a.mean is not None else "no mean" for n, a in member.answers.items()]
+        answers = [
+            percent(a.mean)
+            if queries[n].claim
+            else figure(a.mean, a.error)
+            if a.mean is not None
+            else "no mean"
+            for n, a in member.answers.items()
+        ]
         rows.append([percent(member.weight), *answers, wording.model_phrase(member.states)])
     click.echo("\n".join(table(rows, range(len(names) + 1), 0)))
     if total != len(members):
         of = f" of {count(total)}" if total else ""
-        click.echo(f"\nThese {len(members)}{of} models hold {percent(sum(m.weight for m in members))} of the weight.")
+        click.echo(
+            f"\nThese {len(members)}{of} models hold {percent(sum(m.weight for m in members))} of the weight."
+        )
     if len(queries) > len(names):
         click.echo(f"The answers to {len(queries) - len(names)} more queries are in --json.")
+    return None

@@ -4,16 +4,20 @@ import click
 
 from sgalang.cli.options import json_option, load_with_warnings, with_settings
 from sgalang.cli.watch import once_or_watching, watch_option
-from sgalang.files import Files
+from sgalang.files import Files, write_output
 from sgalang.settings import Settings
 
 
 @click.command("run")
 @click.argument("file")
 @json_option
+@click.option("--draws", metavar="OUT.csv", help="Write joint draws of the inputs and queries.")
+@click.option("--csv", metavar="OUT.csv", help="Write the summary of each query as a table.")
 @watch_option
 @with_settings
-def command(file: str, as_json: bool, watch: bool, settings: Settings) -> None:
+def command(
+    file: str, as_json: bool, draws: str | None, csv: str | None, watch: bool, settings: Settings
+) -> None:
     """Answer everything that FILE asks."""
     from sgalang import plain
     from sgalang.cli.summary import summary
@@ -21,6 +25,12 @@ def command(file: str, as_json: bool, watch: bool, settings: Settings) -> None:
 
     def job(files: Files) -> None:
         result = run(load_with_warnings(files), settings)
+        if draws or csv:
+            from sgalang.compare.tables import draws_csv, summary_csv
+
+            for path, table in ((draws, draws_csv), (csv, summary_csv)):
+                if path:
+                    write_output(path, table(result), files)
         click.echo(plain.as_json(result) if as_json else summary(result))
 
     once_or_watching(file, watch, job)

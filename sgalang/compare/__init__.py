@@ -1,0 +1,1 @@
+"""Answers side by side: sites, populations, views and revisions."""

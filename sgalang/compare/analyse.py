@@ -1,0 +1,5 @@
+from sgalang.result import Result
+
+
+def extend(result: Result) -> None:
+    pass

@@ -1,0 +1,5 @@
+from sgalang.result import Result
+
+
+def lines(result: Result) -> list[str]:
+    return []

@@ -1,0 +1,1 @@
+"""What further observations and case studies would teach, and which are worth their cost."""

@@ -1,0 +1,11 @@
+from dataclasses import dataclass
+
+
+@dataclass
+class PlanResult:
+    pass
+
+
+@dataclass
+class BudgetResult:
+    pass

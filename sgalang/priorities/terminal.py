@@ -1,0 +1,9 @@
+from sgalang.result import Result
+
+
+def lines(result: Result) -> list[str]:
+    return []
+
+
+def closing_lines(result: Result) -> list[str]:
+    return []
