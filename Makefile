@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo install test lint benchmark
+
+demo: install
+	mkdir -p out
+	$(BIN)/sga run examples/microcredit.sga
+	$(BIN)/sga report examples/microcredit.sga -o out/microcredit.html
+
+install: $(VENV)/installed
+
+test: $(VENV)/installed-test
+	$(BIN)/pytest -q -n auto
+
+lint: $(VENV)/installed-test $(VENV)/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: $(VENV)/installed-benchmark
+	npm install --no-save --no-package-lock --prefix benchmarks @quri/squiggle-lang
+	$(BIN)/python benchmarks/run.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
