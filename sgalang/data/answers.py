@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from sgalang.data.answer_file import Answer, answers_in
 from sgalang.data.cells import listed, loose, matching
 from sgalang.data.faults import BadCell, Faults
-from sgalang.data.values import is_binary, node_value, value_names
+from sgalang.data.values import is_binary, node_value, table_values, value_names
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.files import Files
 from sgalang.model import Node
@@ -137,11 +137,12 @@ def _level(node: Node, level: str) -> int:
 
 
 def _position(node: Node, written: str) -> int:
-    value = node_value(node, written)
+    values = table_values(node)
+    value = node_value(replace(node, values=values), written)
     if math.isnan(value):
         hint = f"write one of {listed(value_names(node))}"
         raise BadCell(f"this row does not say which value of `{node.name}` it is about", hint)
-    return int(value) if node.levels else (node.values or ()).index(value)
+    return values.index(value)
 
 
 def _row(node: Node, answers: dict[int, Answer]) -> tuple[float, ...]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sgalang.compile.attributes import form_of
 from sgalang.data.answers import given_text, row_keys
+from sgalang.data.unanswered import unanswered_populations
 from sgalang.data.values import is_binary, value_names
-from sgalang.model import Model, Node, Population
+from sgalang.model import Node, Population
 from sgalang.syntax import ast
+from sgalang.syntax.program import Program
 
 # The words of the certainty scale, as an expert is told them.
 CERTAINTY_MEANINGS = {
@@ -64,37 +66,30 @@ PRACTICE = Question(
 )
 
 
-def is_elicited(declaration: ast.Declaration) -> bool:
-    call = declaration.value if isinstance(declaration, ast.Node) else None
-    return isinstance(call, ast.Call) and call.function.id == "elicited"
-
-
-def forms_for(model: Model, untitled: str) -> list[Form]:
+def forms_for(program: Program, untitled: str) -> list[Form]:
     """A form for each population that declares elicited nodes, as their answers are its own."""
+    title = next((d.text for d in program.declarations if isinstance(d, ast.Title)), untitled)
     asked: set[int] = set()
     forms = []
-    for population in model.populations.values():
+    for population in unanswered_populations(program):
         nodes = [
             node
             for node in population.nodes.values()
-            if is_elicited(node.declaration) and id(node.declaration) not in asked
+            if form_of(node.declaration) == "elicited" and id(node.declaration) not in asked
         ]
         asked.update(id(node.declaration) for node in nodes)
         if nodes:
+            # The author's order is the one that tells the story.
+            nodes.sort(key=lambda n: (n.declaration.span.source.name, n.declaration.span.start))
             block = population.declaration
-            questions = tuple(_question(node, _parents(node, population)) for node in nodes)
+            questions = tuple(_question(node, population) for node in nodes)
             name, setting = (block.name.id, block.label or block.name.id) if block else (None, None)
-            forms.append(Form(model.title or untitled, name, setting, questions))
+            forms.append(Form(title, name, setting, questions))
     return forms
 
 
-def _parents(node: Node, population: Population) -> list[Node]:
-    call = node.declaration.value
-    assert isinstance(call, ast.Call)
-    return [population.nodes[name.id] for name in call.arguments if isinstance(name, ast.Name)]
-
-
-def _question(node: Node, parents: Sequence[Node]) -> Question:
+def _question(node: Node, population: Population) -> Question:
+    parents = [population.nodes[name] for name in node.parents]
     situations = tuple(
         Situation(
             given_text(parents, key),

@@ -42,13 +42,18 @@ def node_value(node: Node, cell: Cell, as_number: Callable[[Cell], float] = numb
     raise _not_a_value(node, cell)
 
 
+def table_values(node: Node) -> tuple[float, ...]:
+    """The values that a table has rows for. A node with no equation counts as binary."""
+    return node.values or tuple(map(float, range(len(node.levels) or 2)))
+
+
 def is_binary(node: Node) -> bool:
-    return not node.levels and set(node.values or ()) == {0, 1}
+    return not node.levels and set(table_values(node)) == {0, 1}
 
 
 def value_names(node: Node) -> tuple[str, ...]:
     """The values of a discrete node, as a user writes them."""
-    return node.levels or tuple(map(text, node.values or ()))
+    return node.levels or tuple(map(text, table_values(node)))
 
 
 def _not_a_value(node: Node, cell: Cell) -> BadCell:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from sgalang.data.answers import ExpertTable, check_answered_nodes, read_answers
@@ -106,3 +108,8 @@ def test_levels_are_compared_in_their_order():
 def test_only_parents_can_be_increasing():
     with pytest.raises(SgaError, match="`increasing` takes parents of `Y`"):
         review_tables(node("Y", "increasing: K"), [X], [])
+
+
+def test_a_parent_with_no_equation_counts_as_binary():
+    files = files_of(a="A;Y;X=0;;0.25;10\nA;Y;X=1;;0.5;10\n")
+    assert read_answers(files, Y, [replace(X, values=None)]) == (binary("A", 0.25, 0.5),)

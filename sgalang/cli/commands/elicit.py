@@ -1,0 +1,62 @@
+"""`sga elicit`: forms for experts."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+
+@click.command("elicit")
+@click.argument("file")
+@click.option(
+    "-o",
+    "--out",
+    metavar="FOLDER",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where to write the forms. By default, beside FILE.",
+)
+@click.option("--force", is_flag=True, help="Replace a spreadsheet that may hold answers.")
+def command(file: str, out: Path | None, force: bool) -> None:
+    """Make forms for experts to fill in.
+
+    For the `elicited` nodes of FILE: a web page, and a spreadsheet with the same questions.
+    """
+    from sgalang.data.form_page import form_page
+    from sgalang.data.form_sheet import form_sheet
+    from sgalang.data.questions import forms_for
+    from sgalang.diagnostics import error
+    from sgalang.files import Files, write_whole
+    from sgalang.syntax.program import load_program
+
+    folder, stem = out or Path(file).parent, Path(file).stem
+    forms = forms_for(load_program(Files(file)), untitled=stem)
+    if not forms:
+        hint = 'declare one, as in `node Y "The child is well" ~ elicited(X, K)`'
+        raise error(f"{file} has no elicited nodes to ask about", hint=hint)
+
+    contents = {}
+    for form in forms:
+        name = "-".join(filter(None, (stem, form.population, "form")))
+        contents[folder / f"{name}.html"] = form_page(form)
+        contents[folder / f"{name}.xlsx"] = form_sheet(form)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, content in contents.items():
+            if (
+                path.suffix == ".xlsx"
+                and not force
+                and path.exists()
+                and path.read_bytes() != content
+            ):
+                hint = "move it away, or add --force to replace it"
+                raise error(f"{path} is already there, and may hold someone's answers", hint=hint)
+    except OSError as problem:
+        raise error(f"cannot write to {problem.filename}: {problem.strerror}") from None
+    for path, content in contents.items():
+        write_whole(path, content)
+        click.echo(f"Wrote {path}")
+    click.echo(
+        "Send each expert the page or the spreadsheet. Name the files that come back in each "
+        'elicited node: { from: "first.csv", "second.xlsx" }'
+    )
