@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 from importlib.resources import files
+from importlib.util import cache_from_source
 from typing import Any
 
 import lark
@@ -97,8 +98,12 @@ def _depth_of_if(condition: Built, then: Built, otherwise: Built) -> float:
 @cache
 def _grammar() -> tuple[lark.Lark, dict[str, str]]:
     """The parser, and the name that it has for each sign and keyword."""
+    path = files("sgalang.grammar").joinpath("sga.lark")
     grammar = lark.Lark(
-        files("sgalang.grammar").joinpath("sga.lark").read_text(encoding="utf-8"),
+        path.read_text(encoding="utf-8"),
+        # Building the table is a third of a small file's check. It is a pickle, so it is kept with
+        # the package's own bytecode, never in the shared temporary folder.
+        cache=cache_from_source(str(path)).removesuffix(".pyc") + ".lalr",
         parser="lalr",
         lexer="basic",
         transformer=_TreeBuilder(),
