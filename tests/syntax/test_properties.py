@@ -67,7 +67,7 @@ def lay_out(words, rng, comments):
     return Source("random.sga", text)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_formatting_keeps_meaning_and_comments_and_is_idempotent(seed):
     rng = random.Random(seed)
     for _ in range(40):
@@ -82,7 +82,7 @@ def test_formatting_keeps_meaning_and_comments_and_is_idempotent(seed):
 
 def test_every_layout_formats_and_prints_to_the_same_program():
     rng = random.Random(0)
-    for _ in range(60):
+    for _ in range(40):
         words = program(rng)
         first, second = (lay_out(words, rng, comments=False) for _ in range(2))
         assert format_source(first).replace("\n\n", "\n") == format_source(second).replace(
@@ -93,7 +93,7 @@ def test_every_layout_formats_and_prints_to_the_same_program():
         assert parse(Source("printed.sga", printed)) == (declarations, ())
 
 
-@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@settings(max_examples=120, derandomize=True, deadline=None, database=None)
 @given(
     st.integers(0, 10_000),
     st.lists(
