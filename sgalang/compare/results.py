@@ -1,21 +1,164 @@
-from dataclasses import dataclass
+"""What comparisons find, as plain values."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
 
 
-@dataclass
+@dataclass(frozen=True)
 class Place:
-    pass
+    """Where one query stands in a ranking. 1 is the highest, and equal figures share a rank."""
+
+    rank: int
+    chance_best: float
+    rank_interval: tuple[int, int]  # the 5th and 95th percentiles of its rank among worlds
 
 
-@dataclass
+@dataclass(frozen=True)
+class Standing:
+    """One query in one order."""
+
+    query: str
+    label: str  # its site, or else its label or name
+    score: float | None  # the figure that it is ranked by
+    error: float  # of the score
+    low: float | None  # the 5th percentile
+    high: float | None  # the 95th
+    place: Place
+
+
+@dataclass(frozen=True)
+class Shrinkage:
+    """The order once noisy estimates are drawn toward each other."""
+
+    scale: str  # "log" or "linear": that of `centre` and `spread`
+    centre: float
+    spread: float  # the sd of true values among the ranked
+    kept: dict[str, float]  # the part of each estimate's distance from the centre that is left
+    order: list[Standing]
+
+
+@dataclass(frozen=True)
+class Lead:
+    """A query that is high and uncertain enough to be worth research."""
+
+    query: str
+    label: str
+    gain: float  # the mean, over worlds, of how far it is above the best of the others' means
+
+
+@dataclass(frozen=True)
 class Ranking:
-    pass
+    """`Result.ranks` has the places of `shrinkage.order` if there is one, and else of `order`."""
+
+    label: str | None
+    unit: str | None
+    by: str  # "mean", "median" or "p10"
+    order: list[Standing]  # as estimated, highest first
+    shrinkage: Shrinkage | None
+    pairwise: dict[str, dict[str, float]]  # P(row above column) as estimated; a tie counts half
+    research: list[Lead]  # the most promising first
+    chance_error: float  # at most one standard error of any chance
+    cautions: list[str]
 
 
-@dataclass
+@dataclass(frozen=True)
+class Part:
+    """What one difference, or a few that cannot be made apart, adds to a gap."""
+
+    name: str
+    amount: float
+    error: float
+
+
+@dataclass(frozen=True)
+class Split:
+    """A waterfall: `start` plus the parts' amounts is `end`. The largest part comes first."""
+
+    measure: str  # "mean", or "median" where there is no mean
+    start: float
+    end: float
+    error: float  # of the gap
+    parts: list[Part]
+
+
+@dataclass(frozen=True)
+class Change:
+    """A declaration, or a file of data, that is not the same on both sides."""
+
+    name: str  # as in `Part.name`: `b`, `district.credit->invest`, `trial.csv`
+    before: str | None  # as text; None if it is not there
+    after: str | None
+    because: str | None = None  # the reason that the later one gives
+    wording_only: bool = False  # only labels, reasons or sources differ
+
+
+@dataclass(frozen=True)
 class Gap:
-    pass
+    """Why one quantity is not the same in two populations."""
+
+    start_query: str
+    end_query: str
+    start_population: str
+    end_population: str
+    unit: str | None
+    claim: bool  # the figures are chances
+    differences: list[Change]
+    split: Split
 
 
-@dataclass
-class ViewResult:
-    pass
+@dataclass(frozen=True)
+class Figure:
+    """An answer, in brief."""
+
+    value: float | None
+    measure: str  # "mean", or "median" where there is no mean
+    error: float
+    low: float | None  # the 5th percentile
+    high: float | None  # the 95th
+    bounds: list[float] | None
+    word: str | None  # the IPCC's, for a claim
+    converged: bool
+
+
+@dataclass(frozen=True)
+class Shift:
+    """One query on both sides. A side that does not ask it has None."""
+
+    label: str | None
+    unit: str | None
+    claim: bool  # the figures are chances
+    before: Figure | None
+    after: Figure | None
+    flipped: bool  # a claim has crossed even odds
+    split: Split | None  # None where it has not moved, or has no figure to split
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One decision's best option on both sides, or the first of a ranking."""
+
+    before: str | None
+    after: str | None
+    flipped: bool
+    split: Split | None  # where it flips: of the lead of the later best over the earlier
+    decisive: list[str] = field(default_factory=list)  # the changes that flip it on their own
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two forms of one analysis."""
+
+    changes: list[Change]
+    queries: dict[str, Shift]
+    decisions: dict[str, Verdict]
+    ranks: dict[str, Verdict]
+    cautions: list[str]
+
+
+@dataclass(frozen=True)
+class ViewResult(Comparison):
+    """The file as it stands is `before`, and the view `after`."""
+
+    label: str | None
+    because: str | None
