@@ -1,31 +1,197 @@
-from dataclasses import dataclass
+"""What the priorities and the stress test find. The fields are the keys of the JSON."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Driver:
-    pass
+    """One input's shares of a query's variance, from 0 to 1."""
+
+    first: float  # what learning it alone would remove
+    total: float | None  # with its interactions; None if only its `group` has one
+    error: float  # the larger standard error of the two
+    kind: str  # the input's
+    rank: int = 0  # by `first`, from 1; inputs that the errors cannot tell apart share one
+    tied: bool = False
+    group: str | None = None  # its key in `Uncertainty.groups`, if it depends on other inputs
+    at_least: bool = False  # `first` is only a lower bound
+    if_holds: float | None = None  # the query's mean, for an assumption
+    if_fails: float | None = None
+    if_chosen: dict[str, float | None] | None = None  # and for each alternative of a choice
+    if_error: float | None = None
 
 
-@dataclass
-class WeakestLink:
-    pass
+@dataclass(frozen=True)
+class Group:
+    """Inputs that depend on each other."""
+
+    members: list[str]
+    total: float
+    error: float
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Uncertainty:
-    pass
+    """A query's variance in two parts that sum to 1, and how its drivers were found."""
+
+    structural: float | None = None  # between the ensemble's models
+    quantitative: float | None = None  # within them
+    error: float | None = None
+    scale: str = "value"  # or log, rank
+    groups: dict[str, Group] = field(default_factory=dict)
+    method: str = "exact"
+    worlds: int = 0
+    note: str | None = None  # for the reader: why another scale, or what is missing
 
 
-@dataclass
-class DecisionResult:
-    pass
+@dataclass(frozen=True)
+class WeakestLink:
+    """Two shortcuts to a claim's confidence, from the supports without which it is false."""
+
+    min: float
+    product: float
+    links: dict[str, float]  # weakest first
 
 
-@dataclass
+@dataclass(frozen=True)
+class Step:
+    """One thing known, and its part in moving a support. The parts add up to the whole move."""
+
+    name: str
+    kind: str  # the factor's: evidence, require, observe, data or fix
+    part: float  # averaged over the orders in which things might have been learned
+    alone: float | None  # the support had only this been known
+    without: float | None  # and had all but this
+    direct: bool  # a report on this very assumption
+
+
+@dataclass(frozen=True)
 class EvidenceTrail:
-    pass
+    stated: float
+    support: float
+    steps: list[Step]
+    error: float
 
 
-@dataclass
+@dataclass(kw_only=True)
+class OptionResult:
+    mean: float | None
+    error: float | None
+    value: float | None  # what it is judged by: the mean, or that of its worst part
+    value_error: float | None
+    chance_best: float | None
+    chance_best_error: float | None
+    bounds: list[float] | None = None  # of the mean, across the stated intervals
+
+
+@dataclass(frozen=True)
+class Reversal:
+    """Values within the stated intervals at which another option beats the best."""
+
+    option: str
+    by: float
+    error: float
+    at: dict[str, float]
+
+
+@dataclass(kw_only=True)
+class DecisionResult:
+    best: str | None
+    options: dict[str, OptionResult]
+    tied: list[str] = field(default_factory=list)  # options that cannot be told from the best
+    worst: float | None = None
+    evpi: float | None = None
+    evpi_error: float | None = None
+    evppi: dict[str, float] = field(default_factory=dict)  # largest first
+    evppi_error: dict[str, float] = field(default_factory=dict)
+    robust: bool | None = None  # best across the stated intervals; None if none bears on it
+    reversals: list[Reversal] = field(default_factory=list)
+    label: str | None = None
+    unit: str | None = None
+    caution: str | None = None
+    null_because: str | None = None
+
+
+@dataclass(kw_only=True)
 class Priority:
-    pass
+    """An input worth checking, by both rankings. `Result.priorities` has the most pressing first."""
+
+    name: str
+    kind: str
+    label: str | None = None
+    support: float | None = None
+    query: str | None = None  # the one whose variance it explains most of
+    share: float | None = None
+    variance_rank: int | None = None
+    decision: str | None = None  # the one for which it is worth most
+    evppi: float | None = None
+    decision_rank: int | None = None
+    cost: float | None = None
+    net: float | None = None  # `evppi` less `cost`
+    plans: list[str] = field(default_factory=list)  # those in the file that bear on it
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Switch:
+    """The value of one support or parameter at which the verdict changes."""
+
+    name: str
+    kind: str  # the input's
+    now: float | None
+    at: float | None  # None if no value in `searched` changes it
+    to: str | None  # the verdict beyond it
+    error: float | None
+    searched: list[float]
+    stated_at: float | None = None  # the stated support that evidence would carry to `at`
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Assumptions whose failing together changes the verdict, though no part of them does."""
+
+    assumptions: list[str]
+    chance: float
+    to: str
+    margin: float
+
+
+@dataclass(frozen=True)
+class KnockOut:
+    """What follows if an arrow that the file takes as certain is cut."""
+
+    arrow: str
+    population: str
+    stand_in: str | None  # what the head then reads; None where the arrow is simply absent
+    verdict: str
+    overturns: bool
+    margin: float
+    change: float  # in the margin
+    error: float
+
+
+@dataclass(kw_only=True)
+class Stressed:
+    """A claim, a decision or a query. Its `margin` is the confidence in a claim, the best
+    option's lead over the next, or a query's mean, whose verdict is its sign."""
+
+    kind: str
+    label: str | None
+    verdict: str
+    margin: float
+    error: float
+    switches: list[Switch] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)  # smallest first, then likeliest
+    failures_up_to: int = 0  # every set of up to this many was tried
+    knock_outs: list[KnockOut] = field(default_factory=list)  # most damaging first
+
+
+@dataclass(kw_only=True)
+class Stress:
+    format: int = 1
+    claims: dict[str, Stressed] = field(default_factory=dict)
+    decisions: dict[str, Stressed] = field(default_factory=dict)
+    queries: dict[str, Stressed] = field(default_factory=dict)  # only in a file with neither
+    skipped: dict[str, str] = field(default_factory=dict)  # what was not examined, and why
