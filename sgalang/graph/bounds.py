@@ -1,15 +1,15 @@
 """The least and greatest value that the rows allow, where they do not fix one.
 
 The districts that stand in the way form a block, whose response types are the unknowns of a linear
-programme. The other districts' factors are estimated and taken as known.
+programme. The other districts' factors are estimated.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cache
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,22 +31,9 @@ from sgalang.graph.situation import Study
 
 MAX_EXTRA_NODES = 10
 _TOLERANCE = 1e-7
+_REDRAWS = 16
 
-
-@dataclass(frozen=True)
-class Bounds:
-    exact: tuple[float, float] | None  # None if no model gives the rows' shares
-    widened: tuple[float, float] | None  # for sampling error; None if no model comes near them
-    sharp: bool
-    nodes: Nodes
-
-    @property
-    def width(self) -> float:
-        return self.exact[1] - self.exact[0] if self.exact else -math.inf
-
-    @property
-    def rules_out_a_point(self) -> bool:
-        return self.sharp and self.width > _TOLERANCE
+Ends = tuple[float, float]
 
 
 class _Constraint(NamedTuple):
@@ -56,7 +43,9 @@ class _Constraint(NamedTuple):
     error: float
 
 
-def bound(quantity: Quantity, estimator: Estimator, symbols: Mapping[str, float]) -> Bounds:
+def programme_for(
+    quantity: Quantity, estimator: Estimator, symbols: Mapping[str, float]
+) -> Programme:
     """Takes in one more node at a time, such as an instrument, where that loses nothing."""
     situation, asked = estimator.situation, nodes_of(quantity)
     if many := sorted(asked - estimator.rows.values.keys()):
@@ -69,55 +58,91 @@ def bound(quantity: Quantity, estimator: Estimator, symbols: Mapping[str, float]
     )
     causes = situation.diagram.ancestors(asked)
     usable = [node for node in reversed(others) if node in estimator.rows.values]
-    best = _Programme(quantity, estimator, Factors(with_rows, asked)).solved(symbols)
+    best = Programme(quantity, estimator, Factors(with_rows, asked))
+    least = _width(best.exact(symbols))
     for node in sorted(usable, key=lambda node: node not in causes)[:MAX_EXTRA_NODES]:
-        if best.widened is None:
-            break
-        try:
-            finer = _Programme(quantity, estimator, Factors(with_rows, best.nodes | {node}))
-            found = finer.solved(symbols)
-        except NoEstimate:
-            continue
-        # With many small strata, chance alone can leave no model that fits exactly.
-        misfit_by_chance = best.exact and found.widened and not found.exact
-        if found.width <= best.width + _TOLERANCE and not (
-            misfit_by_chance and best.nodes != asked
-        ):
-            best = found
-    everything = best.nodes >= set(others) and studies == situation.studies
-    return replace(best, sharp=best.sharp and everything)
+        with suppress(NoEstimate):
+            finer = Programme(quantity, estimator, Factors(with_rows, best.factors.kept | {node}))
+            ends = finer.exact(symbols)
+            # With many small strata, chance alone can leave no model that fits exactly.
+            by_chance = not ends and best.factors.kept != asked and finer.widened(symbols)
+            if _width(ends) <= least + _TOLERANCE and not by_chance:
+                best, least = finer, _width(ends)
+    best.sharp &= best.factors.kept >= set(others) and studies == situation.studies
+    return best
 
 
-class _Programme:
+def _width(ends: Ends | None) -> float:
+    return ends[1] - ends[0] if ends else -math.inf
+
+
+class Programme:
     def __init__(self, quantity: Quantity, estimator: Estimator, factors: Factors) -> None:
         self.quantity, self.estimator, self.factors = quantity, estimator, factors
         self.values = {node: estimator.rows.values[node] for node in factors.kept}
         events = (event for average in leaves(quantity) for event in events_of(average, factors))
-        unknown = {
-            n for e in events for district, reads in e.districts() if not reads for n in district
-        }
-        self.types = ResponseTypes(factors.diagram.district(unknown), factors, self.values)
+        districts = [(nodes, reads) for event in events for nodes, reads in event.districts()]
+        block = factors.diagram.district(
+            n for nodes, reads in districts if not reads for n in nodes
+        )
+        self.types = ResponseTypes(block, factors, self.values)
         # The programme lets all of the block's types depend on each other, as two nodes' can.
-        block = self.types.block
         self.sharp = len(block) <= 2 and len(factors.diagram.districts(block)) <= 1
+        self.constraints = list(self._constraints())
+        known = sorted({nodes for nodes, _ in districts if nodes.isdisjoint(block)}, key=sorted)
+        self._known = {district: self._table(district) for district in known}
 
-    def solved(self, symbols: Mapping[str, float]) -> Bounds:
-        objective = Objective(self.factors, self.types, self.values, symbols, cache(self._table))
-        above, below = objective.ratio(self.quantity)
+    def exact(self, symbols: Mapping[str, float]) -> Ends | None:
+        """None if no model gives the rows' shares."""
+        return self._solved(symbols, {d: table for d, (table, _) in self._known.items()}, 0.0)
+
+    def rules_out_a_point(self, symbols: Mapping[str, float]) -> bool:
+        return self.sharp and _width(self.exact(symbols)) > _TOLERANCE
+
+    def widened(self, symbols: Mapping[str, float]) -> Ends | None:
+        """For sampling error. None if no model comes near the rows' shares."""
+        reach = -float(ndtri(0.025 / max(len(self.constraints), 1)))
+        rng = np.random.default_rng(self.estimator.seed)
+        found: list[float] = []
+        for draw in range(_REDRAWS if self._known else 1):
+            tables = {
+                district: self._redrawn(district, rng) if draw else table
+                for district, (table, _) in self._known.items()
+            }
+            if not (ends := self._solved(symbols, tables, reach)):
+                return None
+            found += ends
+        return min(found), max(found)
+
+    def _redrawn(self, district: Nodes, rng: np.random.Generator) -> Floats:
+        table, errors = self._known[district]
+        nodes = sorted(district | self.factors.diagram.parents_of(district))
+        own = tuple(axis for axis, node in enumerate(nodes) if node in district)
+        # Rescaling the shares to sum to 1 takes back up to half of their variance.
+        moved: Floats = np.abs(table + rng.normal(0, math.sqrt(2) * errors))
+        moved /= np.nansum(moved, own, keepdims=True)
+        return moved
+
+    def _solved(
+        self, symbols: Mapping[str, float], tables: Mapping[Nodes, Floats], errors: float
+    ) -> Ends | None:
+        above, below = Objective(self.factors, self.types, self.values, symbols, tables).ratio(
+            self.quantity
+        )
         if not np.isfinite([above, below]).all():
             raise NoEstimate("a stratum that they need has no cases")
-        constraints = list(self._constraints())
-        reach = -float(ndtri(0.025 / max(len(constraints), 1)))
-        exact, widened = (_extremes(above, below, constraints, z) for z in (0.0, reach))
-        return Bounds(exact, widened, self.sharp, self.factors.kept)
+        return _extremes(above, below, self.constraints, errors)
 
-    def _table(self, district: Nodes) -> Floats:
+    def _table(self, district: Nodes) -> tuple[Floats, Floats]:
+        """A known factor and its standard errors, over the district and its parents in order."""
         formula = recovered(self.factors.best(district)) or Product()
         nodes = sorted(district | self.factors.diagram.parents_of(district))
         table = np.full([len(self.values[node]) for node in nodes], np.nan)
-        for cell, share, _ in self._cells(formula, district):
-            table[tuple(cell[node] for node in nodes)] = share
-        return table
+        errors = np.zeros(table.shape)
+        for cell, share, error in self._cells(formula, district):
+            at = tuple(cell[node] for node in nodes)
+            table[at], errors[at] = share, error
+        return table, errors
 
     def _cells(
         self, formula: Product, nodes: Nodes

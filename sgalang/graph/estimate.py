@@ -24,6 +24,7 @@ class Estimator:
     rows: Rows
     situation: Situation
     notation: Notation
+    seed: int = 0
 
     def assignments(self, nodes: Iterable[str]) -> list[dict[str, float]]:
         """Every way to give these nodes values."""

@@ -56,10 +56,10 @@ def _linked(worlds: Worlds, average: Average) -> Nodes:
     links = {instance.node: set(worlds.diagram.siblings[instance.node]) for instance in instances}
     for instance in instances:
         for cause, reading in instance.reads:
-            if isinstance(reading, int):
+            if isinstance(reading, Number):
                 links[instance.node].add(cause)
                 links[cause].add(instance.node)
-    starts = (worlds.slot(reading).node for reading in outcomes if isinstance(reading, int))
+    starts = (worlds.slot(reading).node for reading in outcomes if isinstance(reading, Number))
     return closure(starts, links, links.keys())
 
 

@@ -20,7 +20,7 @@ from sgalang.graph.results import Answer, Group, Identification
 from sgalang.graph.rows import EmptyStratum, NoEstimate
 from sgalang.graph.search import Verdict, decide, find, shortest
 from sgalang.graph.support import Chance
-from sgalang.graph.unidentified import all_bounds, bounded
+from sgalang.graph.unidentified import bounded, rules_out_a_point
 from sgalang.model import Model
 
 MAX_DETAILED_GROUPS = 12
@@ -29,14 +29,14 @@ __all__ = ["Identification", "identify_all"]
 
 
 def identify_all(model: Model, chance: Chance, seed: int = 0) -> dict[str, Identification]:
-    """Nothing here is sampled, so every seed gives the same answers."""
+    """The seed moves only the allowance for sampling error in bounds."""
     known: dict[str, Knowledge] = {}
     answers = {}
     for name, declaration in model.identifies.items():
         target = model.populations[target_of(declaration)]
         if target.name not in known:
             known[target.name] = Knowledge(model, target)
-        inquiry = _Inquiry(read_question(declaration, target), known[target.name])
+        inquiry = _Inquiry(read_question(declaration, target), known[target.name], seed)
         answers[name] = inquiry.answered(chance)
     if answers and model.datasets:
         misfits = contradictions(next(iter(known.values())))
@@ -61,7 +61,8 @@ class _Members:
 
 
 class _Inquiry:
-    def __init__(self, question: Question, knowledge: Knowledge) -> None:
+    def __init__(self, question: Question, knowledge: Knowledge, seed: int) -> None:
+        self.seed = seed
         self.question, self.quantity, self.knowledge = question, question.quantity, knowledge
         levels = {name: node.levels for name, node in knowledge.nodes.items()}
         # Beside another target, a bare P would be misread as the target's.
@@ -103,15 +104,16 @@ class _Inquiry:
         )
 
     def _estimator(self, failing: frozenset[str]) -> Estimator:
-        return Estimator(self.knowledge.rows, self.knowledge.situation(failing), self.notation)
+        return Estimator(
+            self.knowledge.rows, self.knowledge.situation(failing), self.notation, self.seed
+        )
 
     def _verdict(self, failing: frozenset[str]) -> Verdict:
         estimator = self._estimator(failing)
         verdict = decide(self.quantity, estimator.situation)
         if verdict == "undecided" and self.has_rows:
-            # Two models that fit the rows and disagree settle the matter.
             with suppress(NoEstimate):
-                if any(b.rules_out_a_point for _, b in all_bounds(self.quantity, estimator)):
+                if rules_out_a_point(self.quantity, estimator):
                     return "not identified"
         return verdict
 

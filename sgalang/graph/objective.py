@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -61,7 +61,7 @@ class Objective:
     types: ResponseTypes
     values: Mapping[str, Floats]
     symbols: Mapping[str, float]
-    table_of: Callable[[Nodes], Floats]  # a district's factor, over it and its parents in order
+    tables: Mapping[Nodes, Floats]  # each known factor, over its district and parents in order
 
     def ratio(self, quantity: Quantity) -> tuple[Floats, Floats]:
         match quantity:
@@ -115,7 +115,7 @@ class Objective:
                     weight *= found[number] == self._index(worlds.known[number], found)
         for district, reads in known:
             cell = tuple(self._index(reads[node], found) for node in sorted(reads))
-            weight = np.where(weight == 0, 0.0, weight * self.table_of(district)[cell])
+            weight = np.where(weight == 0, 0.0, weight * self.tables[district][cell])
 
         def value_of(reading: Reading) -> Any:
             return self.values[worlds.slot(reading).node][self._index(reading, found)]

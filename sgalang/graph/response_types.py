@@ -13,7 +13,7 @@ from sgalang.graph.diagram import Nodes
 from sgalang.graph.factors import Factors
 from sgalang.graph.rows import Floats, Mask, NoEstimate
 
-MAX_TYPES = 20_000
+MAX_TYPES = 5_000
 
 
 class ResponseTypes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from sgalang.graph.bounds import Bounds, bound
+from sgalang.graph.bounds import Programme, programme_for
 from sgalang.graph.estimate import Estimator
 from sgalang.graph.quantity import Quantity
 from sgalang.graph.results import Answer, Cell
@@ -15,41 +15,48 @@ from sgalang.graph.table import cells_of, tabulated
 MAX_BOUNDED_CELLS = 32
 
 
-def all_bounds(quantity: Quantity, estimator: Estimator) -> list[tuple[dict[str, float], Bounds]]:
+def rules_out_a_point(quantity: Quantity, estimator: Estimator) -> bool:
+    """Whether two models fit the rows and disagree. Raises NoEstimate."""
+    programme, cells = _prepared(quantity, estimator)
+    return any(map(programme.rules_out_a_point, cells))
+
+
+def _prepared(quantity: Quantity, estimator: Estimator) -> tuple[Programme, list[dict[str, float]]]:
     cells = cells_of(quantity, estimator)
     if len(cells) > MAX_BOUNDED_CELLS:
         raise NoEstimate(f"the table would have over {MAX_BOUNDED_CELLS} lines")
-    return [(values, bound(quantity, estimator, values)) for values in cells]
+    return programme_for(quantity, estimator, cells[-1]), cells
 
 
 def bounded(answer: Answer, quantity: Quantity, estimator: Estimator) -> Answer:
     """Raises NoEstimate."""
-    found = all_bounds(quantity, estimator)
+    programme, assignments = _prepared(quantity, estimator)
+    found = [(programme.exact(values), programme.widened(values)) for values in assignments]
     cells = [
         Cell(
             values={node: estimator.notation.value(node, at) for node, at in values.items()},
-            bounds=_listed(bounds.exact),
-            bounds_interval=_listed(bounds.widened),
-            sharp=bounds.sharp if bounds.exact else None,
+            bounds=_listed(exact),
+            bounds_interval=_listed(widened),
+            sharp=programme.sharp if exact else None,
         )
-        for values, bounds in found
+        for values, (exact, widened) in zip(assignments, found, strict=True)
     ]
-    worst = min((bounds for _, bounds in found), key=lambda b: (bool(b.widened), bool(b.exact)))
-    nodes = ", ".join(estimator.situation.diagram.ordered(worst.nodes))
+    exact, widened = found[0]
+    nodes = ", ".join(estimator.situation.diagram.ordered(programme.factors.kept))
     misfit = f"no model with these arrows among {nodes} gives the shares in the rows"
     warnings = []
-    if not worst.widened:
+    if not widened:
         warnings.append(
             f"The data contradict the diagram: {misfit}, even allowing for sampling error. Look "
             "for a missing arrow, a node that `differs`, or an arrow wrongly marked `increasing`."
         )
-    elif not worst.exact:
+    elif not exact:
         warnings.append(
             f"Taken exactly, the data contradict the diagram: {misfit}. Sampling error could "
             "explain that, so only the bounds that allow for it are given."
         )
     notes = []
-    if worst.exact and not _listed(worst.exact):
+    if exact and not _listed(exact):
         notes.append("No bounds: the data allow values without limit.")
     answer = replace(answer, method="linear programme", warnings=warnings, notes=notes)
     return tabulated(answer, cells, single=len(cells) == 1)

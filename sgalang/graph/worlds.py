@@ -12,8 +12,14 @@ from sgalang.graph.formula import Slot
 from sgalang.graph.quantity import Fact, Variable
 
 
-class Number(int):
-    """An instance's place in the list of them."""
+@dataclass(frozen=True, order=True)
+class Number:
+    """An instance's place in the list of them. It is no int, lest arithmetic take it for one."""
+
+    place: int
+
+    def __index__(self) -> int:
+        return self.place
 
 
 Reading: TypeAlias = Slot | Number  # a value that the question gives, or an instance
@@ -35,12 +41,12 @@ class Worlds:
     def __init__(self, diagram: Diagram, facts: Iterable[Fact]) -> None:
         self.diagram = diagram
         self.instances: list[Instance] = []
-        self.known: dict[int, Slot] = {}
+        self.known: dict[Number, Slot] = {}
         self.clashes: list[tuple[Slot, Slot]] = []  # two values for one instance
         self._numbers: dict[Instance, Number] = {}
         for variable, value in sorted(facts, key=lambda f: (diagram.position[f[0].node], repr(f))):
             reading, slot = self.read(variable), Slot(variable.node, value)
-            if isinstance(reading, int):
+            if isinstance(reading, Number):
                 self.known[reading] = slot
             elif reading != slot:
                 self.clashes.append((reading, slot))
@@ -63,7 +69,7 @@ class Worlds:
     def needed(self, readings: Iterable[Reading]) -> list[Number]:
         """The instances behind the facts and these readings, causes first."""
         found = {reading for reading in (*self.known, *readings) if isinstance(reading, Number)}
-        for number in reversed(range(len(self.instances))):
+        for number in reversed(self._numbers.values()):
             if number in found:
                 found.update(r for _, r in self.instances[number].reads if isinstance(r, Number))
         return sorted(found)
@@ -91,6 +97,6 @@ class Worlds:
 
     def _number(self, instance: Instance) -> Reading:
         number = self._numbers.setdefault(instance, Number(len(self.instances)))
-        if number == len(self.instances):
+        if number.place == len(self.instances):
             self.instances.append(instance)
         return self.known.get(number, number)

@@ -98,3 +98,13 @@ def test_bounds_hold_the_truth_in_random_models():
             assert answer.bounds[0] - 1e-6 <= truth <= answer.bounds[1] + 1e-6
             informative += answer.bounds[1] - answer.bounds[0] < 1.001
     assert informative > 8
+
+
+def test_the_allowance_for_error_covers_estimated_factors_too():
+    # In these rows M does nothing, so the bounds are a point; 40 cases cannot make that sure.
+    counts = inline("XMY", np.full((2, 2, 2), 5))
+    answer = ask(
+        f"node X, M, Y\nedge X -> M -> Y\nedge X <-> M\ndata d {{ {counts} }}", "ate(X, Y)"
+    )
+    assert answer.bounds == pytest.approx([0, 0])
+    assert answer.bounds_interval[0] < -0.1 and answer.bounds_interval[1] > 0.1

@@ -40,6 +40,7 @@ def counterfactual(rng, nodes):
         *(form(x, y) for form in (q.ate, q.att, q.pn, q.ps, q.pns)),
         *(form(x, m, y) for form in (q.nde, q.nie)),
         q.ate(x, y, given=((factual, 1.0),)),
+        q.Average(Apply("*", (q.under(y, {x: 1.0}), factual))),
         q.Average(q.under(y, {m: Apply("not", (q.Variable(x),))})),
         q.probability((q.under(y, {x: 1.0}), 1.0), (factual, 0.0), (q.Variable(x), None)),
     ]

@@ -6,6 +6,10 @@ from pathlib import Path
 
 import click
 
+from sgalang.cli.options import json_option, load_with_warnings, with_settings
+from sgalang.files import Files, write_whole
+from sgalang.settings import Settings
+
 _FORMATS = {".svg": "svg", ".dot": "dot", ".gv": "dot", ".dagitty": "dagitty", ".json": "json"}
 
 
@@ -28,8 +32,9 @@ _FORMATS = {".svg": "svg", ".dot": "dot", ".gv": "dot", ".dagitty": "dagitty", "
     type=click.Choice(["text", "json", "svg", "dot", "dagitty"]),
     help="By default, from the ending of OUT, or else text.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Short for --format json.")
+@json_option
 @click.option("-o", "--out", metavar="OUT", help="Write to this file.")
+@with_settings
 def command(
     file: str,
     place: str,
@@ -39,15 +44,14 @@ def command(
     form: str | None,
     as_json: bool,
     out: str | None,
+    settings: Settings,
 ) -> None:
     """Show the diagram, and test what it implies.
 
     Its independencies and their tests against the data, adjustment sets and instruments; or the
     diagram itself as SVG, DOT or dagitty text.
     """
-    import sgalang
-    from sgalang.engine.posterior import Posterior
-    from sgalang.files import write_whole
+    from sgalang.analysis.conditions import condition
     from sgalang.graph.output import separation_text, written
 
     form = "json" if as_json else form or _FORMATS.get(Path(out or "").suffix.lower())
@@ -58,12 +62,12 @@ def command(
     if separated and form not in (None, "text", "json"):
         raise click.UsageError("--separated is answered as text or JSON, not as a diagram")
 
-    model = sgalang.load(file)
+    posterior = condition(load_with_warnings(Files(file)), settings).posterior
+    model = posterior.model
     if separated:
         text = separation_text(model, place, *separated, given, as_json=form == "json")
     else:
-        chance = Posterior(model, sgalang.Settings(), model.factors).chance
-        text = written(model, chance, place, effects, form or "text")
+        text = written(model, posterior.chance, place, effects, form or "text")
     if out:
         write_whole(out, text.encode())
         click.echo(f"Wrote {out}")
