@@ -1,0 +1,75 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from sgalang.cli.options import load_with_warnings, with_settings
+from sgalang.cli.watch import once_or_watching, watch_option
+from sgalang.files import Files, write_output
+from sgalang.settings import Settings
+
+template_option = click.option(
+    "--template",
+    "templates",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder of templates to use in place of the built-in ones.",
+)
+
+
+@click.command("report")
+@click.argument("file")
+@click.option(
+    "-o", "--out", metavar="OUT", help="A .html, .tex or .pdf file.  [default: FILE.html]"
+)
+@click.option("--fragment", is_flag=True, help="Write LaTeX to \\input into another document.")
+@click.option("--prefix", help="What LaTeX's macros and labels start with.  [default: FILE's name]")
+@template_option
+@watch_option
+@with_settings
+def command(
+    file: str,
+    out: str | None,
+    fragment: bool,
+    prefix: str | None,
+    templates: Path | None,
+    watch: bool,
+    settings: Settings,
+) -> None:
+    """Write the report on FILE, as HTML, LaTeX or PDF."""
+    from sgalang.report import latex, pdf
+    from sgalang.report.record import Layout, embedded
+    from sgalang.report.render import render
+    from sgalang.run import run
+
+    target = out or f"{Path(file).parent / Path(file).stem}.{'tex' if fragment else 'html'}"
+    ending = Path(target).suffix.lower()
+    if ending not in (".html", ".htm", ".tex", ".pdf"):
+        raise click.UsageError("OUT must end in .html, .tex or .pdf")
+    if fragment and ending != ".tex":
+        raise click.UsageError("--fragment writes LaTeX, so OUT must end in .tex")
+    if prefix is not None and not (prefix.isascii() and prefix.isalpha()):
+        raise click.UsageError("--prefix takes only the letters A to Z, as LaTeX's macros do")
+    if ending == ".pdf":
+        pdf.find_pdflatex()
+    name = latex.command_name(f"{Path(file).stem} {settings.view or ''}") or "sga"
+    form = "fragment" if fragment else "latex" if ending in (".tex", ".pdf") else "html"
+    layout = Layout(form, prefix or name[0].lower() + name[1:], templates is not None)
+
+    def job(files: Files) -> None:
+        result = run(load_with_warnings(files), settings)
+        page = render(result, layout, templates)
+        if form != "html" and (letters := latex.unset_letters(page)):
+            click.echo(
+                f"warning: pdflatex has no letters for {letters[:20]}, so their code points are "
+                "printed instead; an HTML report shows them",
+                err=True,
+            )
+        if ending == ".pdf":
+            write_output(target, pdf.to_pdf(page, templates), files)
+        else:
+            write_output(target, embedded(page, result, layout).encode(), files)
+        click.echo(f"Wrote {target}")
+
+    once_or_watching(file, watch, job)

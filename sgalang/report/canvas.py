@@ -1,0 +1,160 @@
+"""A drawing surface that writes the small part of SVG which `tikz` can also read."""
+
+from __future__ import annotations
+
+import html
+import math
+import textwrap
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from sgalang.rounding import digits_for, figure
+
+INK, QUIET, GRID = "#26323f", "#566270", "#dde3ea"
+BLUE, MID, PALE, RUST = "#1d5fa8", "#7fa9d6", "#cfe0f1", "#a8480f"
+WIDTH, HALF_WIDTH, FONT = 560, 275, 12.5
+
+Point = tuple[float, float]
+Format = Callable[[float], str]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """From values, `low` to `high`, to places on the canvas, `start` to `end`."""
+
+    low: float
+    high: float
+    start: float
+    end: float
+    log: bool = False
+
+    @staticmethod
+    def over(values: Iterable[float | None], start: float, end: float, log: bool = False) -> Scale:
+        known = [value for value in values if value is not None and math.isfinite(value)] or [0]
+        low, high = min(known), max(known)
+        if log:
+            return Scale(low / 1.15, high * 1.15, start, end, log)
+        room = 0.04 * (high - low) if high - low > 1e-11 * abs(high) else abs(high) / 2 or 1
+        return Scale(low - room, high + room, start, end)
+
+    def __call__(self, value: float) -> float:
+        bend = math.log if self.log else float
+        low, at, high = map(bend, (self.low, min(max(value, self.low), self.high), self.high))
+        return self.start + (self.end - self.start) * (at - low) / (high - low)
+
+    def ticks(self, most: int) -> list[float]:
+        if self.log:
+            powers = range(math.ceil(math.log10(self.low)), math.floor(math.log10(self.high)) + 1)
+            return [10.0**power for power in powers[:: math.ceil(len(powers) / most) or 1]]
+        least = (self.high - self.low) / most
+        size = 10 ** math.floor(math.log10(least))
+        step = next(size * times for times in (1, 2, 5, 10) if size * times >= least)
+        first, last = math.ceil(self.low / step), math.floor(self.high / step)
+        return [step * count for count in range(first, last + 1)]
+
+    def labelled(self, room: float, written: Format | None) -> list[tuple[float, str]]:
+        """As many ticks as fit, each with its place. `room` is what a letter takes up."""
+        for most in range(8, 1, -1):
+            ticks = self.ticks(most)
+            spread = None if self.log else self.high - self.low
+            texts = [
+                written(tick) if written else figure(tick, digits=digits_for(tick, spread))
+                for tick in ticks
+            ]
+            longest = max(map(len, texts), default=0) if room else 0
+            if len(ticks) * max(room * (longest + 2), 26) <= abs(self.end - self.start):
+                break
+        return [(self(tick), text) for tick, text in zip(ticks, texts, strict=True)]
+
+
+class Canvas:
+    def __init__(self, width: float, height: float) -> None:
+        self.width, self.height = width, height
+        self._parts: list[str] = []
+
+    def line(
+        self, points: Iterable[Point], colour: str, width: float = 1, dashed: bool = False
+    ) -> None:
+        dashes = ' stroke-dasharray="4 3"' * dashed
+        self._parts.append(
+            f'<path d="M{_listed(points, " L")}" fill="none" stroke="{colour}" '
+            f'stroke-width="{width:g}"{dashes}/>'
+        )
+
+    def area(self, points: Iterable[Point], colour: str) -> None:
+        self._parts.append(f'<polygon points="{_listed(points, " ")}" fill="{colour}"/>')
+
+    def box(self, left: float, top: float, right: float, bottom: float, colour: str) -> None:
+        self.area([(left, top), (right, top), (right, bottom), (left, bottom)], colour)
+
+    def dot(self, x: float, y: float, colour: str, radius: float = 4) -> None:
+        self._parts.append(
+            f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{radius:.1f}" fill="{colour}" '
+            'stroke="#fff" stroke-width="1"/>'
+        )
+
+    def text(
+        self,
+        x: float,
+        y: float,
+        text: str,
+        anchor: str = "middle",
+        colour: str = INK,
+        bold: bool = False,
+    ) -> None:
+        """`y` is the middle of the line. Centred text is moved in from the canvas's edges."""
+        if anchor == "middle":
+            x = min(max(x, text_width(text) / 2), self.width - text_width(text) / 2)
+        weight = ' font-weight="600"' * bold
+        self._parts.append(
+            f'<text x="{x:.1f}" y="{y + 4.3:.1f}" text-anchor="{anchor}" fill="{colour}"{weight}>'
+            f"{_escaped(text)}</text>"
+        )
+
+    def row_label(self, right: float, y: float, text: str, bold: bool = False) -> None:
+        letters = int(right / text_width("x"))
+        lines = textwrap.wrap(text, letters, max_lines=2, placeholder="…")
+        for at, line in enumerate(lines):
+            self.text(right, y + 14 * (at - (len(lines) - 1) / 2), line, "end", bold=bold)
+
+    def x_axis(
+        self, scale: Scale, top: float, bottom: float, title: str, written: Format | None = None
+    ) -> None:
+        """Grid lines from `top`, with figures and the title below `bottom`."""
+        for x, text in scale.labelled(text_width("0"), written):
+            self.line([(x, top), (x, bottom + 4)], GRID)
+            self.text(x, bottom + 14, text, colour=QUIET)
+        self.line([(scale.start, bottom), (scale.end, bottom)], QUIET)
+        title = shortened(title + " (log scale)" * scale.log, self.width)
+        self.text((scale.start + scale.end) / 2, bottom + 32, title.strip(), colour=QUIET)
+
+    def y_axis(self, scale: Scale, left: float, right: float, written: Format | None) -> None:
+        for y, text in scale.labelled(0, written):
+            self.line([(left, y), (right, y)], GRID)
+            self.text(left - 6, y, text, "end", QUIET)
+
+    def svg(self, description: str) -> str:
+        size = f"{self.width:g} {self.height:g}"
+        return (
+            f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{_escaped(description)}" '
+            f'width="{self.width:g}" height="{self.height:g}" viewBox="0 0 {size}" '
+            f'font-size="{FONT:g}">\n' + "\n".join(self._parts) + "\n</svg>"
+        )
+
+
+def text_width(text: str) -> float:
+    """Generous, since the reader's font is not known."""
+    return 0.58 * FONT * len(text)
+
+
+def shortened(text: str, width: float) -> str:
+    letters = int(width / text_width("x"))
+    return text if len(text) <= letters else text[: letters - 1].rstrip() + "…"
+
+
+def _listed(points: Iterable[Point], between: str) -> str:
+    return between.join(f"{x:.1f},{y:.1f}" for x, y in points)
+
+
+def _escaped(text: str) -> str:
+    return html.escape("".join(filter(str.isprintable, text.replace("\n", " "))))

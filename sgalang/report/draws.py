@@ -1,0 +1,113 @@
+"""Draws that a page can reweight to answer for other supports.
+
+Writing `support s` in place of a declaration's own changes one factor of each world's weight: the
+chance of the states that its assumptions have there. So each draw keeps, for each declaration, how
+many of its assumptions hold and what chance that had. Evidence, requirements and data are other
+factors, and are already in the weight.
+"""
+
+from __future__ import annotations
+
+import base64
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sgalang.engine.posterior import Posterior
+from sgalang.engine.tape import Array
+from sgalang.model import Input
+from sgalang.symbolic import build
+from sgalang.symbolic.vertex import Vertex, bits_of
+
+_MOST_DRAWS = 2**14
+_MOST_BYTES = 500_000
+_TOLERANCE = 0.004
+
+
+def can_reweight(posterior: Posterior, group: Sequence[Input]) -> bool:
+    """False if a support can be 0 or 1: the worlds that this rules out were never drawn."""
+    prior = Posterior(posterior.model, posterior.settings, (), posterior.held)
+    supports = [each.support for each in group if each.support]
+    edges = [
+        build.compare("==", support, end)
+        for support in supports
+        for end in (build.ZERO, build.ONE)
+        if support.low <= end.data <= support.high
+    ]
+    return not edges or prior.at_tolerance(0.01).mean(build.disjunction(edges)) == 0
+
+
+def stored_draws(
+    posterior: Posterior, values: Sequence[Vertex], groups: Sequence[Sequence[Input]]
+) -> dict[str, Any]:
+    """Rows of 32-bit floats: the weights, the values, then two rows for each group."""
+    factors = [_factor(posterior, group) for group in groups]
+    extras = [vertex for _, *pair in factors for vertex in pair]
+    rough = posterior.at_tolerance(max(posterior.settings.tolerance, _TOLERANCE))
+    sample = rough.sample(values, extras, [True] * len(values), "what-if draws")
+    possible = sample.weights > 0
+    rows, weights = sample.values[:, possible], sample.weights[possible]
+    count = _MOST_DRAWS
+    while True:
+        exact = sample.listed and len(weights) <= count
+        kept = np.vstack([weights, rows]) if exact else _thinned(rows, weights, len(values), count)
+        packed = zlib.compress(kept.astype("<f4").tobytes())
+        if len(packed) <= _MOST_BYTES:
+            break
+        count //= 2
+    return {
+        "count": kept.shape[1],
+        "exact": exact and not sample.units,
+        "listed": exact,
+        "sizes": [size for size, *_ in factors],
+        "packed": base64.b64encode(packed).decode(),
+    }
+
+
+def _factor(posterior: Posterior, group: Sequence[Input]) -> tuple[int, Vertex, Vertex]:
+    """How many separate draws the group has, how many of them hold, and the log of that chance."""
+    by_draw: dict[Vertex | None, list[Input]] = {}
+    for each in group:
+        by_draw.setdefault(each.source, []).append(each)
+    held, logs = [], []
+    for sharing in by_draw.values():
+        supports = [_plain_support(posterior, each, len(group) == 1) for each in sharing]
+        every = build.conjunction([each.value for each in sharing])
+        none = build.negation(build.disjunction([each.value for each in sharing]))
+        # With one support for all, those that share a draw agree: other worlds get no weight.
+        chance = build.select(
+            every, build.extreme("min", supports), build.negation(build.extreme("max", supports))
+        )
+        held.append(every)
+        agree = build.disjunction([every, none]) if len(sharing) > 1 else build.ONE
+        logs.append(build.select(agree, build.log_weight(chance), build.const(1e30)))
+    return len(by_draw), build.add(*held), build.add(*logs)
+
+
+def _plain_support(posterior: Posterior, assumption: Input, alone: bool) -> Vertex:
+    """With its own intervals averaged out, which nothing else reads: the weights then vary less."""
+    assert assumption.support
+    support, intervals = assumption.support, posterior.model.intervals.values()
+    own = bits_of(each.source for each in intervals if each.of == assumption.name)
+    if not own or not alone:
+        return support
+    prior = Posterior(posterior.model, posterior.settings, ())
+    return prior.expectation(support, keep=support.sources & ~own) or support
+
+
+def _thinned(rows: Array, weights: Array, values: int, count: int) -> Array:
+    """Fewer draws. Rare states get more than their share, and less weight to match."""
+    held = rows[values::2]
+    favour = np.ones(len(weights))
+    for states in held:
+        which = np.unique(states, return_inverse=True)[1]
+        shares = np.bincount(which, weights)
+        favour += 1 / (shares[which] * len(shares) * len(held))
+    # Evenly spaced picks from sorted draws miss less than random ones.
+    order = np.lexsort((rows[0], *held))
+    passed = np.cumsum((weights * favour)[order])
+    marks = (np.arange(count) + 0.5) * passed[-1] / count
+    picked, times = np.unique(np.searchsorted(passed, marks), return_counts=True)
+    return np.vstack([times / favour[order[picked]], rows[:, order[picked]]])

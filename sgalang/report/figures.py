@@ -1,0 +1,123 @@
+"""Each answer's headline figures, and its picture."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sgalang import wording
+from sgalang.analysis.estimate import HEAVY_TAILS
+from sgalang.analysis.queries import Answer
+from sgalang.model import Query
+from sgalang.report import shapes
+from sgalang.report.document import Figure, Text
+from sgalang.report.subject import Subject
+from sgalang.rounding import digits_for, figure, percent
+from sgalang.syntax import ast
+
+_EFFECTS = ("ate", "att", "nde", "nie")
+
+
+@dataclass
+class Figures:
+    """Each is empty where the answer has none."""
+
+    measure: str = "mean"
+    best: Text = ""
+    answer: Text = "no single figure"  # `best`, with its unit or its word
+    word: Text = ""
+    median: Text = ""  # where it parts from the mean
+    interval: Text = ""
+    bounds: Text = ""
+    zero: Text = ""
+    zero_name: str = ""
+
+
+def trusts_mean(answer: Answer) -> bool:
+    return answer.mean is not None and answer.caution != HEAVY_TAILS
+
+
+def written(answer: Answer, value: float | None, error: float | None = 0.0) -> str:
+    """A figure on the answer's scale that has an error of its own."""
+    if wording.is_chance(answer):
+        return percent(value)
+    return figure(value, error, digits_for(value, answer.sd or None))
+
+
+def figures_of(subject: Subject, name: str) -> Figures:
+    answer, found = subject.result.queries[name], Figures()
+    chance, error = wording.is_chance(answer), answer.error or 0.0
+
+    def quantile(key: str, level: str) -> Text:
+        value, low, high = (answer.quantiles[q] or 0.0 for q in (level, "0.05", "0.95"))
+        rough = (high - low) / max(answer.effective_worlds, 1) ** 0.5
+        return subject.headline(f"{name}.{key}", wording.shown(answer, value), value, rough)
+
+    if answer.bounds and answer.bounds_error:
+        low, high = (
+            subject.headline(f"{name}.{key}", written(answer, end, own), end, own)
+            for key, end, own in zip(
+                ("least", "most"), answer.bounds, answer.bounds_error, strict=True
+            )
+        )
+        found.bounds = [low, " to ", high]
+        found.answer = ["bounds ", found.bounds]
+    if chance:
+        if answer.mean is not None:
+            found.best = subject.headline(
+                f"{name}.chance", percent(answer.mean), answer.mean, error
+            )
+            found.word = subject.headline(f"{name}.word", answer.word or "")
+            found.answer = [found.best, " (", found.word, ")"]
+        return found
+    if answer.quantiles["0.5"] is None:
+        return found
+    median = quantile("median", "0.5")
+    if trusts_mean(answer):
+        text = wording.shown(answer, answer.mean, is_mean=True)
+        found.best = subject.headline(f"{name}.mean", text, answer.mean, error)
+        found.median = median if ", median " in wording.headline(answer) else ""
+    else:
+        found.measure, found.best = "median", median
+    unit = f" {answer.unit}" if answer.unit else ""
+    found.answer = ["median " * (found.measure == "median"), found.best, unit]
+    if answer.sd != 0:
+        found.interval = [quantile("low", "0.05"), " to ", quantile("high", "0.95")]
+    found.zero_name = zero_name(subject.model.queries[name])
+    if answer.zero and answer.zero < 1:
+        rough = 1 / max(answer.effective_worlds, 1) ** 0.5
+        found.zero = subject.headline(f"{name}.zero", percent(answer.zero), answer.zero, rough)
+    return found
+
+
+def zero_name(query: Query) -> str:
+    """0 means no effect only for a query that compares one intervention with another."""
+    value = query.declaration.value
+    if isinstance(value, ast.Call) and value.function.id == "E" and value.arguments:
+        value = value.arguments[0]
+    if isinstance(value, ast.Call) and value.function.id in _EFFECTS:
+        return "no effect"
+    difference = isinstance(value, ast.Chain) and value.ops == ("-",)
+    return "no effect" if difference and any(map(_intervenes, ast.walk(value))) else "exactly 0"
+
+
+def _intervenes(part: ast.Syntax) -> bool:
+    return isinstance(part, ast.Under) or (isinstance(part, ast.Call) and part.function.id == "do")
+
+
+def distribution_figure(subject: Subject, name: str) -> Figure | None:
+    answer = subject.result.queries[name]
+    if wording.is_chance(answer) or answer.sd == 0 or not answer.sample:
+        return None
+    if not (shape := shapes.shape_of(answer.sample)):
+        return None
+    mean = answer.mean if trusts_mean(answer) else None
+    zero = zero_name(subject.model.queries[name])
+    over = "units and worlds together" if answer.kind == "distribution" else "all that is uncertain"
+    caption = [
+        f"How likely each value is, over {over}.",
+        " Darker bars span the 90% interval." * bool(shape.values.size),
+        " A stem is the chance of exactly that value." * bool(shape.lumps),
+        " The triangle is the mean." * (mean is not None),
+        " Infinite and undefined values are not drawn." * bool(answer.infinite or answer.undefined),
+    ]
+    return Figure([shapes.distribution(shape, mean, subject.axis_title(name), zero)], caption)

@@ -1,0 +1,1 @@
+"""The parts of a report. Each is left out where it has nothing to say."""

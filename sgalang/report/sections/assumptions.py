@@ -1,0 +1,142 @@
+"""The log of assumptions, and the parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from sgalang.model import Input
+from sgalang.report.document import (
+    BREAK,
+    Block,
+    Bullets,
+    Entry,
+    Paragraph,
+    Run,
+    Section,
+    Table,
+    Text,
+    joined,
+    with_note,
+)
+from sgalang.report.equations import equation, equation_without, typeset
+from sgalang.report.subject import Subject, left_out
+from sgalang.rounding import digits_for, figure, percent
+from sgalang.syntax import ast
+from sgalang.syntax.printer import format_expression
+
+NO_SOURCE = Run("No source", "flag")
+_MOST_PARAMETERS = 60
+
+
+def assumptions(subject: Subject) -> Section:
+    groups = subject.assumptions
+    unsourced = sum(not group[0].notes.source for group in groups)
+    opening = (
+        "Support is the chance that an assumption holds: as the file states it, and after the "
+        "evidence, the data and any requirements."
+    )
+    flagged = f" {unsourced} of {len(groups)} {'has' if unsourced == 1 else 'have'} no source."
+    blocks: list[Block] = [Paragraph(opening + flagged * bool(unsourced)) if groups else None]
+    blocks += [_entry(subject, group) for group in groups]
+    required = [f.declaration for f in subject.model.factors if f.kind == "require"]
+    conditions = {each.span: each.condition for each in required if isinstance(each, ast.Require)}
+    ruled_out = Bullets([["Every model has ", typeset(each)] for each in conditions.values()])
+    blocks += [Section("Choices", [_choices(subject)]), Section("Requirements", [ruled_out])]
+    return Section("Assumptions", blocks)
+
+
+def _entry(subject: Subject, group: Sequence[Input]) -> Entry:
+    first, notes = group[0], group[0].notes
+    label, name = subject.group_label(group), subject.group_name(group)
+    facts = [
+        ("Support", _support(subject, group)),
+        ("Reason", notes.because or ""),
+        ("Source", notes.source or NO_SOURCE),
+        *_with_and_without(subject, first),
+        ("Cost to settle", "" if notes.cost is None else figure(notes.cost, digits=9)),
+    ]
+    title = [label, " ", Run(name, "code")] if notes.label else label
+    return Entry(subject.anchors[first.name], title, facts)
+
+
+def _span(shares: Sequence[float]) -> str:
+    return " to ".join(dict.fromkeys(map(percent, (min(shares), max(shares)))))
+
+
+def _support(subject: Subject, group: Sequence[Input]) -> Text:
+    supports = [subject.result.assumptions[each.name] for each in group]
+    stated, now = _span([s.stated for s in supports]), _span([s.support for s in supports])
+    declared = group[0].declaration
+    assert isinstance(declared, ast.Assume | ast.Edge) and declared.support
+    return [
+        Run(now, "strong"),
+        f" across {len(group)} populations" * (len(group) > 1),
+        ", as stated" if stated == now else f", updated from {stated}",
+        "" if isinstance(declared.support, ast.Number) else [" (", typeset(declared.support), ")"],
+        "; taken as certain, being above the threshold" * any(s.taken_as_certain for s in supports),
+    ]
+
+
+def _with_and_without(subject: Subject, assumption: Input) -> Iterator[tuple[str, Text]]:
+    population = subject.model.populations[assumption.population]
+    for arrow in population.arrows:
+        if assumption.name in arrow.assumptions and isinstance(assumption.declaration, ast.Edge):
+            child = population.nodes[arrow.head]
+            yield "With it", "" if arrow.bidirected else equation(child)
+            yield "Without it", equation_without(child, arrow, assumption.declaration)
+
+
+def _choices(subject: Subject) -> Table:
+    rows = []
+    for first, *others in subject.declared:
+        if first.kind == "choice" and isinstance(first.declaration, ast.Choice):
+            weights = [subject.result.choices[each.name] for each in (first, *others)]
+            each = [f"{key}: {_span([own[key] for own in weights])}" for key in first.alternatives]
+            label = with_note(subject.group_label([first, *others]), first.notes.because)
+            rows.append([label, joined(each, BREAK), first.notes.source or NO_SOURCE])
+    return Table("Alternatives that exclude each other", ["Choice", "Weights", "Source"], rows)
+
+
+def parameters(subject: Subject) -> Section:
+    rows = []
+    for group in subject.declared:
+        first, declared = group[0], group[0].declaration
+        if not isinstance(declared, ast.Param) or first.name not in subject.result.params:
+            continue
+        found = [subject.result.params[each.name] for each in group]
+        means = sorted(each.mean for each in found if each.mean is not None)
+        low, high = (found[0].quantiles[level] for level in ("0.05", "0.95"))
+        digits = digits_for(found[0].mean, found[0].sd)
+        mean = " to ".join(dict.fromkeys(figure(m, digits=digits) for m in means[:1] + means[-1:]))
+        interval = f"{figure(low, digits=digits)} to {figure(high, digits=digits)}"
+        if len(group) > 1:
+            interval = f"in {len(group)} populations"
+        unit = f" ({first.notes.unit})" if first.notes.unit else ""
+        stated = f"{subject.group_name(group)} {declared.form} {format_expression(declared.value)}"
+        limits = (e for e in declared.attributes if e.key.id in ("min", "max"))
+        stated += "".join(f", {e.key.id} {format_expression(e.values[0])}" for e in limits)
+        rows.append(
+            [
+                with_note((first.notes.label or declared.name.id) + unit, first.notes.because),
+                typeset(stated),
+                mean or "none",
+                "" if low == high and len(group) == 1 else interval,
+                first.notes.source or (NO_SOURCE if first.kind != "derived" else ""),
+            ]
+        )
+    head = ["Parameter", "As stated", ">Mean", ">90% interval", "Source"]
+    caption = "Means and intervals (5th to 95th percentile) are after all observations and data."
+    correlated = [
+        ["Rank correlation of ", joined(map(typeset, each.names)), ": ", typeset(each.value)]
+        for declared in subject.model.program.declarations
+        for each in ast.walk(declared)
+        if isinstance(each, ast.Correlate)
+    ]
+    return Section(
+        "Parameters",
+        [
+            Table(caption, head, rows[:_MOST_PARAMETERS]),
+            left_out(rows, _MOST_PARAMETERS, "parameters"),
+            Bullets(correlated),
+        ],
+    )

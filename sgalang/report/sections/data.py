@@ -1,0 +1,148 @@
+"""What was observed and how well it fits, and what the experts said."""
+
+from __future__ import annotations
+
+from sgalang.analysis.checks import Comparison
+from sgalang.report.document import (
+    Block,
+    Bullets,
+    Paragraph,
+    Run,
+    Section,
+    Table,
+    Text,
+    sentence,
+    ticked,
+    with_note,
+)
+from sgalang.report.figures import written
+from sgalang.report.sections.assumptions import NO_SOURCE
+from sgalang.report.subject import MOST_CHARTED, MOST_ROWS, Subject, left_out
+from sgalang.rounding import figure, percent
+
+_FEWEST_CASES = 5  # a mean of fewer would all but give a row of data away
+_PREDICTED = [">Observed", ">Expected before", ">Expected after", "Fit"]
+_MOST_OBSERVATIONS = 60
+
+
+def data(subject: Subject) -> Section:
+    checks, model = subject.result.checks, subject.model
+    observed = []
+    for name, compared in checks.observations.items():
+        notes = model.observations[name].notes
+        label = with_note(notes.label or name, notes.because)
+        observed.append([label, *_predicted(compared, 6), notes.source or NO_SOURCE])
+    sets = []
+    for name, check in checks.data.items():
+        own = model.datasets[name]
+        design = [
+            f"{word} {', '.join(nodes)}"
+            for word, nodes in (
+                ("measured:", own.measured),
+                ("randomized:", own.randomized),
+                ("selected on:", own.selected),
+            )
+            if nodes
+        ]
+        sets.append(
+            [
+                own.declaration.label or name,
+                subject.population_label(own.population) * (len(model.populations) > 1),
+                f"{check.cases:,.0f}",
+                f"{check.effective_cases:,.0f}" * (check.effective_cases < check.cases - 0.5),
+                "; ".join(design),
+            ]
+        )
+    cells = [c for check in checks.data.values() for c in check.cells]
+    large = [cell for cell in cells if (cell.cases or 0) >= _FEWEST_CASES]
+    worst = sorted(large, key=lambda cell: cell.posterior.tail)[:MOST_ROWS]
+    ranges = "Expected ranges run from the 5th to the 95th percentile, before and after updating."
+    which = f"The {len(worst)} of {len(cells)} groups of cases that fit worst. " * (worst != cells)
+    return Section(
+        "Data and fit",
+        [
+            Table(
+                f"Published figures. {ranges}",
+                ["Figure", *_PREDICTED, "Source"],
+                observed[:_MOST_OBSERVATIONS],
+            ),
+            left_out(observed, _MOST_OBSERVATIONS, "figures"),
+            Table("Data sets", ["Data", "Population", ">Cases", ">Worth", "Design"], sets),
+            Table(
+                (which if len(worst) < len(cells) else "Each group of cases, worst fit first. ")
+                + ranges,
+                ["Mean of", ">Cases", *_PREDICTED],
+                [[ticked(c.subject), f"{c.cases:,.0f}", *_predicted(c, 3)] for c in worst],
+            ),
+            Bullets([sentence(note) for note in checks.notes]),
+        ],
+    )
+
+
+def _predicted(compared: Comparison, digits: int) -> list[Text]:
+    ranges = [
+        f"{figure(each.low, digits=2)} to {figure(each.high, digits=2)}"
+        for each in (compared.prior, compared.posterior)
+    ]
+    tail = compared.posterior.tail
+    fit = "good" if tail >= 0.1 else "fair" if tail >= 0.01 else Run("poor", "flag")
+    return [figure(compared.observed, digits=digits), *ranges, fit]
+
+
+def experts(subject: Subject) -> Section:
+    found = subject.result.experts
+    if found is None:
+        return Section("Experts", [])
+    answers = subject.result.queries
+    asked = [name for name in next(iter(found.alone.values()), {}) if name in answers]
+    asked = asked[:MOST_CHARTED]
+    alone = [
+        [expert, *(written(answers[name], means[name], None) for name in asked)]
+        for expert, means in found.alone.items()
+    ]
+    names = sorted({name for panel in found.tables.values() for name in panel.weights or ()})
+    weights = [
+        [node, *(percent(panel.weights[n]) if n in panel.weights else "skipped" for n in names)]
+        for node, panel in found.tables.items()
+        if panel.weights
+    ]
+    widest = [
+        (node, each)
+        for node, panel in found.tables.items()
+        for each in panel.review.disagreements[:1]
+    ]
+    apart = [
+        [
+            f"{node} = {each.level}",
+            each.given,
+            *(f"{percent(chance)} ({expert})" for expert, chance in (each.lowest, each.highest)),
+        ]
+        for node, each in sorted(widest, key=lambda pair: -pair[1].spread)
+    ]
+    gaps = [
+        [node, gap.expert, sentence(gap.detail)]
+        for node, panel in found.tables.items()
+        for gap in panel.review.gaps
+    ]
+    blocks: list[Block] = [
+        Table(
+            "The answers on each expert's tables alone, before any data",
+            ["Expert", *(f">{subject.axis_title(name)}" for name in asked)],
+            alone if asked else [],
+        ),
+        Table(
+            "The weight on each expert's table, after any data",
+            ["Node", *(f">{name}" for name in names)],
+            weights,
+        ),
+        Table(
+            "Where the experts are furthest apart on each node",
+            ["Chance of", "Given", ">Lowest", ">Highest"],
+            apart,
+        ),
+        Table(
+            "Tables that go against what was said of the arrows", ["Node", "Expert", "Gap"], gaps
+        ),
+        None if gaps else Paragraph("No expert's table goes against what was said of the arrows."),
+    ]
+    return Section("Experts", blocks)

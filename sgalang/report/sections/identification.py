@@ -1,0 +1,123 @@
+"""What the arrows and the data alone can tell."""
+
+from __future__ import annotations
+
+from sgalang.graph import wording
+from sgalang.graph.inspection import inspect_graph
+from sgalang.graph.results import Group, Identification
+from sgalang.report.document import (
+    BREAK,
+    Block,
+    Entry,
+    Paragraph,
+    Run,
+    Section,
+    Table,
+    Text,
+    joined,
+    sentence,
+    ticked,
+)
+from sgalang.report.equations import typeset
+from sgalang.report.subject import MOST_ROWS, Subject, left_out, slug, with_arrows
+from sgalang.rounding import percent
+
+_MOST_GROUPS = 6
+
+
+def identification(subject: Subject) -> Section:
+    asked = subject.result.identify
+    opening = (
+        "A quantity is identified if the arrows and the data alone determine it, "
+        "whatever the equations are."
+    )
+    blocks: list[Block] = [Paragraph(opening) if asked else None]
+    blocks += [_question(subject, name, found) for name, found in asked.items()]
+    places = dict.fromkeys(found.population for found in asked.values())
+    blocks += [_implied(subject, place, tests=not at) for at, place in enumerate(places)]
+    return Section("Identification", blocks)
+
+
+def _question(subject: Subject, name: str, found: Identification) -> Section:
+    where = f" in {subject.population_label(found.population)}" * (found.population != "base")
+    blocks: list[Block] = [
+        Paragraph([typeset(found.question), f"{where} is {wording.verdict_text(found)}."])
+    ]
+    for at, group in enumerate(found.by_model[:_MOST_GROUPS]):
+        title = group.verdict.capitalize()
+        if len(found.by_model) > 1:
+            title += f" in {percent(group.weight)}: where {with_arrows(wording.when_text(group))}"
+        blocks.append(Entry(f"identify-{slug(name)}-{at + 1}", title, _facts(group)))
+        cells = [
+            [", ".join(f"{node}={value}" for node, value in cell.values.items()), text]
+            for cell in group.table
+            if (text := wording.figures_text(cell))
+        ]
+        blocks.append(Table("At each value", ["Values", "Figures"], cells[:MOST_ROWS]))
+        blocks.append(left_out(cells, MOST_ROWS, "values"))
+    turns = [
+        [subject.input_link(each), *(percent(point[k]) for k in ("support", "if_true", "if_false"))]
+        for each, point in found.turns_on.items()
+    ]
+    blocks += [
+        left_out(found.by_model, _MOST_GROUPS, "groups of models"),
+        Table(
+            "What it turns on: the weight of the models in which it is identified",
+            ["Assumption", ">Support", ">If it holds", ">If it fails"],
+            turns,
+        ),
+    ]
+    return Section(subject.model.identifies[name].label or name, blocks, f"identify-{slug(name)}")
+
+
+def _facts(group: Group) -> list[tuple[str, Text]]:
+    def lines(messages: list[str]) -> Text:
+        return joined((sentence(with_arrows(each)) for each in messages if each), BREAK)
+
+    sample = group.effective_sample
+    method = f"{group.method}; smallest effective sample {sample:,.1f}" if sample else ""
+    pooled = [f"{', '.join(studies)} for {term}" for term, studies in group.pooled.items()]
+    return [
+        ("Warning", lines(group.warnings)),
+        ("Formula", typeset(group.formula or "")),
+        ("Why not", lines([group.reason or ""])),
+        ("Figures", lines([wording.figures_text(group)])),
+        ("Method", lines([method])),
+        ("Needs", joined((ticked(wording.need_text(need)) for need in group.needs), BREAK)),
+        ("Pooled", joined(pooled, BREAK)),
+        ("To blame", joined((ticked(with_arrows(each)) for each in group.blame), BREAK)),
+        ("Mended by", joined((ticked(with_arrows(each)) for each in group.mends), [BREAK, "or "])),
+        ("Notes", lines(group.notes)),
+    ]
+
+
+def _implied(subject: Subject, population: str, tests: bool) -> Section:
+    """The `tests` are of all the data, so one population shows them."""
+    found = inspect_graph(subject.model, subject.posterior.chance, population)
+    effects = [
+        [f"{each.cause} → {each.effect}", joined(map(ticked, wording._effect_lines(each)), BREAK)]
+        for each in found.effects
+    ]
+    checks = [
+        [
+            str(check.claim),
+            check.data,
+            Run("contradicted", "flag") if check.contradicted else "not contradicted",
+            check.evidence,
+        ]
+        for check in (found.checks if tests else ())
+    ]
+    implied = [[str(each)] for each in found.independencies if not found.checks]
+    blocks: list[Block] = [
+        Table("Ways to estimate, with every uncertain arrow in place", ["Effect", "Ways"], effects),
+        Table(
+            "Implied independencies against the data, most doubtful first",
+            ["The diagram implies", "Data", "Verdict", "Test"],
+            checks[:MOST_ROWS],
+        ),
+        Table("Independencies that data could test", ["The diagram implies"], implied[:MOST_ROWS]),
+    ]
+    if max(len(checks), len(implied)) > MOST_ROWS:
+        blocks.append(Paragraph([Run("sga graph", "code"), " lists the rest."], "note"))
+    where = f" in {subject.population_label(population)}" * (population != "base")
+    return Section(f"What the diagram implies{where}", blocks)

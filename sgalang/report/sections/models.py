@@ -1,0 +1,102 @@
+"""The heaviest models, their answers, and the mixture of their distributions."""
+
+from __future__ import annotations
+
+from sgalang import wording
+from sgalang.analysis.ensemble import Member, heaviest, within_model
+from sgalang.analysis.estimate import HEAVY_TAILS, Estimate, estimate
+from sgalang.analysis.queries import Answer, subject_of
+from sgalang.report import shapes
+from sgalang.report.document import Figure, Paragraph, Section, Table, Text, joined
+from sgalang.report.figures import written
+from sgalang.report.subject import Subject
+from sgalang.rounding import count, percent
+
+_MOST_MODELS, _MOST_DRAWN, _MOST_COLUMNS, _MOST_NAMED = 8, 5, 2, 6
+_ROUGH = 0.02  # the tolerance of one model's own answers
+
+
+def models(subject: Subject) -> Section:
+    total = subject.result.ensemble.models
+    if total == 1:
+        return Section("Models", [])
+    members = heaviest(subject.posterior, _MOST_MODELS, [])
+    asked = [name for name in subject.featured if _differs_by_model(subject, name)]
+    outcomes = [name for name in asked if subject.model.queries[name].outcome]
+    found = {
+        name: [_within(subject, member, name) for member in members]
+        for name in [*asked[:_MOST_COLUMNS], *outcomes[:1]]
+    }
+    rows = [
+        [
+            str(at + 1),
+            _described(subject, member),
+            percent(member.weight),
+            *(_answer(subject.result.queries[name], own[at]) for name, own in found.items()),
+        ]
+        for at, member in enumerate(members)
+    ]
+    opening = "A model is one way that all the assumptions and choices could turn out. "
+    if total == len(members):
+        opening += f"There are {total}."
+    else:
+        opening += (
+            f"There are {count(total) if total else 'too many to count'}. The {len(members)} "
+            f"heaviest hold {percent(sum(member.weight for member in members))} of the weight; "
+            "the answers in this report are over all of them."
+        )
+    head = ["No.", "Model", ">Weight", *(f">{subject.axis_title(name)}" for name in found)]
+    families = [_family(subject, name, members, own) for name, own in found.items()]
+    table = Table("The heaviest models, with the mean in each", head, rows)
+    return Section("Models", [Paragraph(opening), table, *families])
+
+
+def _differs_by_model(subject: Subject, name: str) -> bool:
+    query, posterior = subject.model.queries[name], subject.posterior
+    [value] = posterior.resolved([query.outcome.value if query.outcome else query.value])
+    bits = value.sources | sum(each.bits for each in posterior.bearing_on([value]))
+    structural = (each.source for each in subject.model.inputs.values() if each.structural)
+    return not query.ends and any(source and source.sources & bits for source in structural)
+
+
+def _within(subject: Subject, member: Member, name: str) -> Estimate:
+    rough = subject.posterior.at_tolerance(max(subject.posterior.settings.tolerance, _ROUGH))
+    given = within_model(rough, member.states)
+    return estimate(*subject_of(given, subject.model.queries[name]), name)
+
+
+def _answer(overall: Answer, own: Estimate) -> str:
+    if own.mean is None or own.caution == HEAVY_TAILS:
+        return f"median {written(overall, own.quantiles['0.5'])}"
+    return written(overall, own.mean, own.error)
+
+
+def _described(subject: Subject, member: Member) -> Text:
+    failing = [name for name, state in member.states.items() if state is False]
+    chosen = [(name, state) for name, state in member.states.items() if isinstance(state, str)]
+    parts: list[Text] = [subject.input_link(name) for name in failing]
+    parts += [f"{subject.input_label(name)}: {state}" for name, state in chosen]
+    more = f"; and {len(parts) - _MOST_NAMED} more" * (len(parts) > _MOST_NAMED)
+    start = "Without " if failing else "All assumptions hold" * (len(chosen) < len(member.states))
+    between = "; " * bool(start and chosen and not failing)
+    return [start, between, joined(parts[:_MOST_NAMED], "; "), more]
+
+
+def _family(
+    subject: Subject, name: str, members: list[Member], own: list[Estimate]
+) -> Figure | None:
+    overall = subject.result.queries[name]
+    mixture = overall.sample and shapes.shape_of(overall.sample)
+    if wording.is_chance(overall) or not mixture:
+        return None
+    rows = [
+        (f"Model {at + 1}", percent(member.weight), shape)
+        for at, (member, each) in enumerate(zip(members[:_MOST_DRAWN], own, strict=False))
+        if (shape := each.sample and shapes.shape_of(each.sample))
+    ]
+    caption = (
+        "The distribution within each of the heaviest models, and the mixture of all models by "
+        "their weights. Spread within a row is quantitative; differences between rows are structural."
+    )
+    drawing = shapes.family([*rows, ("Mixture", "100%", mixture)], subject.axis_title(name))
+    return Figure([drawing], caption)

@@ -1,0 +1,174 @@
+"""The populations, their diagrams and their equations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sgalang.diagnostics import SgaError
+from sgalang.graph.layout import lay_out
+from sgalang.graph.svg import to_svg
+from sgalang.model import Node, Population
+from sgalang.report.document import (
+    BREAK,
+    Block,
+    Figure,
+    Paragraph,
+    Run,
+    Section,
+    Table,
+    Text,
+    joined,
+    sentence,
+    with_note,
+)
+from sgalang.report.equations import equation, typeset
+from sgalang.report.subject import Subject
+from sgalang.syntax import ast
+from sgalang.syntax.printer import format_expression
+
+_MOST_DIAGRAMS = 3
+
+
+def _representatives(subject: Subject) -> list[Population]:
+    """Each population, with the first site standing for its whole table."""
+    found: dict[str, Population] = {}
+    for each in subject.model.populations.values():
+        found.setdefault(each.site_of or each.name, each)
+    return list(found.values())
+
+
+def populations(subject: Subject) -> Section:
+    rows = [
+        [_name(subject, each), _differences(subject, each)]
+        for each in _representatives(subject)
+        if each.declaration
+    ]
+    caption = "How each population departs from the base model. All else is shared."
+    return Section("Populations", [Table(caption, ["Population", "What differs"], rows)])
+
+
+def _name(subject: Subject, population: Population) -> Text:
+    assert population.declaration
+    declared = population.declaration
+    sites = sum(each.site_of == declared.name.id for each in subject.model.populations.values())
+    notes = [
+        declared.name.id if declared.label else "",
+        f"{sites} sites" * bool(sites),
+        f"starts from {population.parent}" * (population.parent != "base"),
+    ]
+    name = Run(declared.label or declared.name.id, "strong")
+    return with_note(name, "; ".join(filter(None, notes)))
+
+
+def _differences(subject: Subject, population: Population) -> Text:
+    assert population.declaration
+    found: list[Text] = []
+    for declared in population.declaration.body:
+        text: Text = ""
+        if isinstance(declared, ast.Node | ast.Param):
+            value = format_expression(declared.value) if declared.value else ""
+            text = typeset(f"{declared.name.id} {declared.form or ''} {value}")
+        elif isinstance(declared, ast.Differs):
+            text = [joined(map(typeset, declared.names)), ": different, in ways not stated"]
+        elif isinstance(declared, ast.Edge | ast.Assume) and declared.support:
+            own = (g for g in subject.assumptions if g[0].declaration.span == declared.span)
+            if group := next(own, None):
+                link = Run(subject.group_label(group), "link", subject.anchors[group[0].name])
+                text = ["In doubt: ", link]
+        elif isinstance(declared, ast.Edge):
+            text = ["Certain: ", joined(map(typeset, declared.arrows))]
+        elif isinstance(declared, ast.Choice):
+            text = f"Its own choice: {declared.label or declared.name.id}"
+        if text:
+            found.append([text, Run(f" {note}", "quiet") if (note := _reason(declared)) else ""])
+    return joined(found, BREAK) or "Nothing"
+
+
+def _reason(declared: ast.Declaration) -> str:
+    entry = None if isinstance(declared, ast.Edge | ast.Assume) else declared.attribute("because")
+    reason = entry and entry.values[0]
+    return f"({reason.value})" if isinstance(reason, ast.Text) else ""
+
+
+def diagrams(subject: Subject) -> Section:
+    model = subject.model
+    asked = [subject.result.queries[name].population for name in subject.featured]
+    asked += [found.population for found in subject.result.identify.values()]
+    drawn: list[Population] = []
+    for each in [*map(model.populations.__getitem__, asked), *_representatives(subject)]:
+        if each.nodes and not any(_shows(other, each) for other in drawn):
+            drawn.append(each)
+    blocks = [_diagram(subject, each) for each in drawn[:_MOST_DIAGRAMS]]
+    if rest := [each.name for each in drawn[_MOST_DIAGRAMS:]]:
+        command = Run("sga graph --in POPULATION", "code")
+        blocks.append(Paragraph([command, f" draws the others: {', '.join(rest)}."], "note"))
+    return Section("Causal diagram", blocks)
+
+
+def _shows(drawn: Population, other: Population) -> bool:
+    """Whether a diagram of `other` would add nothing."""
+
+    def arrows(population: Population) -> set[tuple[str, str, bool]]:
+        return {(each.tail, each.head, each.bidirected) for each in population.arrows}
+
+    if drawn.site_of and drawn.site_of == other.site_of:
+        return True
+    doubts = [{name for a in each.arrows for name in a.assumptions} for each in (drawn, other)]
+    same = arrows(drawn) == arrows(other) and drawn.nodes.keys() == other.nodes.keys()
+    return same and doubts[1] <= doubts[0] and other.differs <= drawn.differs
+
+
+def _diagram(subject: Subject, population: Population) -> Block:
+    try:
+        drawing = lay_out(population, subject.posterior.chance)
+    except SgaError as too_large:
+        return Paragraph(sentence(too_large.diagnostics[0].message), "note")
+    several = len(subject.model.populations) > 1
+    where = f"{subject.population_label(population.name)}. " * several
+    doubts = any(arrow.assumptions for arrow in population.arrows)
+    caption = f"{where}Each arrow runs from a cause to its effect."
+    return Figure([to_svg(drawing)], caption + " Supports are after all the evidence." * doubts)
+
+
+def equations(subject: Subject) -> Section:
+    rows: dict[object, list[Text]] = {}
+    for population in _representatives(subject):
+        where = population.site_of or subject.population_label(population.name)
+        for node in population.nodes.values():
+            if node.declaration.value and node.declaration.span not in rows:
+                label = with_note(node.notes.label or node.name, node.notes.unit)
+                text = joined([equation(node), *_entries(node)], BREAK)
+                rows[node.declaration.span] = [label, text, where * bool(population.declaration)]
+    for declared in subject.model.program.declarations:
+        if isinstance(declared, ast.Def):
+            head = f"{declared.name.id}({', '.join(each.id for each in declared.parameters)})"
+            text = typeset(f"{head} = {format_expression(declared.body)}")
+            rows[declared.span] = [declared.label or "A function", text, ""]
+    caption = "Each node, with every arrow in place. A distribution here varies from unit to unit."
+    asked: dict[object, list[Text]] = {}
+    for query in subject.model.queries.values():
+        declared, place = query.declaration, query.declaration.population
+        text = typeset(f"{declared.name.id} = {format_expression(declared.value)}")
+        where = place.id if place else ""
+        where = subject.population_label(where) if where in subject.model.populations else where
+        asked[declared.span] = [declared.label or declared.name.id, text, where]
+    return Section(
+        "Equations",
+        [
+            Table(caption, ["Node", "Equation", "Only in"], list(rows.values())),
+            Table("What each question asks", ["Question", "Definition", "In"], [*asked.values()]),
+        ],
+    )
+
+
+def _entries(node: Node) -> Iterator[Text]:
+    declared = node.declaration
+    for row in declared.rows:
+        key, values = (", ".join(map(format_expression, part)) for part in (row.key, row.values))
+        yield typeset(f"{key}: {values}")
+    for entry in declared.attributes:
+        if entry.key.id not in ("unit", "cost", "from"):
+            values = (
+                v.value if isinstance(v, ast.Text) else format_expression(v) for v in entry.values
+            )
+            yield Run(f"{entry.key.id}: {', '.join(values)}", "quiet")

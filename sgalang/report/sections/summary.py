@@ -1,0 +1,158 @@
+"""Page one: the answer in plain words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sgalang import wording
+from sgalang.analysis.queries import Answer
+from sgalang.graph.wording import figures_text, verdict_text
+from sgalang.report.document import (
+    Block,
+    Bullets,
+    Paragraph,
+    Run,
+    Section,
+    Table,
+    Text,
+    Tile,
+    Tiles,
+    joined,
+    sentence,
+    ticked,
+)
+from sgalang.report.equations import typeset
+from sgalang.report.figures import Figures, distribution_figure, figures_of
+from sgalang.report.subject import MOST_ROWS, Subject, left_out, middle, with_arrows
+from sgalang.rounding import count, figure, percent
+
+
+def subtitle(subject: Subject) -> str:
+    models = subject.result.ensemble.models
+    if models == 1:
+        return "Uncertainty report"
+    return f"Uncertainty report, weighing {count(models) if models else 'many'} causal models"
+
+
+def summary(subject: Subject) -> Section:
+    figures = {name: figures_of(subject, name) for name in subject.result.queries}
+    lead = next(iter(subject.answers), None)
+    claim = next((name for name, a in subject.answers.items() if a.kind == "claim"), None)
+    told = [name for name in dict.fromkeys((lead, claim)) if name]
+    opening = [
+        *(_in_a_sentence(subject, name, figures[name]) for name in told),
+        *(_across_sites(subject, name, figures) for name in list(subject.sites)[: 2 - len(told)]),
+    ]
+    others = [name for name in subject.answers if name not in told]
+    blocks: list[Block] = [
+        *(Paragraph(text, "caution") for text in _cautions(subject)),
+        Paragraph(joined(opening, " "), "lead") if opening else None,
+        Tiles([tile for name in told for tile in _tiles(subject, name, figures[name])]),
+        distribution_figure(subject, lead) if lead else None,
+        Bullets(list(_identified(subject))),
+        Table(
+            "The other answers",
+            ["Question", ">Answer", ">90% interval"],
+            [
+                [subject.query_label(name), figures[name].answer, figures[name].interval]
+                for name in others[:MOST_ROWS]
+            ],
+        ),
+        left_out(others, MOST_ROWS, "answers"),
+    ]
+    if not any(blocks):
+        blocks = [Paragraph("No question was asked, so this report only describes the model.")]
+    return Section("The answer", blocks, "answer")
+
+
+def _cautions(subject: Subject) -> Iterator[Text]:
+    result, options = subject.result, subject.result.provenance.options
+    rough: dict[str, list[str]] = {}
+    for name, answer in result.queries.items():
+        if not answer.converged:
+            rough.setdefault(answer.caution or "", []).append(subject.query_label(name))
+    for caution, labels in rough.items():
+        more = f" and {len(labels) - 3} more" * (len(labels) > 3)
+        yield [Run("Not converged. ", "strong"), "; ".join(labels[:3]), f"{more}: {caution}."]
+    for conflict in result.checks.conflicts:
+        yield [Run("Check the fit. ", "strong"), sentence(conflict)]
+    for name, found in result.identify.items():
+        for warning in found.warnings[:1]:
+            yield [Run(f"Treat {name} with care. ", "strong"), sentence(warning)]
+    changes = [f"the view `{options['view']}`"] if "view" in options else []
+    changes += [f"`{n}` fixed at {value}" for n, value in options.get("fix", {}).items()]
+    changes += [f"`{name}` left out" for name in options.get("without", ())]
+    if changes:
+        text = f"It has {'; '.join(changes)}."
+        yield [Run("This run departs from the file. ", "strong"), ticked(text)]
+    if result.ensemble.set_aside:
+        yield (
+            f"Assumptions with support above {percent(result.ensemble.threshold)} are taken as "
+            f"certain, which sets aside {percent(result.ensemble.set_aside)} of the weight."
+        )
+
+
+def _in_a_sentence(subject: Subject, name: str, figures: Figures) -> Text:
+    answer = subject.result.queries[name]
+    label, unit = Run(subject.query_label(name), "strong"), f" {answer.unit}" if answer.unit else ""
+    bounds = [" ", sentence(wording.bounds_phrase(answer))] if _has_bounds(answer) else ""
+    if not figures.best:
+        return [label, ": there is no single figure. ", sentence(answer.null_because or ""), bounds]
+    if wording.is_chance(answer):
+        what = "the confidence is " if answer.kind == "claim" else "the chance is "
+        return [label, ": ", what, figures.answer, "."]
+    if answer.sd == 0:
+        return [label, ": ", figures.answer, "."]
+    what = "the outcome's" if answer.kind == "distribution" else "the"
+    return [
+        [label, f": {what} {figures.measure} is ", figures.best, unit],
+        [", with a 90% interval of ", figures.interval],
+        [" and a ", figures.zero, f" chance of {figures.zero_name}"] if figures.zero else "",
+        ".",
+        [" ", sentence(answer.null_because)] if answer.null_because else "",
+    ]
+
+
+def _has_bounds(answer: Answer) -> bool:
+    return bool(answer.bounds and (answer.mean is None or answer.bounds[0] != answer.bounds[1]))
+
+
+def _across_sites(subject: Subject, name: str, figures: dict[str, Figures]) -> Text:
+    answers = subject.sites[name]
+    order = sorted((n for n in answers if figures[n].best), key=lambda n: middle(answers[n]))
+    label = Run(next(iter(answers.values())).label or name, "strong")
+    if not order:
+        return [label, f": there is no single figure at any of {len(answers)} sites."]
+    low, high = ([figures[n].answer, f" in {answers[n].population}"] for n in (order[0], order[-1]))
+    return [label, f": across {len(answers)} sites, it runs from ", low, " to ", high, "."]
+
+
+def _tiles(subject: Subject, name: str, figures: Figures) -> Iterator[Tile]:
+    answer = subject.result.queries[name]
+    bounds = ["; ", figures.bounds, " across the stated intervals"] if _has_bounds(answer) else ""
+    if not figures.best:
+        if figures.bounds:
+            yield Tile("Bounds", figures.bounds, "over all that the file allows")
+    elif wording.is_chance(answer):
+        what = "Confidence" if answer.kind == "claim" else "Chance"
+        yield Tile(what, figures.best, [figures.word, bounds])
+    else:
+        note = joined([answer.unit or "", figures.median and ["median ", figures.median]], "; ")
+        yield Tile(figures.measure.capitalize(), figures.best, [note or "overall", bounds])
+        if figures.interval:
+            yield Tile("90% interval", figures.interval, "5th to 95th percentile")
+        if figures.zero:
+            yield Tile(f"Chance of {figures.zero_name}", figures.zero, "the answer is exactly 0")
+
+
+def _identified(subject: Subject) -> Iterator[Text]:
+    for name, found in list(subject.result.identify.items())[:MOST_ROWS]:
+        label = subject.model.identifies[name].label or name
+        subject.headline(f"{name}.identified", percent(found.identified), found.identified)
+        if found.estimate is not None:
+            subject.headline(f"{name}.estimate", figure(found.estimate, digits=4), found.estimate)
+        figures = figures_text(found)
+        yield [
+            [Run(with_arrows(label), "strong"), ": ", typeset(found.question)],
+            f" is {verdict_text(found)}{'; ' * bool(figures)}{figures}.",
+        ]

@@ -1,0 +1,150 @@
+"""A result, with the names, anchors and headline figures that all sections share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TypeVar
+
+from sgalang.analysis.queries import Answer
+from sgalang.model import Input
+from sgalang.report.document import Headline, Paragraph, Run, Text
+from sgalang.result import Result
+
+T = TypeVar("T")
+MOST_ROWS = 15
+MOST_CHARTED = 4  # queries
+
+
+class Subject:
+    def __init__(self, result: Result) -> None:
+        self.result, self.posterior, self.model = result, result.posterior, result.posterior.model
+        self.headlines: dict[str, Headline] = {}
+
+    @cached_property
+    def sites(self) -> dict[str, dict[str, Answer]]:
+        """The answers to each query that is asked `in each` site, by their names."""
+        found: dict[str, dict[str, Answer]] = {}
+        for name, answer in self.result.queries.items():
+            if self.model.queries[name].declaration.each:
+                found.setdefault(name.partition(".")[0], {})[name] = answer
+        return found
+
+    @cached_property
+    def answers(self) -> dict[str, Answer]:
+        """Those that are asked once, in the file's order."""
+        queries = self.model.queries
+        return {n: a for n, a in self.result.queries.items() if not queries[n].declaration.each}
+
+    @cached_property
+    def featured(self) -> dict[str, Answer]:
+        """The answers to go into: those asked once, then each query's three highest sites."""
+        found = dict(self.answers)
+        for answers in self.sites.values():
+            found |= sorted(answers.items(), key=lambda pair: -middle(pair[1]))[:3]
+        return found
+
+    @cached_property
+    def declared(self) -> list[list[Input]]:
+        """The inputs that each declaration gives: one, or one for each of several populations."""
+        groups: dict[tuple[object, str], list[Input]] = {}
+        for each in self.model.inputs.values():
+            # One `table` or `types` node gives many inputs.
+            part = "" if each.kind == "assumption" else _local(each)
+            groups.setdefault((each.declaration.span, part), []).append(each)
+        return list(groups.values())
+
+    @cached_property
+    def assumptions(self) -> list[list[Input]]:
+        return [group for group in self.declared if group[0].kind == "assumption"]
+
+    @cached_property
+    def anchors(self) -> dict[str, str]:
+        found = {}
+        for group in self.assumptions:
+            anchor = "assumption-" + slug(self.group_name(group))
+            while anchor in found.values():
+                anchor += "-"
+            found |= {each.name: anchor for each in group}
+        return found
+
+    def group_name(self, group: Sequence[Input]) -> str:
+        if len(group) == 1:
+            return group[0].name
+        population = self.model.populations[group[0].population]
+        owner = population.site_of or population.name
+        return f"{owner}.{_local(group[0])}".removeprefix("base.")
+
+    def group_label(self, group: Sequence[Input]) -> str:
+        return group[0].notes.label or with_arrows(self.group_name(group))
+
+    def input_label(self, name: str) -> str:
+        each = self.model.inputs.get(name)
+        if each is None or not each.notes.label:
+            return with_arrows(name)
+        if each.notes.label not in self._shared_labels:
+            return each.notes.label
+        plain = _local(each) == getattr(getattr(each.declaration, "name", None), "id", _local(each))
+        where = self.population_label(each.population) if plain else name
+        return f"{each.notes.label} ({where})"
+
+    def input_link(self, name: str) -> Run:
+        anchor = self.anchors.get(name)
+        return Run(self.input_label(name), "link" if anchor else "plain", anchor or "")
+
+    def query_label(self, name: str) -> str:
+        query = self.model.queries[name]
+        if query.declaration.each:
+            return f"{query.notes.label or name.partition('.')[0]} ({query.population})"
+        return query.notes.label or name
+
+    def axis_title(self, name: str) -> str:
+        unit = self.model.queries[name].notes.unit
+        return self.query_label(name) + (f" ({unit})" if unit else "")
+
+    def population_label(self, name: str) -> str:
+        population = self.model.populations[name]
+        declared = None if population.site_of else population.declaration
+        return (declared and declared.label) or name
+
+    def decision_label(self, name: str) -> str:
+        return self.model.decisions[name].notes.label or name
+
+    def option_label(self, decision: str, option: str) -> str:
+        options = self.model.decisions[decision].declaration.options
+        return next((o.label for o in options if o.name.id == option and o.label), option)
+
+    def headline(self, key: str, text: str, value: float | None = None, error: float = 0) -> Run:
+        self.headlines[key] = Headline(text, value, error)
+        return Run(text, "headline", key)
+
+    @cached_property
+    def _shared_labels(self) -> set[str | None]:
+        labels = sorted(each.notes.label or "" for each in self.model.inputs.values())
+        return {one for one, other in zip(labels, labels[1:], strict=False) if one == other}
+
+
+def _local(each: Input) -> str:
+    return each.name.removeprefix(f"{each.population}.")
+
+
+def middle(answer: Answer) -> float:
+    return (answer.quantiles["0.5"] if answer.mean is None else answer.mean) or 0.0
+
+
+def with_arrows(name: str) -> str:
+    return name.replace("<->", " ↔ ").replace("->", " → ")
+
+
+def slug(name: str) -> str:
+    """Safe in an address and in a LaTeX label."""
+    name = name.replace("<->", "-with-").replace("->", "-to-")
+    return re.sub(r"[^A-Za-z0-9.-]", lambda c: "-" if c[0] in "_ " else f"u{ord(c[0]):x}", name)
+
+
+def left_out(items: Sequence[T], most: int, things: str) -> Paragraph | None:
+    if len(items) <= most:
+        return None
+    text: Text = f"{len(items) - most:,} more {things} are not shown; "
+    return Paragraph([text, Run("sga run --json", "code"), " lists them all."], "note")

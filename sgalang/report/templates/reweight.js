@@ -1,0 +1,53 @@
+// Answers from the stored draws under other supports. report/draws.py says what the rows hold.
+
+async function unpack({ packed, count }) {
+  const bytes = Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  const all = new Float32Array(await new Response(stream).arrayBuffer());
+  return Array.from({ length: all.length / count }, (_, at) => all.subarray(at * count, (at + 1) * count));
+}
+
+// `edits` has, for each changed declaration, its new support, its size and its two rows.
+function reweighted(stored, edits) {
+  const weights = Float64Array.from(stored);
+  for (const { support, size, held, logChance } of edits) {
+    weights.forEach((weight, at) => {
+      const chance = support ** held[at] * (1 - support) ** (size - held[at]);
+      weights[at] = weight * chance * Math.exp(-logChance[at]);
+    });
+  }
+  const total = weights.reduce((sum, weight) => sum + weight, 0);
+  return total > 0 ? weights.map((weight) => weight / total) : null;
+}
+
+function effectiveDraws(weights) {
+  return 1 / weights.reduce((sum, weight) => sum + weight * weight, 0);
+}
+
+function meanAndError(values, weights) {
+  const sumOf = (term) => weights.reduce((sum, w, at) => (w ? sum + term(w, values[at]) : sum), 0);
+  const mean = sumOf((weight, value) => weight * value);
+  return [mean, Math.sqrt(sumOf((weight, value) => (weight * (value - mean)) ** 2))];
+}
+
+const orders = new Map();
+function ascending(values) {
+  if (!orders.has(values)) {
+    const defined = [...values.keys()].filter((at) => !Number.isNaN(values[at]));
+    orders.set(values, defined.sort((a, b) => values[a] - values[b] || 0));
+  }
+  return orders.get(values);
+}
+
+function quantile(values, weights, level) {
+  const order = ascending(values);
+  let left = level * order.reduce((sum, at) => sum + weights[at], 0) * (1 - 1e-6);
+  return values[order.find((at) => weights[at] && (left -= weights[at]) <= 0)] ?? NaN;
+}
+
+// An option's mean, or the mean of its `worst` part, as one value for each draw.
+function worth(values, weights, worst) {
+  if (!worst) return values;
+  const cut = quantile(values, weights, worst);
+  return values.map((value) => cut + Math.min(value - cut, 0) / worst);
+}

@@ -1,0 +1,177 @@
+"""Recompute a report from its record, and say what differs."""
+
+from __future__ import annotations
+
+import difflib
+import html
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from sgalang.compile.compiler import compile_program
+from sgalang.diagnostics import error
+from sgalang.report import latex
+from sgalang.report.build import first_page
+from sgalang.report.record import Record, damaged, digest, extracted, results_of
+from sgalang.report.recorded_files import RecordedFiles
+from sgalang.report.render import FORMS, render
+from sgalang.report.subject import Subject
+from sgalang.result import Result
+from sgalang.run import run
+from sgalang.settings import Settings
+from sgalang.syntax.program import load_program
+
+_MOST_BYTES = 200_000_000
+_ERRORS_APART = 6  # how far two runs' figures may be, where their draws are not the same
+_SHOWN_IN_HTML = re.compile(r'data-figure="([^"]*)">([^<]*)<')
+_SHOWN_IN_LATEX = re.compile(r"^\\gdef\\([A-Za-z]+)\{(.*)\}$", re.M)
+# What every release's results have, by section: the figures that are compared across releases.
+_STABLE = {
+    "assumptions": ("stated", "support"),
+    "queries": ("mean",),
+    "identify": ("identified", "undecided", "estimate"),
+    "decisions": ("best",),
+}
+
+
+@dataclass
+class Verdict:
+    verified: bool = True
+    complete: bool = True  # whether the whole report could be written again, and compared
+    embedded: list[str] = field(default_factory=list)  # differences in the record
+    shown: list[str] = field(default_factory=list)  # differences in what a reader sees
+    notes: list[str] = field(default_factory=list)
+
+
+def verify(
+    path: Path, folders: Sequence[Path], templates: Path | None, settings: Settings
+) -> Verdict:
+    """`folders` may hold data, besides the report's own. `settings` only says how to work."""
+    record, page = extracted(_read(path), path.name)
+    try:
+        made = record.results["provenance"]
+        given = {key: made["options"].get(key, getattr(settings, key)) for key in _OPTIONS}
+        given["fix"], given["without"] = dict(given["fix"]), [*map(str, given["without"])]
+        settings = replace(settings, seed=int(made["seed"]), tolerance=made["tolerance"], **given)
+        files = RecordedFiles(record, dict(made["files"]), [path.parent, *folders])
+        versions = {"sgalang": made["version"], **made["libraries"]}
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise damaged(path.name) from None
+    if record.layout.form not in FORMS or not isinstance(record.layout.prefix, str):
+        raise damaged(path.name)
+    result = run(compile_program(load_program(files)), settings)
+    found, now = Verdict(), result.provenance
+    if versions == {"sgalang": now.version, **now.libraries}:
+        found.embedded = list(_differences(record.results, results_of(result)))
+    else:
+        then = ", ".join(f"{name} {version}" for name, version in versions.items())
+        found.complete = False
+        found.notes.append(
+            f"It was made with other versions ({then}), so the main figures are compared to within "
+            "their sampling error. Install those versions to compare everything."
+        )
+        found.embedded = list(_beyond_error(record.results, results_of(result)))
+    if record.layout.custom and templates is None:
+        found.complete = False
+        found.notes.append(
+            "It was made with its own templates, so of the figures shown only the headlines are "
+            "compared. Give --template DIR to compare everything."
+        )
+    if found.complete:
+        found.shown = list(_changed_lines(page, render(result, record.layout, templates)))
+    else:
+        found.shown = list(_changed_headlines(page, record, result))
+        if digest(page) != record.seal:
+            found.shown.append("the text has been edited since the report was written")
+    found.verified = not (found.embedded or found.shown)
+    return found
+
+
+_OPTIONS = ("threshold", "only", "fix", "without", "view")
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return file.read(_MOST_BYTES)
+    except OSError as problem:
+        raise error(f"cannot read {path}: {problem.strerror}") from None
+
+
+def _differences(then: Any, now: Any, place: str = "", slack: float = 0.0) -> Iterator[str]:
+    if isinstance(then, dict) and isinstance(now, dict):
+        for key in {**then, **now}:
+            yield from _differences(then.get(key), now.get(key), f"{place}.{key}")
+    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        for at, pair in enumerate(zip(then, now, strict=True)):
+            yield from _differences(*pair, place=f"{place}[{at}]")
+    elif then != now:
+        # Processors differ in the last digits.
+        numbers = isinstance(then, int | float) and isinstance(now, float)
+        if not (numbers and math.isclose(then, now, rel_tol=1e-7, abs_tol=slack + 1e-12)):
+            yield f"{place[1:]}: the report has {_brief(then)}; recomputed, it is {_brief(now)}"
+
+
+def _brief(value: Any) -> str:
+    text = "nothing" if value is None else f"{value:.8g}" if isinstance(value, float) else value
+    return "".join(filter(str.isprintable, str(text)))[:200]
+
+
+def _beyond_error(then: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
+    for section, keys in _STABLE.items():
+        stored = then.get(section)
+        for name, old in stored.items() if isinstance(stored, dict) else ():
+            old, new = old if isinstance(old, dict) else {}, now[section].get(name, {})
+            # The error is the recomputed one, or else the most that the tolerance allows.
+            own = new.get("error") or new.get("standard_error") or 0
+            allowed = now["provenance"]["tolerance"] * (new.get("sd") or 0) * bool(old.get("error"))
+            for key in keys:
+                place, slack = f".{section}.{name}.{key}", _ERRORS_APART * max(own, allowed)
+                yield from _differences(old.get(key), new.get(key), place, slack)
+
+
+def _changed_lines(page: str, again: str) -> Iterator[str]:
+    old, new = page.splitlines(), again.splitlines()
+    for change, a, b, c, d in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        if change != "equal":
+            before, after = (" ".join(lines) for lines in (old[a:b], new[c:d]))
+            read = [_as_read(before), _as_read(after)]
+            shown, due = _excerpts(*(read if read[0] != read[1] else (before, after)))
+            yield f"line {a + 1}: the report shows “{shown}”; recomputed, it is “{due}”"
+
+
+def _as_read(line: str) -> str:
+    return " ".join(html.unescape(re.sub(r"<[^<>]*>", " ", line)).split())
+
+
+def _excerpts(one: str, other: str) -> list[str]:
+    """Each, about the place where they part."""
+    same = next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), 0)
+    start = max(same - 50, 0)
+    return [
+        "…" * bool(start) + _brief(text[start : same + 40]) + "…" * (len(text) > same + 40)
+        for text in (one, other)
+    ]
+
+
+def _changed_headlines(page: str, record: Record, result: Result) -> Iterator[str]:
+    headlines = first_page(Subject(result)).headlines
+    if record.layout.form == "html":
+        shown = [map(html.unescape, pair) for pair in _SHOWN_IN_HTML.findall(page)]
+    else:
+        keys = {
+            name: key for key, name in latex.command_names(record.layout.prefix, headlines).items()
+        }
+        shown = [(keys.get(name), text) for name, text in _SHOWN_IN_LATEX.findall(page)]
+    for key, text in dict.fromkeys(map(tuple, shown)):
+        due = headlines.get(key or "")
+        number = re.fullmatch(r"(-?\d*\.?(\d*))(?:e(-?\d+))?(%?)", re.sub(r"[,\\]", "", text or ""))
+        if due and due.value is not None and number and number[1].strip("-."):
+            unit = 10.0 ** min(int(number[3] or 0), 300) / (100 if number[4] else 1)
+            zeros = 0 if "." in number[1] else len(number[1]) - len(number[1].rstrip("0"))
+            step = 10.0 ** (-len(number[2]) if "." in number[1] else zeros) * unit
+            if abs(float(number[1]) * unit - due.value) > step / 2 + _ERRORS_APART * due.error:
+                yield f"{key}: the report shows {_brief(text)}; recomputed, it is {due.text}"
