@@ -19,8 +19,8 @@ class Finding:
     finding: str
     probability: float
     error: float  # of the probability
-    queries: dict[str, Belief]
-    decisions: dict[str, str]  # the option that is then best
+    queries: dict[str, Belief]  # those that the plan bears on
+    decisions: dict[str, str]  # the option that is then best; not for a decision with `worst`
 
 
 @dataclass(kw_only=True)
@@ -54,7 +54,7 @@ class Design:
     description: str
     cases: int | None = None
     cost: float | None = None
-    queries: dict[str, Learning] = field(default_factory=dict)  # those that it bears on
+    queries: dict[str, Learning] = field(default_factory=dict)
     decisions: dict[str, Worth] = field(default_factory=dict)
     information_gain: float | None = None  # expected, about the world, in nats
     information_gain_error: float | None = None
@@ -71,6 +71,7 @@ class PlanResult(Design):
     label: str | None = None
     designs: list[Design] = field(default_factory=list)
     ranked_by: str | None = None  # in words
+    best_for: dict[str, str] = field(default_factory=dict)  # the design, for each query alone
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,7 @@ class BudgetResult:
     budget: float
     goal: str  # what `value` measures, in words
     in_money: bool  # whether `value` is in the unit of the costs, so that `net` has a meaning
+    is_share: bool = False  # whether `value` is a share of variance
     steps: list[Step] = field(default_factory=list)  # the best set, in the order to go about it
     cost: float = 0.0
     value: float = 0.0

@@ -1,0 +1,78 @@
+"""Expected information gain, where the findings are too many to list."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from sgalang.compile.plan_probes import Figure, Looks, Probe
+from sgalang.engine.sample import resampled, weighted_quantiles
+from sgalang.engine.tape import Array
+from sgalang.planning.draws import Draws
+from sgalang.symbolic import special
+
+_FINDINGS = 1024
+_WORLDS = 4096
+_LOOSEST = 0.25  # nats between the bounds, past which nothing is reported
+_SCORES = np.linspace(-3.4, 3.4, 69)
+
+
+def information(
+    draws: Draws, seen: Mapping[Probe, Array], rng: np.random.Generator
+) -> tuple[float, float] | None:
+    """`seen` has what each probe showed in each world."""
+    if not all(isinstance(p, Looks) or (isinstance(p, Figure) and p.likelihood) for p in seen):
+        return None
+    [first, *others] = seen
+    if isinstance(first, Figure) and first.likelihood and not others:
+        if not first.likelihood.family.whole and len(np.unique(seen[first])) > _FINDINGS:
+            return _of_one_figure(draws, first)
+    return _between_bounds(draws, seen, rng)
+
+
+def _log_density(draws: Draws, figure: Figure, seen: Array, worlds: slice | np.ndarray) -> Array:
+    assert figure.likelihood
+    parameters = (draws[parameter][worlds] for parameter in figure.likelihood.parameters)
+    with np.errstate(all="ignore"):
+        logs = figure.likelihood.family.log_density(seen, *parameters)
+    return np.asarray(np.nan_to_num(logs, nan=-1e12, neginf=-1e12, posinf=700))
+
+
+def _of_one_figure(draws: Draws, figure: Figure) -> tuple[float, float]:
+    """The figure's own density comes from the gaps between its quantiles, however sharp it is."""
+    sample, seen = draws.sample, draws[figure.value]
+    own = _log_density(draws, figure, seen, slice(None))
+    found = []
+    for scores in (_SCORES, _SCORES[::2]):
+        edges = np.unique(weighted_quantiles(seen, sample.weights, [0, *special.ndtr(scores), 1]))
+        piece = np.searchsorted(edges[1:-1], seen)
+        density = np.bincount(piece, sample.weights, len(edges) - 1) / np.diff(edges)
+        found.append(sample.mean_of(own - np.log(density[piece] + 1e-300)))
+    (fine, error), (coarse, _) = found
+    return max(fine, 0.0), math.hypot(error, fine - coarse)
+
+
+def _between_bounds(
+    draws: Draws, seen: Mapping[Probe, Array], rng: np.random.Generator
+) -> tuple[float, float] | None:
+    """A finding's chance is overstated if its own world is among those averaged, and else understated."""
+    weights, half = draws.sample.weights, draws.sample.size // 2
+    makers = resampled(weights[:half], _FINDINGS, rng)
+    others = half + resampled(weights[half:], _WORLDS, rng)
+    own, table = np.zeros(_FINDINGS), np.zeros((_FINDINGS, _WORLDS))
+    for probe, shown in seen.items():
+        if isinstance(probe, Looks):
+            logs = draws.log_chances([probe])
+            own += (shown[:, makers] * logs[:, makers]).sum(axis=0)
+            table += shown[:, makers].T @ logs[:, others]
+        elif isinstance(probe, Figure):
+            own += _log_density(draws, probe, shown[makers], makers)
+            table += _log_density(draws, probe, shown[makers, None], others)
+    ratios = np.exp(np.minimum(table - own[:, None], 600)).sum(axis=1)
+    low = -np.log((ratios + 1) / (_WORLDS + 1))
+    gap = float(np.mean(-np.log(np.maximum(ratios, 1e-2) / _WORLDS) - low))
+    if gap > _LOOSEST:
+        return None
+    return max(float(low.mean()) + gap / 2, 0), math.hypot(low.std() / _FINDINGS**0.5, gap / 2)

@@ -1,0 +1,46 @@
+"""Expected posterior variance, as the mean over worlds of the squared error left in each."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from sgalang.engine.sample import dot
+from sgalang.engine.tape import Array
+from sgalang.planning.draws import Draws
+from sgalang.planning.results import Learning
+from sgalang.planning.targets import Question
+
+
+def loss_about(draws: Draws, question: Question, guess: Array | float) -> Array:
+    """The mean squared error of `guess` in each world, for a query that is not about a case."""
+    assert question.square
+    value = draws[question.value]
+    within = draws[question.square[0]] - value**2 if len(question.square) == 1 else 0
+    return np.square(value - guess) + within
+
+
+def case_loss(value: Array, weight: Array | float, chance: Array | float) -> Array:
+    """Its mean is that of p(1-p), and moves only to second order with errors in `chance`."""
+    return np.asarray(chance * (1 - chance) + (1 - 2 * chance) * weight * (value - chance))
+
+
+def learned(draws: Draws, question: Question, losses: Array, doubt: Array) -> Learning:
+    """The sample gives the share of the variance that is left, which it knows better than either.
+
+    The mean of `doubt` is the size of any bias that the replicates would not show.
+    """
+    sample, value, weight = draws.sample, draws[question.value], draws[question.weight]
+    weight = weight / dot(sample.weights, weight)
+    mean = dot(sample.weights, weight * value)
+    before = (
+        loss_about(draws, question, mean) if question.square else case_loss(value, weight, mean)
+    )
+    if not (total := dot(sample.weights, before)) > 0 or not question.variance:
+        return question.learning(question.variance, question.variance * (not sample.listed))
+    share = max(dot(sample.weights, losses) / total, 0)
+    share = min(share, 1) if question.about != "new case" else share
+    error = sample.mean_of(losses - share * before * question.exact)[1]
+    error = math.hypot(error, dot(sample.weights, doubt)) * question.variance / total
+    return question.learning(share * question.variance, error)

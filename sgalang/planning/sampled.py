@@ -1,0 +1,100 @@
+"""Finish a design's tally from a sample of worlds, by whichever method suits its findings."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sgalang.compile.plan_probes import Probe, Survey
+from sgalang.engine.posterior import Posterior
+from sgalang.engine.sampling import work_allowed
+from sgalang.planning.draws import Draws, can_be_listed, draws_for
+from sgalang.planning.findings import Findings, Tally, count_findings
+from sgalang.planning.simulation import Simulation
+from sgalang.planning.statistics import survey_cost
+from sgalang.planning.targets import Choice, Question, Target
+from sgalang.planning.weighing import MOST_PAIRS, MOST_PAIRS_FOR_WORST, Weighing
+from sgalang.settings import Settings
+
+_MOST_FINDINGS = 50_000
+_THINNEST = 0.01  # past this, too few worlds bear each finding for weights to be trusted
+_PAIR_COST, _FIT_COST = 25, 400  # nanoseconds, for a finding in a world; and for a fit in a world
+
+
+@dataclass(frozen=True)
+class Finished:
+    findings: Findings | None
+    information: tuple[float, float] | None
+
+
+def listed_draws(
+    posterior: Posterior, designs: Sequence[Sequence[Probe]], targets: Sequence[Target]
+) -> Draws | None:
+    """Every world, if there are few enough to set each against every finding."""
+    most = max(map(count_findings, designs))
+    probes = [probe for design in designs for probe in design]
+    if most > _MOST_FINDINGS or not can_be_listed(posterior, probes, targets):
+        return None
+    draws = draws_for(posterior, probes, targets, listed=True)
+    most = max(count_findings([draws.completed(p) for p in design]) for design in designs)
+    fits = most <= _MOST_FINDINGS and most * draws.sample.size <= _most_pairs(targets)
+    return draws if fits and draws.sample.listed and not draws.sample.units else None
+
+
+def finish(
+    found: Tally,
+    draws: Draws,
+    probes: Sequence[Probe],
+    targets: Sequence[Target],
+    settings: Settings,
+    share: float,
+    thorough: bool = True,
+) -> Finished:
+    """`share` is this design's part of the work allowed. Unless `thorough`, only values are found."""
+    work = share * work_allowed(settings.tolerance)
+    probes = [draws.completed(probe) for probe in probes]
+    weighing = _weighing(draws, probes, len(targets), work)
+    pairs = len(weighing.findings.counts) * weighing.size if weighing else 0
+    simulated = [t for t in targets if not weighing or pairs > _most_pairs([t])]
+    simulation = None
+    if simulated or not weighing:
+        surveys = sum(survey_cost(probe) for probe in probes if isinstance(probe, Survey))
+        draws = draws.thinned(work / (surveys + _FIT_COST * len(probes) * (1 + len(simulated))))
+        simulation = Simulation(draws, probes, settings.seed, thorough)
+        found.methods.append("regression on simulated findings")
+        found.cautions.append(simulation.caution)
+    for target in targets:
+        method = simulation if target in simulated else weighing
+        assert method
+        if isinstance(target, Question):
+            method.learn(found, target)
+            found.cautions.append(target.caution or "")
+        else:
+            method.decide(found, target)
+    if not draws.sample.listed and targets:
+        found.cautions.append(draws.sample.shortfall)
+    if weighing is None:
+        assert simulation
+        found.chances = None
+        return Finished(None, simulation.information() if thorough else None)
+    if not draws.sample.listed and (len(simulated) < len(targets) or found.chances is None):
+        found.methods.append("each finding weighed over sampled worlds")
+    if found.chances is None:
+        found.chances = weighing.chances()
+    return Finished(weighing.findings, weighing.information() if thorough else None)
+
+
+def _weighing(draws: Draws, probes: Sequence[Probe], targets: int, work: float) -> Weighing | None:
+    count = count_findings(probes)
+    if count > _MOST_FINDINGS:
+        return None
+    draws = draws.thinned(min(MOST_PAIRS, work / (_PAIR_COST + 4 * targets)) / count)
+    if count * draws.sample.size > MOST_PAIRS:
+        return None
+    weighing = Weighing(draws, probes)
+    return weighing if weighing.thinness <= _THINNEST or count <= 130 else None
+
+
+def _most_pairs(targets: Sequence[Target]) -> int:
+    wary = any(isinstance(target, Choice) and target.decision.worst for target in targets)
+    return MOST_PAIRS_FOR_WORST if wary else MOST_PAIRS

@@ -1,0 +1,62 @@
+"""The numbers that sum up a simulated finding: a row for each, and a column for each world."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+
+from sgalang.compile.plan_probes import Looks, Survey
+from sgalang.engine.tape import BLOCK, Array, Tape
+from sgalang.planning.draws import Draws
+from sgalang.symbolic.vertex import TINY, bits_of, leaves, noise_bits
+
+
+def conditional_shares(looks: Looks, counts: Array) -> list[Array]:
+    """Each node's shares given those before it: effects are nearly linear in these."""
+    totals: dict[tuple[float, ...], Array] = {}
+    for sight, seen in zip(looks.sights, counts, strict=True):
+        for depth in range(len(sight.values) + 1):
+            totals[sight.values[:depth]] = totals.get(sight.values[:depth], 0) + seen
+    paths = sorted(filter(None, totals), key=lambda path: (len(path), path))
+    return [
+        (totals[path] + 0.5) / (totals[before] + 1)
+        for before, after in itertools.groupby(paths, lambda path: path[:-1])
+        for path in list(after)[1:]
+    ]
+
+
+def survey_cost(survey: Survey) -> float:
+    """For one world, in the nanoseconds that costs are counted in."""
+    tape = Tape(survey.columns, survey.inputs)
+    return survey.count * (tape.cost + 4 * len(tape.inputs) + len(survey.columns) ** 2)
+
+
+def survey_statistics(survey: Survey, draws: Draws, rng: np.random.Generator) -> list[Array]:
+    """Each column's mean, its slopes on the columns before it, and the log of the spread left."""
+    tape, count = Tape(survey.columns, survey.inputs), survey.count
+    inputs = {value: draws[value][:, None] for value in survey.inputs}
+    noises = leaves(bits_of(survey.columns) & noise_bits() & ~survey.lot.sources)
+    step, means, products = max(1, 4 * BLOCK // count), [], []
+    for start in range(0, draws.sample.size, step):
+        shape = min(step, draws.sample.size - start), count
+        bindings = {value: row[start : start + step] for value, row in inputs.items()}
+        bindings |= {u: rng.random(shape) + TINY for u in noises}
+        bindings[survey.lot] = (np.arange(count) + rng.random((shape[0], 1))) / count
+        cases = np.stack([np.broadcast_to(column, shape) for column in tape(bindings)], axis=1)
+        cases = np.nan_to_num(cases, posinf=0, neginf=0)
+        means.append(cases.mean(axis=2))
+        cases -= means[-1][..., None]
+        products.append(np.einsum("wac,wbc->wab", cases, cases) / count)
+    moments = np.concatenate(products)
+    found = list(np.concatenate(means).T)
+    for at in range(min(len(survey.columns), count - 1)):
+        inverse = (
+            np.linalg.pinv(moments[:, :at, :at], 1e-12, hermitian=True)
+            if at
+            else moments[:, :0, :0]
+        )
+        slopes = np.einsum("wab,wb->wa", inverse, moments[:, :at, at])
+        left = moments[:, at, at] - (slopes * moments[:, :at, at]).sum(axis=1)
+        found += [*slopes.T, np.log(left.clip(0) + 1e-9 * moments[:, at, at].mean() + TINY)]
+    return [row for row in found if np.ptp(row) > 1e-9 * np.abs(row).max()]

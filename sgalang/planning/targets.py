@@ -1,0 +1,144 @@
+"""What plans are judged by: the queries and decisions, as they stand now."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from sgalang.analysis.estimate import Estimate, estimate, exact_variance
+from sgalang.analysis.queries import subject_of
+from sgalang.analysis.tails import least_freedom
+from sgalang.compile.plan_probes import Looks, Probe
+from sgalang.engine.posterior import Posterior
+from sgalang.model import Decision, Query
+from sgalang.planning.results import Learning
+from sgalang.symbolic import build
+from sgalang.symbolic.vertex import Vertex, bits_of
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """A query. `square` is the mean square of what it asks about, in each world."""
+
+    name: str
+    about: str
+    value: Vertex
+    square: tuple[Vertex, ...] | None  # as factors; None for a case, which is its own square
+    weight: Vertex  # the chance of a new case with the features asked about
+    mean: float
+    variance: float
+    exact: bool
+    caution: str | None
+    reach: int
+
+    @property
+    def reads(self) -> list[Vertex]:
+        return [self.value, self.weight, *(self.square or ())]
+
+    def examined_by(self, probes: Sequence[Probe]) -> Looks | None:
+        """The look at the very case that it asks about."""
+        looks = (probe for probe in probes if isinstance(probe, Looks))
+        return next((each for each in looks if self.name in each.sights[0].own), None)
+
+    def learning(self, expected: float, error: float) -> Learning:
+        if abs(expected - self.variance) <= 1e-12 * self.variance:
+            expected = self.variance
+        return Learning(
+            about=self.about,
+            mean=self.mean,
+            variance=self.variance,
+            expected_variance=expected,
+            reduction=1 - expected / self.variance if self.variance else 0.0,
+            error=error,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    decision: Decision
+    reach: int
+
+    @property
+    def name(self) -> str:
+        return self.decision.name
+
+    @property
+    def reads(self) -> list[Vertex]:
+        return list(self.decision.options.values())
+
+
+Target = Question | Choice
+
+
+def reach_of(posterior: Posterior, values: Iterable[Vertex]) -> int:
+    """The draws that these values read, or are tied to by what is known."""
+    resolved = posterior.resolved(list(values))
+    bits = bits_of(resolved)
+    for component in posterior.bearing_on(resolved):
+        bits |= component.bits
+    return bits
+
+
+def borne_on(
+    posterior: Posterior, probes: Sequence[Probe], targets: Iterable[Target]
+) -> list[Target]:
+    reach = reach_of(posterior, (value for probe in probes for value in probe.reads))
+    return [
+        target
+        for target in targets
+        if target.reach & reach or (isinstance(target, Question) and target.examined_by(probes))
+    ]
+
+
+def question_of(posterior: Posterior, query: Query, answer: Estimate | None) -> Question | Learning:
+    """Or, if it has no variance to lessen, the reason."""
+    about = "population" if not query.case else "own case" if query.case.data else "new case"
+    if query.ends:
+        return Learning(about=about, null_because="the file only bounds it, so it has no variance")
+    subject, asked = subject_of(posterior, query)
+    mean = subject.exact_mean(asked)
+    variance = None
+    if mean is not None:
+        [resolved] = subject.resolved([asked])
+        variance = mean * (1 - mean) if query.case else exact_variance(subject, resolved)
+    exact, caution = variance is not None, None
+    if mean is None or variance is None:
+        answer = answer or estimate(subject, asked, query.name)
+        if answer.mean is None or answer.sd is None:
+            return Learning(about=about, mean=answer.mean, null_because=answer.null_because)
+        mean, caution = answer.mean, answer.caution
+        variance = mean * (1 - mean) if query.case else answer.sd**2
+        exact = answer.sample is None or (answer.sample.listed and not answer.sample.units)
+    square = None if query.case else (query.value, query.value)
+    if outcome := query.outcome:
+        squares = build.select(
+            build.compare(">", outcome.weight),
+            build.mul(outcome.weight, outcome.value, outcome.value),
+            build.ZERO,
+        )
+        square = (build.divide(build.average(squares), build.average(outcome.weight)),)
+    weight = query.case.chance if query.case and subject is not posterior else build.ONE
+    reach = reach_of(posterior, [query.value, weight, *(square or ())])
+    return Question(
+        query.name,
+        about,
+        query.value,
+        square,
+        weight,
+        mean,
+        max(variance, 0),
+        exact,
+        caution,
+        reach,
+    )
+
+
+def choice_of(posterior: Posterior, decision: Decision) -> Choice | str:
+    """Or, if an option has no mean, the reason."""
+    for name, value in decision.options.items():
+        [resolved] = posterior.resolved([value])
+        if not resolved.finite or least_freedom(resolved) <= 1:
+            found = estimate(posterior, value, decision.name)
+            if found.mean is None:
+                return f"`{name}` has no mean: {found.null_because}"
+    return Choice(decision, reach_of(posterior, decision.options.values()))
