@@ -34,7 +34,7 @@ class Shrinkage:
     scale: str  # "log" or "linear": that of `centre` and `spread`
     centre: float
     spread: float  # the sd of true values among the ranked
-    kept: dict[str, float]  # the part of each estimate's distance from the centre that is left
+    kept: dict[str, float]  # the weight that each one's own estimate keeps
     order: list[Standing]
 
 
@@ -44,22 +44,26 @@ class Lead:
 
     query: str
     label: str
-    gain: float  # the mean, over worlds, of how far it is above the best of the others' means
+    gain: float  # in the mean of the one chosen, from learning this one's own value first
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """`Result.ranks` has the places of `shrinkage.order` if there is one, and else of `order`."""
+    """`Result.ranks` has the places of the `final` order."""
 
     label: str | None
     unit: str | None
     by: str  # "mean", "median" or "p10"
     order: list[Standing]  # as estimated, highest first
     shrinkage: Shrinkage | None
-    pairwise: dict[str, dict[str, float]]  # P(row above column) as estimated; a tie counts half
+    pairwise: dict[str, dict[str, float]]  # P(row above column) as estimated, among the first 30
     research: list[Lead]  # the most promising first
     chance_error: float  # at most one standard error of any chance
     cautions: list[str]
+
+    @property
+    def final(self) -> list[Standing]:
+        return self.shrinkage.order if self.shrinkage else self.order
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ class Part:
 class Split:
     """A waterfall: `start` plus the parts' amounts is `end`. The largest part comes first."""
 
-    measure: str  # "mean", or "median" where there is no mean
+    measure: str  # "mean"; "median" where there is no mean; or the "lead" of one option
     start: float
     end: float
     error: float  # of the gap
@@ -84,9 +88,9 @@ class Split:
 
 @dataclass(frozen=True)
 class Change:
-    """A declaration, or a file of data, that is not the same on both sides."""
+    """A declaration that is not the same on both sides, or whose file of data is not."""
 
-    name: str  # as in `Part.name`: `b`, `district.credit->invest`, `trial.csv`
+    name: str  # as in `Part.name`: `b`, `district.credit->invest`
     before: str | None  # as text; None if it is not there
     after: str | None
     because: str | None = None  # the reason that the later one gives

@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sgalang.diagnostics import error
 from sgalang.syntax import ast
+from sgalang.syntax.printer import format_expression
 
 # What a view's declaration keeps of the one that it replaces, unless it says otherwise.
 _KEPT = ("unit", "cost", "each", "shared", "keep", "independent", "levels")
 
 
-def identity(declaration: ast.Declaration) -> Hashable:
-    """What makes two declarations rivals for one place."""
+def identity(declaration: ast.Declaration) -> str:
+    """Its name for people; two declarations with one identity are rivals for one place."""
     match declaration:
+        case ast.Def(name=name):
+            return f"{name.id}()"
         case ast.Named(name=name):
             return name.id
         case ast.Edge(arrows=arrows):
-            return tuple(map(arrow_name, arrows))
-        case ast.Correlate(names=names):
-            return frozenset(name.id for name in names)
-        case ast.Title() | ast.Threshold() | ast.Budget():
-            return type(declaration)
-    return declaration
+            return ", ".join(map(arrow_name, arrows))
+        case ast.Correlate(names=names) | ast.Differs(names=names):
+            keyword = type(declaration).__name__.lower()
+            return f"{keyword} {', '.join(sorted(name.id for name in names))}"
+        case ast.Require(condition=condition):
+            return f"require {format_expression(condition)}"
+    return f"the {type(declaration).__name__.lower()}"
 
 
 def arrow_name(arrow: ast.Arrow) -> str:

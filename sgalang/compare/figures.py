@@ -1,0 +1,112 @@
+"""The one figure by which an answer is compared, and cheap readings of it in many mixtures."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+from sgalang.analysis.estimate import HEAVY_TAILS, estimate
+from sgalang.analysis.queries import Answer, subject_of
+from sgalang.compare.results import Figure
+from sgalang.compare.split import Ends, Reading
+from sgalang.engine.posterior import Posterior
+from sgalang.engine.sample import Sample
+from sgalang.model import Query
+
+UNKNOWN = math.nan, math.nan
+_ROUGHER = 5  # times the tolerance, for mixtures
+
+
+def has_mean(answer: Answer) -> bool:
+    return answer.mean is not None and answer.caution != HEAVY_TAILS
+
+
+def quantile(sample: Sample, row: int, level: float) -> Reading:
+    """Its error is how far it moves with the error in the share of worlds below it."""
+    [value] = sample.quantiles(row, [level]).tolist()
+    doubt = sample.mean_of((sample.values[row] <= value) * 1.0)[1]
+    if not doubt or not math.isfinite(value):
+        return value, 0.0
+    low, high = sample.quantiles(row, [max(level - doubt, 0), min(level + doubt, 1)]).tolist()
+    return value, (high - low) / 2
+
+
+def reading(answer: Answer, measure: str) -> Reading:
+    if measure == "mean":
+        return UNKNOWN if answer.mean is None else (answer.mean, answer.error or 0.0)
+    if answer.sample:
+        return quantile(answer.sample, 0, 0.5)
+    median = answer.quantiles["0.5"]
+    return UNKNOWN if median is None else (median, 0.0)
+
+
+def shared_measure(*answers: Answer) -> str:
+    return "mean" if all(map(has_mean, answers)) else "median"
+
+
+def figure_of(answer: Answer, measure: str) -> Figure:
+    value, error = reading(answer, measure)
+    return Figure(
+        None if math.isnan(value) else value,
+        measure,
+        0.0 if math.isnan(error) else error,
+        answer.quantiles["0.05"],
+        answer.quantiles["0.95"],
+        answer.bounds,
+        answer.word,
+        answer.converged,
+    )
+
+
+def ends_of(start: Answer, end: Answer) -> Ends | None:
+    """Nothing if the two have no finite figure of one kind."""
+    measure = shared_measure(start, end)
+    first, last = reading(start, measure), reading(end, measure)
+    return (measure, first, last) if math.isfinite(last[0] - first[0]) else None
+
+
+def basis(posterior: Posterior, query: Query) -> Hashable:
+    """All that the query's distribution rests on: where this is the same, so is that."""
+    subject, value = subject_of(posterior, query)
+    resolved = subject.resolved(query.ends or [value])
+    return *resolved, *(tuple(component.terms) for component in subject.bearing_on(resolved))
+
+
+class Gauge:
+    """Reads figures roughly, each once, and keeps the fits that mixtures have in common."""
+
+    def __init__(self, posterior: Posterior) -> None:
+        tolerance = min(posterior.settings.tolerance * _ROUGHER, 1)
+        self.posterior = replace(
+            posterior, settings=replace(posterior.settings, tolerance=tolerance, progress=None)
+        )
+        self._known: dict[Hashable, Reading] = {}
+
+    def adopt(self, other: Posterior) -> Posterior:
+        return replace(self.posterior, model=other.model, factors=other.factors, held=other.held)
+
+    def read(self, posterior: Posterior, query: Query, measure: str) -> Reading:
+        key = basis(posterior, query), measure
+        if key not in self._known:
+            self._known[key] = UNKNOWN if query.ends else _read(posterior, query, measure)
+        return self._known[key]
+
+
+def _read(posterior: Posterior, query: Query, measure: str) -> Reading:
+    subject, value = subject_of(posterior, query)
+    if measure == "median":
+        return quantile(subject.sample([value], known=[True]), 0, 0.5)
+    if (exact := subject.exact_mean(value)) is not None:
+        return exact, 0.0
+    found = estimate(subject, value)
+    return UNKNOWN if found.mean is None else (found.mean, found.error or 0.0)
+
+
+def mixtures_allowed(answers: Sequence[Answer], posterior: Posterior, size: int) -> int:
+    """How many mixtures to measure, where each compiles about `size` pieces of syntax."""
+    values = [query.value for query in posterior.model.queries.values()]
+    if any(answer.units for answer in answers) or posterior.uses_chains(values):
+        return 16
+    sampled = sum(bool(answer.error) for answer in answers)
+    return min(max(60_000 // (size + 200 * sampled), 16), 256)

@@ -1,0 +1,167 @@
+"""The answer to each `rank`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise as neighbours
+
+import numpy as np
+
+from sgalang.analysis.bounds import interval_bounds
+from sgalang.analysis.queries import Answer
+from sgalang.compare.figures import has_mean, quantile, reading
+from sgalang.compare.places import pairwise, places, research_gains
+from sgalang.compare.results import Lead, Ranking, Shrinkage, Standing
+from sgalang.compare.shrink import shrink
+from sgalang.compare.split import Reading, differ
+from sgalang.engine.posterior import Posterior
+from sgalang.engine.sample import Sample
+from sgalang.model import Query, Rank
+from sgalang.symbolic import build
+
+MOST_PAIRED = 30  # the table of pairs grows as the square
+_MOST_LEADS = 3
+
+
+def ranking_of(posterior: Posterior, rank: Rank, answers: Mapping[str, Answer]) -> Ranking:
+    queries = [posterior.model.queries[name] for name in sorted(rank.queries)]
+    own = [answers[query.name] for query in queries]
+    sample = _joint_draws(posterior, rank)
+    level, cautions = rank.level, [sample.shortfall] * bool(sample.shortfall)
+    meanless = [query.name for query in queries if not has_mean(answers[query.name])]
+    if level is None and meanless:
+        level = 0.5
+        cautions.append(f"`{meanless[0]}` has no mean to trust, so all are ranked by the median")
+    if any(answer.undefined for answer in own):
+        cautions.append("in the worlds where one is undefined, it counts as last")
+    if level in (None, 0.5):  # the very figures that the queries show
+        scores = [reading(answer, "median" if level else "mean") for answer in own]
+    else:
+        scores = _scores_in(sample, level)
+    order = _order(queries, sample, scores, own)
+
+    shrinkage, final = None, sample
+    if rank.shrink and (obstacle := _obstacle_to_shrinking(sample, meanless)):
+        cautions.append(f"nothing is shrunk: {obstacle}")
+    elif rank.shrink:
+        shrunk = shrink(sample, sorted(rank.queries), posterior.settings.seed)
+        final, kept = shrunk.sample, dict(zip(sorted(rank.queries), shrunk.kept, strict=True))
+        corrected = _order(queries, final, _scores_in(final, level))
+        shrinkage = Shrinkage(shrunk.scale, shrunk.centre, shrunk.spread, kept, corrected)
+        if shrunk.scale == "linear" and (sample.values[:, sample.weights > 0] >= 0).all():
+            cautions.append("some can be 0, so they are shrunk as normal figures, which is rough")
+    cautions += _too_close(shrinkage.order if shrinkage else order)
+    if level is None:
+        cautions += _overtaking(posterior, order, answers)
+    return Ranking(
+        label=rank.notes.label,
+        unit=rank.notes.unit or queries[0].notes.unit,
+        by="mean" if level is None else "median" if level == 0.5 else f"p{level * 100:g}",
+        order=order,
+        shrinkage=shrinkage,
+        pairwise=_pairs(queries, sample, order),
+        research=[] if meanless else _leads(queries, final),
+        chance_error=0.0 if final.listed else 0.5 / math.sqrt(final.effective_size),
+        cautions=cautions,
+    )
+
+
+def final_scores(posterior: Posterior, rank: Rank, by_median: bool) -> dict[str, Reading]:
+    """Only the figures that settle the order."""
+    sample, names = _joint_draws(posterior, rank), sorted(rank.queries)
+    if rank.shrink and not _obstacle_to_shrinking(sample, ()):
+        sample = shrink(sample, names, posterior.settings.seed).sample
+    level = rank.level or (0.5 if by_median else None)
+    return dict(zip(names, _scores_in(sample, level), strict=True))
+
+
+def _joint_draws(posterior: Posterior, rank: Rank) -> Sample:
+    """A row for each of the ranked, in the order of their names."""
+    values = [posterior.model.queries[name].value for name in sorted(rank.queries)]
+    return posterior.sample(values, known=[True] * len(values), label=rank.name)
+
+
+def _scores_in(sample: Sample, level: float | None) -> list[Reading]:
+    rows = range(len(sample.values))
+    return [sample.mean(row) if level is None else quantile(sample, row, level) for row in rows]
+
+
+def _label(query: Query) -> str:
+    return query.population if query.declaration.each else query.notes.label or query.name
+
+
+def _order(
+    queries: Sequence[Query],
+    sample: Sample,
+    scores: Sequence[Reading],
+    answers: Sequence[Answer] = (),
+) -> list[Standing]:
+    found = []
+    for row, place in enumerate(places(sample, [score for score, _ in scores])):
+        score, error = scores[row]
+        low, high = (
+            (answers[row].quantiles["0.05"], answers[row].quantiles["0.95"])
+            if answers
+            else sample.quantiles(row, [0.05, 0.95]).tolist()
+        )
+        query, known = queries[row], None if math.isnan(score) else score
+        found.append(Standing(query.name, _label(query), known, error, low, high, place))
+    return sorted(found, key=lambda standing: standing.place.rank)
+
+
+def _obstacle_to_shrinking(sample: Sample, meanless: Sequence[str]) -> str | None:
+    values = sample.values[:, sample.weights > 0]
+    if len(values) < 3:
+        return "it takes three or more estimates to tell their spread from their noise"
+    if not np.isfinite(values).all():
+        return "some are infinite or undefined in some worlds"
+    if meanless and not (values > 0).all():
+        return f"`{meanless[0]}` has no mean to trust"
+    return None
+
+
+def _pairs(
+    queries: Sequence[Query], sample: Sample, order: Sequence[Standing]
+) -> dict[str, dict[str, float]]:
+    row_of = {query.name: row for row, query in enumerate(queries)}
+    names = [standing.query for standing in order[:MOST_PAIRED]]
+    chances = pairwise(sample.values[[row_of[name] for name in names]], sample.weights).tolist()
+    return {
+        name: {other: chance for other, chance in zip(names, row, strict=True) if other != name}
+        for name, row in zip(names, chances, strict=True)
+    }
+
+
+def _leads(queries: Sequence[Query], sample: Sample) -> list[Lead]:
+    gains = research_gains(sample)
+    scale = max(abs(sample.mean(row)[0]) + sample.sd(row) for row in range(len(queries)))
+    least = max(max(gains) / 10, scale / 1000)
+    found = [Lead(q.name, _label(q), g) for q, g in zip(queries, gains, strict=True) if g > least]
+    return sorted(found, key=lambda lead: -lead.gain)[:_MOST_LEADS]
+
+
+def _too_close(order: Sequence[Standing]) -> Iterator[str]:
+    for above, below in neighbours(order[:4]):
+        if above.score is None or below.score is None or not differ(above.score, below.score):
+            continue
+        if above.score - below.score < 2 * math.hypot(above.error, below.error):
+            yield f"{above.label} and {below.label} are too close to order at this tolerance"
+
+
+def _overtaking(
+    posterior: Posterior, order: Sequence[Standing], answers: Mapping[str, Answer]
+) -> Iterator[str]:
+    """Whether the highest mean is the highest across the stated intervals too."""
+
+    def bounds(standing: Standing) -> list[float]:
+        return answers[standing.query].bounds or [standing.score or 0.0] * 2
+
+    first, *rest = order
+    rivals = [each for each in rest if bounds(each)[1] > bounds(first)[0]]
+    queries = posterior.model.queries
+    for rival in sorted(rivals, key=lambda each: -bounds(each)[1])[:_MOST_LEADS]:
+        lead = build.subtract(queries[first.query].value, queries[rival.query].value)
+        ends = interval_bounds(posterior, lead, [1])
+        if ends and ends[0].value < -2 * ends[0].error - 1e-9 * abs(bounds(first)[1]):
+            yield f"within the stated intervals, {rival.label} can be above {first.label}"
