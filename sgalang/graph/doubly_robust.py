@@ -6,23 +6,48 @@ over the source rows, weighted to look like the target. It is consistent if eith
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-from sgalang.graph.formula import Product, Sum, Term, fixed, slots
+from sgalang.graph.arithmetic import Tree, evaluate, is_event
+from sgalang.graph.formula import Product, Sum, Term, Value, fixed, of, slots
+from sgalang.graph.notation import Notation
+from sgalang.graph.plug_in import plug_in
 from sgalang.graph.pooling import pool
-from sgalang.graph.rows import EmptyStratum, Estimate, Floats, Mask, NoEstimate, Overlap, Rows
+from sgalang.graph.rows import (
+    EmptyStratum,
+    Estimate,
+    Floats,
+    Mask,
+    NoEstimate,
+    Overlap,
+    Rows,
+    combined,
+)
 from sgalang.graph.situation import Situation
 
 _RIDGE = 1e-8  # keeps a fit finite where groups do not overlap, or columns repeat
 _STRAYING = 0.1
 
 
-def doubly_robust(product: Product, rows: Rows, situation: Situation) -> Estimate:
-    outcome, covariates = _adjustment(product, rows)
+def doubly_robust(
+    product: Product, rows: Rows, situation: Situation, notation: Notation
+) -> Estimate:
+    outcome, covariates, subgroup = _adjustment(product, rows)
+    if subgroup is None:
+        return _adjusted(outcome, covariates, rows, situation)
+    share = plug_in(
+        of(replace(covariates, outcomes=frozenset(), mean=subgroup)), rows, situation, notation
+    )
+    members = replace(rows, counts=rows.counts * evaluate(subgroup, rows.columns.__getitem__))
+    within = _adjusted(outcome, covariates, members, situation)
+    return combined(share.value * within.value, [share, within], [within.value, share.value])
+
+
+def _adjusted(outcome: Term, covariates: Term, rows: Rows, situation: Situation) -> Estimate:
     nodes = sorted(covariates.free)
     source = rows.for_term(outcome, pool(outcome, situation)) & rows.complete(nodes)
     target = rows.for_term(covariates, pool(covariates, situation))
@@ -62,13 +87,15 @@ def doubly_robust(product: Product, rows: Rows, situation: Situation) -> Estimat
     return Estimate(float(predicted + correction), influence, (overlap,), warnings, covariates.free)
 
 
-def _adjustment(product: Product, rows: Rows) -> tuple[Term, Term]:
-    """The two terms of sum[Z](E(Y | Z, …) * P(Z | …))."""
+def _adjustment(product: Product, rows: Rows) -> tuple[Term, Term, Tree[str] | None]:
+    """The two terms of sum[Z](E(Y | Z, …) * P(Z | …)), and any condition on Z beside them."""
     match product:
-        case Product((Sum(over, Product((Term() as one, Term() as other), ())),), ()):
+        case Product((Sum(over, Product((*rest, Term() as one, Term() as other), ())),), ()):
+            events = [each.tree for each in rest if isinstance(each, Value) and is_event(each.tree)]
             for outcome, covariates in ((one, other), (other, one)):
-                if covariates.outcomes == slots(over) and over.isdisjoint(outcome.subjects):
-                    return outcome, covariates
+                shaped = covariates.outcomes == slots(over) and over.isdisjoint(outcome.subjects)
+                if shaped and len(events) == len(rest) <= 1:
+                    return outcome, covariates, next(iter(events), None)
     many = ", ".join(node for node in product.summed if node not in rows.values)
     raise NoEstimate(
         f"the formula sums over {many}, with many values, and is not a plain adjustment for "

@@ -91,7 +91,7 @@ class Estimator:
             return plug_in(product, self.rows, self.situation, self.notation)
         from sgalang.graph.doubly_robust import doubly_robust  # slow to import
 
-        return doubly_robust(product, self.rows, self.situation)
+        return doubly_robust(product, self.rows, self.situation, self.notation)
 
 
 def _slope(formula: Formula, point: dict[Product, float], product: Product) -> float:

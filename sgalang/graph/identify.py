@@ -24,6 +24,7 @@ from sgalang.graph.unidentified import bounded, rules_out_a_point
 from sgalang.model import Model
 
 MAX_DETAILED_GROUPS = 12
+MAX_ASSUMPTIONS_FOR_PROGRAMMES = 4  # each verdict may then cost a linear programme
 
 __all__ = ["Identification", "identify_all"]
 
@@ -75,9 +76,8 @@ class _Inquiry:
         alike: dict[str, _Members] = {}
         for branch in found:
             members = self._outline(branch)
-            alike.setdefault(repr((branch.verdict, members.answer)), members).branches.append(
-                branch
-            )
+            key = repr((branch.verdict, members.answer))
+            alike.setdefault(key, members).branches.append(branch)
         ranked = sorted(alike.values(), key=lambda members: -members.weight)
         leading = next((m for m in ranked if m.answer.formula), None)
         groups = [
@@ -111,7 +111,8 @@ class _Inquiry:
     def _verdict(self, failing: frozenset[str]) -> Verdict:
         estimator = self._estimator(failing)
         verdict = decide(self.quantity, estimator.situation)
-        if verdict == "undecided" and self.has_rows:
+        few = len(self.knowledge.assumptions) <= MAX_ASSUMPTIONS_FOR_PROGRAMMES
+        if verdict == "undecided" and self.has_rows and few:
             with suppress(NoEstimate):
                 if rules_out_a_point(self.quantity, estimator):
                     return "not identified"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from sgalang.graph.arithmetic import Apply
 from sgalang.graph.formula import Factor, Product, Sum, Term, Value, names, of, slots, summed
 from sgalang.graph.simplify import in_order, merged
 
@@ -30,13 +31,19 @@ def with_means(product: Product) -> Product:
     """The sum over Y of Y P(Y | X) becomes E(Y | X), which needs no list of Y's values."""
 
     def change(factor: Factor) -> Product:
-        if isinstance(factor, Sum):
-            for value in factor.body.above:
-                if isinstance(value, Value) and value.free and value.free <= factor.over:
-                    others = tuple(f for f in factor.body.above if f is not value)
-                    body = _averaged(value, Product(others, factor.body.below))
-                    if body is not None:
-                        return summed(factor.over - value.free, body)
+        if not isinstance(factor, Sum):
+            return of(factor)
+        for value in factor.body.above:
+            if isinstance(value, Value) and value.free and value.free <= factor.over:
+                others = Product(
+                    tuple(f for f in factor.body.above if f is not value), factor.body.below
+                )
+                if (body := _averaged(value, others)) is not None:
+                    return with_means(summed(factor.over - value.free, body))
+                if isinstance(value.tree, Apply) and value.tree.op == "*":
+                    # An outcome times a condition on covariates, which can stay outside the mean.
+                    parts = of(*map(Value, value.tree.operands))
+                    return with_means(summed(factor.over, parts * others))
         return of(factor)
 
     return in_order(product.mapped(change))

@@ -16,8 +16,8 @@ from sgalang.graph.situation import Situation, Study
 MAX_TRIES = 60
 _OBSTACLES = {
     "differs": "{} may work differently",
-    "randomized": "{} was randomized",
-    "unmeasured": "{} was not measured",
+    "randomized": "the study randomized {}",
+    "unmeasured": "there is no measure of {}",
     "confounded": "there is unmeasured confounding among {}",
     "incomplete": "cases are missing or were selected in a way that depends on {}",
 }

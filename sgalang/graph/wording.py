@@ -44,12 +44,15 @@ def verdict_text(identification: Identification) -> str:
 
 
 def when_text(group: Group) -> str:
-    cases = [
-        " and ".join(f"{name} {'holds' if holds else 'fails'}" for name, holds in when.items())
-        for when in group.when[:3]
-    ]
-    others = f"; or in {len(group.when) - 3} other ways" if group.when[3:] else ""
-    return "; or ".join(cases) + others
+    def case(when: dict[str, bool]) -> str:
+        facts = [f"{name} {'holds' if holds else 'fails'}" for name, holds in when.items()]
+        if len(facts) > 6:
+            facts[5:] = [f"{len(facts) - 5} more conditions are met"]
+        return " and ".join(facts)
+
+    shown = 2 if len(group.when) == 2 else 1
+    others = f"; or in {len(group.when) - 1} other ways" if group.when[shown:] else ""
+    return "; or ".join(map(case, group.when[:shown])) + others
 
 
 def figures_text(figures: Figures) -> str:

@@ -91,7 +91,8 @@ def test_one_right_model_is_enough(tmp_path, wrong):
     x = rng.random(len(z)) < expit(z**3 / 3 + z**2 / 2 - 1 if wrong == "propensity" else z)
     y = x * (2 + z) + 3 * (np.exp(z) if wrong == "outcome" else z) + rng.normal(size=len(z))
     text = BACK_DOOR + f"data rows from {table(tmp_path / 'rows.csv', Z=z, X=x, Y=y)}"
-    for question, truth in (("ate(X, Y)", 2), ("att(X, Y)", 2 + z[x].mean())):
+    truths = {"ate(X, Y)": 2, "att(X, Y)": 2 + z[x].mean(), "E(Y[X=1] - Y[X=0] | Z < 1)": 1.5}
+    for question, truth in truths.items():
         answer = ask(text, question)
         assert answer.method == "doubly robust in Z" and answer.standard_error < 0.1
         assert abs(answer.estimate - truth) < 3 * answer.standard_error
