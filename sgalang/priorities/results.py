@@ -12,6 +12,7 @@ class Driver:
     first: float  # what learning it alone would remove
     total: float | None  # with its interactions; None if only its `group` has one
     error: float  # the larger standard error of the two
+    first_error: float = 0.0
     kind: str  # the input's
     rank: int = 0  # by `first`, from 1; inputs that the errors cannot tell apart share one
     tied: bool = False
@@ -116,7 +117,7 @@ class DecisionResult:
 
 @dataclass(kw_only=True)
 class Priority:
-    """An input worth checking, by both rankings. `Result.priorities` has the most pressing first."""
+    """An input worth checking, with its place in both rankings."""
 
     name: str
     kind: str
@@ -130,7 +131,6 @@ class Priority:
     decision_rank: int | None = None
     cost: float | None = None
     net: float | None = None  # `evppi` less `cost`
-    plans: list[str] = field(default_factory=list)  # those in the file that bear on it
     reason: str = ""
 
 
@@ -145,6 +145,7 @@ class Switch:
     to: str | None  # the verdict beyond it
     error: float | None
     searched: list[float]
+    beyond: str | None = None  # whether that is "above" or "below"
     stated_at: float | None = None  # the stated support that evidence would carry to `at`
 
 
@@ -160,7 +161,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class KnockOut:
-    """What follows if an arrow that the file takes as certain is cut."""
+    """What follows if an arrow, or an assumption, that the file takes as certain fails."""
 
     arrow: str
     population: str

@@ -77,13 +77,13 @@ def value_of_informed_choice(
         tried = (outcomes(_below(options, cut, worst)) for cut in _cuts(options, sample, worst))
         fitted, held_out = max(tried, key=lambda pair: value_of(pair[0], sample, worst)[0])
     high, low = (utility(each, weights, worst) - now for each in (fitted, held_out))
-    # Choices fitted to these very worlds gain too much; those from half as many others lose twice that.
-    gain, error = _gain((3 * high + low) / 4, sample)
-    return gain, float(np.hypot(error, dot(weights, high - low) / 4))
+    # Choices fitted to these worlds gain too much; those from half as many others lose twice that.
+    gain, error = _gain((2 * high + low) / 3, sample)
+    return gain, float(np.hypot(error, dot(weights, high - low) / 3))
 
 
 def _below(values: Array, cut: float, worst: float) -> Array:
-    """Rockafellar and Uryasev: its mean is greatest, and is that of the worst part, at the quantile."""
+    """Its mean is greatest, and is that of the worst part, where `cut` is that quantile."""
     return cut - np.maximum(cut - values, 0) / worst
 
 

@@ -1,0 +1,166 @@
+"""Which option is best, how surely, and what it would be worth to know more."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sgalang.analysis.bounds import held_at, interval_bounds, intervals_behind
+from sgalang.analysis.estimate import summarise
+from sgalang.analysis.tails import divisors
+from sgalang.engine.posterior import Posterior
+from sgalang.engine.sample import Sample
+from sgalang.engine.tape import Array
+from sgalang.model import Decision
+from sgalang.priorities.dependence import Dependence
+from sgalang.priorities.indices import Figure
+from sgalang.priorities.results import DecisionResult, OptionResult, Reversal
+from sgalang.priorities.valuing import utility, value_of, value_of_knowing_all, value_of_learning
+from sgalang.symbolic import build
+from sgalang.symbolic.vertex import Vertex
+
+_MOST_RIVALS = 8  # the closest, to be tried across the intervals
+
+
+def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> DecisionResult:
+    names, values = list(decision.options), list(decision.options.values())
+    shown, worst = dependence.shown(values), decision.worst
+    members = [each for bundle in dependence.bundles(values, shown) for each in bundle.members]
+    signals = {each.name: dependence.signals(each, values) for each in members}
+    extras = [vertex for each in signals.values() for vertex in each]
+    resolved = dependence.posterior.resolved(values)
+    below = [divisors(each) for each in resolved]
+    exact = [dependence.posterior.exact_mean(value) for value in values]
+    sample = dependence.posterior.sample(
+        values, [*extras, *(d for each in below for d in each)], label=decision.name
+    )
+    options, rows = sample.values[: len(values)], iter(sample.values[len(values) :])
+    learned = {name: [next(rows) for _ in each] for name, each in signals.items()}
+    found = DecisionResult(
+        best=None, options={}, worst=worst, label=decision.notes.label, unit=decision.notes.unit
+    )
+    chances = _chances_best(options, sample)
+    for at, name in enumerate(names):
+        errors = None if sample.unit_errors is None else sample.unit_errors[at:]
+        alone = replace(
+            sample,
+            values=np.array([options[at], *(next(rows) for _ in below[at])]),
+            unit_errors=errors,
+        )
+        own = summarise(alone, 0, posterior.settings.tolerance, resolved[at], 1)
+        if own.mean is None:
+            found.null_because = f"`{name}` has no mean: {own.null_because}"
+        elif exact[at] is not None:
+            own.mean, own.error = exact[at], 0.0
+        if own.caution:
+            found.caution = f"`{name}`: {own.caution}"
+        plain = worst is None or own.mean is None
+        value = (own.mean, own.error) if plain else value_of(options[at], sample, worst)
+        found.options[name] = OptionResult(
+            mean=own.mean,
+            error=own.error,
+            value=value[0],
+            value_error=value[1],
+            chance_best=chances[at][0],
+            chance_best_error=chances[at][1],
+        )
+    if found.null_because:
+        return found
+    _choose(found, options, sample)
+    found.evpi, found.evpi_error = value_of_knowing_all(options, sample, worst)
+    worths = dict.fromkeys((each.name for each in shown), (0.0, 0.0))
+    if found.evpi:
+        worths |= {n: value_of_learning(options, row, sample, worst) for n, row in learned.items()}
+    for name in sorted(worths, key=lambda name: (-worths[name][0], name)):
+        found.evppi[name], found.evppi_error[name] = (
+            min(worths[name][0], found.evpi),
+            worths[name][1],
+        )
+    _across_intervals(found, posterior, decision, sample)
+    return found
+
+
+def option_values(
+    posterior: Posterior, values: Sequence[Vertex], worst: float | None
+) -> list[Figure]:
+    """What each option is judged by; NaN if it has no mean."""
+    exact = [None if worst else posterior.exact_mean(value) for value in values]
+    if None not in exact:
+        return [(mean or 0.0, 0.0) for mean in exact]
+    below = [each for value in posterior.resolved(values) for each in divisors(value)]
+    sample = posterior.sample(values, below)
+    if any(row.min() < 0 < row.max() for row in sample.values[len(values) :, sample.weights > 0]):
+        return [(math.nan, math.nan)] * len(values)
+    return [
+        value_of(sample.values[row], sample, worst) if worst else sample.mean(row)
+        for row in range(len(values))
+    ]
+
+
+def _chances_best(options: Array, sample: Sample) -> Sequence[tuple[float | None, float | None]]:
+    if np.isnan(options[:, sample.weights > 0]).any():
+        return [(None, None)] * len(options)
+    winners = np.isclose(options, options.max(axis=0), rtol=1e-12, atol=0)
+    found = [sample.mean_of(row) for row in winners / np.maximum(winners.sum(axis=0), 1)]
+    unmet = 0.0 if sample.listed else 3 / sample.effective_size
+    return [(min(max(chance, 0), 1), error or unmet) for chance, error in found]
+
+
+def _choose(found: DecisionResult, options: Array, sample: Sample) -> None:
+    """Of equal options, the first in the file."""
+    results = list(found.options.values())
+    values = [each.value or 0.0 for each in results]
+    slack = 1e-12 * max(map(abs, values))
+    best = next(at for at, value in enumerate(values) if value >= max(values) - slack)
+    judged = [utility(row, sample.weights, found.worst) for row in options]
+    for at, name in enumerate(found.options):
+        sampled = results[at].value_error or results[best].value_error
+        error = sample.mean_of(judged[best] - judged[at])[1] if sampled else 0.0
+        if sample.listed:
+            error = math.hypot(results[at].value_error or 0, results[best].value_error or 0)
+        if at == best:
+            found.best = name
+        elif values[best] - values[at] <= 3 * error + slack:
+            found.tied.append(name)
+
+
+def _across_intervals(
+    found: DecisionResult, posterior: Posterior, decision: Decision, sample: Sample
+) -> None:
+    """Look for values within the intervals at which each close rival does best against the best."""
+    if not any(intervals_behind(posterior, value) for value in decision.options.values()):
+        return
+    assert found.best
+    names, worst = list(decision.options), decision.worst
+    rivals = sorted(
+        (n for n in names if n != found.best), key=lambda n: -(found.options[n].value or 0)
+    )
+    rivals = rivals[:_MOST_RIVALS]
+    for name in (found.best, *rivals):
+        ends, option = interval_bounds(posterior, decision.options[name]), found.options[name]
+        option.bounds = [end.value for end in ends] if ends else [option.mean or 0.0] * 2
+
+    def guide(name: str) -> Vertex:
+        """Its mean is the option's value now, and follows it for some way."""
+        if worst is None:
+            return decision.options[name]
+        cut = build.const(sample.quantiles(names.index(name), [worst])[0])
+        return build.extreme("min", [decision.options[name], cut])
+
+    for rival in rivals:
+        for end in (
+            interval_bounds(posterior, build.subtract(guide(found.best), guide(rival)), [1]) or ()
+        ):
+            by, error = -end.value, end.error
+            if worst:
+                intervals = [posterior.model.intervals[name] for name in end.at]
+                point = [(end.at[i.name] - i.low) / (i.high - i.low) for i in intervals]
+                pair = [decision.options[name] for name in (found.best, rival)]
+                ours, theirs = option_values(held_at(posterior, intervals, point), pair, worst)
+                by, error = theirs[0] - ours[0], math.hypot(ours[1], theirs[1])
+            if by > 2 * error + 1e-12 * abs(found.options[found.best].value or 0):
+                found.reversals.append(Reversal(rival, by, error, end.at))
+    found.robust = False if found.reversals else True if len(rivals) == len(names) - 1 else None

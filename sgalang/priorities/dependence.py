@@ -1,0 +1,119 @@
+"""Which inputs bear on a value, and which of them depend on each other."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sgalang.engine.posterior import Posterior
+from sgalang.model import Input
+from sgalang.symbolic import build
+from sgalang.symbolic.dirichlet import share
+from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, reachable
+
+_MOST_SHARES = 8  # that stand for one `shares` input
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    """Draws independent of all others, given what is known, and the inputs made of them."""
+
+    bits: int
+    members: tuple[Input, ...]
+    dependent: bool  # on each other, or on inputs that are not listed
+    support: float | None  # of an assumption that is a bundle by itself, with one plain draw
+
+
+class Dependence:
+    def __init__(self, posterior: Posterior) -> None:
+        self.posterior = posterior = _with_supports_averaged(posterior)
+        self.inputs = [each for each in posterior.model.inputs.values() if each.uncertain]
+        whole = [e.source if e.kind == "shares" and e.source else e.value for e in self.inputs]
+        restated = posterior.restated(posterior.resolved(whole), posterior.components)
+        self._restated = {each.name: new for each, new in zip(self.inputs, restated, strict=True)}
+        weights = [(c.solved.log_weight.sources, None) for c in posterior.components]
+        self._weighted = sum(bits for bits, _ in weights)
+        moving = [(new.sources, each) for each, new in zip(self.inputs, restated, strict=True)]
+        self._groups = [
+            (bits, sorted(filter(None, members), key=lambda each: each.name))
+            for bits, members in independent_groups(i for i in (*weights, *moving) if i[0])
+        ]
+        self._groups.sort(key=lambda group: [each.name for each in group[1][:1]])
+
+    def restated(self, values: Sequence[Vertex]) -> list[Vertex]:
+        resolved = self.posterior.resolved(values)
+        return self.posterior.restated(resolved, self.posterior.bearing_on(resolved))
+
+    def shown(self, values: Sequence[Vertex], site: str | None = None) -> list[Input]:
+        """All inputs but other sites' own, which in a table of many would bury the rest."""
+        bits, populations = bits_of(values), self.posterior.model.populations
+        return [
+            each
+            for each in self.inputs
+            if not populations[each.population].site_of
+            or (each.population == site if site else (each.source or each.value).sources & bits)
+        ]
+
+    def bundles(self, values: Sequence[Vertex], shown: Sequence[Input]) -> list[Bundle]:
+        read, names = bits_of(self.restated(values)), {each.name for each in shown}
+        return [
+            Bundle(
+                bits,
+                tuple(each for each in members if each.name in names),
+                len(members) > 1,
+                self._plain_support(bits, members),
+            )
+            for bits, members in self._groups
+            if bits & read
+        ]
+
+    def signals(self, known: Input, values: Sequence[Vertex]) -> list[Vertex]:
+        """The numbers that learning the input reveals, as far as `values` read it."""
+        if not is_vector(known) or not known.source:
+            return [known.value]
+        found = reachable(self.posterior.resolved(values))
+        cubes = {v.data for v in found if v.op == "share" and known.source in v.args}
+        parts = [share(cube, build.ZERO, known.source) for cube in sorted(cubes)[:_MOST_SHARES]]
+        return parts or [known.value]
+
+    def _plain_support(self, bits: int, members: Sequence[Input]) -> float | None:
+        if len(members) != 1 or members[0].kind != "assumption" or bits & self._weighted:
+            return None
+        draw = self._restated[members[0].name]
+        plain = draw.op == "draw" and draw.data.name == "bernoulli" and draw.args[1].constant
+        return float(draw.args[1].data) if plain and draw.args[0].op == "source" else None
+
+
+def is_vector(known: Input) -> bool:
+    """Whether one number cannot stand for it."""
+    options = known.value.args[1:] if known.source is None else [known.source]
+    return known.kind == "shares" and any(o.op == "shares" and o.data.atoms > 2 for o in options)
+
+
+def _with_supports_averaged(posterior: Posterior) -> Posterior:
+    """An interval that only one support reads, and in a straight line, may as well be its midpoint.
+
+    That changes no chance of any input, and leaves worlds that can be listed.
+    """
+    model = posterior.model
+    # Holding what a likelihood reads would mean fitting it again.
+    fitted = bits_of(factor.value for factor in posterior.factors if factor.log)
+    readers = Counter(each.source for each in model.inputs.values())
+    midpoints = {}
+    for interval in model.intervals.values():
+        owner, bit = model.inputs.get(interval.of), interval.source.sources
+        support = owner.support if owner and readers[owner.source] == 1 else None
+        if support and support.sources & bit & ~fitted and _is_linear(support, bit):
+            midpoints[interval.source] = build.const(0.5)
+    return posterior.holding(midpoints) if midpoints else posterior
+
+
+def _is_linear(value: Vertex, bit: int) -> bool:
+    for vertex in reachable([value], lambda vertex: vertex.sources & bit):
+        moving = [bool(arg.sources & bit) for arg in vertex.args]
+        chooses = vertex.op in ("select", "lookup") and not moving[0]
+        scales = vertex.op == "mul" and sum(moving) == 1
+        if any(moving) and not (chooses or scales or vertex.op in ("add", "check")):
+            return False
+    return True

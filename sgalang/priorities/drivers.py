@@ -1,0 +1,202 @@
+"""What each query's uncertainty comes from."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+
+from sgalang.analysis.estimate import Estimate, estimate
+from sgalang.analysis.queries import Answer, subject_of
+from sgalang.engine.posterior import Posterior
+from sgalang.engine.sampling import work_allowed
+from sgalang.model import Input, Query
+from sgalang.priorities.dependence import Bundle, Dependence, is_vector
+from sgalang.priorities.indices import Figure, Indices, listed_indices, states_of
+from sgalang.priorities.results import Driver, Group, Uncertainty
+from sgalang.priorities.sampled_indices import Effort, least_cost, sampled_indices
+from sgalang.priorities.scales import Scale, scale_for
+from sgalang.priorities.swaps import Swaps
+from sgalang.settings import Settings
+from sgalang.symbolic import build
+from sgalang.symbolic.linear import size
+from sgalang.symbolic.network import discrete_bits
+from sgalang.symbolic.vertex import Vertex, bits_of
+
+_MOST_EXACT = 20_000  # vertices to integrate over, for all the assumptions of one query
+_ABOUT = {
+    "case": "these are shares of the doubt about the case's probability, not about its outcome",
+    "distribution": "these are shares of the doubt about the outcome's mean",
+}
+
+
+def explain(dependence: Dependence, posterior: Posterior, query: Query, answer: Answer) -> None:
+    """Fill in the answer's `drivers` and `uncertainty`."""
+    found: Estimate = estimate(posterior, query.value, query.name) if query.outcome else answer
+    if answer.mean is None or found.mean is None:
+        return
+    if query.case:
+        dependence = Dependence(subject_of(posterior, query)[0])
+    value, site = query.value, query.population if query.declaration.each else None
+    shown = dependence.shown([value], site)
+    bundles = dependence.bundles([value], shown)
+    [restated] = dependence.restated([value])
+    scale = scale_for(found, restated, bool(query.case))
+    if not bundles or not scale.variance > 0:
+        answer.drivers = {}
+        return
+    indices = _listed(dependence, value, restated, bundles) or _sampled(
+        dependence, value, bundles, found, scale, bool(site)
+    )
+    if indices is None:
+        note = "the drivers would take too long to find; a smaller --tolerance allows more work"
+        answer.uncertainty = Uncertainty(method="none", note=note)
+        return
+    if indices.method == "sampling" and found.error == 0 and not site:
+        _make_exact(
+            indices, dependence.posterior, value, bundles, size(restated), found.mean, scale
+        )
+    answer.drivers = _drivers(indices, shown, found.mean, restated)
+    answer.uncertainty = _uncertainty(indices, scale, answer.kind)
+
+
+def ranks_with_ties(figures: Mapping[str, Figure]) -> dict[str, int]:
+    """Largest first. Those within two errors of the first of a run share its rank."""
+    ranks: dict[str, int] = {}
+    rank, top, top_error = 0, math.inf, 0.0
+    for place, name in enumerate(sorted(figures, key=lambda n: (-round(figures[n][0], 12), n)), 1):
+        figure, error = figures[name]
+        if top - figure > 2 * math.hypot(error, top_error) + 1e-9 * abs(figure):
+            rank, top, top_error = place, figure, error
+        ranks[name] = rank
+    return ranks
+
+
+def _listed(
+    dependence: Dependence, value: Vertex, restated: Vertex, bundles: Sequence[Bundle]
+) -> Indices | None:
+    members = [each.value for bundle in bundles for each in bundle.members]
+    outputs = [restated, *dependence.restated(members)]
+    bits = bits_of(outputs)
+    if bits.bit_count() > (10 if restated.sampled else 16) or discrete_bits(outputs, bits) != bits:
+        return None
+    sample = dependence.posterior.sample([value], members, label="drivers")
+    return listed_indices(sample, bundles) if sample.listed else None
+
+
+def _sampled(
+    dependence: Dependence,
+    value: Vertex,
+    bundles: Sequence[Bundle],
+    found: Estimate,
+    scale: Scale,
+    of_site: bool,
+) -> Indices | None:
+    members = [each for bundle in bundles for each in bundle.members]
+    signals = {each.name: dependence.signals(each, [value]) for each in members}
+    units = min(found.units, 256) if found.sample and found.sample.listed else found.units
+    swaps = Swaps(dependence.posterior, value, bundles, signals, units)
+    settings = dependence.posterior.settings
+    if least_cost(swaps, bundles) > work_allowed(settings.tolerance):
+        return None
+    kinds = {each.structural for each in members}
+    effort = _effort(settings, of_site)
+    indices = sampled_indices(swaps, bundles, len(kinds) > 1, scale, effort, settings)
+    if len(kinds) == 1:
+        indices.quantitative = float(False in kinds), 0.0
+    return indices
+
+
+def _effort(settings: Settings, of_site: bool) -> Effort:
+    """A site gets less, however few they are, so that adding one does not move the rest."""
+    tolerance, work = settings.tolerance, work_allowed(settings.tolerance)
+    if of_site:
+        return Effort(10 * tolerance, work / 400, 10 * tolerance, 0)
+    return Effort(2.5 * tolerance, work / 8, tolerance, work / 160 * min(0.002 / tolerance, 1))
+
+
+def _make_exact(
+    indices: Indices,
+    posterior: Posterior,
+    value: Vertex,
+    bundles: Sequence[Bundle],
+    vertices: int,
+    mean: float,
+    scale: Scale,
+) -> None:
+    """Put in closed forms for the mean under each assumption and choice, where there are any."""
+    structural = [each for bundle in bundles for each in bundle.members if each.structural]
+    for each in structural if vertices * len(structural) <= _MOST_EXACT else ():
+        states = [build.compare("==", each.value, build.const(at)) for at in states_of(each)]
+        chances = [posterior.exact_mean(state) for state in states]
+        parts = [posterior.exact_mean(value, state) for state in states]
+        pairs = [
+            (c, p) for c, p in zip(chances, parts, strict=True) if c is not None and p is not None
+        ]
+        if len(pairs) < len(states):
+            return
+        indices.means[each.name] = [(p / c if c else math.nan, 0.0) for c, p in pairs]
+        if scale.name == "value":
+            first = sum(c * (p / c - mean) ** 2 for c, p in pairs if c) / scale.variance
+            indices.firsts[each.name] = first, first * scale.doubt
+
+
+def _drivers(
+    indices: Indices, shown: Sequence[Input], mean: float, restated: Vertex
+) -> dict[str, Driver]:
+    drivers = {each.name: Driver(first=0.0, total=0.0, error=0.0, kind=each.kind) for each in shown}
+    for bundle, (total, total_error) in indices.totals.items():
+        for each in bundle.members:
+            driver = drivers[each.name]
+            first, driver.first_error = indices.firsts[each.name]
+            if first > total and not bundle.dependent:  # it cannot be: believe the surer one
+                first = total = first if driver.first_error < total_error else total
+            driver.first, driver.error = _share(first), driver.first_error
+            if bundle.dependent:
+                driver.total, driver.group = None, _group_name(bundle)
+                driver.at_least = is_vector(each)
+            else:
+                driver.total, driver.error = _share(total), max(driver.error, total_error)
+    for each in (each for each in shown if each.structural):
+        driver = drivers[each.name]
+        figures = indices.means.get(each.name) or [(mean, 0.0) for _ in states_of(each)]
+        means = [None if m != m else min(max(m, restated.low), restated.high) for m, _ in figures]
+        driver.if_error = max(error for _, error in figures)
+        if each.kind == "choice":
+            driver.if_chosen = dict(zip(each.alternatives, means, strict=True))
+        else:
+            driver.if_fails, driver.if_holds = means
+    ranks = ranks_with_ties({name: (d.first, d.first_error) for name, d in drivers.items()})
+    taken = list(ranks.values())
+    for name, rank in ranks.items():
+        drivers[name].rank, drivers[name].tied = rank, taken[rank : rank + 1] == [rank]
+    return {name: drivers[name] for name in ranks}
+
+
+def _uncertainty(indices: Indices, scale: Scale, kind: str) -> Uncertainty:
+    found = Uncertainty(scale=scale.name, method=indices.method, worlds=indices.worlds)
+    found.groups = {
+        _group_name(bundle): Group([each.name for each in bundle.members], _share(total), error)
+        for bundle, (total, error) in indices.totals.items()
+        if bundle.dependent and bundle.members
+    }
+    notes = [_ABOUT[kind]] if kind in _ABOUT else []
+    if scale.name != "value":
+        notes.append(
+            f"the tails are too heavy for variances, so shares are on the {scale.name} scale"
+        )
+    if indices.quantitative:
+        found.quantitative, found.error = _share(indices.quantitative[0]), indices.quantitative[1]
+        found.structural = 1 - found.quantitative
+    else:
+        notes.append("too many assumptions depend on parameters to tell their parts apart")
+    found.note = "; ".join(notes) or None
+    return found
+
+
+def _group_name(bundle: Bundle) -> str:
+    names = [each.name for each in bundle.members]
+    return ", ".join(names) if len(names) < 4 else f"{names[0]} and {len(names) - 1} more"
+
+
+def _share(value: float) -> float:
+    return min(max(value, 0.0), 1.0)

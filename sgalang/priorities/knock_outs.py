@@ -1,0 +1,83 @@
+"""Question what the author never did: each arrow and assumption that is taken as certain."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+
+from sgalang.analysis.marginals import Support
+from sgalang.diagnostics import SgaError
+from sgalang.engine.posterior import Posterior
+from sgalang.model import Population
+from sgalang.priorities.results import KnockOut, Stressed
+from sgalang.priorities.scenarios import Scenarios
+from sgalang.priorities.verdicts import Allowance, Target, compile_cost
+
+TOO_LONG = "the search would take too long; a smaller --tolerance allows more work"
+
+
+def knock_out(
+    scenarios: Scenarios,
+    targets: Mapping[Target, Stressed],
+    supports: Mapping[str, Support],
+    allowance: Allowance,
+) -> dict[str, str]:
+    """Fills in each target's `knock_outs`. Returns what could not be tried, and why."""
+    skipped, compiling = {}, 3 * compile_cost(scenarios.posterior.model)
+    for name, population, change in _certainties(scenarios, supports):
+        place = population.site_of or population.name
+        title = name if place == "base" or name in supports else f"{name} in {place}"
+        if not allowance.take(compiling):
+            skipped[title] = TOO_LONG
+            continue
+        try:
+            changed = change()
+        except SgaError as fault:
+            skipped[title] = f"without it, {fault.diagnostics[0].message}"
+            continue
+        arrows = changed.model.populations[population.name].arrows
+        stand_in = next((a.stand_in for a in arrows if f"{a.tail}->{a.head}" == name), None)
+        for target, now in targets.items():
+            if not scenarios.touches(changed, target):
+                continue
+            allowance.take()
+            if (found := scenarios.standing(changed, target)) is None:
+                skipped[title] = f"without it, `{target.name}` has no mean"
+                continue
+            change_in = found.margin - now.margin
+            now.knock_outs.append(
+                KnockOut(
+                    name,
+                    place,
+                    stand_in,
+                    found.verdict,
+                    found.overturned,
+                    found.margin,
+                    change_in,
+                    found.error,
+                )
+            )
+    for now in targets.values():
+        toward = -1 if now.kind != "decision" and now.verdict in ("false", "negative") else 1
+        now.knock_outs.sort(key=lambda each: (not each.overturns, toward * each.change))
+    return skipped
+
+
+def _certainties(
+    scenarios: Scenarios, supports: Mapping[str, Support]
+) -> Iterator[tuple[str, Population, Callable[[], Posterior]]]:
+    model = scenarios.posterior.model
+    for name, support in supports.items():
+        known = model.inputs[name]
+        if support.taken_as_certain or support.stated == 1:
+            yield name, model.populations[known.population], partial(scenarios.denying, known)
+    # An arrow is cut only where a question is asked: that it held in a trial is not in doubt.
+    asked = [q.population for q in model.queries.values() if q.declaration.population] or ["base"]
+    blocks = {
+        model.populations[name].site_of or name: model.populations[name] for name in reversed(asked)
+    }
+    for _, population in sorted(blocks.items()):
+        for arrow in sorted(population.arrows, key=lambda arrow: (arrow.tail, arrow.head)):
+            if not arrow.assumptions:
+                name = f"{arrow.tail}{'<' * arrow.bidirected}->{arrow.head}"
+                yield name, population, partial(scenarios.cutting, arrow, population)

@@ -1,0 +1,95 @@
+"""How a verdict stands once some assumptions are known to hold or fail."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sgalang.diagnostics import SgaError
+from sgalang.engine.posterior import Posterior
+from sgalang.engine.sample import Sample
+from sgalang.priorities.dependence import Dependence
+from sgalang.priorities.verdicts import Allowance, Standing, Target, rough
+from sgalang.symbolic import build
+from sgalang.symbolic.vertex import Vertex
+
+_FEWEST = 100  # worlds of the shared sample for it to be heeded
+Known = Mapping[str, bool]
+
+
+class Outlook:
+    """One sample serves all the cases that it has worlds enough for; the rest get their own."""
+
+    def __init__(self, dependence: Dependence, target: Target, allowance: Allowance) -> None:
+        self.target, self.allowance = target, allowance
+        self.posterior = posterior = dependence.posterior
+        self._values = values = target.values(posterior.model)
+        bundles = dependence.bundles(values, dependence.shown(values, target.site))
+        self.inputs = sorted((e for b in bundles for e in b.members), key=lambda each: each.name)
+        self.states = {each.name: each.value for each in self.inputs if each.kind == "assumption"}
+        self.assumptions = list(self.states)
+        for each in self.inputs:
+            for at, label in enumerate(each.alternatives):
+                hit = build.compare("==", each.value, build.const(at))
+                self.states[f"{each.name} = {label}"] = hit
+        own = rough(posterior) if target.site else posterior
+        self.sample = own.sample(values, list(self.states.values()), label=target.name)
+        self._holds = dict(zip(self.states, self.sample.values[len(values) :] > 0, strict=True))
+
+    def chance(self, known: Known) -> float:
+        if self.sample.listed:
+            return self.sample.share(self._within(known))
+        self.allowance.take()
+        return rough(self.posterior).mean(build.mul(*self._claims(known)))
+
+    def support(self, name: str) -> float:
+        return self.sample.share(self._holds[name])
+
+    def worlds(self, known: Known) -> Sample | None:
+        """Nothing if that is impossible, or the allowance is spent."""
+        shared = self._shared(known)
+        if shared or self.sample.listed or not self.allowance.take():
+            return shared
+        given = self._given(known)
+        try:
+            return given.sample(self._values) if given.is_possible() else None
+        except SgaError:
+            return None
+
+    def standing(self, known: Known) -> Standing | None:
+        """Nothing if that is impossible. The allowance is charged, but the caller must heed it."""
+        shared = self._shared(known)
+        self.allowance.take(3e5 + 10 * self.sample.size * len(self._values))
+        found = self.target.among(shared) if shared else None
+        if self.sample.listed or (found and (abs(found.lead) > 4 * found.error or not found.error)):
+            return found
+        self.allowance.take()
+        given = self._given(known)
+        try:
+            return self.target.judged(given) if given.is_possible() else None
+        except SgaError:
+            return None
+
+    def _shared(self, known: Known) -> Sample | None:
+        weights = self.sample.weights * self._within(known)
+        if not weights.any():
+            return None
+        values = self.sample.values[: len(self._values)]
+        part = replace(self.sample, values=values, weights=weights / weights.sum(), controls=None)
+        return part if part.listed or part.effective_size >= _FEWEST else None
+
+    def _within(self, known: Known) -> Any:
+        return np.logical_and.reduce([self._holds[name] == holds for name, holds in known.items()])
+
+    def _claims(self, known: Known) -> list[Vertex]:
+        states = ((self.states[name], holds) for name, holds in known.items())
+        return [state if holds else build.negation(state) for state, holds in states]
+
+    def _given(self, known: Known) -> Posterior:
+        posterior = rough(self.posterior)
+        for claim in self._claims(known):
+            posterior = posterior.given(claim)
+        return posterior

@@ -1,0 +1,74 @@
+"""The scale on which a query's variance is shared out."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from sgalang.analysis.estimate import Estimate
+from sgalang.analysis.tails import has_heavy_tails
+from sgalang.engine.sample import Sample, dot
+from sgalang.engine.tape import Array
+from sgalang.symbolic.vertex import Vertex
+
+_MOST_KURTOSIS = 200.0  # past this a few worlds make up most of any variance
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A transform, and the query's moments under it."""
+
+    name: str
+    apply: Callable[[Array], Array]
+    mean: float
+    variance: float
+    kurtosis: float
+    doubt: float  # the variance's relative error
+
+
+def scale_for(found: Estimate, value: Vertex, is_case: bool) -> Scale:
+    assert found.mean is not None
+    sample = found.sample
+    if sample is None or value.binary:
+        variance = max(found.mean * (1 - found.mean), 0)
+        kurtosis, doubt = (each / (variance or 1) for each in (1 - 3 * variance, found.error or 0))
+        return Scale("value", np.asarray, found.mean, variance, kurtosis, doubt)
+    values = sample.values[0]
+    bounded = sample.listed or math.isfinite(value.high - value.low)
+    if bounded or not (found.sd is None or _is_wild(values, sample.weights)):
+        own = _measured("value", np.asarray, sample)
+        if is_case or found.sd is None or "exact mean and sd" not in found.method:
+            return own
+        return Scale("value", np.asarray, found.mean, found.sd**2, own.kurtosis, 0.0)
+    if values[sample.weights > 0].min() > 0:
+        return _measured("log", lambda x: np.log(np.maximum(x, 1e-300)), sample)
+    knots = np.sort(sample.quantiles(0, ((np.arange(1024) + 0.5) / 1024).tolist()))
+    return _measured(
+        "rank", lambda x: (knots.searchsorted(x) + knots.searchsorted(x, "right")) / 2048, sample
+    )
+
+
+def _measured(name: str, apply: Callable[[Array], Array], sample: Sample) -> Scale:
+    values = np.where(sample.weights > 0, apply(sample.values[0]), 0)
+    mean = sample.mean_of(values)[0]
+    squares = np.square(values - mean)
+    variance, error = sample.mean_of(squares)
+    if not variance > 0:
+        return Scale(name, apply, mean, 0.0, 0.0, 0.0)
+    kurtosis = dot(sample.weights, np.square(squares / variance))
+    return Scale(name, apply, mean, variance, kurtosis, error / variance)
+
+
+def _is_wild(values: Array, weights: Array) -> bool:
+    """Judged without the worlds at the median: an effect that is mostly 0 is rare, not wild."""
+    middle = np.median(values[weights > 0][:4095])
+    apart = (values != middle) & (weights > 0)
+    if apart.sum() < 100:
+        return False
+    values, weights = values[apart], weights[apart] / weights[apart].sum()
+    squares = np.square((values - middle) / np.abs(values - middle).max())
+    kurtosis = dot(weights, squares**2) / dot(weights, squares) ** 2
+    return kurtosis > _MOST_KURTOSIS or has_heavy_tails(values, weights)

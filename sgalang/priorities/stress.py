@@ -1,0 +1,88 @@
+"""What would overturn each claim and decision."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from sgalang.analysis import marginals
+from sgalang.analysis.conditions import condition
+from sgalang.model import Input, Model
+from sgalang.priorities.dependence import Dependence
+from sgalang.priorities.failures import smallest_failures
+from sgalang.priorities.knock_outs import TOO_LONG, knock_out
+from sgalang.priorities.outlook import Outlook
+from sgalang.priorities.results import Stress, Stressed, Switch
+from sgalang.priorities.scenarios import Scenarios
+from sgalang.priorities.switches import parameter_switch, support_switch
+from sgalang.priorities.verdicts import Allowance, Target
+from sgalang.settings import Settings
+
+
+def stress(model: Model, settings: Settings) -> Stress:
+    """`model` is as it was loaded: `settings` are applied here, as they are in a run."""
+    conditioned = condition(model, settings)
+    posterior, supports = conditioned.posterior, marginals.supports(conditioned)
+    found, scenarios, dependence = Stress(), Scenarios(model, posterior), Dependence(posterior)
+    sections = {"claim": found.claims, "decision": found.decisions, "query": found.queries}
+    targets, tested = _targets(posterior.model, settings), {}
+    for target in targets:
+        if (now := target.under(posterior)) is None:
+            found.skipped[target.name] = "it has no mean to judge by"
+            continue
+        target, subject = replace(target, verdict=now.verdict), target.subject(posterior)
+        declared = (
+            posterior.model.queries.get(target.name) or posterior.model.decisions[target.name]
+        )
+        own = Stressed(
+            kind=target.kind,
+            label=declared.notes.label,
+            verdict=now.verdict,
+            margin=now.margin,
+            error=now.error,
+        )
+        sections[target.kind][target.name] = tested[target] = own
+        allowance = Allowance(subject, target, 0.5 / len(targets))
+        outlook = Outlook(
+            dependence if subject is posterior else Dependence(subject), target, allowance
+        )
+        switches = [support_switch(outlook, name, supports) for name in outlook.states]
+        own.failures, own.failures_up_to = smallest_failures(outlook)
+        allowance = Allowance(subject, target, 1 / len(targets))
+        for each in _parameters(outlook, settings.fix):
+            if allowance.take(0):
+                switches.append(parameter_switch(scenarios, target, each, allowance))
+            else:
+                found.skipped[f"{each.name} for {target.name}"] = TOO_LONG
+        own.switches = sorted(filter(None, switches), key=_nearness)
+    if tested:
+        allowance = Allowance(posterior, next(iter(tested)), 1)
+        found.skipped |= knock_out(scenarios, tested, supports, allowance)
+    return found
+
+
+def _targets(model: Model, settings: Settings) -> list[Target]:
+    """A file with no claim or decision has the signs of its queries tested."""
+    queries = model.queries if settings.wants("queries") else {}
+    found = [Target("claim", name, model) for name, q in queries.items() if q.claim or q.case]
+    if settings.wants("decisions"):
+        found += [Target("decision", name, model) for name in model.decisions]
+    return found or [Target("query", name, model) for name in queries]
+
+
+def _parameters(outlook: Outlook, fixed: Mapping[str, object]) -> list[Input]:
+    """Constants fold away, so any of them may bear on the target."""
+    model, site = outlook.posterior.model, outlook.target.site
+    constants = [
+        each
+        for name, each in sorted(model.inputs.items())
+        if each.kind == "constant" and name not in fixed
+        if not model.populations[each.population].site_of or site in (None, each.population)
+    ]
+    return [each for each in outlook.inputs if each.kind in ("random", "interval")] + constants
+
+
+def _nearness(switch: Switch) -> tuple[bool, float]:
+    if switch.at is None or switch.now is None:
+        return True, 0.0
+    return False, abs(switch.at - switch.now) / (switch.searched[1] - switch.searched[0])

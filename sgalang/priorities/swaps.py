@@ -1,0 +1,144 @@
+"""A value in some worlds, and again with one bundle of draws at a time taken from other worlds.
+
+All the variants of a world have the same units, so an input that does nothing changes nothing.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sgalang.engine.function import WorldFunction
+from sgalang.engine.posterior import Posterior
+from sgalang.engine.sample import normalised, resampled
+from sgalang.engine.sampling import power_of_two_below
+from sgalang.engine.sobol import Sobol, generator
+from sgalang.engine.tape import Array
+from sgalang.engine.units import UnitDraw
+from sgalang.priorities.dependence import Bundle
+from sgalang.priorities.signals import cells_of
+from sgalang.symbolic.vertex import BELOW_ONE, TINY, Vertex
+
+
+@dataclass(frozen=True)
+class Swapped:
+    """A column for each world."""
+
+    values: Array
+    donors: Array  # the value in the world that gave the draws
+    signals: Array
+    variants: dict[Bundle | None, Array]  # None redraws all but the model; NaN where it could not
+
+
+class Swaps:
+    """An assumption that stands alone is not swapped but reversed, which tells far more."""
+
+    def __init__(
+        self,
+        posterior: Posterior,
+        value: Vertex,
+        bundles: Sequence[Bundle],
+        signals: Mapping[str, Sequence[Vertex]],
+        units: int,
+    ) -> None:
+        every = [vertex for each in signals.values() for vertex in each]
+        places = iter(range(len(every)))
+        self.rows = {name: [next(places) for _ in each] for name, each in signals.items()}
+        self.job = job = posterior.job([value, *every])
+        self._value, self._signals, self._weight = (
+            WorldFunction(outputs, job.seed, posterior.names)
+            for outputs in (job.outputs[:1], job.outputs[1:], job.function.outputs[-1:])
+        )
+        self._bundles, self._units = bundles, units or 64 * bool(job.function.averages)
+        self._owners = {
+            leaf: next(bundle for bundle in bundles if bundle.bits & leaf.sources)
+            for leaf in self._value.leaves
+        }
+        # Weighted worlds are resampled from this many times as many, so that any two can be paired.
+        efficiency = 1 if job.resamples else math.prod(fit.efficiency for fit in job.fits)
+        self._spare = power_of_two_below(3 / efficiency) if self._weight.leaves else 1
+        # One more dimension of the same net stands in for a lone draw, and beats a shuffle.
+        drawn = job.function.leaves
+        plain = not job.fits and all(leaf.op == "source" for leaf in drawn)
+        names = [*(leaf.data for leaf in drawn), "a fresh draw"]
+        self._sobol = Sobol(names, job.seed) if plain else None
+        self.fewest = 256 if job.fits else 16
+        self.most = max(job.most // self._spare, 16)
+        self.variant_cost = self._cost(self._value) + 2 * len(self._owners) + 30
+        self.world_cost = self.variant_cost + self._cost(self._signals)
+        self.world_cost += self._spare * (self._cost(self._weight) + 5 * len(job.function.leaves))
+
+    def prepare(self, count: int) -> None:
+        self.job.prepare(count * self._spare)
+
+    def __call__(
+        self, replicate: int, start: int, count: int, wanted: Sequence[Bundle | None]
+    ) -> Swapped:
+        rng = generator(self.job.seed, "swaps", replicate, start)
+        draw = UnitDraw(replicate, start // count, self._units, min(count, 64))
+        worlds = self._worlds(replicate, start, count, draw, rng)
+        signals = self._signals(worlds, count, draw).full
+        values = self._value(worlds, count, draw).full[0]
+        shuffle, own = rng.random(count), np.arange(count)
+        donors = _partners(np.zeros(count, dtype=np.intp), shuffle)
+        alike = {b: self._alike(b, signals, shuffle) for b in self._bundles if None in wanted}
+        fresh = self._sobol and self._sobol.points(replicate, start, count)[-1]
+        variants: dict[Bundle | None, Array] = {}
+        step = max(1, self.job.block_size // count)
+        for first in range(0, len(wanted), step):
+            part = {bundle: at for at, bundle in enumerate(wanted[first : first + step])}
+            same, stacked = np.tile(own, len(part)), {}
+            for leaf, bundle in self._owners.items():
+                picks = same.copy().reshape(-1, count) if bundle in part or None in part else same
+                if None in part:
+                    picks[part[None]] = alike[bundle]
+                if bundle in part:
+                    picks[part[bundle]] = donors
+                stacked[leaf] = worlds[leaf][picks.ravel()]
+                if bundle in part and bundle.support is not None:
+                    holds = signals[self.rows[bundle.members[0].name][0]]
+                    stacked[leaf].reshape(-1, count)[part[bundle]] = np.where(
+                        holds, TINY, BELOW_ONE
+                    )
+                elif bundle in part and bundle.bits == leaf.sources and fresh is not None:
+                    stacked[leaf].reshape(-1, count)[part[bundle]] = fresh
+            rows = self._value(stacked, len(same), draw).full[0].reshape(-1, count)
+            variants |= zip(part, rows, strict=True)
+        for partners in alike.values():
+            variants[None][partners < 0] = np.nan
+        return Swapped(values, values[donors], signals, variants)
+
+    def _worlds(
+        self, replicate: int, start: int, count: int, draw: UnitDraw, rng: np.random.Generator
+    ) -> dict[Vertex, Any]:
+        worlds = self.job.worlds(replicate, start * self._spare, count * self._spare)
+        if not self._weight.leaves:
+            return worlds.leaves
+        logs = self._weight(worlds.leaves, count * self._spare, draw).full[0] + worlds.log_weights
+        picked = resampled(normalised(logs), count, rng)
+        return {leaf: values[picked] for leaf, values in worlds.leaves.items()}
+
+    def _alike(self, bundle: Bundle, signals: Array, shuffle: Array) -> Any:
+        """For each world, another with the same assumptions and choices in this bundle."""
+        rows = [signals[self.rows[each.name][0]] for each in bundle.members if each.structural]
+        if rows and len(rows) == len(bundle.members):
+            return np.arange(len(shuffle))
+        return _partners(cells_of(rows, len(shuffle)), shuffle)
+
+    def _cost(self, function: WorldFunction) -> float:
+        return function.world_cost + self._units * function.unit_cost
+
+
+def _partners(cells: Any, shuffle: Array) -> Any:
+    """For each world, one at random from its cell in the other half of the block; else -1."""
+    keys = 2 * cells + (np.arange(len(cells)) >= len(cells) // 2)
+    order, sizes = np.argsort(keys + shuffle), np.bincount(keys, minlength=2 * cells.max() + 2)
+    starts, place = np.cumsum(sizes) - sizes, np.empty_like(order)
+    place[order] = np.arange(len(cells))
+    other = keys ^ 1
+    at = starts[other] + (place - starts[keys]) % np.maximum(sizes[other], 1)
+    return np.where(sizes[other] > 0, order[at % len(cells)], -1)
