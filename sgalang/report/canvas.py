@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from sgalang.rounding import digits_for, figure
 
 INK, QUIET, GRID = "#26323f", "#566270", "#dde3ea"
-BLUE, MID, PALE, RUST = "#1d5fa8", "#7fa9d6", "#cfe0f1", "#a8480f"
+BLUE, MID, PALE = "#1d5fa8", "#7fa9d6", "#cfe0f1"
+RUST, RUST_PALE, RUST_WASH = "#a8480f", "#f0cdb0", "#fdf0e3"
 WIDTH, HALF_WIDTH, FONT = 560, 275, 12.5
 
 Point = tuple[float, float]
@@ -136,10 +137,17 @@ class Canvas:
     def svg(self, description: str) -> str:
         size = f"{self.width:g} {self.height:g}"
         return (
-            f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{_escaped(description)}" '
+            '<svg xmlns="http://www.w3.org/2000/svg" '
+            f'role="img" aria-label="{_escaped(description)}" '
             f'width="{self.width:g}" height="{self.height:g}" viewBox="0 0 {size}" '
             f'font-size="{FONT:g}">\n' + "\n".join(self._parts) + "\n</svg>"
         )
+
+
+def shade(depth: float) -> str:
+    """From pale, at 0, to full blue."""
+    ends = zip(bytes.fromhex(PALE[1:]), bytes.fromhex(BLUE[1:]), strict=True)
+    return "#" + bytes(round(pale + depth * (full - pale)) for pale, full in ends).hex()
 
 
 def text_width(text: str) -> float:

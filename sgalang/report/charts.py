@@ -13,6 +13,7 @@ from sgalang.report.canvas import (
     MID,
     QUIET,
     RUST,
+    RUST_WASH,
     WIDTH,
     Canvas,
     Format,
@@ -90,7 +91,7 @@ def rows_chart(
                 canvas.dot(scale(mark.value), y, mark.colour, mark.radius)
         if row.note:
             canvas.text(WIDTH - 2, y, row.note, "end", bold=row.bold)
-    return canvas.svg(f"{title}, for each of {len(rows)} rows")
+    return canvas.svg("; ".join([title, *(f"{row.label} {row.note}".strip() for row in rows)]))
 
 
 def line_chart(
@@ -115,7 +116,7 @@ def support_chart(points: Sequence[tuple[str, float, float]], upward: str) -> st
     up = Scale(0, 1.12 * most, 244, 26)
     left = 10 + max((text_width(text) for _, text in up.labelled(0, None)), default=0)
     along = Scale(-0.02, 1.02, left, WIDTH - 14)
-    canvas.box(along.start, up.end, along(0.66), up(most / 2), "#fdf0e3")
+    canvas.box(along.start, up.end, along(0.66), up(most / 2), RUST_WASH)
     canvas.y_axis(up, along.start, along.end, None)
     canvas.x_axis(along, up.end, up.start, "Support", as_percent)
     canvas.text(0, 9, shortened(upward, WIDTH), "start", QUIET)

@@ -33,7 +33,8 @@ def runs(text: Text) -> Iterator[Run]:
 
 
 def joined(parts: Iterable[Text], between: Text = ", ") -> Text:
-    return [[between if at else "", part] for at, part in enumerate(filter(None, parts))]
+    said = (part for part in parts if any(runs(part)))
+    return [[between if at else "", part] for at, part in enumerate(said)]
 
 
 def with_note(text: Text, note: str | None) -> Text:

@@ -23,7 +23,6 @@ from sgalang.symbolic.vertex import Vertex, bits_of
 
 _MOST_DRAWS = 2**14
 _MOST_BYTES = 500_000
-_TOLERANCE = 0.004
 
 
 def can_reweight(posterior: Posterior, group: Sequence[Input]) -> bool:
@@ -45,8 +44,7 @@ def stored_draws(
     """Rows of 32-bit floats: the weights, the values, then two rows for each group."""
     factors = [_factor(posterior, group) for group in groups]
     extras = [vertex for _, *pair in factors for vertex in pair]
-    rough = posterior.at_tolerance(max(posterior.settings.tolerance, _TOLERANCE))
-    sample = rough.sample(values, extras, [True] * len(values), "what-if draws")
+    sample = posterior.sample(values, extras, [True] * len(values), "what-if draws")
     possible = sample.weights > 0
     rows, weights = sample.values[:, possible], sample.weights[possible]
     count = _MOST_DRAWS

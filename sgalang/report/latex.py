@@ -68,7 +68,7 @@ def _letter(letter: str) -> str:
         return " "
     if letter.isascii():
         return letter
-    base, *marks = unicodedata.normalize("NFKD", letter)
+    base, *marks = list(unicodedata.normalize("NFKD", letter))
     if marks and all(mark in _ACCENTS for mark in marks):
         text = r"\i" if base == "i" and unicodedata.combining(marks[0]) == 230 else _letter(base)
         for mark in marks:
@@ -122,6 +122,19 @@ def column_widths(table: Table) -> list[float]:
     granted = min(max(spare, 0) / (wanted or 1), 1)
     widths = [need + granted * (want - need) for need, want in zip(needs, wants, strict=True)]
     return [round(width / sum(widths), 3) for width in widths]
+
+
+def is_short(table: Table) -> bool:
+    """Whether to keep it on one page."""
+    widths = [max(width * _LINE - 3, 4) for width in column_widths(table)]
+    heights = (
+        max(
+            sum(len(line) // width + 1 for line in _lines(cell))
+            for width, (_, cell) in zip(widths, row, strict=True)
+        )
+        for row in table.body
+    )
+    return sum(heights) <= 16
 
 
 def _lines(cell: Text) -> list[str]:

@@ -37,7 +37,7 @@ def render(result: Result, layout: Layout, overrides: Path | None = None) -> str
         templates = html_templates(overrides)
     else:
         templates = _templates(overrides, finalize=latex.escaped, **_LATEX_SYNTAX)
-        templates.filters.update(tikz=to_tikz, widths=latex.column_widths)
+        templates.filters.update(tikz=to_tikz, widths=latex.column_widths, short=latex.is_short)
         macros = latex.command_names(layout.prefix, document.headlines)
         templates.globals.update(prefix=layout.prefix, macros=macros)
     try:

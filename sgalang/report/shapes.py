@@ -45,7 +45,7 @@ def shape_of(sample: Sample) -> Shape | None:
     values, which, draws = np.unique(
         sample.values[0, kept], return_inverse=True, return_counts=True
     )
-    weights = np.bincount(which, sample.weights[kept])
+    weights = np.bincount(which, sample.weights[kept]).astype(float)
     # One heavy draw is an accident of weighting; a lump is a value that comes up again and again.
     repeated = (draws > 1) | sample.listed
     lump = repeated & ((weights >= _LEAST_LUMP) | (values == 0)) | (len(values) <= _FEW_VALUES)

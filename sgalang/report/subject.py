@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TypeVar
 
 from sgalang.analysis.queries import Answer
 from sgalang.model import Input
 from sgalang.report.document import Headline, Paragraph, Run, Text
 from sgalang.result import Result
+from sgalang.syntax import ast
 
-T = TypeVar("T")
 MOST_ROWS = 15
 MOST_CHARTED = 4  # queries
 
@@ -61,7 +61,7 @@ class Subject:
 
     @cached_property
     def anchors(self) -> dict[str, str]:
-        found = {}
+        found: dict[str, str] = {}
         for group in self.assumptions:
             anchor = "assumption-" + slug(self.group_name(group))
             while anchor in found.values():
@@ -93,6 +93,23 @@ class Subject:
         anchor = self.anchors.get(name)
         return Run(self.input_label(name), "link" if anchor else "plain", anchor or "")
 
+    def part_label(self, name: str) -> str:
+        """Of an input or a node, as a comparison names it."""
+        owner, _, local = name.rpartition(".")
+        population = self.model.populations.get(owner or "base")
+        node = population.nodes.get(local) if population else None
+        return (node and node.notes.label) or self.input_label(name)
+
+    def labelled(self, message: str) -> str:
+        """A message, with the queries and decisions that it names called by their labels."""
+
+        def label(found: re.Match[str]) -> str:
+            asked = {query.declaration.name.id: query for query in self.model.queries.values()}
+            named = self.model.decisions.get(found[1]) or asked.get(found[1])
+            return f"“{(named and named.notes.label) or self.input_label(found[1])}”"
+
+        return re.sub("`([^`]*)`", label, message)
+
     def query_label(self, name: str) -> str:
         query = self.model.queries[name]
         if query.declaration.each:
@@ -115,18 +132,25 @@ class Subject:
         options = self.model.decisions[decision].declaration.options
         return next((o.label for o in options if o.name.id == option and o.label), option)
 
-    def headline(self, key: str, text: str, value: float | None = None, error: float = 0) -> Run:
-        self.headlines[key] = Headline(text, value, error)
+    def headline(
+        self, key: str, text: str, value: float | None = None, error: float | None = 0
+    ) -> Run:
+        self.headlines[key] = Headline(text, value, error or 0.0)
         return Run(text, "headline", key)
 
     @cached_property
     def _shared_labels(self) -> set[str | None]:
-        labels = sorted(each.notes.label or "" for each in self.model.inputs.values())
-        return {one for one, other in zip(labels, labels[1:], strict=False) if one == other}
+        labels = Counter(each.notes.label for each in self.model.inputs.values())
+        return {label for label, uses in labels.items() if uses > 1}
 
 
 def _local(each: Input) -> str:
     return each.name.removeprefix(f"{each.population}.")
+
+
+def stated_text(declared: ast.Declaration, key: str) -> str:
+    entry = declared.attribute(key)
+    return entry.values[0].value if entry and isinstance(entry.values[0], ast.Text) else ""
 
 
 def middle(answer: Answer) -> float:
@@ -143,8 +167,10 @@ def slug(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9.-]", lambda c: "-" if c[0] in "_ " else f"u{ord(c[0]):x}", name)
 
 
-def left_out(items: Sequence[T], most: int, things: str) -> Paragraph | None:
+def left_out(
+    items: Sequence[object], most: int, things: str, command: str = "sga run --json"
+) -> Paragraph | None:
     if len(items) <= most:
         return None
     text: Text = f"{len(items) - most:,} more {things} are not shown; "
-    return Paragraph([text, Run("sga run --json", "code"), " lists them all."], "note")
+    return Paragraph([text, Run(command, "code"), " lists them all."], "note")

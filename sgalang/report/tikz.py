@@ -38,9 +38,10 @@ def _commands(parent: ElementTree.Element, unit: float, font: float) -> Iterator
             yield r"\end{scope}"
         elif tag == "text":
             size = float(given.get("font-size", font)) * unit
+            anchor = _ANCHORS[given.get("text-anchor", "start")]
             face = r"\bfseries" * ("font-weight" in given) + r"\itshape" * ("font-style" in given)
             yield (
-                rf"\node[anchor={_ANCHORS[given.get('text-anchor', 'start')]},scale={size / 10:.3f},"
+                rf"\node[anchor={anchor},scale={size / 10:.3f},"
                 rf"text={_colour(given['fill'])},font=\sgaChartFont{face}] "
                 f"at ({given['x']},{given['y']}) {{{escaped(element.text or '')}}};"
             )

@@ -24,6 +24,7 @@ from sgalang.run import run
 from sgalang.settings import Settings
 from sgalang.syntax.program import load_program
 
+_OPTIONS = ("threshold", "only", "fix", "without", "view")
 _MOST_BYTES = 200_000_000
 _ERRORS_APART = 6  # how far two runs' figures may be, where their draws are not the same
 _SHOWN_IN_HTML = re.compile(r'data-figure="([^"]*)">([^<]*)<')
@@ -88,9 +89,6 @@ def verify(
             found.shown.append("the text has been edited since the report was written")
     found.verified = not (found.embedded or found.shown)
     return found
-
-
-_OPTIONS = ("threshold", "only", "fix", "without", "view")
 
 
 def _read(path: Path) -> str:
@@ -160,15 +158,15 @@ def _excerpts(one: str, other: str) -> list[str]:
 def _changed_headlines(page: str, record: Record, result: Result) -> Iterator[str]:
     headlines = first_page(Subject(result)).headlines
     if record.layout.form == "html":
-        shown = [map(html.unescape, pair) for pair in _SHOWN_IN_HTML.findall(page)]
+        shown = [(html.unescape(key), text) for key, text in _SHOWN_IN_HTML.findall(page)]
     else:
         keys = {
             name: key for key, name in latex.command_names(record.layout.prefix, headlines).items()
         }
-        shown = [(keys.get(name), text) for name, text in _SHOWN_IN_LATEX.findall(page)]
-    for key, text in dict.fromkeys(map(tuple, shown)):
-        due = headlines.get(key or "")
-        number = re.fullmatch(r"(-?\d*\.?(\d*))(?:e(-?\d+))?(%?)", re.sub(r"[,\\]", "", text or ""))
+        shown = [(keys.get(name, ""), text) for name, text in _SHOWN_IN_LATEX.findall(page)]
+    for key, text in dict.fromkeys(shown):
+        due = headlines.get(key)
+        number = re.fullmatch(r"(-?\d*\.?(\d*))(?:e(-?\d+))?(%?)", re.sub(r"[,\\]", "", text))
         if due and due.value is not None and number and number[1].strip("-."):
             unit = 10.0 ** min(int(number[3] or 0), 300) / (100 if number[4] else 1)
             zeros = 0 if "." in number[1] else len(number[1]) - len(number[1].rstrip("0"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from sgalang.model import Input
 from sgalang.report.document import (
@@ -19,13 +20,14 @@ from sgalang.report.document import (
     with_note,
 )
 from sgalang.report.equations import equation, equation_without, typeset
+from sgalang.report.sections.drivers import either_way, share_text
 from sgalang.report.subject import Subject, left_out
 from sgalang.rounding import digits_for, figure, percent
 from sgalang.syntax import ast
 from sgalang.syntax.printer import format_expression
 
 NO_SOURCE = Run("No source", "flag")
-_MOST_PARAMETERS = 60
+_MOST_PARAMETERS, _MOST_IMPACTS = 60, 2
 
 
 def assumptions(subject: Subject) -> Section:
@@ -53,9 +55,10 @@ def _entry(subject: Subject, group: Sequence[Input]) -> Entry:
         ("Reason", notes.because or ""),
         ("Source", notes.source or NO_SOURCE),
         *_with_and_without(subject, first),
+        ("Impact", joined(islice(_impacts(subject, group), _MOST_IMPACTS), BREAK)),
         ("Cost to settle", "" if notes.cost is None else figure(notes.cost, digits=9)),
     ]
-    title = [label, " ", Run(name, "code")] if notes.label else label
+    title: Text = [label, " ", Run(name, "code")] if notes.label else label
     return Entry(subject.anchors[first.name], title, facts)
 
 
@@ -75,6 +78,19 @@ def _support(subject: Subject, group: Sequence[Input]) -> Text:
         "" if isinstance(declared.support, ast.Number) else [" (", typeset(declared.support), ")"],
         "; taken as certain, being above the threshold" * any(s.taken_as_certain for s in supports),
     ]
+
+
+def _impacts(subject: Subject, group: Sequence[Input]) -> Iterator[Text]:
+    examined = moved = False
+    for query, answer in subject.featured.items():
+        examined |= answer.drivers is not None
+        for driver in filter(None, ((answer.drivers or {}).get(each.name) for each in group)):
+            if driver.if_holds != driver.if_fails or driver.first or driver.total:
+                moved, share = True, f"{share_text(driver)} of its variance"
+                told = joined([either_way(subject, query, driver), share], "; ")
+                yield [subject.axis_title(query), ": ", told]
+    if examined and not moved:
+        yield "None found" + " at the highest sites" * bool(subject.sites)
 
 
 def _with_and_without(subject: Subject, assumption: Input) -> Iterator[tuple[str, Text]]:

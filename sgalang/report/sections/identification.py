@@ -55,7 +55,7 @@ def _question(subject: Subject, name: str, found: Identification) -> Section:
         ]
         blocks.append(Table("At each value", ["Values", "Figures"], cells[:MOST_ROWS]))
         blocks.append(left_out(cells, MOST_ROWS, "values"))
-    turns = [
+    turns: list[list[Text]] = [
         [subject.input_link(each), *(percent(point[k]) for k in ("support", "if_true", "if_false"))]
         for each, point in found.turns_on.items()
     ]

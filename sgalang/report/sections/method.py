@@ -83,8 +83,8 @@ def reproduction(subject: Subject) -> Section:
             Commands([f"sga report {arguments(subject, made)} -o report.html"]),
             Paragraph(
                 ticked(
-                    "The HTML and LaTeX forms of this report hold the model's own text, but no data "
-                    "files. `sga verify` recomputes either of them, and says what differs."
+                    "The HTML and LaTeX forms of this report hold the model's own text, but no "
+                    "data files. `sga verify` recomputes either of them, and says what differs."
                 )
             ),
             Table(
@@ -102,7 +102,9 @@ def arguments(subject: Subject, made: Provenance) -> str:
     words, options = [Path(subject.model.program.files.main).name], made.options
     words += ["--seed", str(made.seed)] * (made.seed != Settings.seed)
     words += ["--tolerance", str(made.tolerance)] * (made.tolerance != Settings.tolerance)
-    given = [(key, options[key]) for key in ("threshold", "view") if key in options]
+    given: list[tuple[str, object]] = [
+        (key, options[key]) for key in ("threshold", "view") if key in options
+    ]
     given += [("fix", f"{name}={value}") for name, value in options.get("fix", {}).items()]
     given += [("without", name) for name in options.get("without", ())]
     given += [("only", ",".join(options["only"]))] if "only" in options else []

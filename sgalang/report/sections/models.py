@@ -13,7 +13,6 @@ from sgalang.report.subject import Subject
 from sgalang.rounding import count, percent
 
 _MOST_MODELS, _MOST_DRAWN, _MOST_COLUMNS, _MOST_NAMED = 8, 5, 2, 6
-_ROUGH = 0.02  # the tolerance of one model's own answers
 
 
 def models(subject: Subject) -> Section:
@@ -60,8 +59,7 @@ def _differs_by_model(subject: Subject, name: str) -> bool:
 
 
 def _within(subject: Subject, member: Member, name: str) -> Estimate:
-    rough = subject.posterior.at_tolerance(max(subject.posterior.settings.tolerance, _ROUGH))
-    given = within_model(rough, member.states)
+    given = within_model(subject.posterior, member.states)
     return estimate(*subject_of(given, subject.model.queries[name]), name)
 
 
@@ -96,7 +94,7 @@ def _family(
     ]
     caption = (
         "The distribution within each of the heaviest models, and the mixture of all models by "
-        "their weights. Spread within a row is quantitative; differences between rows are structural."
+        "their weights. Spread within a row is quantitative, and that between rows structural."
     )
     drawing = shapes.family([*rows, ("Mixture", "100%", mixture)], subject.axis_title(name))
     return Figure([drawing], caption)

@@ -22,7 +22,7 @@ from sgalang.report.document import (
     with_note,
 )
 from sgalang.report.equations import equation, typeset
-from sgalang.report.subject import Subject
+from sgalang.report.subject import Subject, stated_text
 from sgalang.syntax import ast
 from sgalang.syntax.printer import format_expression
 
@@ -80,14 +80,9 @@ def _differences(subject: Subject, population: Population) -> Text:
         elif isinstance(declared, ast.Choice):
             text = f"Its own choice: {declared.label or declared.name.id}"
         if text:
-            found.append([text, Run(f" {note}", "quiet") if (note := _reason(declared)) else ""])
+            logged = isinstance(declared, ast.Edge | ast.Assume)
+            found.append(with_note(text, None if logged else stated_text(declared, "because")))
     return joined(found, BREAK) or "Nothing"
-
-
-def _reason(declared: ast.Declaration) -> str:
-    entry = None if isinstance(declared, ast.Edge | ast.Assume) else declared.attribute("because")
-    reason = entry and entry.values[0]
-    return f"({reason.value})" if isinstance(reason, ast.Text) else ""
 
 
 def diagrams(subject: Subject) -> Section:
@@ -167,8 +162,8 @@ def _entries(node: Node) -> Iterator[Text]:
         key, values = (", ".join(map(format_expression, part)) for part in (row.key, row.values))
         yield typeset(f"{key}: {values}")
     for entry in declared.attributes:
-        if entry.key.id not in ("unit", "cost", "from"):
-            values = (
-                v.value if isinstance(v, ast.Text) else format_expression(v) for v in entry.values
-            )
-            yield Run(f"{entry.key.id}: {', '.join(values)}", "quiet")
+        if entry.key.id not in ("unit", "cost", "from", "because", "source"):
+            yield Run(f"{entry.key.id}: {', '.join(map(format_expression, entry.values))}", "quiet")
+    yield Run(stated_text(declared, "because"), "quiet")
+    if source := stated_text(declared, "source"):
+        yield Run(f"Source: {source}", "quiet")

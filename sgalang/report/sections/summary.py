@@ -23,6 +23,7 @@ from sgalang.report.document import (
 )
 from sgalang.report.equations import typeset
 from sgalang.report.figures import Figures, distribution_figure, figures_of
+from sgalang.report.sections import decisions, drivers, sites
 from sgalang.report.subject import MOST_ROWS, Subject, left_out, middle, with_arrows
 from sgalang.rounding import count, figure, percent
 
@@ -42,14 +43,18 @@ def summary(subject: Subject) -> Section:
     opening = [
         *(_in_a_sentence(subject, name, figures[name]) for name in told),
         *(_across_sites(subject, name, figures) for name in list(subject.sites)[: 2 - len(told)]),
+        *[sites.in_a_sentence(subject, name) for name in subject.result.rankings][:1],
+        *[decisions.in_a_sentence(subject, name) for name in subject.result.decisions][:3],
     ]
     others = [name for name in subject.answers if name not in told]
     blocks: list[Block] = [
         *(Paragraph(text, "caution") for text in _cautions(subject)),
-        Paragraph(joined(opening, " "), "lead") if opening else None,
+        *(Paragraph(text, "lead") for text in opening),
         Tiles([tile for name in told for tile in _tiles(subject, name, figures[name])]),
         distribution_figure(subject, lead) if lead else None,
         Bullets(list(_identified(subject))),
+        drivers.hinges(subject),
+        drivers.to_check(subject),
         Table(
             "The other answers",
             ["Question", ">Answer", ">90% interval"],

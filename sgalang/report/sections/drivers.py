@@ -1,0 +1,161 @@
+"""Where the uncertainty comes from: structure apart from quantities, and each input's share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sgalang import wording
+from sgalang.priorities.results import Driver
+from sgalang.report import charts
+from sgalang.report.canvas import BLUE, PALE, RUST, RUST_PALE
+from sgalang.report.charts import Bar, Row
+from sgalang.report.document import (
+    Block,
+    Bullets,
+    Figure,
+    Paragraph,
+    Run,
+    Section,
+    Table,
+    Text,
+    joined,
+    sentence,
+)
+from sgalang.report.figures import written
+from sgalang.report.subject import MOST_CHARTED, MOST_ROWS, Subject, left_out
+from sgalang.rounding import percent
+
+_MOST_BARS, _MOST_TOLD = 12, 3
+_LEAST_TOLD = 0.05
+_STRUCTURAL = ("assumption", "choice")
+
+
+def ranked(subject: Subject, query: str) -> list[tuple[str, Driver]]:
+    found = (subject.result.queries[query].drivers or {}).items()
+    moving = [(name, each) for name, each in found if each.first or each.total]
+    return sorted(moving, key=lambda pair: (-pair[1].first, -(pair[1].total or 0), pair[0]))
+
+
+def share_text(driver: Driver) -> str:
+    if driver.first < max(2 * driver.first_error, 0.01):
+        return f"under {percent(max(driver.first + 2 * driver.first_error, 0.01))}"
+    return "at least " * driver.at_least + percent(driver.first)
+
+
+def either_way(subject: Subject, query: str, driver: Driver) -> str:
+    """The query's mean under each state of an assumption or choice."""
+    answer, states = subject.result.queries[query], driver.if_chosen or {}
+    states = {"it holds": driver.if_holds, "it fails": driver.if_fails, **states}
+    known = ((state, mean) for state, mean in states.items() if mean is not None)
+    return ", ".join(f"{written(answer, m, driver.if_error)} if {state}" for state, m in known)
+
+
+def hinges(subject: Subject) -> Section:
+    """For page one."""
+    query = next((name for name in subject.featured if ranked(subject, name)), None)
+    if query is None:
+        return Section("What it hinges on", [])
+    order = ranked(subject, query)
+    items: list[Text] = []
+    for name, driver in [pair for pair in order if pair[1].first >= _LEAST_TOLD] or order[:1]:
+        support = subject.result.assumptions.get(name)
+        states = either_way(subject, query, driver)
+        measure = "confidence" if wording.is_chance(subject.result.queries[query]) else "mean"
+        items.append(
+            [
+                [
+                    subject.input_link(name),
+                    f" (support {percent(support.support)})" if support else "",
+                ],
+                f" accounts for {share_text(driver)} of the uncertainty.",
+                f" The {measure} is {states}." if states else "",
+            ]
+        )
+    lead = next(iter(subject.answers), None)
+    about = None if query == lead else Paragraph(f"{subject.query_label(query)}:")
+    return Section("What it hinges on", [about, Bullets(items[:_MOST_TOLD])])
+
+
+def to_check(subject: Subject) -> Section:
+    """For page one."""
+    items = [
+        [subject.input_link(each.name), ". ", sentence(subject.labelled(each.reason))]
+        for each in subject.result.priorities[:_MOST_TOLD]
+    ]
+    return Section("What to check next", [Bullets(items, numbered=True)])
+
+
+def drivers(subject: Subject) -> Section:
+    asked = [name for name in subject.featured if ranked(subject, name)]
+    parts = [
+        [subject.query_label(name), percent(split.structural), percent(split.quantitative)]
+        for name, answer in subject.featured.items()
+        if (split := answer.uncertainty) and split.structural is not None
+    ]
+    table = Table(
+        "Structural uncertainty is doubt about which model is right. Quantitative uncertainty is "
+        "doubt about the values within a model. Each is a share of the answer's variance.",
+        ["Question", ">Structural", ">Quantitative"],
+        parts[:MOST_ROWS] if subject.result.ensemble.models != 1 else [],
+    )
+    each = [
+        Section(subject.query_label(n), list(_of_query(subject, n, n == asked[0])))
+        for n in asked[:MOST_CHARTED]
+    ]
+    return Section("Where the uncertainty comes from", [table, *each], "drivers")
+
+
+def _of_query(subject: Subject, query: str, first: bool) -> Iterator[Block]:
+    answer, order = subject.result.queries[query], ranked(subject, query)
+    if answer.uncertainty and answer.uncertainty.note:
+        yield Paragraph(sentence(answer.uncertainty.note))
+    rows = []
+    for name, driver in order[:_MOST_BARS]:
+        dark, pale = (RUST, RUST_PALE) if driver.kind in _STRUCTURAL else (BLUE, PALE)
+        note = share_text(driver) + ", tied" * (driver.tied and driver.first >= 0.01)
+        label = subject.input_label(name) + " *" * bool(driver.group)
+        rows.append(Row(label, [Bar(0, driver.total, pale), Bar(0, driver.first, dark)], note=note))
+    caption = (
+        "The dark bar is what learning that one input would remove; the pale bar adds its "
+        "interactions with others. Assumptions and choices are orange, and parameters blue."
+    )
+    if any(driver.group for _, driver in order[:_MOST_BARS]):
+        caption += " Inputs marked * depend on each other, so their shares overlap."
+    yield Figure([charts.rows_chart(rows, "Share of the variance", charts.as_percent)], caption)
+    yield left_out(order, _MOST_BARS, "inputs")
+    if first:
+        yield _support_against_relevance(subject, query, order)
+    if link := answer.weakest_link:
+        needed: list[Text] = [
+            [subject.input_link(n), f" ({percent(s)})"] for n, s in link.links.items()
+        ]
+        more = f"; and {len(needed) - 6} more" * (len(needed) > 6)
+        yield Paragraph(
+            [
+                ["The claim is false without each of: ", joined(needed[:6], "; "), more],
+                f". The weakest link alone would suggest a confidence of {percent(link.min)}, and "
+                f"multiplying the supports {percent(link.product)}. Allowing for all else, it is ",
+                [Run(percent(answer.mean), "strong"), "."],
+            ]
+        )
+
+
+def _support_against_relevance(
+    subject: Subject, query: str, order: list[tuple[str, Driver]]
+) -> Figure | None:
+    chance = wording.is_chance(subject.result.queries[query])
+    points = [
+        (subject.input_label(name), subject.result.assumptions[name].support, moves)
+        for name, driver in order
+        if driver.if_holds is not None and driver.if_fails is not None
+        if 0 < (moves := abs(driver.if_holds - driver.if_fails)) < float("inf")
+    ]
+    if len(points) < 2:
+        return None
+    points.sort(key=lambda point: -point[2])
+    upward = f"Relevance: how far the {'confidence' if chance else 'mean'} moves if it fails"
+    caption = (
+        "Each assumption's support against its relevance. Any in the shaded corner is weakly "
+        "supported and highly relevant."
+    )
+    return Figure([charts.support_chart(points, upward)], caption)

@@ -1,0 +1,181 @@
+"""What each plan would teach and be worth, what it might find, and how to spend the budget."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from sgalang.planning.results import BudgetResult, Design, Finding, PlanResult
+from sgalang.report import charts
+from sgalang.report.canvas import BLUE, shade
+from sgalang.report.charts import Bar, Mark, Row
+from sgalang.report.document import (
+    Block,
+    Bullets,
+    Figure,
+    Paragraph,
+    Run,
+    Section,
+    Table,
+    Text,
+    sentence,
+    with_note,
+)
+from sgalang.report.subject import MOST_CHARTED, Subject, left_out, slug
+from sgalang.rounding import figure, percent
+
+_MOST_PLANS, _MOST_DETAILED, _MOST_FINDINGS, _MOST_DESIGNS = 30, 8, 12, 8
+_ABOUT = {"population": "", "new case": " (a new case)", "own case": " (that very case)"}
+
+
+def plans(subject: Subject) -> Section:
+    found = subject.result.plans
+    designs = [(with_note(p.label or name, p.description), p) for name, p in found.items()]
+    taught = [q for q in subject.featured if any(_reduction(p, q) for p in found.values())]
+    detailed = [
+        Section(plan.label or name, list(_plan(subject, plan, taught)), f"plan-{slug(name)}")
+        for name, plan in list(found.items())[:_MOST_DETAILED]
+    ]
+    budget = subject.result.budget
+    return Section(
+        "What further study is worth",
+        [
+            _compared(subject, "Plan", designs[:_MOST_PLANS], taught),
+            left_out(designs, _MOST_PLANS, "plans"),
+            *(_learning(subject, query) for query in taught[:MOST_CHARTED] if len(found) > 1),
+            Section("The budget", list(_budget(subject, budget))) if budget else None,
+            *detailed,
+        ],
+        "plans",
+    )
+
+
+def _reduction(design: Design, query: str) -> float:
+    return max(design.queries[query].reduction or 0, 0) if query in design.queries else 0
+
+
+def _removed(design: Design, query: str) -> str:
+    own, share = design.queries.get(query), _reduction(design, query)
+    lost_in_error = own and 0 < share < 2 * (own.error or 0) / (own.variance or 1)
+    return "about 0%" if lost_in_error else percent(share)
+
+
+def _compared(
+    subject: Subject,
+    what: str,
+    designs: Sequence[tuple[Text, Design]],
+    taught: list[str],
+) -> Table:
+    decision = next((name for _, each in designs for name in each.decisions), "")
+    rows = []
+    for label, design in designs:
+        worth, cost = design.decisions.get(decision), design.cost
+        evsi, net, change = (worth.evsi, worth.net, worth.chance_of_change) if worth else [None] * 3
+        error = worth.error if worth else None
+        rows.append(
+            [
+                label,
+                "" if cost is None else figure(cost, digits=9),
+                "" if evsi is None else figure(evsi, error),
+                "" if net is None or not cost else figure(net, error),
+                "" if change is None else percent(change),
+                _removed(design, taught[0]) if taught else "",
+                ""
+                if decision or design.information_gain is None
+                else figure(design.information_gain, design.information_gain_error, 2),
+            ]
+        )
+    caption = ""
+    if decision:
+        caption = f"Worth is the expected gain to “{subject.decision_label(decision)}” (EVSI). "
+    if taught:
+        caption += (
+            f"Variance removed is expected, and is that of “{subject.query_label(taught[0])}”."
+        )
+    head = [what, ">Cost", ">Worth", ">Less its cost", ">Chance it changes the choice"]
+    return Table(caption or "The plans", [*head, ">Variance removed", ">Information (nats)"], rows)
+
+
+def _learning(subject: Subject, query: str) -> Figure:
+    every = subject.result.plans
+    order = sorted(every, key=lambda name: -_reduction(every[name], query))[:_MOST_PLANS]
+    rows = [
+        Row(plan.label or name, [Bar(0, _reduction(plan, query), BLUE)], note=_removed(plan, query))
+        for name, plan in zip(order, map(every.__getitem__, order), strict=True)
+    ]
+    about = next(p.queries[query].about for p in every.values() if query in p.queries)
+    caption = f"What each plan should teach about “{subject.query_label(query)}”{_ABOUT[about]}."
+    title = "Expected share of the variance removed"
+    return Figure([charts.rows_chart(rows, title, charts.as_percent)], caption)
+
+
+def _plan(subject: Subject, plan: PlanResult, taught: list[str]) -> Iterator[Block]:
+    reasons = [each.null_because for each in plan.decisions.values()]
+    for remark in filter(None, dict.fromkeys([plan.caution, *reasons])):
+        yield Paragraph(sentence(remark), "note")
+    if plan.designs:
+        by = subject.labelled(plan.ranked_by or "")
+        yield Paragraph(f"There are {len(plan.designs)} ways, ranked by {by}.")
+        ways: list[tuple[Text, Design]] = [(d.description, d) for d in plan.designs[:_MOST_DESIGNS]]
+        yield _compared(subject, "Way", ways, taught)
+    query = next((name for name in taught if _reduction(plan, name)), None)
+    findings = [each for each in plan.outcomes or () if query in each.queries]
+    if query and findings:
+        yield _findings(subject, plan, query, findings)
+
+
+def _findings(subject: Subject, plan: PlanResult, query: str, every: list[Finding]) -> Figure:
+    shown = sorted(every, key=lambda each: -each.probability)[:_MOST_FINDINGS]
+    rows, likeliest = [], shown[0].probability
+    for finding in sorted(shown, key=lambda each: -each.queries[query].mean):
+        mean, sd = finding.queries[query].mean, max(finding.queries[query].variance, 0) ** 0.5
+        colour = shade(finding.probability / likeliest)
+        chosen = [subject.option_label(*pair) for pair in finding.decisions.items()][:1]
+        note = ", then ".join([percent(finding.probability), *(each[:16] for each in chosen)])
+        rows.append(
+            Row(finding.finding, [Bar(mean - sd, mean + sd, colour, 8)], [Mark(mean)], note)
+        )
+    caption = (
+        "The answer after each finding: its mean, and one standard deviation either side. Darker "
+        "findings are likelier; their chances are on the right. The dashed line is the mean now."
+    )
+    if len(every) > len(shown):
+        caption += f" These are the {len(shown)} likeliest of {len(every):,}."
+    title = subject.axis_title(query)
+    return Figure([charts.rows_chart(rows, title, rule=plan.queries[query].mean)], caption)
+
+
+def _budget(subject: Subject, budget: BudgetResult) -> Iterator[Block]:
+    def shown(value: float, error: float) -> str:
+        return percent(value) if budget.is_share else figure(value, error)
+
+    def label(name: str) -> Text:
+        plan = subject.result.plans.get(name)
+        return plan.label or name if plan else subject.input_link(name)
+
+    amount = figure(budget.budget, digits=9)
+    rows: list[list[Text]] = [
+        [
+            str(at),
+            with_note(label(s.name), s.description),
+            figure(s.cost, digits=9),
+            shown(s.adds, s.error),
+        ]
+        for at, s in enumerate(budget.steps, 1)
+    ]
+    if rows:
+        totals = "Together", figure(budget.cost, digits=9), shown(budget.value, budget.error)
+        best = "The best set" + " found" * (not budget.exhaustive)
+        goal = subject.labelled(budget.goal)
+        caption = f"{best} within {amount}, by {goal}, in the order to go about it"
+        rows.append(["", *(Run(each, "strong") for each in totals)])
+        yield Table(caption, ["Step", "What to do", ">Cost", ">Adds"], rows)
+    else:
+        yield Paragraph(f"It is best to spend none of the budget of {amount}.")
+    passed = [
+        ["Not ", label(name), f": {subject.labelled(why)}."]
+        for name, why in budget.left_out.items()
+    ]
+    yield Bullets(passed[:_MOST_DESIGNS])
+    yield left_out(passed, _MOST_DESIGNS, "candidates")
+    if budget.caution:
+        yield Paragraph(sentence(budget.caution), "note")
