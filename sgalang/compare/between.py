@@ -44,24 +44,28 @@ class Populations:
         self._model = model
         declarations = declarations_of(model.program, model.variation.view)
         self._scopes = Scopes(declarations, model.program.files, Problems(()))
+        self._compilation = self._fresh()
 
     def asked(self, query: Query, start: str, end: str, made: Made) -> Query | None:
         """The query in `start`, with the declarations named in `made` taken from `end`."""
-        model, scopes = self._model, self._scopes
-        first, second = scopes.by_name[start], scopes.by_name[end]
+        first, second = self._scopes.by_name[start], self._scopes.by_name[end]
         if not (scope := self._mixed(first, second, made | _unknown_to(first, second))):
             return None
         everywhere = ast.Name("population", span=query.declaration.span)
         declaration = self._spelled_out(query.declaration, None)
-        compilation = Compilation(
-            model.program, model.variation, Problems(()), scopes, dict(model.intervals)
-        )
+        asked = replace(declaration, each=True, population=everywhere)
+        self._compilation.terms = 0  # the limit is on one file, not on all its mixtures
         try:
-            return query_of(
-                compilation, replace(declaration, each=True, population=everywhere), scope
-            )
+            return query_of(self._compilation, asked, scope)
         except (Reported, SgaError):
+            self._compilation = self._fresh()  # faults would add up to their limit
             return None
+
+    def _fresh(self) -> Compilation:
+        model = self._model
+        return Compilation(
+            model.program, model.variation, Problems(()), self._scopes, dict(model.intervals)
+        )
 
     def differences(self, query: Query, start: str, end: str) -> list[Change]:
         """What the query reads that the two populations do not share."""

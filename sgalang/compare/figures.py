@@ -25,9 +25,9 @@ def has_mean(answer: Answer) -> bool:
 def quantile(sample: Sample, row: int, level: float) -> Reading:
     """Its error is how far it moves with the error in the share of worlds below it."""
     [value] = sample.quantiles(row, [level]).tolist()
-    doubt = sample.mean_of((sample.values[row] <= value) * 1.0)[1]
-    if not doubt or not math.isfinite(value):
+    if sample.listed or not math.isfinite(value):
         return value, 0.0
+    doubt = max(sample.mean_of((sample.values[row] <= value) * 1.0)[1], 1 / sample.effective_size)
     low, high = sample.quantiles(row, [max(level - doubt, 0), min(level + doubt, 1)]).tolist()
     return value, (high - low) / 2
 

@@ -102,7 +102,7 @@ def _merged(groups: list[Made], stuck: Made, measure: Measure) -> list[Made]:
 def _adding_up(groups: list[Made], amounts: Array, errors: Array, ends: Ends) -> Split:
     """Mixtures are measured more roughly than the ends, so the parts share what is left over."""
     measure, (start, start_error), (end, end_error) = ends
-    error, left = math.hypot(start_error, end_error), end - start - float(amounts.sum())
+    error, left = math.hypot(start_error, end_error), end - start - sum(amounts.tolist())
     slack = 6 * (error + errors.sum()) + 1e3 * _ROUNDING * (abs(start) + abs(end))
     if not abs(left) <= slack:  # some mixture has no such figure, so only the whole is known
         whole = Part(part_name(chain(*groups)), end - start, error)
