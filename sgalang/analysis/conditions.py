@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from sgalang.analysis.bounds import interval_bounds
 from sgalang.compile.compiler import compile_program
 from sgalang.diagnostics import SgaError, did_you_mean, error
-from sgalang.engine.chains import no_world_left
+from sgalang.engine.particles import no_world_left
 from sgalang.engine.posterior import Posterior
 from sgalang.engine.probe import probe_domains
 from sgalang.model import Factor, Input, Model, Variation

@@ -116,9 +116,7 @@ def _judge(found: Estimate, sample: Sample, row: int, tolerance: float, resolved
     assert found.error is not None and found.sd is not None
     if not found.sd and resolved.binary and resolved.sources:
         found.error = 3 / sample.effective_size
-    elif not math.isfinite(resolved.high - resolved.low) and has_heavy_tails(
-        sample.values[row], sample.weights
-    ):
+    elif not resolved.bounded and has_heavy_tails(sample.values[row], sample.weights):
         found.caution = HEAVY_TAILS
     elif found.error > tolerance * found.sd * (1 + 1e-9):
         found.caution = found.caution or OUT_OF_BUDGET

@@ -40,11 +40,22 @@ def review_experts(posterior: Posterior, choices: dict[str, dict[str, float]]) -
         if factor.kind not in ("observe", "data")
         and not any(factor.value.sources & model.inputs[n].value.sources for n in mixed)
     )
+    unlearned = unlearned.at_tolerance(max(unlearned.settings.tolerance, 0.02))
     alone = {}
     for expert in sorted({expert for experts in mixed.values() for expert in experts}):
         own = within_model(
             unlearned, {name: expert for name, experts in mixed.items() if expert in experts}
         )
-        asked = (query for query in model.queries.values() if not query.ends)
-        alone[expert] = {query.name: mean_and_error(*subject_of(own, query))[0] for query in asked}
+        asked = {
+            name: subject_of(own, query) for name, query in model.queries.items() if not query.ends
+        }
+        plain = [value for subject, value in asked.values() if subject is own]
+        # Over many tables one sample for all the queries is far quicker than exact sums for each.
+        sample = own.sample(plain) if len(mixed) > 3 else None
+        alone[expert] = {
+            name: sample.mean(plain.index(value))[0]
+            if sample and subject is own
+            else mean_and_error(subject, value)[0]
+            for name, (subject, value) in asked.items()
+        }
     return Experts(tables, alone)

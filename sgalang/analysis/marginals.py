@@ -73,7 +73,11 @@ def choices(posterior: Posterior) -> dict[str, dict[str, float]]:
 
 def means(posterior: Posterior, values: Sequence[Vertex]) -> list[tuple[float, float]]:
     """Each mean and its error."""
-    exact = {value: posterior.exact_mean(value) for value in values}
+    resolved = posterior.resolved(values)
+    restated = posterior.restated(resolved, posterior.bearing_on(resolved))
+    # Shallowest first, so that along a chain each mean follows from the one before.
+    order = sorted(range(len(values)), key=lambda at: restated[at].depth)
+    exact = {values[at]: posterior.exact_mean(values[at]) for at in order}
     sampled = _together(posterior, [value for value, mean in exact.items() if mean is None])
     found = {value: (mean, 0.0) for value, mean in exact.items() if mean is not None}
     found |= {

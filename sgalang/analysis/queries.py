@@ -77,7 +77,8 @@ def subject_of(posterior: Posterior, query: Query) -> tuple[Posterior, Vertex]:
     return posterior.given(tilt), build.select(possible, value, build.const(np.nan))
 
 
-def answer(posterior: Posterior, query: Query) -> Answer:
+def answer(posterior: Posterior, query: Query, brief: bool = False) -> Answer:
+    """`brief` leaves out the prior and the nested intervals."""
     kind = (
         "case"
         if query.case
@@ -112,12 +113,18 @@ def answer(posterior: Posterior, query: Query) -> Answer:
             [end.error for end in ends],
             [end.at for end in ends],
         )
+    if brief:
+        return result
     if found.sample and kind in ("value", "distribution"):
         result.nested = _nested(found.sample, kind == "value")
     if not query.ends and any(factor.kind in ("observe", "data") for factor in posterior.factors):
         unlearned = posterior.keeping(
             f for f in posterior.factors if f.kind not in ("observe", "data")
         )
+        if subject.uses_chains(
+            [value]
+        ):  # such models have many draws, and the prior is only for comparison
+            unlearned = unlearned.at_tolerance(max(unlearned.settings.tolerance, 0.02))
         before = _estimate(*subject_of(unlearned, query), query)
         result.prior = Before(before.mean, before.sd, before.quantiles)
     return result

@@ -14,9 +14,8 @@ from sgalang.symbolic.vertex import Vertex, in_order, reachable
 
 def _passes_size(vertex: Vertex) -> bool:
     """Whether a huge argument can make it huge."""
-    unbounded = not math.isfinite(vertex.high - vertex.low)
     return (
-        unbounded
+        not vertex.bounded
         and not vertex.unit
         and vertex.op not in ("draw", "average", "quantile", "row_sum")
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import io
 import os
@@ -53,6 +54,7 @@ def main() -> None:
     """It worked there. How sure can we be that it will work here, and what should we check first?"""
     # Blocks of worlds already use every core, and BLAS's own threads are slow to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)  # expression graphs have no cycles to find
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -35,9 +35,7 @@ class Units:
 
     def total(self, value: Vertex) -> Vertex:
         """The average over all units, of `value` times the unit's weight."""
-        self.place.compilation.guard(
-            without_readings([build.select(self.condition, value, ZERO)])[0]
-        )
+        self.place.compilation.guard(build.select(self.condition, value, ZERO))
         seen = [self.condition, *(node for _, node, _ in self.observed)]
         form = linear_form(value, noise_bits())
         bounded = []
@@ -105,7 +103,7 @@ class Units:
 
     def _check_stated(self, *parts: Vertex) -> None:
         for found in leaves(bits_of(parts) & noise_bits()):
-            if found.op == "unstated":
+            if found.op == "gap":
                 name, why = found.data
                 hint = "state its equation, or ask with `identify` or `affects`, which need none"
                 raise error(f"this needs `{name}`, which {why}", self.span, hint)
@@ -149,14 +147,6 @@ def units_of(call: ast.Call, place: Place) -> Units:
                 if not isinstance(argument, ast.Setting):
                     raise error("`do` sets a node to a value", argument.span, "write `do(X=1)`")
                 interventions.append(argument)
-        elif (
-            isinstance(item, ast.Setting)
-            and isinstance(item.value, ast.Chain)
-            and item.value.ops[0] in ("and", "or")
-        ):
-            raise error(
-                "this has two readings", item.span, "write `==`, or commas between the conditions"
-            )
         else:
             given.append(item)
     place = intervened(interventions, place, call.span)

@@ -138,7 +138,7 @@ class _Assembler:
             identifies=MappingProxyType({d.name.id: d for d in self._top(ast.Identify)}),
             threshold=threshold,
             views=MappingProxyType({d.name.id: d for d in self._top(ast.View)}),
-            guarded=tuple(compilation.guarded),
+            guarded=tuple(without_readings(list(compilation.guarded))),
             node_names=self._node_names(),
             variation=compilation.variation,
             warnings=tuple(self._problems.in_order()),

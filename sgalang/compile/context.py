@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from sgalang.compile.problems import GiveUp, Problems, Step
@@ -113,7 +113,9 @@ class Place:
     unplaced: ast.Named | None = None  # what would need `in` to name a node
 
     def but(self, **changes: Any) -> Place:
-        return replace(self, **changes)
+        changed = object.__new__(Place)  # `dataclasses.replace` would double the time to compile
+        vars(changed).update(vars(self), **changes)
+        return changed
 
     def branch(self) -> Place:
         return self if self.in_branch else self.but(in_branch=True)

@@ -130,7 +130,8 @@ def _node(name: ast.Name, place: Place) -> Vertex:
             f"`{name.id}` varies from unit to unit, but a query is one number", name.span, hint
         )
     note_named(name, place)
-    return nodes.value_under(place.compilation, place.scope, name.id, place.settings)
+    value = nodes.value_under(place.compilation, place.scope, name.id, place.settings)
+    return value if place.in_branch else place.compilation.guard(value)
 
 
 def note_named(node: ast.Name, place: Place) -> None:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from sgalang.compile import attributes, distributions, edges, expressions, names, tables, types
 from sgalang.compile.context import Compilation, Place
-from sgalang.compile.edges import Link
 from sgalang.compile.scopes import Scope
 from sgalang.diagnostics import error
 from sgalang.model import Node
@@ -16,7 +15,7 @@ from sgalang.symbolic.domains import Domain
 from sgalang.symbolic.loose import LooseNode
 from sgalang.symbolic.rewrite import reading, substitute
 from sgalang.symbolic.values import possible_values
-from sgalang.symbolic.vertex import Vertex, leaf, leaves, noise, noise_bits
+from sgalang.symbolic.vertex import Vertex, leaf, leaves, make, noise, noise_bits
 from sgalang.syntax import ast
 
 Settings = tuple[tuple[str, Vertex], ...]
@@ -27,7 +26,9 @@ class Mechanism:
     declaration: ast.Node
     template: Vertex  # the node's value, with a placeholder for each parent
     parents: tuple[str, ...]
-    links: Mapping[str, Link] = field(default_factory=dict)  # by parent, where edges say anything
+    links: Mapping[str, edges.Link] = field(
+        default_factory=dict
+    )  # by parent, where edges say anything
 
     def given(self, parents: Mapping[str, Vertex]) -> Vertex:
         return substitute(
@@ -53,9 +54,10 @@ def placeholder(name: str) -> Vertex:
     return leaf("parent", name, True)
 
 
-def unstated(name: str, why: str) -> Vertex:
-    """The value of a node that the file does not give one. No number may depend on it."""
-    return leaf("unstated", (name, why), True)
+def unstated(name: str, why: str, parents: Iterable[str], values: int = 0) -> Vertex:
+    """Some function of its parents and its own noise. No number may depend on it."""
+    read = leaf("gap", (name, why), True), *map(placeholder, parents)
+    return make("unstated", read, None, *((0, values - 1, True) if values else ()))
 
 
 def built(compilation: Compilation, scope: Scope, name: str) -> Built:
@@ -140,7 +142,7 @@ def _mechanism(declaration: ast.Node, owner: Scope, place: Place) -> Mechanism:
     if declaration.value is None:
         for found in links.values():
             names.node_named(found.stated[0][1].tail, place)
-        return Mechanism(declaration, unstated(name, "has no equation"), tuple(links), links)
+        return Mechanism(declaration, unstated(name, "has no equation", links), tuple(links), links)
     form = attributes.form_of(declaration)
     confounded = [found for found in stated if found.bidirected]
     if form and declaration.form != "~":
@@ -158,7 +160,7 @@ def _mechanism(declaration: ast.Node, owner: Scope, place: Place) -> Mechanism:
     parents = tuple(place.parents)
     if said_to_differ(scope, owner, name):
         why = f"differs in `{scope.name}` in a way that the file does not state"
-        return Mechanism(declaration, unstated(name, why), parents, links)
+        return Mechanism(declaration, unstated(name, why, parents), parents, links)
     if form == "types":
         return Mechanism(declaration, raw, parents, links)
     read = {
@@ -194,7 +196,7 @@ def _equation(declaration: ast.Node, place: Place) -> Vertex:
     return expressions.demanded(value, declaration.value, place, one_of, f"`{place.owner}`")
 
 
-def _is_live(found: Link, owner: Scope, place: Place) -> bool:
+def _is_live(found: edges.Link, owner: Scope, place: Place) -> bool:
     """An inherited edge lapses with its parent; one beside the equation, or after it, is a mistake."""
     if found.tail in place.parents:
         return True
@@ -208,7 +210,7 @@ def _is_live(found: Link, owner: Scope, place: Place) -> bool:
     return False
 
 
-def _refuse_confounding(confounded: list[Link], place: Place) -> None:
+def _refuse_confounding(confounded: list[edges.Link], place: Place) -> None:
     for found in confounded:
         arrow = found.stated[-1][1]
         if all(names.node_named(end, place).value for end in (arrow.tail, arrow.head)):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from sgalang.compile import attributes, edges, expressions, inputs, names, nodes
 from sgalang.compile.context import Compilation, Place
-from sgalang.compile.edges import Link
 from sgalang.compile.scopes import Scope
 from sgalang.diagnostics import error
 from sgalang.model import Arrow, Input, Population
@@ -23,7 +22,7 @@ def inputs_of(compilation: Compilation, scope: Scope) -> dict[str, Input]:
     return by_name
 
 
-def links_of(compilation: Compilation, scope: Scope) -> list[Link]:
+def links_of(compilation: Compilation, scope: Scope) -> list[edges.Link]:
     """What edges say of the population's arrows, without those that have lapsed."""
     links = []
     for name in dict.fromkeys(name for s in reversed(list(scope.lineage())) for name in s.edges):
@@ -85,7 +84,7 @@ def _arrow(parent: str, child: nodes.Built) -> Arrow:
     return _stated_arrow(link, link.stand_in_text if reads else None)
 
 
-def _stated_arrow(link: Link, stand_in: str | None) -> Arrow:
+def _stated_arrow(link: edges.Link, stand_in: str | None) -> Arrow:
     stated = tuple(edge for _, _, edge in link.stated)
     increasing = any(attributes.flag(edge, "increasing") for edge in stated)
     assumptions = tuple(assumption.name for assumption in link.assumptions)

@@ -43,7 +43,7 @@ class Rows:
         }
         noises = leaves(bits_of(self._templates.values()) & noise_bits())
         self._noise = bits_of(u for u in noises if u.op == "noise")
-        self._unstated = bits_of(u for u in noises if u.op == "unstated")
+        self._unstated = bits_of(u for u in noises if u.op == "gap")
         self._integrator = Integrator(self._noise)
         self._values: dict[tuple[str, tuple[Vertex, ...]], Vertex] = {}
         self._chances: dict[tuple[tuple[Vertex, Vertex], ...], Vertex] = {}

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from sgalang.compile import attributes, distributions, expressions, names, nodes
 from sgalang.compile.context import Place
 from sgalang.compile.scopes import Scope
+from sgalang.data.values import table_values
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.model import Input, Node, Notes
 from sgalang.symbolic import build, domains, families
@@ -43,13 +44,9 @@ def listed_parents(declaration: ast.Node, place: Place) -> list[Node]:
     return parents
 
 
-def values_of(parent: Node) -> Key:
-    return parent.values or tuple(map(float, range(len(parent.levels) or 2)))
-
-
 def position(parent: Node, place: Place) -> Vertex:
     """Which of its values the parent has. An intervention or a stand-in may give it none of them."""
-    values, value = values_of(parent), nodes.placeholder(parent.name)
+    values, value = table_values(parent), nodes.placeholder(parent.name)
     span = place.parents[parent.name].span
     wording = "one of " + ", ".join(parent.levels or (f"{each:g}" for each in values))
     demand = Demand(Domain(wording, 0, len(values) - 1, whole=True), f"`{parent.name}`", span)
@@ -66,13 +63,13 @@ def row_text(parents: Sequence[Node], key: Key) -> str:
 
 def lower_table(declaration: ast.Node, owner: Scope, place: Place) -> Vertex:
     parents = listed_parents(declaration, place)
-    sizes = [len(values_of(parent)) for parent in parents]
+    sizes = [len(table_values(parent)) for parent in parents]
     if math.prod(sizes) > MOST_ROWS:
         hint = "combine some parents in a node of their own"
         raise error(
             f"this table is past the limit of {MOST_ROWS:,} rows", declaration.name.span, hint
         )
-    keys = list(itertools.product(*map(values_of, parents)))
+    keys = list(itertools.product(*map(table_values, parents)))
     place.compilation.spend(len(keys), declaration.span)
     unknowns = _Unknowns(declaration, owner, place, [row_text(parents, key) for key in keys])
     if attributes.form_of(declaration) == "elicited":
@@ -90,7 +87,10 @@ def lower_table(declaration: ast.Node, owner: Scope, place: Place) -> Vertex:
                 build.ZERO, [("", weight, [[c.data for c in row] for row in rows])]
             )
     if not rows:
-        return nodes.unstated(place.owner, "has no experts' answers yet (see `sga elicit`)")
+        count = len(attributes.levels(declaration)) or 2
+        return nodes.unstated(
+            place.owner, "has no experts' answers yet (see `sga elicit`)", place.parents, count
+        )
     strides = [float(math.prod(sizes[at + 1 :])) for at in range(len(sizes))]
     index = build.weighted(zip(strides, (position(p, place) for p in parents), strict=True))
     chances = [build.lookup(index, column) for column in zip(*rows, strict=True)]
@@ -137,9 +137,11 @@ def _key(row: ast.Row, parents: list[Node], world: Place) -> Key:
     for parent in parents:
         written = given[parent.name].value
         value = names.among(written, parent.levels, world)
-        near = [v for v in values_of(parent) if value.constant and math.isclose(v, value.data)]
+        near = [v for v in table_values(parent) if value.constant and math.isclose(v, value.data)]
         if not near:
-            hint = "it takes " + ", ".join(parent.levels or (f"{v:g}" for v in values_of(parent)))
+            hint = "it takes " + ", ".join(
+                parent.levels or (f"{v:g}" for v in table_values(parent))
+            )
             raise error(f"`{parent.name}` is never {written.span.text}", written.span, hint)
         key.append(near[0])
     return tuple(key)

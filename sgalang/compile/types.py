@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from sgalang.compile import attributes, expressions, names, nodes, tables
+from sgalang.compile import attributes, edges, expressions, names, nodes, tables
 from sgalang.compile.context import Place
-from sgalang.compile.edges import Link
 from sgalang.compile.scopes import Scope
+from sgalang.data.values import table_values
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.model import Input, Notes
 from sgalang.symbolic import build, domains
@@ -25,8 +25,8 @@ _DEFAULT_WEIGHT = 4
 def lower_types(
     declaration: ast.Node,
     owner: Scope,
-    links: Mapping[str, Link],
-    confounded: list[Link],
+    links: Mapping[str, edges.Link],
+    confounded: list[edges.Link],
     place: Place,
 ) -> Vertex:
     name, span = declaration.name.id, declaration.name.span
@@ -36,7 +36,7 @@ def lower_types(
     if len(parents) > MOST_PARENTS:
         raise error(f"a `types` node is limited to {MOST_PARENTS} parents", span, "use a `table`")
     for parent in parents:
-        if tables.values_of(parent) != (0, 1):
+        if table_values(parent) != (0, 1):
             hint = "use a `table`, or a node that is true or false"
             raise error(
                 "the parents of a `types` node are 0 or 1", place.parents[parent.name].span, hint
@@ -113,7 +113,7 @@ def _prior(name: str, declaration: ast.Node, ignored: tuple[int, ...], place: Pl
     return Dirichlet(name, (weight,), space)
 
 
-def _carries(found: Link, name: str, other: str, place: Place) -> bool:
+def _carries(found: edges.Link, name: str, other: str, place: Place) -> bool:
     """Whether `name` is the one of the two that has separate shares: the descendant, else the right."""
 
     def descends(child: str, parent: str) -> bool:
@@ -130,7 +130,7 @@ def _carries(found: Link, name: str, other: str, place: Place) -> bool:
     return descends(name, other) or (found.head == name and not descends(other, name))
 
 
-def _type_of(other: str, found: Link, place: Place) -> tuple[Vertex, int]:
+def _type_of(other: str, found: edges.Link, place: Place) -> tuple[Vertex, int]:
     """A code for the unit's type of the node `other`, and how many codes there are."""
     mechanism = nodes.built(place.compilation, place.scope, other).mechanism
     if mechanism.template.op != "response":

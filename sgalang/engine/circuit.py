@@ -1,77 +1,129 @@
-"""Pass cases down a likelihood that is sums of products of shares, to learn what each case was."""
+"""Pass cases down a likelihood that is sums of products of shares, to learn what each case was.
+
+Its gates are laid out in layers, so that thousands of kinds of case cost a few array operations.
+"""
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from sgalang.engine.tape import Array, Bindings, Tape
-from sgalang.symbolic.vertex import Vertex, in_order
+from sgalang.symbolic import build
+from sgalang.symbolic.vertex import Vertex, in_order, reachable, share_bits
 
-Split = Callable[[Any, Array], Any]  # of so many cases, each with this chance, how many
+Split = Callable[[Array, Array], Array]  # of so many cases, each with this chance, how many
 
 
-def is_circuit(chance: Vertex, shares: int) -> bool:
+def _is_gate(vertex: Vertex) -> bool:
+    return bool(vertex.sources & share_bits()) and vertex.op != "share"
+
+
+def is_circuit(chance: Vertex) -> bool:
     """Whether it only adds, multiplies and chooses among shares and other weights."""
-    for vertex in in_order([chance], lambda v: v.sources & shares and v.op != "share"):
-        if vertex.sources & shares:
-            chooses = (
-                vertex.op in ("share", "select", "lookup") and not vertex.args[0].sources & shares
-            )
-            if not (
-                chooses or vertex.op == "mul" or (vertex.op == "add" and min(vertex.data) >= 0)
-            ):
-                return False
-    return True
+
+    def serves(vertex: Vertex) -> bool:
+        if vertex.op in ("share", "select", "lookup"):
+            return not vertex.args[0].sources & share_bits()
+        return vertex.op == "mul" or (vertex.op == "add" and min(vertex.data) >= 0)
+
+    found = (vertex for vertex in reachable([chance], _is_gate) if vertex.sources & share_bits())
+    return bool(chance.sources & share_bits()) and not chance.sampled and all(map(serves, found))
 
 
 class Circuit:
-    def __init__(self, chances: Sequence[Vertex], shares: int) -> None:
-        self._chances, self._shares = chances, shares
-        order = in_order(chances, lambda v: v.sources & shares and v.op != "share")
-        self._inner = [v for v in reversed(order) if v.sources & shares and v.op != "share"]
-        self.shares = [vertex for vertex in order if vertex.op == "share"]
-        self.others = [v for v in order if v.sources and not v.sources & shares]
-        self._kept = list(dict.fromkeys([*order, *(share.args[0] for share in self.shares)]))
-        self._tape = Tape(self._kept)
-        self.cost = self._tape.cost + sum(
-            50.0 * (len(v.args) - 1) * (v.op == "add") + 2 for v in self._inner
-        )
+    def __init__(self, chances: Sequence[Vertex]) -> None:
+        inputs: dict[Vertex, int] = {}
+        gates: list[tuple[int, bool, int, int]] = []  # layer, whether it adds, and its two inputs
+        made: dict[Vertex, int] = {}
+        gate_for: dict[tuple[bool, int, int], int] = {}
 
-    def values(self, worlds: Bindings) -> dict[Vertex, Any]:
-        return dict(zip(self._kept, self._tape(worlds), strict=True))
+        # While building, inputs count down from -1 and gates up from 0.
+        def wire(vertex: Vertex) -> int:
+            return made[vertex] if vertex in made else inputs.setdefault(vertex, ~len(inputs))
 
-    def flows(self, values: Bindings, counts: Sequence[Any], split: Split) -> dict[Vertex, Any]:
+        def gate(adds: bool, wires: list[int]) -> int:
+            wires = sorted(wires)
+            while len(wires) > 1:
+                left, right, *wires = wires
+                if (known := gate_for.get((adds, left, right))) is not None:
+                    wires.append(known)
+                    continue
+                gate_for[adds, left, right] = len(gates)
+                layer = max(gates[each][0] + 1 if each >= 0 else 0 for each in (left, right))
+                wires.append(len(gates))
+                gates.append((layer, adds, left, right))
+            return wires[0]
+
+        for vertex in filter(_is_gate, in_order(chances, _is_gate)):
+            terms = (
+                gate(False, [wire(f) for f in term if f is not build.ONE] or [wire(build.ONE)])
+                for term in _terms(vertex)
+            )
+            made[vertex] = gate(True, list(terms))
+        roots = [wire(chance) for chance in chances]
+
+        self.inputs = list(inputs)
+        self.shares = [vertex for vertex in inputs if vertex.op == "share"]
+        self._tape = Tape(self.inputs)
+        order = sorted(range(len(gates)), key=lambda at: gates[at][:2])
+        rows = {~at: at for at in range(len(inputs))}
+        rows |= {old: len(inputs) + at for at, old in enumerate(order)}
+        self._size, self._roots = len(rows), [rows[root] for root in roots]
+        self._layers = []
+        for (_, adds), group in itertools.groupby(order, key=lambda at: gates[at][:2]):
+            members = list(group)
+            left, right = np.array([[rows[each] for each in gates[at][2:]] for at in members]).T
+            own = slice(rows[members[0]], rows[members[-1]] + 1)
+            self._layers.append((adds, own, left, right, _sender(np.r_[left, right], adds)))
+        self.cost = self._tape.cost + sum(40.0 if adds else 10.0 for _, adds, _, _ in gates)
+        self.overhead = self._tape.overhead + 3e4 * len(self._layers)
+
+    def values(self, worlds: Bindings, size: int) -> Array:
+        """A row for each input, in order, and then for each gate."""
+        values = np.empty((self._size, size))
+        for row, value in zip(values, self._tape(worlds), strict=False):
+            row[:] = value
+        for adds, own, left, right, _ in self._layers:
+            (np.add if adds else np.multiply)(values[left], values[right], out=values[own])
+        return values
+
+    def chances(self, values: Array) -> Array:
+        return values[self._roots]
+
+    def flows(self, values: Array, counts: Array, split: Split) -> dict[Vertex, Array]:
         """How many cases reach each share, from `counts` of each chance."""
-        flows: dict[Vertex, Any] = {c: n for c, n in zip(self._chances, counts, strict=True) if n}
+        flows = np.zeros_like(values)
+        np.add.at(flows, self._roots, counts[:, None])
+        for adds, own, left, _, (targets, sender) in reversed(self._layers):
+            cases = flows[own]
+            if adds:
+                taken = split(cases, values[left] / (values[own] + 1e-300))
+                cases = np.concatenate([taken, cases - taken])
+            flows[targets] += sender @ cases
+        return {v: row for v, row in zip(self.inputs, flows, strict=False) if v.op == "share"}
 
-        def send(vertex: Vertex, cases: Any) -> None:
-            if vertex.sources & self._shares:
-                flows[vertex] = flows[vertex] + cases if vertex in flows else cases
 
-        for vertex in self._inner:
-            if (cases := flows.pop(vertex, None)) is None:
-                continue
-            if vertex.op == "mul":
-                for arg in vertex.args:
-                    send(arg, cases)
-            elif vertex.op == "add":
-                parts = [
-                    weight * values[arg]
-                    for weight, arg in zip(vertex.data[1:], vertex.args, strict=True)
-                ]
-                later = [vertex.data[0]]
-                for part in parts[:0:-1]:
-                    later.append(later[-1] + part)
-                for arg, part, rest in zip(vertex.args, parts, reversed(later), strict=True):
-                    alone = np.ndim(rest) == 0 and rest == 0
-                    taken = cases if alone else split(cases, part / (part + rest + 1e-300))
-                    send(arg, taken)
-                    cases = cases - taken
-            else:
-                chooser, *entries = vertex.args
-                for at, entry in enumerate(entries[::-1] if vertex.op == "select" else entries):
-                    send(entry, cases * (values[chooser] == at))
-        return flows
+def _terms(vertex: Vertex) -> list[Sequence[Vertex]]:
+    """A gate as a sum of products."""
+    if vertex.op == "mul":
+        return [vertex.args]
+    if vertex.op == "add":
+        pairs = zip(vertex.data, (build.ONE, *vertex.args), strict=True)
+        return [(build.const(weight), arg) for weight, arg in pairs if weight]
+    chooser, *entries = vertex.args
+    ordered = entries[::-1] if vertex.op == "select" else entries
+    return [
+        (build.compare("==", chooser, build.const(at)), entry) for at, entry in enumerate(ordered)
+    ]
+
+
+def _sender(destinations: Any, adds: bool) -> tuple[Any, Any]:
+    """The rows that a layer feeds, and the matrix that sums its cases into them."""
+    targets, into = np.unique(destinations, return_inverse=True)
+    origins = np.arange(len(into)) % (len(into) if adds else len(into) // 2)
+    return targets, sparse.csr_array((np.ones(len(into)), (into, origins)))

@@ -59,7 +59,9 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
             0, 0, size
         )
         for parts in (1, 3, 8):
-            proposal = fit_proposal(chains.scores(), parts, generator(seed, "proposal", parts))
+            proposal = fit_proposal(
+                chains.particles.scores(), parts, generator(seed, "proposal", parts)
+            )
             levels, correction = proposal.draw(points)
             worlds = dict(zip(function.leaves, levels, strict=True))
             with np.errstate(invalid="ignore"):

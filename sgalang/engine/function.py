@@ -46,6 +46,7 @@ class WorldFunction:
             self._stages.append((Tape(stage.inputs, set(self.averages)), stage))
         self._finish = Tape(outputs, set(self.averages))
         self.world_cost = self._finish.cost + sum(tape.cost for tape, _ in self._stages)
+        self.overhead = self._finish.overhead
         self.unit_cost = sum(stage.cost for _, stage in self._stages)
         jumps = [
             v
@@ -83,7 +84,11 @@ class WorldFunction:
         return averages
 
     def finish(self, worlds: Bindings, averages: Bindings, size: int, draw: UnitDraw) -> Array:
-        """The outputs, for each row of `averages`. The first rows are the real ones, and are checked."""
+        """The outputs, for each row of `averages`.
+
+        The first rows are the real ones, and a domain error in them is raised. The last output is
+        often a log weight: a world that it rules out raises nothing.
+        """
         shape = (len(averages[self.averages[0]]), size) if averages else (size,)
         values = np.empty((len(self.outputs), *shape))
         for at, value in enumerate(self._finish({**worlds, **averages})):
@@ -95,7 +100,7 @@ class WorldFunction:
             if v.checked and np.isnan(row).any()
         ]:
             known = {**worlds, **{vertex: rows[0] for vertex, rows in averages.items()}}
-            self._trace(suspect, known, size, draw, True)
+            self._trace(suspect, known, size, draw, real[-1] != -np.inf)
         return values
 
     def _trace(
@@ -105,9 +110,8 @@ class WorldFunction:
             bad = np.broadcast_to(bad, size)
             if average.op == "row_sum":
                 trace_rows(average, known, self._names, bad)
-            for _tape, stage in self._stages:
+            for _, stage in self._stages:
                 if average in stage.averages:
-                    # With every world value worked out afresh inside, a fault may lie at either level.
                     stage.trace(average, known, bad, draw, self._names)
 
         trace(outputs, known, self._names, inside, wanted)

@@ -4,112 +4,95 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sgalang.engine.circuit import Circuit
-from sgalang.engine.conjugate import has_one_row
-from sgalang.engine.sample import normalised
+from sgalang.engine.panels import Panel, picks_tables
 from sgalang.engine.share_moves import CubeCounts, drawn_given, move_cost
-from sgalang.engine.shares import Shares
-from sgalang.engine.tape import Array, Bindings
-from sgalang.symbolic import special
-from sgalang.symbolic.families import BERNOULLI
-from sgalang.symbolic.network import outcome_count
+from sgalang.engine.tape import Array, Bindings, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of
 
 
 class Gibbs:
     def __init__(self, chances: Sequence[Vertex], leaves: Sequence[Vertex]) -> None:
-        self._leaves = leaves
-        self._circuit = Circuit(chances, bits_of(leaves))
+        circuit = self.circuit = Circuit(chances)
         by_variant: dict[Vertex, list[Vertex]] = defaultdict(list)
-        for share in self._circuit.shares:
+        for share in circuit.shares:
             by_variant[share.args[0]].append(share)
-        # A plain draw that only picks among tables, as of an expert, is drawn with the rows summed out.
-        self._pickers: dict[Vertex, list[Vertex]] = {}
-        for variant, picked in by_variant.items():
-            rivals = bits_of(
-                [*self._circuit.others, *(other for other in by_variant if other is not variant)]
-            )
-            plain = (
-                outcome_count(variant)
-                and not bits_of(variant.args[1:])
-                and not variant.sources & rivals
-            )
-            if plain and all(
-                has_one_row(option.data) for share in picked for option in share.args[1:]
-            ):
-                self._pickers[variant] = picked
-        self.moved_sources = bits_of(self._pickers)
-        cubes = {leaf: {s.data for s in self._circuit.shares if leaf in s.args} for leaf in leaves}
-        self.cost = self._circuit.cost + sum(
-            move_cost(leaf.data, len(cubes[leaf])) for leaf in leaves
+        self._variants, self._variant_tape = list(by_variant), Tape(list(by_variant))
+        self._panels, self._shares = [], []
+        for variant, own in by_variant.items():
+            rivals = bits_of(vertex for vertex in circuit.inputs if vertex not in own)
+            if picks_tables(variant, own) and not bits_of(own) & rivals:
+                self._panels.append(Panel(variant, own))
+            else:
+                self._shares += own
+        self.moved_sources = bits_of(panel.variant for panel in self._panels)
+        in_panels = [leaf for panel in self._panels for leaf in panel.leaves]
+        self._leaves = [leaf for leaf in leaves if leaf not in in_panels]
+        cubes = [len({s.data for s in self._shares if leaf in s.args}) for leaf in self._leaves]
+        self.cost = (
+            circuit.cost
+            + 100 * len(in_panels)
+            + sum(map(move_cost, (u.data for u in self._leaves), cubes))
         )
+        self.overhead = circuit.overhead + 3e4 * sum(2 + count for count in cubes)
 
     def proposal(
-        self, worlds: Bindings, size: int, counts: Sequence[int], rng: np.random.Generator
+        self, worlds: Bindings, values: Array, counts: Array, rng: np.random.Generator
     ) -> dict[Vertex, Any]:
-        values = self._circuit.values(worlds)
-        flows = self._circuit.flows(values, counts, rng.binomial)
-        moved: dict[Vertex, Any] = {}
-        for variant, picked in self._pickers.items():
-            values[variant], moved[variant.args[0]] = _pick(variant, picked, flows, size, rng)
-        cases = self._by_leaf(values, flows, size)
-        return moved | {leaf: drawn_given(worlds[leaf], cases[leaf], rng) for leaf in self._leaves}
+        """New values for the shares and what picks among them. `values` are the circuit's."""
+        flows = self.circuit.flows(values, counts, partial(_binomial, rng))
+        cases = self._by_leaf(
+            self._picked(worlds), {s: flows[s].astype(np.int64) for s in self._shares}
+        )
+        moved: dict[Vertex, Any] = {u: drawn_given(worlds[u], cases[u], rng) for u in self._leaves}
+        for panel in self._panels:
+            moved |= panel.drawn(flows, rng)
+        return moved
 
-    def controls(self, worlds: Bindings, size: int, counts: Sequence[float]) -> Array:
+    def controls(self, worlds: Bindings, values: Array, counts: Array) -> Array:
         """For each share, the step that EM would take: its posterior mean is exactly 0."""
-        values = self._circuit.values(worlds)
-        cases = self._by_leaf(values, self._circuit.flows(values, counts, np.multiply), size)
-        expected = {}
-        for leaf in self._leaves:
-            held: Shares = worlds[leaf]
-            pull, total = np.zeros(held.weights.shape), leaf.data.total
-            for cube, count in cases[leaf].items():
-                pull += held.members(cube).reshape(len(pull), -1) * (
-                    count / (held.of(cube) + 1e-300)
+        picked, flows = self._picked(worlds), self.circuit.flows(values, counts, np.multiply)
+        steps = {}
+        for leaf, cases in self._by_leaf(picked, flows).items():
+            held = worlds[leaf]
+            pull = np.zeros(held.weights.shape) - leaf.data.total
+            for cube, count in cases.items():
+                pull += (
+                    held.members(cube).reshape(len(pull), -1) * (count / (held.of(cube) + 1e-300))
+                    - count
                 )
-                total = total + count
-            expected[leaf] = Shares(held.prior, held.weights * (pull - total), held.lines)
-        rows = np.zeros((len(self._circuit.shares), size))
-        for row, share in zip(rows, self._circuit.shares, strict=True):
+            steps[leaf] = held.weights * pull
+        rows = np.zeros((len(self._shares), values.shape[1]))
+        for row, share in zip(rows, self._shares, strict=True):
             for at, leaf in enumerate(share.args[1:]):
-                members = (
-                    expected[leaf].members(share.data).reshape(len(expected[leaf].weights), -1)
-                )
-                step = leaf.data.mass(share.data) + (expected[leaf].weights * members).sum(axis=0)
-                row += step * (values[share.args[0]] == at)
-        return rows
+                inside = worlds[leaf].members(share.data).reshape(len(steps[leaf]), -1)
+                step = leaf.data.mass(share.data) + (steps[leaf] * inside).sum(axis=0)
+                row += step * (picked[share.args[0]] == at)
+        return np.concatenate(
+            [rows, *(p.controls(worlds, picked[p.variant], flows) for p in self._panels)]
+        )
 
-    def _by_leaf(self, values: Bindings, flows: Bindings, size: int) -> dict[Vertex, CubeCounts]:
+    def _picked(self, worlds: Bindings) -> dict[Vertex, Any]:
+        return dict(zip(self._variants, self._variant_tape(worlds), strict=True))
+
+    def _by_leaf(self, picked: Bindings, flows: Bindings) -> dict[Vertex, CubeCounts]:
         cases: dict[Vertex, CubeCounts] = {leaf: {} for leaf in self._leaves}
-        for share in self._circuit.shares:
-            flow = np.broadcast_to(flows.get(share, 0), size)
+        for share in self._shares:
             for at, leaf in enumerate(share.args[1:]):
-                own = flow * (values[share.args[0]] == at) if len(share.args) > 2 else flow
+                own = flows[share] * (picked[share.args[0]] == at)
                 cases[leaf][share.data] = cases[leaf].get(share.data, 0) + own
         return cases
 
 
-def _pick(
-    variant: Vertex, picked: Sequence[Vertex], flows: Bindings, size: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """A new value of `variant`, and a value of its source that gives it."""
-    stated = [arg.data for arg in variant.args[1:]]
-    chances = np.array([1 - stated[0], stated[0]] if variant.data is BERNOULLI else stated)
-    logs = np.zeros((len(chances), size))
-    totals: dict[tuple[Vertex, ...], Any] = defaultdict(int)
-    with np.errstate(all="ignore"):
-        for share in picked:
-            cases = np.broadcast_to(flows.get(share, 0), size)
-            mass = np.array([[option.data.mass(share.data)] for option in share.args[1:]])
-            logs += np.where(cases > 0, special.gammaln(mass + cases) - special.gammaln(mass), 0)
-            totals[share.args[1:]] += cases
-        for options, cases in totals.items():
-            total = np.array([[option.data.total] for option in options])
-            logs -= special.gammaln(total + cases) - special.gammaln(total)
-        passed = np.cumsum(normalised(logs.T + np.log(chances)), axis=1)
-    value = (rng.random((size, 1)) > passed[:, :-1]).sum(axis=1)
-    return value, np.cumsum(chances)[value] - chances[value] * rng.uniform(1e-9, 1 - 1e-9, size)
+def _binomial(rng: np.random.Generator, cases: Array, chances: Array) -> Array:
+    """Most gates hold one case or none, for which a uniform draw is much the quicker."""
+    taken = (rng.random(cases.shape) < chances) * cases
+    several = np.flatnonzero(cases > 1)
+    counts = cases.take(several).astype(np.int64)
+    taken.flat[several] = rng.binomial(counts, np.minimum(chances.take(several), 1))
+    return taken

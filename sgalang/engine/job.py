@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from sgalang.engine.chains import no_world_left
 from sgalang.engine.faults import Names
 from sgalang.engine.fit import Fit
 from sgalang.engine.function import WorldFunction
+from sgalang.engine.particles import no_world_left
 from sgalang.engine.prior import PriorDraws
 from sgalang.engine.sample import normalised, resampled
 from sgalang.engine.sobol import generator
@@ -41,6 +41,12 @@ class Block:
     drift: Array | None  # the values less the mean of those from each half of the units
     controls: Array | None
 
+    def part(self, worlds: slice) -> Block:
+        drift, controls = (
+            None if rows is None else rows[:, worlds] for rows in (self.drift, self.controls)
+        )
+        return Block(self.values[:, worlds], self.log_weights[worlds], drift, controls)
+
 
 class _Stream:
     """The worlds of some components and of some leaves that nothing is known of."""
@@ -59,16 +65,16 @@ class _Stream:
         self.prior = PriorDraws(leaves(free | plain), seed, spare)
         self.log_weight = build.add(build.ZERO, *(fit.log_weight for fit in fits if not fit.chains))
 
-    def __call__(self, replicate: int, start: int, count: int) -> Worlds:
-        drawn, spare = self.prior(replicate, start, count)
-        log_weights, controls = np.zeros(count), []
+    def __call__(self, replicate: int, start: int, count: int, span: int = 1) -> Worlds:
+        drawn, spare = self.prior(replicate, start, count, span)
+        log_weights, controls = np.zeros(count * span), []
         for fit in self._fits:
             if fit.proposal:
                 levels, correction = fit.proposal.draw(spare[: len(fit.leaves) + 2])
                 drawn.update(zip(fit.leaves, levels, strict=True))
                 spare, log_weights = spare[len(fit.leaves) + 2 :], log_weights + correction
             elif fit.chains:
-                worlds, rows = fit.chains.block(replicate, start, count)
+                worlds, rows = fit.chains.block(replicate, start, count, span)
                 drawn |= worlds
                 controls += [] if rows is None else [rows]
         return Worlds(drawn, log_weights, np.concatenate(controls) if controls else None)
@@ -96,7 +102,9 @@ class Job:
         self._stream = _Stream([fit for fit in fits if fit not in apart], free, seed)
         self.function = WorldFunction([*outputs, self._stream.log_weight], seed, names)
         width = self._stream.prior.width + len(outputs) + len(self.function.averages)
-        self.block_size = 1 << int(math.log2(min(max(4e6 / width, 256), 4096)))
+        self.block_size = 1 << int(
+            math.log2(min(max(4e6 / width, 256), 4096 if self.function.averages else 8192))
+        )
         self.most = min((fit.chains.most for fit in fits if fit.chains), default=2**30)
         self.world_cost = self.function.world_cost + 3 * width
         self.world_cost += sum(8 * (function.world_cost + 50) for _, _, function in self._apart)
@@ -115,30 +123,29 @@ class Job:
             if fit.chains:
                 fit.chains.extend(count)
 
-    def worlds(self, replicate: int, start: int, count: int) -> Worlds:
-        """`count` is a power of 2 that divides `start`."""
-        worlds = self._stream(replicate, start, count)
+    def worlds(self, replicate: int, start: int, count: int, span: int = 1) -> Worlds:
+        """`count` from each of `span` replicates. It is a power of 2 that divides `start`."""
+        worlds = self._stream(replicate, start, count, span)
         for fit, stream, function in self._apart:
-            spare = max(1 << math.ceil(math.log2(2 / fit.efficiency)), 2048 // count)
-            own = stream(replicate, start * spare, count * spare)
-            logs = function(own.leaves, count * spare, UnitDraw(0, 0, 0)).full[0] + own.log_weights
-            if not (weights := normalised(logs)).any():
+            spare = max(1 << math.ceil(math.log2(2 / fit.efficiency)), 1024 // count)
+            own = stream(replicate, start * spare, count * spare, span)
+            logs = function(own.leaves, len(own.log_weights), UnitDraw(0, 0, 0)).full[0]
+            weights = normalised((logs + own.log_weights).reshape(span, -1))
+            if not weights.any(axis=1).all():
                 raise no_world_left()
-            picked = resampled(
-                weights, count, generator(self.seed, repr(fit.leaves[0]), replicate, start)
+            rng = generator(self.seed, repr(fit.leaves[0]), replicate, start)
+            picked = np.concatenate(
+                [at * len(w) + resampled(w, count, rng) for at, w in enumerate(weights)]
             )
             worlds.leaves.update({leaf: values[picked] for leaf, values in own.leaves.items()})
         return worlds
 
-    def block(self, replicate: int, start: int, count: int, units: int) -> Block:
-        worlds = self.worlds(replicate, start, count)
-        values = self.function(worlds.leaves, count, UnitDraw(replicate, start // count, units))
+    def block(self, replicate: int, start: int, count: int, units: int, span: int = 1) -> Block:
+        """Replicates must not share units, so `span` is 1 wherever units are sampled."""
+        worlds = self.worlds(replicate, start, count, span)
+        draw = UnitDraw(replicate, start // count, units)
+        values = self.function(worlds.leaves, count * span, draw)
         with np.errstate(invalid="ignore"):
-            drift = (
-                None
-                if values.halves is None
-                else values.full[:-1] - values.halves[:-1].mean(axis=1)
-            )
-            return Block(
-                values.full[:-1], values.full[-1] + worlds.log_weights, drift, worlds.controls
-            )
+            drift = None if values.halves is None else values.full[:-1] - values.halves[:-1].mean(1)
+            log_weights = values.full[-1] + worlds.log_weights
+        return Block(values.full[:-1], log_weights, drift, worlds.controls)

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from sgalang.engine.chains import no_world_left
 from sgalang.engine.function import WorldFunction
+from sgalang.engine.particles import no_world_left
 from sgalang.engine.sample import Sample, dot, normalised
 from sgalang.engine.sampling import OUT_OF_BUDGET, power_of_two_below, work_allowed
 from sgalang.engine.sobol import REPLICATES
@@ -120,7 +120,7 @@ def _sd_among_units(function: WorldFunction, worlds: Bindings, pooled: Bindings,
     draw = UnitDraw(0, 0, 2, size)
     single = function.averaged(copies, size, draw)
     nudged = {
-        v: pooled[v][0] + step * np.nan_to_num(rows[1:2] - pooled[v][0])
+        v: pooled[v][0] + step * np.nan_to_num(rows[1:] - pooled[v][0])
         for v, rows in single.items()
     }
     return float(np.nanstd(function.finish(copies, nudged, size, draw)[row]) / step) or 1e-300

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from sgalang.engine.chains import no_world_left
 from sgalang.engine.component import Component, Term, terms_of
 from sgalang.engine.enumeration import all_worlds
 from sgalang.engine.fit import Fit, fit
 from sgalang.engine.function import WorldFunction
 from sgalang.engine.job import Job
 from sgalang.engine.listing import evaluate_listed
+from sgalang.engine.particles import no_world_left
 from sgalang.engine.sample import Sample
 from sgalang.engine.sampling import sample_worlds, work_allowed
 from sgalang.model import Factor, Model
@@ -123,7 +123,10 @@ class Posterior:
         divided = any(part.op == "recip" for part in parts)
         for restated in ([], plain) if divided and plain else (plain, []) if plain else ([],):
             others = [component for component in components if component not in restated]
-            if (found := self._ratio(self.restated(parts, restated), others, keep)) is not None:
+            weight = _weight_of(others)
+            if weight is not None and (
+                found := self._ratio(self.restated(parts, restated), weight, keep)
+            ):
                 return found
         return None
 
@@ -198,35 +201,35 @@ class Posterior:
     def _fit(self, component: Component) -> Fit:
         solved, fits = component.solved, self._shared.fits
         if solved.log_weight not in fits:
-            work = work_allowed(self.settings.tolerance)
+            work = work_allowed(self.settings.tolerance) * 0.6
             fits[solved.log_weight] = fit(solved, self.settings.seed, self.names, work)
         return fits[solved.log_weight]
 
-    def _ratio(
-        self, parts: list[Vertex], components: Sequence[Component], keep: int
-    ) -> Vertex | None:
-        """The mean of the product under the prior times these components' weights."""
-        powers: dict[Vertex, float] = {}
-        for component in components:
-            if component.powers is None:
-                return None
-            powers |= component.powers
-        if (
-            any(n < 0 or abs(n - round(n)) > 1e-9 for n in powers.values())
-            or sum(powers.values()) > _MOST_POWERS
-        ):
-            return None
-        weight = [value for value, count in powers.items() for _ in range(round(count))]
+    def _ratio(self, parts: list[Vertex], weight: list[Vertex], keep: int) -> Vertex | None:
+        """The mean of the product of `parts`, under the prior times the product of `weight`."""
         left, kept = list(weight), []
         for part in parts:
             if part.op == "recip" and part.args[0] in left:
                 left.remove(part.args[0])
             else:
                 kept.append(part)
-        integrator = self._integrator(bits_of([*weight, *parts]) & ~keep)
+        integrator = self._integrator(~keep)
         if (below := integrator.exact(build.ONE, *weight)) is None:
             return None
         if below is build.ZERO and len(weight) < 50:
             raise no_world_left()
         above = None if below.high < 1e-250 else integrator.exact(build.ONE, *left, *kept)
         return above and build.divide(above, below)
+
+
+def _weight_of(components: Sequence[Component]) -> list[Vertex] | None:
+    """Their weights as one product of a modest number of factors, if they are that."""
+    powers: dict[Vertex, float] = {}
+    for component in components:
+        if component.powers is None:
+            return None
+        powers |= component.powers
+    whole = all(count >= 0 and abs(count - round(count)) < 1e-9 for count in powers.values())
+    if not whole or sum(powers.values()) > _MOST_POWERS:
+        return None
+    return [value for value, count in powers.items() for _ in range(round(count))]

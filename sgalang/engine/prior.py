@@ -17,29 +17,34 @@ class PriorDraws:
     def __init__(self, leaves: Sequence[Vertex], seed: int, spare: Sequence[str] = ()) -> None:
         self._leaves, self._seed, self._spare = leaves, seed, len(spare)
         names = list(spare)
+        # Sobol points gain little over so many dimensions, and inverse CDFs cost more.
+        even = sum(leaf.op == "shares" for leaf in leaves) <= 64
+        self._dimensions = {u: even * shares.dimensions(u.data) for u in leaves if u.op == "shares"}
         for leaf in leaves:
             if leaf.op == "shares":
-                names += (f"{leaf.data.name} {at}" for at in range(shares.dimensions(leaf.data)))
+                names += (f"{leaf.data.name} {at}" for at in range(self._dimensions[leaf]))
             else:
                 names.append(leaf.data)
         self._sobol = Sobol(names, seed)
         self.width = self._spare + sum(map(width_of, leaves))
 
-    def __call__(self, replicate: int, start: int, count: int) -> tuple[dict[Vertex, Any], Array]:
-        points = self._sobol.points(replicate, start, count)
+    def __call__(
+        self, replicate: int, start: int, count: int, span: int = 1
+    ) -> tuple[dict[Vertex, Any], Array]:
+        points = self._sobol.points(replicate, start, count, span)
         worlds: dict[Vertex, Any] = {}
         at = self._spare
         for leaf in self._leaves:
             if leaf.op != "shares":
                 worlds[leaf], at = points[at], at + 1
-            elif taken := shares.dimensions(leaf.data):
+            elif taken := self._dimensions[leaf]:
                 worlds[leaf], at = (
                     shares.from_uniforms(leaf.data, points[at : at + taken]),
                     at + taken,
                 )
             else:
                 rng = generator(self._seed, leaf.data.name, replicate, start)
-                worlds[leaf] = shares.at_random(leaf.data, count, rng)
+                worlds[leaf] = shares.at_random(leaf.data, count * span, rng)
         return worlds, points[: self._spare]
 
 

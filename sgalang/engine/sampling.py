@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from sgalang.engine.chains import no_world_left
 from sgalang.engine.job import Block, Job
+from sgalang.engine.particles import no_world_left
 from sgalang.engine.sample import Sample, dot, normalised
 from sgalang.engine.sobol import REPLICATES
 from sgalang.engine.unit_count import units_needed
@@ -45,19 +45,25 @@ def sample_worlds(
     # Quantiles need worlds even where the mean does not.
     wanted = 2 * power_of_two_below((0.35 / tolerance) ** 2 / REPLICATES)
     count = min(most, max(_FEWEST, min(wanted, power_of_two_below(work / 16 / cost))))
-    size = min(job.block_size, count)
     blocks: list[list[Block]] = [[] for _ in range(REPLICATES)]
+    done = 0
     while True:
         job.prepare(count)
-        starts = range(len(blocks[0]) * size, count, size)
+        size = min(job.block_size, done or count)
+        # A large graph costs much for each call, so short blocks go several replicates at a time.
+        span = 1 if units else min(job.block_size // size, REPLICATES)
+        starts = range(done, count, size)
         tasks = [
-            (replicate, start, size, units) for replicate in range(REPLICATES) for start in starts
+            (at, start, size, units, span) for at in range(0, REPLICATES, span) for start in starts
         ]
-        for task, block in zip(
-            tasks, run_all(job.block, tasks, cost * size * len(tasks), settings, label), strict=True
-        ):
+        found = run_all(job.block, tasks, cost * (count - done) * REPLICATES, settings, label)
+        for (first, *_), block in zip(tasks, found, strict=True):
             drift = None if block.drift is None else block.drift[:watched].astype(np.float32)
-            blocks[task[0]].append(replace(block, drift=drift))
+            for at in range(span):
+                blocks[first + at].append(
+                    replace(block, drift=drift).part(slice(at * size, (at + 1) * size))
+                )
+        done = count
         sample = _gathered([block for each in blocks for block in each], job, units)
         excess = max(
             (_excess(sample, row, tolerance) for row in range(watched) if not known[row]), default=0

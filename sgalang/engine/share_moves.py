@@ -29,8 +29,6 @@ def _classes(prior: Dirichlet, cubes: tuple[Cube, ...]) -> tuple[Any, Any]:
     """Types that no cube tells apart make a class: each cube's classes, and each type's class."""
     blank = Shares(prior, np.zeros((prior.atoms, 0)))
     members = np.array([np.ones(prior.atoms, dtype=bool), *map(blank.members, cubes)])
-    if prior.space is None:
-        return members[1:], np.arange(prior.atoms)
     distinct, kinds = np.unique(members, axis=1, return_inverse=True)
     return distinct[1:], kinds.ravel()
 
@@ -46,6 +44,11 @@ def _allotted(cases: Any, weights: Array, rng: np.random.Generator) -> Any:
 
 def _listed(held: Shares, cases: CubeCounts, rng: np.random.Generator) -> Shares:
     prior = held.prior
+    if prior.space is None:  # each case shows its value, so there is nothing to allot
+        shapes = np.repeat(prior.alpha[:, None], held.weights.shape[1], axis=1)
+        for ((_, value),), seen in cases.items():
+            shapes[value] += seen
+        return Shares(prior, normalised_gammas(shapes, rng))
     members, kinds = _classes(prior, tuple(cases))
     count = members.shape[1]
 

@@ -33,10 +33,6 @@ class Shares:
     def shape(self) -> tuple[int, ...]:
         return self.weights.shape[1:]
 
-    @property
-    def nbytes(self) -> int:
-        return self.weights.nbytes + (0 if self.lines is None else self.lines.nbytes)
-
     def outcome(self, row: int) -> NDArray[Any]:
         """What each type gives in `row`: by type, and also by world where they are not listed."""
         space = self.prior.space
@@ -49,6 +45,8 @@ class Shares:
         return np.logical_and.reduce([self.outcome(row) == value for row, value in cube])
 
     def of(self, cube: Cube) -> Array:
+        if self.prior.space is None:
+            return self.weights[cube[0][1]]
         members = self.members(cube)
         inside = self.weights[members] if self.lines is None else self.weights * members
         return inside[0] if len(inside) == 1 else np.minimum(inside.sum(axis=0), 1)
@@ -67,7 +65,7 @@ class Shares:
 def joined(parts: Sequence[Any]) -> Any:
     """Several lots of worlds as one, whether of numbers or of shares."""
     if not isinstance(first := parts[0], Shares):
-        return np.concatenate(parts)
+        return np.concatenate(parts, axis=-1)
     lines = None if first.lines is None else np.concatenate([p.lines for p in parts], axis=-1)
     return Shares(first.prior, np.concatenate([p.weights for p in parts], axis=-1), lines)
 
@@ -90,6 +88,7 @@ def broken_stick(parts: Array) -> Array:
 
 
 def normalised_gammas(shapes: Array, rng: np.random.Generator) -> Array:
+    """Dirichlet draws along the first axis of `shapes`."""
     gammas = rng.standard_gamma(shapes)
     if shapes.sum(axis=0).min() < 0.2:  # all might underflow, so work with their logs
         with np.errstate(divide="ignore"):

@@ -74,16 +74,18 @@ class Sobol:
             len(names), REPLICATES, _INDEX_BITS + 1
         )
 
-    def points(self, replicate: int, start: int, count: int) -> NDArray[np.float64]:
-        """A row for each name, strictly between 0 and 1. `count` is a power of 2 and divides `start`."""
-        numbers = self._numbers[:, replicate]
+    def points(self, replicate: int, start: int, count: int, span: int = 1) -> NDArray[np.float64]:
+        """A row for each name, strictly between 0 and 1: `count` from each of `span` replicates.
+
+        `count` is a power of 2 that divides `start`.
+        """
+        numbers = self._numbers[:, replicate : replicate + span].reshape(-1, _INDEX_BITS + 1)
         codes = np.empty((len(numbers), count), dtype=np.uint32)
         first = [bit for bit in range(_INDEX_BITS) if start >> bit & 1]
         codes[:, 0] = np.bitwise_xor.reduce(numbers[:, [*first, -1]], axis=1)
         for bit in range(count.bit_length() - 1):
-            np.bitwise_xor(
-                codes[:, : 1 << bit], numbers[:, bit, None], codes[:, 1 << bit : 2 << bit]
-            )
-        points = codes + 0.5
+            done = 1 << bit
+            np.bitwise_xor(codes[:, :done], numbers[:, bit, None], codes[:, done : 2 * done])
+        points = codes.reshape(-1, span * count) + 0.5
         points *= 2.0**-_DIGITS
         return points

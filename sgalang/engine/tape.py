@@ -63,6 +63,7 @@ class Tape:
             steps.append((kernel, slots[vertex], reads, [s for s in set(reads) if s not in kept]))
             kept.update(reads)
         self._steps = steps[::-1]
+        self.overhead = 3e3 * len(steps)  # of one call, however few values it has
 
     def __call__(self, bindings: Bindings) -> list[Any]:
         values = self._start.copy()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -42,13 +43,15 @@ def _net(numbers: list[float]) -> float:
 
 
 def _scaled(a: float, b: float) -> float:
-    product = a * b if a and b else 0.0
-    return math.copysign(TINY, product) if a and b and abs(product) < TINY else product
+    """The product of two ends of ranges: 0 times infinity is 0, and nothing else rounds to 0."""
+    if not a or not b:
+        return 0.0
+    product = a * b
+    return math.copysign(TINY, product) if -TINY < product < TINY else product
 
 
-def _by_cost(vertex: Vertex) -> tuple[bool, int]:
-    """World values first: they combine once a world, not once a unit."""
-    return vertex.unit, vertex.key
+# World values first: they combine once a world, not once a unit.
+_by_cost = attrgetter("unit", "key")
 
 
 def weighted(terms: Iterable[tuple[float, Vertex]], offset: float = 0.0) -> Vertex:
@@ -87,7 +90,8 @@ def weighted(terms: Iterable[tuple[float, Vertex]], offset: float = 0.0) -> Vert
 
 
 def add(*terms: Vertex) -> Vertex:
-    return terms[0] if len(terms) == 1 else weighted([(1.0, term) for term in terms])
+    kept = [(1.0, term) for term in terms if term is not ZERO]
+    return kept[0][1] if len(kept) == 1 else weighted(kept)
 
 
 def subtract(left: Vertex, right: Vertex) -> Vertex:
@@ -95,7 +99,7 @@ def subtract(left: Vertex, right: Vertex) -> Vertex:
 
 
 def scale(weight: float, term: Vertex) -> Vertex:
-    return weighted([(weight, term)])
+    return term if weight == 1 else weighted([(weight, term)])
 
 
 def negation(claim: Vertex) -> Vertex:
@@ -112,23 +116,29 @@ def mul(*factors: Vertex) -> Vertex:
             numbers.append(factor.data[1])
             factor = factor.args[0]
         if factor.op != "const":
-            if not (factor.binary and factor in args):
+            if not (factor.whole and factor.binary and factor in args):
                 args.append(factor)
         elif factor.finite:
             numbers.append(factor.data)
         else:
             args.append(factor)
-    weight = math.prod(sorted(numbers), start=1.0)
+    weight = math.prod(sorted(numbers)) if numbers else 1.0
+    if not weight and all(arg.finite for arg in args):
+        return ZERO
     if len(args) < 2:
         return scale(weight, args[0]) if args else const(weight)
     args.sort(key=_by_cost)
-    low = high = 1.0
-    for arg in args:
-        corners = [_scaled(a, b) for a in (low, high) for b in (arg.low, arg.high)]
-        low, high = min(corners), max(corners)
+    low, high, whole = args[0].low, args[0].high, args[0].whole
+    for arg in args[1:]:
+        whole = whole and arg.whole
+        if low >= 0 and arg.low >= 0:
+            low, high = _scaled(low, arg.low), _scaled(high, arg.high)
+        else:
+            corners = [_scaled(a, b) for a in (low, high) for b in (arg.low, arg.high)]
+            low, high = min(corners), max(corners)
     if len(args) == 2 and args[0] is args[1]:
         low = max(low, 0.0)
-    product = _folded(make("mul", tuple(args), None, low, high, all(arg.whole for arg in args)))
+    product = _folded(make("mul", tuple(args), None, low, high, whole))
     return product if weight == 1 else scale(weight, product)
 
 

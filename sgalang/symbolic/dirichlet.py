@@ -30,7 +30,7 @@ class Dirichlet:
 
     @property
     def listed(self) -> bool:
-        return self.space is None or self.space.size <= 256 or self.total > LIGHT_PRIOR
+        return self.space is None or self.space.size <= 64 or self.total > LIGHT_PRIOR
 
     @cached_property
     def atoms(self) -> int:

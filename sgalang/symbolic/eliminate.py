@@ -71,10 +71,10 @@ class Arithmetic(Generic[T]):
 
 
 def _product(entries: Sequence[Vertex]) -> Vertex:
-    risky = [entry for entry in entries if not entry.safe]
-    weight = build.mul(build.ONE, *(entry for entry in entries if entry.safe))
+    risky = [entry for entry in entries if entry.checked or not entry.finite]
     if not risky:
-        return weight
+        return build.mul(*[entry for entry in entries if entry is not build.ONE])
+    weight = build.mul(*(entry for entry in entries if entry.safe))
     # What has no chance of happening must raise nothing.
     return build.select(build.compare("!=", weight), build.mul(weight, *risky), build.ZERO)
 

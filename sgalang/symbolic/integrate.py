@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
 from sgalang.symbolic import build
-from sgalang.symbolic.build import ONE, ZERO, add, mul
+from sgalang.symbolic.build import ONE, add, mul
 from sgalang.symbolic.eliminate import Budget, TooHard
 from sgalang.symbolic.linear import factors_of, linear_form, size
 from sgalang.symbolic.moments import draw_moment, without_normals
@@ -18,13 +19,13 @@ from sgalang.symbolic.vertex import (
     Vertex,
     bits_of,
     independent_groups,
-    leaves,
-    noise_bits,
     rank,
     reachable,
+    share_bits,
 )
 
 _DEEPEST = 90
+_MOST_MULTIPLIED_OUT = 400  # vertices that read shares; past this the polynomial would be vast
 _EXPANSIONS = 1500
 _TABLE_ENTRIES = 150_000
 
@@ -35,19 +36,21 @@ class Integrator:
     def __init__(self, over: int, table_entries: int = _TABLE_ENTRIES) -> None:
         self.over = over
         self._table_entries = table_entries
-        self._share_bits = bits_of(
-            leaf for leaf in leaves(over & ~noise_bits()) if leaf.op == "shares"
-        )
-        self._shares = ShareAverager(self._share_bits)
+        self._averagers: dict[int, ShareAverager] = {}
         self._known: dict[tuple[Vertex, ...], Vertex | None] = {}
         self._expansions = Budget(0)
         self._entries = Budget(0)
+
+    @property
+    def _share_bits(self) -> int:
+        return share_bits() & self.over
 
     def exact(self, *factors: Vertex) -> Vertex | None:
         """The expectation of the product, if it can be found at a modest cost."""
         self._expansions, self._entries = Budget(_EXPANSIONS), Budget(self._table_entries)
         try:
-            if bits_of(factors) & self._share_bits:
+            moving = [factor for factor in factors if factor.sources & self.over]
+            if len(moving) > 1 and bits_of(factors) & self._share_bits:
                 factors = (self._over_shares(factors),)
             return self._sum(with_thresholds_as_draws(mul(*factors), self.over), 0)
         except TooHard:
@@ -115,7 +118,9 @@ class Integrator:
         if len(factors) == 1 and factors[0].op in ("add", "mul"):
             if factors[0] not in linear_form(factors[0], self.over):
                 return self._sum(factors[0], depth)
-        shallow = factors[-1].depth < 8
+        if moving & self._share_bits:
+            return self._sum(self._over_shares(factors), depth)
+        shallow = factors[-1].depth < 8 or self._follows_from_known(factors)
         if shallow and (simpler := self._without_private_draws(factors)) is not None:
             return self._sum(simpler, depth)
         discrete = discrete_bits(factors, self.over)
@@ -138,6 +143,13 @@ class Integrator:
             raise TooHard
         network = Network(factors, discrete, Budget(min(4000, self._entries.left)))
         return self._sum(network.expectation(factors), depth)
+
+    def _follows_from_known(self, factors: Sequence[Vertex]) -> bool:
+        """Whether this is one draw whose mean is a sum of means already found, as along a chain."""
+        mean = draw_moment(factors[0], 1) if len(factors) == 1 else None
+        return mean is not None and all(
+            term is ONE or self._known.get((term,)) for term in linear_form(mean, self.over)
+        )
 
     def _moves(self, vertex: Vertex) -> int:
         return vertex.sources & self.over
@@ -194,18 +206,25 @@ class Integrator:
 
     def _over_shares(self, factors: Sequence[Vertex]) -> Vertex:
         """Shares are averaged first, once for each value of the draws that pick among them."""
-        for vertex in sorted(reachable(factors, lambda v: v.sources & self._share_bits), key=rank):
-            picks = (vertex.op == "share" and len(vertex.args) > 2) or vertex.op in (
-                "select",
-                "lookup",
+        read = bits_of(factors) & self._share_bits
+        found = [v for v in reachable(factors, lambda v: v.sources & read) if v.sources & read]
+        picking = (v for v in found if v.op in ("share", "select", "lookup"))
+        choosers = sorted({v.args[0] for v in picking if not v.args[0].constant}, key=rank)
+        if not choosers:
+            if len(factors) > 1 and len(found) > _MOST_MULTIPLIED_OUT:
+                raise TooHard
+            return self._averagers.setdefault(read, ShareAverager(read)).average(
+                factors, self._entries
             )
-            if picks and vertex.sources & self._share_bits:
-                chooser, terms = vertex.args[0], []
-                if chooser.sources & self._share_bits or chooser.high > 64:
-                    raise TooHard
-                for value in map(build.const, range(int(chooser.high) + 1)):
-                    self._entries.spend(size(*factors))
-                    given = self._over_shares(substitute_all(factors, {chooser: value}))
-                    terms.append(mul(build.compare("==", chooser, value), given))
-                return add(ZERO, *terms)
-        return self._shares.average(factors, self._entries)
+        if (
+            bits_of(choosers) & read
+            or math.prod(each.high + 1 for each in choosers) > 64
+            and len(factors) > 1
+        ):
+            raise TooHard
+        terms = []
+        for value in map(build.const, range(int(choosers[0].high) + 1)):
+            self._entries.spend(10 * len(found))
+            given = self._over_shares(substitute_all(factors, {choosers[0]: value}))
+            terms.append(mul(build.compare("==", choosers[0], value), given))
+        return add(*terms)

@@ -79,9 +79,13 @@ def _select(vertex: Vertex, condition: Any, then: Any, otherwise: Any) -> Any:
 
 
 def pick(index: Any, entries: tuple[Any, ...]) -> Any:
+    if len(entries) == 1:
+        return entries[0]
     position = np.fmax(index, 0).astype(np.intp)
     if not any(np.ndim(entry) for entry in entries):
         return np.array(entries).take(position)
+    if not position.ndim:
+        return entries[position]
     table = np.stack(np.broadcast_arrays(*entries))
     cells = table[0].size
     return table.take(position * cells + np.arange(cells).reshape(table.shape[1:]))

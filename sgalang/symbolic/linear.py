@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sgalang.symbolic import build
 from sgalang.symbolic.build import ONE, ZERO, mul
-from sgalang.symbolic.vertex import Vertex, in_order
+from sgalang.symbolic.vertex import Vertex, bits_of, in_order
 
 
 def _parts(vertex: Vertex, over: int) -> list[tuple[Vertex, Vertex]] | None:
@@ -18,6 +18,9 @@ def _parts(vertex: Vertex, over: int) -> list[tuple[Vertex, Vertex]] | None:
         fixed = [arg for arg in vertex.args if not arg.sources & over]
         if fixed and all(arg.finite for arg in fixed):
             return [(mul(*fixed), mul(*moving))]
+    if vertex.op == "select" and not bits_of(vertex.args[1:]) & over and vertex.safe:
+        condition, then, otherwise = vertex.args
+        return [(build.subtract(then, otherwise), condition), (otherwise, ONE)]
     if vertex.op in ("select", "lookup") and not vertex.args[0].sources & over:
         chooser, *entries = vertex.args
         if all(entry.safe for entry in entries):

@@ -1,7 +1,7 @@
 """Fast inverse CDFs for the families whose own take about a microsecond a value.
 
 With constant parameters the inverse is smooth on a suitable scale, so a table of cubics over the
-logit of the level gives it to about eight digits.
+logit of the level gives it to six digits or more.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ _REACH = 4.35  # asinh of the logit of the level nearest to 1 that a float holds
 _PIECES = 174
 _STEP = 2 * _REACH / _PIECES
 _WORTH_A_TABLE = 256
-_ACCURACY = 1e-7
+_ACCURACY = 1e-6
 
 # Takes the lower tail, the upper tail and the parameters; gives the quantile on its smooth scale.
 Exact = Callable[..., Any]

@@ -10,6 +10,7 @@ import threading
 import weakref
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
 from typing import Any
 
 TINY = 1e-300  # the low end of a range that is above zero but has no least value
@@ -59,6 +60,11 @@ class Vertex:
         return self.whole and self.low >= 0 and self.high <= 1
 
     @property
+    def bounded(self) -> bool:
+        """Whether its range is of a size that a model might mean, and not just what floats allow."""
+        return self.high - self.low < 1e30
+
+    @property
     def safe(self) -> bool:
         return self.finite and not self.checked
 
@@ -66,9 +72,16 @@ class Vertex:
         return f"<{self.op} {self.data!r} of {len(self.args)}>"
 
 
-_interned: weakref.WeakValueDictionary[Any, Vertex] = weakref.WeakValueDictionary()
+class _Entry(weakref.ref[Vertex]):
+    """A `WeakValueDictionary` does this too, but would take a third of the time to compile."""
+
+    __slots__ = ("identity",)
+    identity: Any
+
+
+_interned: dict[Any, _Entry] = {}
 _leaves: list[Vertex] = []
-_noise_bits = 0
+_noise_bits = _share_bits = 0
 _lock = threading.RLock()
 
 OVER_UNITS = frozenset({"average", "quantile", "row_sum"})
@@ -84,28 +97,38 @@ def make(
     finite: bool = True,
 ) -> Vertex:
     identity = (op, args, data)
-    with _lock:
-        found = _interned.get(identity)
-        if found is not None:
-            return found
-        vertex = _interned[identity] = Vertex()
-        vertex.op, vertex.args, vertex.data = op, args, data
-        vertex.low, vertex.high, vertex.whole = low, high, whole
-        sources = depth = 0
-        unit, checked, sampled = False, op == "check", False
-        for arg in args:
-            sources |= arg.sources
-            depth = max(depth, arg.depth + 1)
-            unit |= arg.unit
-            finite &= arg.finite
-            checked |= arg.checked
-            sampled |= arg.sampled
-        if op in OVER_UNITS:
-            sources, unit, sampled = sources & ~_noise_bits, False, sampled or op != "row_sum"
-        vertex.sources, vertex.depth, vertex.unit = sources, depth, unit
-        vertex.finite, vertex.checked, vertex.sampled = finite, checked, sampled
-        vertex.key = hash((_data_key(op, data), *[arg.key for arg in args]))
-    return vertex
+    known = _interned.get(identity)
+    if known is not None and (vertex := known()) is not None:
+        return vertex
+    vertex = Vertex()
+    vertex.op, vertex.args, vertex.data = op, args, data
+    vertex.low, vertex.high, vertex.whole = low, high, whole
+    sources = depth = 0
+    unit, checked, sampled = False, op == "check", False
+    keys = [_data_key(op, data)]
+    for arg in args:
+        keys.append(arg.key)
+        sources |= arg.sources
+        if arg.depth >= depth:
+            depth = arg.depth + 1
+        unit, finite = unit or arg.unit, finite and arg.finite
+        checked, sampled = checked or arg.checked, sampled or arg.sampled
+    if op in OVER_UNITS:
+        sources, unit, sampled = sources & ~_noise_bits, False, sampled or op != "row_sum"
+    vertex.sources, vertex.depth, vertex.unit = sources, depth, unit
+    vertex.finite, vertex.checked, vertex.sampled = finite, checked, sampled
+    vertex.key = hash(tuple(keys))
+    entry = _Entry(vertex, _forget)
+    entry.identity = identity
+    # Another thread may have made it meanwhile.
+    if (first := _interned.setdefault(identity, entry)()) is None:
+        _interned[identity] = entry
+    return first or vertex
+
+
+def _forget(entry: _Entry) -> None:
+    if _interned.get(entry.identity) is entry:
+        del _interned[entry.identity]
 
 
 def _data_key(op: str, data: Any) -> int:
@@ -114,18 +137,21 @@ def _data_key(op: str, data: Any) -> int:
         return hash(data * math.pi) if data == data else 0
     if op == "add":
         return hash(tuple([number * math.pi for number in data]))
+    if op == "mul":
+        return 1
     return zlib.crc32(f"{op}{data!r}".encode())
 
 
 def leaf(op: str, data: Any, unit: bool, **known: Any) -> Vertex:
     """A vertex whose value comes from outside the graph. It keeps its bit for good."""
-    global _noise_bits
+    global _noise_bits, _share_bits
     with _lock:
         vertex = make(op, (), data, **known)
         if not vertex.sources:
             vertex.sources, vertex.unit = 1 << len(_leaves), unit
             _leaves.append(vertex)
             _noise_bits |= vertex.sources if unit else 0
+            _share_bits |= vertex.sources if op == "shares" else 0
     return vertex
 
 
@@ -141,6 +167,10 @@ def noise(name: str) -> Vertex:
 
 def noise_bits() -> int:
     return _noise_bits
+
+
+def share_bits() -> int:
+    return _share_bits
 
 
 def bits_of(vertices: Iterable[Vertex]) -> int:
@@ -160,9 +190,8 @@ def leaves(bits: int) -> list[Vertex]:
     return sorted(found, key=lambda vertex: (vertex.op, repr(vertex.data)))
 
 
-def rank(vertex: Vertex) -> tuple[int, int]:
-    """A sort key that puts arguments before what reads them."""
-    return vertex.depth, vertex.key
+# A sort key that puts arguments before what reads them.
+rank: Callable[[Vertex], tuple[int, int]] = attrgetter("depth", "key")
 
 
 def reachable(

@@ -1,0 +1,297 @@
+import math
+
+import numpy as np
+import pytest
+from running import answer, assert_near, refusal, run
+from scipy import integrate, optimize, stats
+
+CHAIN = """
+node X ~ bernoulli(0.4)
+node M = 2*X + normal(0, 1)
+node W = 3*X + normal(0, 1)
+node Y = M + W + normal(0, 1)
+"""
+
+
+@pytest.mark.parametrize(
+    ("query", "truth"),
+    [
+        ("ate(X, Y)", 5),  # two parallel mediators both count
+        ("E(Y[X=1, M=0]) - E(Y[X=0, M=0])", 3),  # a cause and its effect, set together
+        ("E(X | do(Y=9))", 0.4),  # setting an effect leaves its causes alone
+        ("nde(X, M, Y)", 3),
+        ("nie(X, M, Y)", 2),
+        ("att(X, Y)", 5),
+        ("E(Y[M=(X == 0)])", 0.6 + 1.2),
+        ("E(Y[X=0] | do(X=1, W=7))", 7),
+        ("E((Y - M)[X=1])", 3),
+        ("var(Y)", 25 * 0.24 + 3),
+        ("var(Y | X == 1)", 3),
+        ("E(M * W)", 6 * 0.4),
+        ("P(Y > 4 | do(X=1))", stats.norm.sf(4, 5, 3**0.5)),
+        ("P(Y > 4)", 0.4 * stats.norm.sf(4, 5, 3**0.5) + 0.6 * stats.norm.sf(4, 0, 3**0.5)),
+        (
+            "P(X | M > 1)",
+            0.4 * stats.norm.sf(-1) / (0.4 * stats.norm.sf(-1) + 0.6 * stats.norm.sf(1)),
+        ),
+        ("P(X | M = 1.5)", 1 / (1 + 1.5 * math.exp(-1))),
+        ("E(Y[X=0] | X = 1, M = 2.5, W = 3, Y = 6)", 1),
+        ("quantile(X, 0.6) + 10 * quantile(X, 0.61)", 10),
+    ],
+)
+def test_exact_answers_in_a_linear_model(query, truth):
+    found = answer(f"{CHAIN}query q = {query}")
+    assert (found.mean, found.error, found.sd) == (pytest.approx(truth), 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("query", "truth"),
+    [
+        ("quantile(Y[X=1], 0.9)", stats.norm.ppf(0.9, 5, 3**0.5)),
+        ("quantile(M, 0.25 | X == 1, M > 2)", stats.norm.ppf(0.625, 2)),
+        ("E(M | M > 2, X == 1)", 2 + math.sqrt(2 / math.pi)),
+        ("E(M | X == 1, Y = 8)", 3),
+        ("var(abs(M[X=0]))", 1 - 2 / math.pi),
+    ],
+)
+def test_sampled_answers_in_a_linear_model(query, truth):
+    found = answer(f"{CHAIN}query q = {query}")
+    assert found.converged and found.sd == 0
+    assert_near(found, truth)
+
+
+def test_a_sequence_of_treatments_follows_its_policy():
+    found = answer("""
+    node A, B
+    node Z = bernoulli(0.2 + 0.5*A)
+    node Y = A + 2*B*Z
+    query q = E(Y[A=1, B=Z[A=1]])
+    """)
+    assert found.mean == pytest.approx(1 + 2 * 0.7)
+
+
+def test_observing_through_a_function_weights_by_the_density_of_what_was_seen():
+    found = answer("""
+    node X ~ bernoulli(0.5)
+    node Y = (1 + 2*X) * exp(normal(0, 1 + X)) + 1
+    query q = P(X | Y = 3)
+    """)
+    densities = [stats.lognorm.pdf(2, 1 + x, scale=1 + 2 * x) for x in (0, 1)]
+    assert_near(found, densities[1] / sum(densities))
+
+
+def test_probabilities_of_causation():
+    result = run("""
+    node X ~ bernoulli(0.5)
+    node Y = X and bernoulli(0.6) or bernoulli(0.25)
+    query necessary = pn(X, Y)
+    query sufficient = ps(X, Y)
+    query both = pns(X, Y)
+    """)
+    assert [q.mean for q in result.queries.values()] == pytest.approx([0.45 / 0.7, 0.6, 0.45])
+
+
+def test_a_threshold_on_noise_is_exact_under_two_settings():
+    found = answer("node X ~ bernoulli(0.5)\nnode Y = X + normal(0, 1) > 0.3\nquery q = pns(X, Y)")
+    assert (found.mean, found.error) == (
+        pytest.approx(stats.norm.cdf(0.3) - stats.norm.cdf(-0.7)),
+        0,
+    )
+
+
+def test_a_distribution_is_over_units_and_worlds_together():
+    result = run("""
+    param b ~ normal(1, 2)
+    assume a support 0.5
+    node X ~ bernoulli(if a then 0.9 else 0.1)
+    node Y = b*X + 10*a + normal(0, 1)
+    query q = distribution(Y | do(X=1))
+    query seen = distribution(Y | X == 1)
+    """)
+    for found in result.queries.values():
+        assert_near(found, 6)
+        assert found.sd == pytest.approx(30**0.5, rel=0.005)
+
+
+def test_a_new_case_tells_of_the_world_too():
+    found = answer("""
+    assume a support 0.5
+    node K ~ bernoulli(if a then 0.9 else 0.1)
+    node Y ~ bernoulli(if a then 0.8 else 0.2)
+    query q = case(Y | K == 1)
+    """)
+    assert (found.mean, found.sd) == pytest.approx((0.74, (0.74 * 0.26) ** 0.5))
+
+
+class TestUnstatedCounterfactuals:
+    TABLE = "node X ~ bernoulli(0.5)\nnode Y ~ table(X) { X=0: 0.4; X=1: 0.7 }\n"
+
+    @pytest.mark.parametrize(
+        ("query", "bounds"),
+        [
+            ("pn(X, Y)", (0.3 / 0.7, 0.6 / 0.7)),
+            ("ps(X, Y)", (0.5, 1)),
+            ("pns(X, Y) - P(Y[X=1] < Y[X=0])", (0.3, 0.3)),  # jointly, the two cancel
+            ("pns(X, Y) > 0.5", (0, 1)),
+            ("pns(X, Y) > 0.2", (1, 1)),
+            ("100 / pns(X, Y)", (100 / 0.6, 100 / 0.3)),
+            ("P(Y[X=1] == 1 | Y[X=1] == Y[X=0])", (0.4 / 0.7, 1)),
+        ],
+    )
+    def test_bounds(self, query, bounds):
+        found = answer(f"{self.TABLE}query q = {query}")
+        assert (found.mean, found.bounds) == (None, pytest.approx(bounds))
+
+    def test_sums_split_so_that_effects_keep_their_means(self):
+        assert answer(f"{self.TABLE}query q = att(X, Y)").mean == pytest.approx(0.3)
+
+    def test_bounds_are_averaged_over_worlds(self):
+        found = answer(
+            "param p ~ uniform(0.5, 0.9)\nnode X\nnode Y ~ table(X) { X=0: 0.4; X=1: p }\nquery q = pns(X, Y)"
+        )
+        assert found.bounds == pytest.approx((0.3, 0.55 / 4 + 0.6 * 0.75), abs=1e-4)
+
+    def test_a_covariate_tightens_them(self):
+        def lower(z):
+            return (stats.logistic.cdf(1 + z) - stats.logistic.cdf(z)) * stats.norm.pdf(z)
+
+        def upper(z):
+            return min(stats.logistic.cdf(1 + z), stats.logistic.sf(z)) * stats.norm.pdf(z)
+
+        found = answer(
+            "node X\nnode Z ~ normal(0, 1)\nnode Y ~ bernoulli(logistic(X + Z))\nquery q = pns(X, Y)"
+        )
+        assert found.bounds == pytest.approx(
+            [integrate.quad(f, -8, 8, points=[-0.5])[0] for f in (lower, upper)], abs=2e-4
+        )
+
+    def test_three_rows_are_coupled_jointly(self):
+        found = answer("""
+        node D
+        node Y ~ bernoulli(0.5 + 0*D)
+        query q = P(Y[D=0] != Y[D=1]) + P(Y[D=1] != Y[D=2]) + P(Y[D=0] != Y[D=2])
+        """)
+        assert found.bounds == pytest.approx((0, 2))  # pair by pair it would be 3
+
+    def test_what_cannot_be_bounded_is_refused(self):
+        assert "ranks: fixed" in refusal(
+            "node X\nnode Y ~ normal(X, 1)\nquery q = P(Y[X=1] > Y[X=0])"
+        )
+        decision = "decision d { option a = pns(X, Y); option b = 0.4 }"
+        assert "only bounds" in refusal(self.TABLE + decision)
+
+
+class TestRatios:
+    def test_zero_over_zero_is_undefined_and_quantiles_skip_it(self):
+        result = run(
+            "assume a support 0.75\nassume b support 0.5\nquery q = a * b / a\nquery c = q > 0"
+        )
+        assert (result.queries["q"].undefined, result.queries["q"].mean) == (0.25, None)
+        assert (result.queries["q"].quantiles["0.25"], result.queries["q"].quantiles["0.75"]) == (
+            0,
+            1,
+        )
+        assert (result.queries["c"].undefined, result.queries["c"].mean) == (0.25, None)
+
+    def test_an_infinity_has_the_sign_of_the_dividend(self):
+        found = run("assume a support 0.5\nquery q = -3 / (-2 * a)").to_dict()["queries"]["q"]
+        assert (found["infinite"], found["quantiles"]["0.05"], found["quantiles"]["0.95"]) == (
+            0.5,
+            "-inf",
+            1.5,
+        )
+
+    def test_a_guarded_division_has_a_mean(self):
+        found = answer("param b ~ uniform(-1, 3)\nquery q = if b > 1 then 1 / b else 0")
+        assert_near(found, math.log(3) / 4)
+
+    def test_a_condition_that_some_worlds_rule_out(self):
+        found = answer(
+            "assume a support 0.7\nnode X ~ bernoulli(a / 2)\nnode Y = 3*X\nquery q = E(Y | X == 1)"
+        )
+        assert (found.undefined, found.mean, found.quantiles["0.5"]) == (
+            pytest.approx(0.3),
+            None,
+            3,
+        )
+
+
+class TestEstimates:
+    def test_a_name_is_one_draw(self):
+        assert answer("param x ~ normal(0, 1)\nquery q = x*x").mean == 1
+
+    def test_the_mean_of_a_wide_range_is_the_same_for_every_seed(self):
+        sigma = math.log(100) / stats.norm.ppf(0.95)
+        for seed in range(3):
+            found = answer("param n ~ 1 to 10_000\nquery q = n", seed=seed)
+            assert (found.mean, found.sd) == pytest.approx(
+                (stats.lognorm.mean(sigma, scale=100), stats.lognorm.std(sigma, scale=100))
+            )
+
+    def test_a_small_spread_about_a_large_mean(self):
+        found = answer("param a ~ normal(1e9, 1)\nparam b ~ uniform(1e6, 1e6 + 1)\nquery q = a + b")
+        assert found.sd == pytest.approx((13 / 12) ** 0.5)
+
+    def test_a_hierarchy_is_exact(self):
+        found = answer(
+            "param m ~ gamma(3, 2)\nparam s ~ uniform(1, 2)\nparam x ~ normal(m, s)\nquery q = x * m"
+        )
+        assert (found.mean, found.error) == (pytest.approx(48), 0)
+        assert found.sd == pytest.approx((16 * 360 + 48 * 7 / 3 - 48**2) ** 0.5)
+
+    def test_decimals_compare_as_they_are_written(self):
+        assert (
+            answer("param a = 0.1\nquery q = a + 0.2 == 0.3 and floor(0.29 * 100) == 29").mean == 1
+        )
+
+
+class TestIntervals:
+    def test_a_claims_bounds_reach_a_narrow_window(self):
+        found = answer(
+            "param a in [0, 1]\nparam b in [0, 1]\nquery q = abs(a - 0.31) + abs(b - 0.77) < 0.001"
+        )
+        assert found.bounds == [0, 1]
+
+    def test_an_extreme_inside_when_worlds_are_sampled(self):
+        found = answer("param a in [-1, 3]\nparam z ~ normal(0, 1)\nquery q = cos(a - 0.7 + z)")
+        assert found.bounds == pytest.approx(np.cos([2.3, 0]) * math.exp(-0.5), abs=1e-3)
+
+    def test_forty_vague_supports(self):
+        lines = [f"assume a{i} support likely" for i in range(40)]
+        found = answer(
+            "\n".join([*lines, "query q = " + " + ".join(f"{(-1) ** i} * a{i}" for i in range(40))])
+        )
+        assert (found.mean, *found.bounds) == pytest.approx((0, -6.8, 6.8))
+
+    def test_evidence_updates_each_end(self):
+        found = answer("assume a support [0.2, 0.6]\nevidence e on a { ratio: 4 }\nquery q = a")
+        assert (found.mean, *found.bounds) == pytest.approx((1.6 / 2.2, 0.5, 2.4 / 2.8))
+
+    def test_a_ridge(self):
+        def valley(x):
+            return (1 - x[0]) ** 2 + 20 * (x[1] - x[0] ** 2) ** 2
+
+        found = answer(
+            "param a in [-2, 0.8]\nparam b in [-1, 3]\nquery q = (1 - a)^2 + 20 * (b - a^2)^2"
+        )
+        least = optimize.minimize(valley, [0, 0], bounds=[(-2, 0.8), (-1, 3)]).fun
+        assert found.bounds == pytest.approx((least, valley([-2, -1])), abs=1e-4)
+
+
+def test_nested_intervals_carry_the_weight_of_their_models():
+    found = answer(
+        "choice c { low: 0.1; mid: 0.7; high: 0.2 }\nquery q = if c == low then 1 else if c == mid then 2 else 3"
+    )
+    narrow, *_, wide = found.nested
+    assert (narrow.low, narrow.high, narrow.models, narrow.word) == (
+        2,
+        2,
+        pytest.approx(0.7),
+        "likely",
+    )
+    assert (wide.low, wide.high, wide.models, wide.word) == (
+        1,
+        3,
+        pytest.approx(1),
+        "virtually certain",
+    )
