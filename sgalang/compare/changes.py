@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
@@ -18,9 +19,9 @@ _WORDING = ("because", "source", "unit")
 
 @dataclass(frozen=True)
 class Edit:
-    """One place's declarations on both sides."""
+    """A change, and the places of the declarations that it touches."""
 
-    slot: Slot
+    slots: tuple[Slot, ...]
     stated: Stated  # those of both sides
     change: Change
 
@@ -59,29 +60,32 @@ def assembled(slots: Mapping[Slot, Stated]) -> list[ast.Declaration]:
 def edits_between(
     old: Mapping[Slot, Stated], new: Mapping[Slot, Stated], old_files: Files, new_files: Files
 ) -> list[Edit]:
-    """In the order of their names. A declaration changes with the file that it reads."""
-    edits = []
+    """In the order of their names, and then the tables that changed under unchanged readers."""
+    edits, readers = [], defaultdict(list)
     for slot in sorted({*old, *new}):
         before, after = old.get(slot, ()), new.get(slot, ())
         was, now = _tables(before, old_files), _tables(after, new_files)
         same_tables = sorted(was.values()) == sorted(now.values())
-        if same_tables and _forms(before, True) == _forms(after, True):
-            continue
-        change = Change(
-            ".".join(filter(None, slot)),
-            as_text(before, {} if same_tables else was),
-            as_text(after, {} if same_tables else now),
-            reason_in(after),
-            same_tables and _forms(before, False) == _forms(after, False),
-        )
-        edits.append(Edit(slot, (*before, *after), change))
-    return edits
+        same_meaning = _forms(before, False) == _forms(after, False)
+        if same_meaning and not same_tables:
+            readers[", ".join(now), _hashes(was), _hashes(now)].append(slot)
+        if _forms(before, True) != _forms(after, True):
+            texts = as_text(before), as_text(after)
+            if before and after and not same_meaning and not same_tables:
+                texts = f"{texts[0]}\n{_hashes(was)}".strip(), f"{texts[1]}\n{_hashes(now)}".strip()
+            change = Change(".".join(filter(None, slot)), *texts, reason_in(after), same_meaning)
+            edits.append(Edit((slot,), (*before, *after), change))
+    return edits + [
+        Edit(tuple(slots), new[slots[0]], Change(*table)) for table, slots in readers.items()
+    ]
 
 
-def as_text(stated: Stated, tables: Mapping[str, str] | None = None) -> str | None:
-    lines = [format_declaration(each) for each in stated]
-    lines += [f"# {path} has the SHA-256 {digest[:12]}" for path, digest in (tables or {}).items()]
-    return "\n".join(lines) or None
+def _hashes(tables: Mapping[str, str]) -> str:
+    return "\n".join(f"# {path} has the SHA-256 {digest[:12]}" for path, digest in tables.items())
+
+
+def as_text(stated: Stated) -> str | None:
+    return "\n".join(map(format_declaration, stated)) or None
 
 
 def note_in(declaration: ast.Declaration, key: str) -> str | None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
+from sgalang.analysis.bounds import intervals_behind
 from sgalang.analysis.queries import Answer, answer
 from sgalang.compare.contests import Contest, lead, of_decision, of_ranking
 from sgalang.compare.figures import (
@@ -52,7 +53,7 @@ def side_of(posterior: Posterior, like: Side | None = None) -> Side:
         old = like and query.name in like.answers and like.posterior.model.queries[query.name]
         if like and old and _footing(like.posterior, old) == _footing(posterior, query):
             return replace(like.answers[query.name], label=query.notes.label, unit=query.notes.unit)
-        return answer(posterior, query)
+        return answer(posterior, query, brief=True)
 
     answers = {name: answered(query) for name, query in model.queries.items() if wanted}
     rankings = {
@@ -63,7 +64,8 @@ def side_of(posterior: Posterior, like: Side | None = None) -> Side:
 
 def _footing(posterior: Posterior, query: Query) -> object:
     kind = query.claim, bool(query.case), bool(query.outcome)
-    return kind, basis(posterior, query)
+    ranged = [intervals_behind(posterior, value) for value in query.ends or [query.value]]
+    return kind, ranged, basis(posterior, query)
 
 
 def compare(before: Side, after: Side) -> Comparison:
@@ -157,6 +159,8 @@ def _cautions(side: Side) -> Iterator[str]:
     for name, each in side.answers.items():
         if not each.converged:
             yield f"`{name}` has not converged: {each.caution}"
+        if is_chance(each) and each.mean and abs(each.mean - 0.5) < 2 * (each.error or 0):
+            yield f"`{name}` is too close to 50% to call at this tolerance"
     for (_, name), contest in side.contests.items():
         if contest.is_close:
             yield f"the best in `{name}` is too close to call at this tolerance"

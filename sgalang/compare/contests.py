@@ -6,12 +6,11 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from sgalang.analysis.bounds import mean_and_error
 from sgalang.compare.ranks import final_scores
 from sgalang.compare.results import Ranking
 from sgalang.compare.split import Reading, differ
 from sgalang.engine.posterior import Posterior
-from sgalang.priorities.valuing import value_of
+from sgalang.priorities.decisions import option_values
 
 Scores = Mapping[str, Reading]
 
@@ -47,11 +46,8 @@ def lead(scores: Scores, one: str, other: str) -> Reading:
 def of_decision(posterior: Posterior, name: str) -> Contest:
     def scores(posterior: Posterior) -> Scores:
         decision = posterior.model.decisions[name]
-        if decision.worst is None:
-            return {o: mean_and_error(posterior, value) for o, value in decision.options.items()}
-        sample = posterior.sample(list(decision.options.values()))
-        rows = zip(decision.options, sample.values, strict=True)
-        return {option: value_of(row, sample, decision.worst) for option, row in rows}
+        values = option_values(posterior, list(decision.options.values()), decision.worst)
+        return dict(zip(decision.options, values, strict=True))
 
     return Contest(scores(posterior), scores)
 

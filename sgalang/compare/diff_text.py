@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import re
 
 from sgalang.cli.layout import heading, printable, table, wrapped
@@ -58,9 +59,9 @@ def _headlines(found: Comparison) -> list[str]:
     ]
     if not found.changes:
         lines.append("Nothing has changed but layout, order or comments.")
-    elif not lines:
+    elif not lines and (found.queries or found.decisions):
         moved = any(map(phrases.has_moved, found.queries.values()))
-        lines.append("No claim, decision or first rank flips." if moved else "No answer moves.")
+        lines.append(f"Nothing flips{'' if moved else ', and no query moves'}.")
     return lines + found.cautions
 
 
@@ -86,11 +87,10 @@ def _title(change: Change) -> str:
 
 
 def _sides(change: Change) -> list[str]:
-    return [
-        f"{sign} {printable(line)}"
-        for sign, text in (("-", change.before), ("+", change.after))
-        for line in (text.split("\n") if text else ())
-    ]
+    before, after = (text.split("\n") if text else [] for text in (change.before, change.after))
+    marked = difflib.unified_diff(before, after, n=3, lineterm="")
+    lines = [f"{line[0]} {printable(line[1:])}" for line in list(marked)[2:]]
+    return [line for line in lines if not line.startswith("@")]
 
 
 def _escaped(text: str) -> str:

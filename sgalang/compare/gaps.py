@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 
+import numpy as np
+
 from sgalang.analysis.queries import Answer
 from sgalang.compare.between import Populations
 from sgalang.compare.changes import names_in
@@ -93,11 +95,16 @@ def _agrees(posterior: Posterior, populations: Populations, one: Query, other: Q
     moved = populations.asked(one, other.population, other.population, frozenset())
     if not moved or any(query.case or query.outcome for query in (one, other)):
         return False
-    apart = build.subtract(moved.value, other.value)
-    if posterior.resolved([apart])[0] is build.ZERO:
+    if posterior.resolved([build.subtract(moved.value, other.value)])[0] is build.ZERO:
         return True
-    sample = posterior.keeping(()).at_tolerance(1).sample([apart, other.value], known=[True] * 2)
-    return bool((abs(sample.values[0]) <= 1e-9 * abs(sample.values[1])).all())
+    if one.claim or other.claim:  # two claims may part in too few worlds for a sample to show it
+        return False
+    try:
+        sample = posterior.at_tolerance(0.1).sample([moved.value, other.value], known=[True] * 2)
+    except SgaError:  # it leaves its domain there, which `other` does not
+        return False
+    first, second = sample.values[:, sample.weights > 0]
+    return bool(np.allclose(first, second, rtol=1e-9, atol=0, equal_nan=True))
 
 
 def _gap(

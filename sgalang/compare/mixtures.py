@@ -50,15 +50,15 @@ class Mixtures:
     def posterior(self, made: Made) -> Posterior:
         """Raises `SgaError` if these changes cannot be made without others."""
         slots = dict(self._old)
-        for slot in sorted(self.causes[name].slot for name in made):
+        for slot in sorted(slot for name in made for slot in self.causes[name].slots):
             slots[slot] = self._new.get(slot, ())
         slots = {s: tuple(d for d in ds if not isinstance(d, _APART)) for s, ds in slots.items()}
-        slots |= {edit.slot: () for _, edit in self._helpers}
+        slots |= {edit.slots[0]: () for _, edit in self._helpers}
         used, waiting = names_in(d for stated in slots.values() for d in stated), self._helpers
         while needed := [edit for name, edit in waiting if _is_used(name, edit, used)]:
             waiting = [(name, edit) for name, edit in waiting if edit not in needed]
             for edit in needed:
-                slots[edit.slot] = edit.stated
+                slots[edit.slots[0]] = edit.stated
                 used |= names_in(edit.stated)
         program = replace(self._after.model.program, declarations=tuple(assembled(slots)))
         settings = replace(self._after.settings, view=None, progress=None)

@@ -88,9 +88,9 @@ class Split:
 
 @dataclass(frozen=True)
 class Change:
-    """A declaration that is not the same on both sides, or whose file of data is not."""
+    """A declaration, or a file of data, that is not the same on both sides."""
 
-    name: str  # as in `Part.name`: `b`, `district.credit->invest`
+    name: str  # as in `Part.name`: `b`, `district.credit->invest`, `trial.csv`
     before: str | None  # as text; None if it is not there
     after: str | None
     because: str | None = None  # the reason that the later one gives

@@ -106,7 +106,7 @@ def _adding_up(groups: list[Made], amounts: Array, errors: Array, ends: Ends) ->
     slack = 6 * (error + errors.sum()) + 1e3 * _ROUNDING * (abs(start) + abs(end))
     if not abs(left) <= slack:  # some mixture has no such figure, so only the whole is known
         whole = Part(part_name(chain(*groups)), end - start, error)
-        return Split(measure, start, end, error, [whole])
+        return Split(measure, start, end, error, [whole] * differ(start, end))
     shares = errors if errors.any() else abs(amounts)
     if shares.any():
         amounts = amounts + left * shares / shares.sum()

@@ -94,7 +94,7 @@ def _views(views: Mapping[str, ViewResult]) -> list[str]:
         ][:_MOST_EXPLAINED]
         notes += view.cautions
         if not notes and not any(map(phrases.has_moved, view.queries.values())):
-            notes = ["the same answers"]
+            notes = ["nothing flips, and no query moves"]
         found += wrapped(name + (f": {view.label}" if view.label else ""))
         found += [line for note in notes for line in wrapped(note, 4)]
     return found

@@ -95,7 +95,7 @@ def test_changes_share_the_move_and_flips_are_named():
 
 def test_rewording_is_listed_and_moves_nothing():
     text = diff(OLD, OLD.replace("a guess", "a survey"))
-    assert "a: reworded" in text and "No answer moves" in text
+    assert "a: reworded" in text and "no query moves" in text
 
 
 def test_a_new_name_counts_with_whatever_uses_it():
@@ -125,6 +125,23 @@ def test_a_changed_row_of_sites_can_flip_the_first_rank():
     assert result["queries"]["q.C"]["after"] is None
 
 
+def test_an_interval_that_becomes_a_distribution_loses_its_bounds():
+    shift = found("param b in [0, 1]\nquery q = b", "param b ~ uniform(0, 1)\nquery q = b")
+    assert [shift["queries"]["q"][side]["bounds"] for side in ("before", "after")] == [[0, 1], None]
+
+
+def test_a_table_that_several_nodes_read_is_one_change():
+    text = 'node A ~ elicited() { from: "a.csv" }\nnode B ~ elicited() { from: "a.csv" }\n'
+    for side, chance in (("old", 0.2), ("new", 0.6)):
+        Path(side).mkdir()
+        Path(side, "m.sga").write_text(text + "query q = E(A) + E(B)")
+        rows = f"E,A,,{chance},10\nE,B,,{chance},10\n"
+        Path(side, "a.csv").write_text("expert,node,given,probability,certainty\n" + rows)
+    assert parts(json.loads(sga("old/m.sga", "new/m.sga", "--json"))) == pytest.approx(
+        {"a.csv": 0.8}
+    )
+
+
 def test_markdown_keeps_text_as_text():
     unit = '{ unit: "a|b <img> [x](y) @all #1"; because: "````" }'
     text = diff("query q = 1", f"query q = 2 {unit}", "--markdown")
@@ -138,8 +155,8 @@ def test_a_revision_has_its_own_imports_and_data(repository, monkeypatch):
     Path("common.sga").write_text("param size = 20\n")
     Path("study/y.csv").write_text("Y\n1\n1\n")
     git("commit", "-qam", "Second")
-    wanted = pytest.approx({"size": 10 * 0.625, "seen": 0.25 * 15})
-    assert parts(json.loads(sga("HEAD~1:study/m.sga", "study/m.sga", "--json"))) == wanted
+    wanted = pytest.approx({"size": 10 * 0.625, "y.csv": 0.25 * 15})
+    assert parts(json.loads(sga("HEAD~1", "study/m.sga", "--json"))) == wanted
     monkeypatch.chdir("study")
     assert parts(json.loads(sga("HEAD~1:m.sga", "HEAD:study/m.sga", "--json"))) == wanted
 

@@ -137,8 +137,6 @@ def test_two_estimates_are_not_shrunk():
 
 
 def test_research_goes_to_the_high_and_uncertain():
-    [lead] = ranked(["= 10", "~ normal(9, 2)", "~ normal(0, 2)", "= 9.9"]).research[:1]
-    alone = ranked(["= 10", "~ normal(9, 2)", "= 0", "= 9.9"]).research
+    [lead] = ranked(["= 10", "~ normal(9, 2)", "~ normal(0, 2)", "= 9.9"]).research
     truth = 2 * NormalDist().pdf(0.5) - PHI(-0.5)
-    assert [(each.query, each.gain) for each in alone] == [("q1", pytest.approx(truth, abs=0.002))]
     assert (lead.query, lead.gain) == ("q1", pytest.approx(truth, abs=0.002))

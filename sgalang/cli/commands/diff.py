@@ -43,6 +43,8 @@ def command(
     shelf = Shelf()
     if not git_driver:
         old, new = sides
+        if ":" not in old and not old.endswith(".sga") and not Path(old).exists():
+            old += ":" + new.rpartition(":")[2]  # a bare revision, of the same file
         found = _compared(shelf.open(old), shelf.open(new), shelf, settings)
     elif len(sides) == 1:
         click.echo(f"{printable(sides[0])}: not merged yet")
@@ -73,7 +75,10 @@ def _compared(old: Files, new: Files, shelf: Shelf, settings: Settings) -> Compa
     before = side_of(condition(models[0], settings).posterior)
     found = compare(before, side_of(condition(models[1], settings).posterior, before))
     borrowed = [f"{path} is read as it is now, on both sides" for path in sorted(shelf.from_disk)]
-    return replace(found, cautions=found.cautions + borrowed)
+    cautions = found.cautions + borrowed
+    if any(m.identifies for m in models) and not all(c.wording_only for c in found.changes):
+        cautions.append("the answers to `identify` are not compared")
+    return replace(found, cautions=cautions)
 
 
 def _echo_lines(copies: tuple[str, str], old: str, new: str) -> None:
