@@ -33,7 +33,7 @@ def over_all_orders(causes, value):
 
 
 def product(made):
-    return math.prod(0.5 + 0.15 * "abcdefg".index(cause) for cause in made)
+    return math.prod(0.5 + 0.15 * "abcdefg".index(cause) for cause in sorted(made))
 
 
 def test_any_function_is_split_as_every_order_would_on_average():
