@@ -54,12 +54,6 @@ def as_percent(share: float) -> str:
     return f"{round(100 * share, 6):g}%"
 
 
-def interval_row(
-    label: str, low: float | None, middle: float | None, high: float | None, note: str = ""
-) -> Row:
-    return Row(label, [Bar(low, high, MID, 5)], [Mark(middle)], note)
-
-
 def rows_chart(
     rows: Sequence[Row], title: str, written: Format | None = None, rule: float | None = None
 ) -> str:

@@ -5,12 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from sgalang import wording
-from sgalang.analysis.estimate import HEAVY_TAILS
 from sgalang.analysis.queries import Answer
 from sgalang.model import Query
 from sgalang.report import shapes
 from sgalang.report.document import Figure, Text
-from sgalang.report.subject import Subject
+from sgalang.report.subject import Subject, trusts_mean
 from sgalang.rounding import digits_for, figure, percent
 from sgalang.syntax import ast
 
@@ -30,10 +29,6 @@ class Figures:
     bounds: Text = ""
     zero: Text = ""
     zero_name: str = ""
-
-
-def trusts_mean(answer: Answer) -> bool:
-    return answer.mean is not None and answer.caution != HEAVY_TAILS
 
 
 def written(answer: Answer, value: float | None, error: float | None = 0.0) -> str:

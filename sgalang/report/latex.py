@@ -51,6 +51,7 @@ def escaped(text: object) -> Markup:
     spaced = re.sub(
         r"\S{24,}", lambda word: "\u200b".join(re.findall(".{1,8}", word[0])), str(text)
     )
+    spaced = re.sub(r"(?<![^\s(\[])-(?=\d)", "−", spaced)
     return Markup("".join(map(_letter, spaced)).replace("--", "-{}-").replace("--", "-{}-"))
 
 
@@ -117,7 +118,7 @@ def column_widths(table: Table) -> list[float]:
         longest = max(map(len, lines))
         whole = longest if column.figures and longest <= 22 else 0
         needs.append(max(min(max(map(len, words), default=1), 24), whole) + 2)
-        wants.append(max(min(max(longest, len(column.head)), 70) + 2, needs[-1]))
+        wants.append(max(min(max(longest, len(column.head) // 2 + 2), 70) + 2, needs[-1]))
     spare, wanted = _LINE - 2 * len(needs) - sum(needs), sum(wants) - sum(needs)
     granted = min(max(spare, 0) / (wanted or 1), 1)
     widths = [need + granted * (want - need) for need, want in zip(needs, wants, strict=True)]

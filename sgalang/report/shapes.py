@@ -26,6 +26,7 @@ from sgalang.rounding import percent
 _BINS = 56
 _LEAST_LUMP = 0.02
 _FEW_VALUES = 40
+_ZERO_APART = 70
 TAIL = 0.005  # the most that is left off each end of the axis
 
 
@@ -88,11 +89,19 @@ def _heaviest(lump: tuple[float, float]) -> float:
 
 
 def _scale(shapes: Sequence[Shape], left: float, right: float = 14) -> Scale:
+    """Logarithmic where a long tail would squash the rest, with room for 0 apart on the left."""
     ends = [end for shape in shapes for end in shape.span]
-    last = shapes[-1]
-    middle = weighted_quantiles(last.values, last.weights, [0.5])[0]
-    skewed = min(ends) > 0 and max(ends) > 100 * min(ends) and max(ends) > 12 * middle
-    return Scale.over(ends, left, WIDTH - right, log=bool(skewed))
+    spread = [weighted_quantiles(s.values, s.weights, (TAIL, 0.5)) for s in shapes if s.values.size]
+    if (
+        spread
+        and min(ends) >= 0
+        and min(low for low, _ in spread) > 0
+        and max(ends) > 10 * spread[-1][1]
+    ):
+        ends = [*filter(None, ends), *(low for low, _ in spread)]
+        apart = any(value == 0 for shape in shapes for value, _ in shape.lumps)
+        return Scale.over(ends, left + _ZERO_APART * apart, WIDTH - right, log=True)
+    return Scale.over(ends, left, WIDTH - right)
 
 
 def _draw(
@@ -110,9 +119,14 @@ def _draw(
             canvas.box(scale(start) + 0.4, base - rise, scale(stop) - 0.4, base, colour)
     taken: list[tuple[float, float, float]] = []
     for value, weight in shape.lumps:
-        if not scale.low <= value <= scale.high:
+        apart = scale.log and value == 0
+        if not (apart or scale.low <= value <= scale.high):
             continue
         x, top, colour = scale(value), base - height * weight / tallest, BLUE if value else RUST
+        if apart:
+            x -= _ZERO_APART / 2
+            canvas.line([(x - 12, base), (x + 12, base)], QUIET)
+            canvas.text(x - 14, base - 6, "0", "end", QUIET)
         canvas.line([(x, base), (x, top)], colour, 3)
         canvas.dot(x, top, colour, 5)
         label = f"{percent(weight)} {zero}" if value == 0 else percent(weight)

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
+from sgalang.analysis.estimate import HEAVY_TAILS
 from sgalang.analysis.queries import Answer
 from sgalang.model import Input
 from sgalang.report.document import Headline, Paragraph, Run, Text
@@ -33,17 +34,40 @@ class Subject:
 
     @cached_property
     def answers(self) -> dict[str, Answer]:
-        """Those that are asked once, in the file's order."""
+        """Those that are asked once, in the order of `featured`."""
         queries = self.model.queries
-        return {n: a for n, a in self.result.queries.items() if not queries[n].declaration.each}
+        return {n: a for n, a in self.featured.items() if not queries[n].declaration.each}
 
     @cached_property
     def featured(self) -> dict[str, Answer]:
-        """The answers to go into: those asked once, then each query's three highest sites."""
-        found = dict(self.answers)
+        """The answers to go into, with three sites for each table. The target's come first."""
+        queries = self.model.queries
+        found = [
+            pair for pair in self.result.queries.items() if not queries[pair[0]].declaration.each
+        ]
         for answers in self.sites.values():
-            found |= sorted(answers.items(), key=lambda pair: -middle(pair[1]))[:3]
-        return found
+            found += sorted(answers.items(), key=lambda pair: -middle(pair[1]))[:3]
+        observed = self.model.observations.values()
+        named = {
+            part.id
+            for each in observed
+            for part in ast.walk(each.declaration.likelihood)
+            if isinstance(part, ast.Name)
+        }
+        studied = {queries[name].population for name in named & queries.keys()}
+        studied |= {each.population for each in self.model.datasets.values()}
+        studied |= {place.id for each in observed if (place := each.declaration.population)}
+        studied |= {gap.start_population for gap in self.result.gaps}
+        studied.discard("base")  # where a query that only reads other queries is asked
+        return dict(
+            sorted(found, key=lambda pair: (pair[1].population in studied, pair[0] in named))
+        )
+
+    @cached_property
+    def lead(self) -> str | None:
+        """The query that page one is about, unless it is about sites."""
+        first = next(iter(self.featured), None)
+        return first if first in self.answers else None
 
     @cached_property
     def declared(self) -> list[list[Input]]:
@@ -77,28 +101,41 @@ class Subject:
         return f"{owner}.{_local(group[0])}".removeprefix("base.")
 
     def group_label(self, group: Sequence[Input]) -> str:
-        return group[0].notes.label or with_arrows(self.group_name(group))
+        if len(group) == 1:
+            return self.input_label(group[0].name)
+        return self._label(group[0]) or with_arrows(self.group_name(group))
 
     def input_label(self, name: str) -> str:
         each = self.model.inputs.get(name)
-        if each is None or not each.notes.label:
+        if each is None or not (label := self._label(each)):
             return with_arrows(name)
-        if each.notes.label not in self._shared_labels:
-            return each.notes.label
-        plain = _local(each) == getattr(getattr(each.declaration, "name", None), "id", _local(each))
-        where = self.population_label(each.population) if plain else name
-        return f"{each.notes.label} ({where})"
+        if self._input_labels[label] == 1:
+            return label
+        part_of_node = isinstance(each.declaration, ast.Node)
+        return f"{label} ({name if part_of_node else self.population_label(each.population)})"
+
+    def arrow_label(self, population: str, name: str) -> str:
+        """By the labels of its ends."""
+        nodes = self.model.populations[population].nodes
+        ends = re.split("(<?->)", name.removeprefix(f"{population}."))
+        return with_arrows(
+            "".join((nodes[end].notes.label or end) if end in nodes else end for end in ends)
+        )
 
     def input_link(self, name: str) -> Run:
         anchor = self.anchors.get(name)
         return Run(self.input_label(name), "link" if anchor else "plain", anchor or "")
 
-    def part_label(self, name: str) -> str:
+    def part_label(self, name: str, place: str = "base") -> str:
         """Of an input or a node, as a comparison names it."""
         owner, _, local = name.rpartition(".")
-        population = self.model.populations.get(owner or "base")
-        node = population.nodes.get(local) if population else None
-        return (node and node.notes.label) or self.input_label(name)
+        population = self.model.populations.get(owner or place)
+        if population is None:
+            return self.input_label(name)
+        named = population.nodes.get(local) or self.model.inputs.get(
+            population.inputs.get(local, "")
+        )
+        return (named and named.notes.label) or self.arrow_label(population.name, name)
 
     def labelled(self, message: str) -> str:
         """A message, with the queries and decisions that it names called by their labels."""
@@ -112,9 +149,11 @@ class Subject:
 
     def query_label(self, name: str) -> str:
         query = self.model.queries[name]
-        if query.declaration.each:
-            return f"{query.notes.label or name.partition('.')[0]} ({query.population})"
-        return query.notes.label or name
+        label = query.notes.label or query.declaration.name.id
+        if query.declaration.each or self._query_labels[label] > 1:
+            several = query.declaration.population
+            return f"{label}, {self.population_label(query.population) if several else name}"
+        return label
 
     def axis_title(self, name: str) -> str:
         unit = self.model.queries[name].notes.unit
@@ -139,9 +178,17 @@ class Subject:
         return Run(text, "headline", key)
 
     @cached_property
-    def _shared_labels(self) -> set[str | None]:
-        labels = Counter(each.notes.label for each in self.model.inputs.values())
-        return {label for label, uses in labels.items() if uses > 1}
+    def _query_labels(self) -> Counter[str | None]:
+        return Counter(query.notes.label for query in self.model.queries.values())
+
+    @cached_property
+    def _input_labels(self) -> Counter[str | None]:
+        return Counter(map(self._label, self.model.inputs.values()))
+
+    def _label(self, each: Input) -> str | None:
+        if isinstance(each.declaration, ast.Edge) and not each.notes.label:
+            return self.arrow_label(each.population, each.name)
+        return each.notes.label
 
 
 def _local(each: Input) -> str:
@@ -153,12 +200,16 @@ def stated_text(declared: ast.Declaration, key: str) -> str:
     return entry.values[0].value if entry and isinstance(entry.values[0], ast.Text) else ""
 
 
+def trusts_mean(answer: Answer) -> bool:
+    return answer.mean is not None and answer.caution != HEAVY_TAILS
+
+
 def middle(answer: Answer) -> float:
-    return (answer.quantiles["0.5"] if answer.mean is None else answer.mean) or 0.0
+    return (answer.mean if trusts_mean(answer) else answer.quantiles["0.5"]) or 0.0
 
 
 def with_arrows(name: str) -> str:
-    return name.replace("<->", " ↔ ").replace("->", " → ")
+    return re.sub(" ?-> ?", " → ", re.sub(" ?<-> ?", " ↔ ", name))
 
 
 def slug(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from xml.etree import ElementTree
@@ -10,22 +11,30 @@ from markupsafe import Markup
 
 from sgalang.report.latex import escaped
 
-_POINTS_A_PIXEL = 0.7
-_PAGE = 440, 560  # the most room for a drawing, in points
+_POINTS_A_PIXEL, _LEAST_READABLE = 0.7, 0.4
+_PAGE_WIDTH, _PAGE_HEIGHT = 450, 600  # in points
+_OVERLAP = 40
 _ANCHORS = {"start": "base west", "middle": "base", "end": "base east"}
 
 
-def to_tikz(svg: str) -> Markup:
+def to_tikz(svg: str) -> list[Markup]:
+    """One picture; or, if a page would make its text too small, strips that overlap a little."""
     root = ElementTree.fromstring(svg)
     width, height = float(root.attrib["width"]), float(root.attrib["height"])
-    unit = min(_POINTS_A_PIXEL, _PAGE[0] / width, _PAGE[1] / height)
-    lines = [
-        rf"\sgaFit{{\begin{{tikzpicture}}[x={unit:.4f}pt,y=-{unit:.4f}pt,inner sep=0pt]",
-        rf"\useasboundingbox (0,0) rectangle ({width:g},{height:g});",
-        *_commands(root, unit, float(root.attrib["font-size"])),
-        r"\end{tikzpicture}}",
+    widest = min(_POINTS_A_PIXEL, _PAGE_WIDTH / width)
+    strips = math.ceil(height * min(widest, _LEAST_READABLE) / _PAGE_HEIGHT)
+    tall = height / strips + _OVERLAP * (strips > 1)
+    unit = min(widest, _PAGE_HEIGHT / tall)
+    step = (height - tall) / max(strips - 1, 1)
+    drawn = "\n".join(_commands(root, unit, float(root.attrib["font-size"])))
+    return [
+        Markup(
+            rf"\sgaFit{{\begin{{tikzpicture}}[x={unit:.4f}pt,y=-{unit:.4f}pt,inner sep=0pt]"
+            rf"\clip (-4,{step * at:g}) rectangle +({width + 8:g},{tall:g});"
+            f"\n{drawn}\n\\end{{tikzpicture}}}}"
+        )
+        for at in range(strips)
     ]
-    return Markup("\n".join(lines))
 
 
 def _commands(parent: ElementTree.Element, unit: float, font: float) -> Iterator[str]:

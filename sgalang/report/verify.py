@@ -166,7 +166,7 @@ def _changed_headlines(page: str, record: Record, result: Result) -> Iterator[st
         shown = [(keys.get(name, ""), text) for name, text in _SHOWN_IN_LATEX.findall(page)]
     for key, text in dict.fromkeys(shown):
         due = headlines.get(key)
-        number = re.fullmatch(r"(-?\d*\.?(\d*))(?:e(-?\d+))?(%?)", re.sub(r"[,\\]", "", text))
+        number = re.fullmatch(r"(-?\d*\.?(\d*))(?:e(-?\d+))?(%?)", re.sub(r"[,\\$]", "", text))
         if due and due.value is not None and number and number[1].strip("-."):
             unit = 10.0 ** min(int(number[3] or 0), 300) / (100 if number[4] else 1)
             zeros = 0 if "." in number[1] else len(number[1]) - len(number[1].rstrip("0"))

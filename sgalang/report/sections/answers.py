@@ -6,7 +6,7 @@ import math
 
 from sgalang import wording
 from sgalang.analysis.bounds import intervals_behind, profile
-from sgalang.analysis.queries import Answer, subject_of
+from sgalang.analysis.queries import subject_of
 from sgalang.report import charts
 from sgalang.report.document import (
     Block,
@@ -17,8 +17,9 @@ from sgalang.report.document import (
     Table,
     sentence,
 )
-from sgalang.report.figures import distribution_figure, trusts_mean
-from sgalang.report.subject import MOST_CHARTED, Subject, left_out, slug
+from sgalang.report.figures import distribution_figure
+from sgalang.report.sections.models import differs_by_model
+from sgalang.report.subject import MOST_CHARTED, Subject, left_out, slug, trusts_mean
 from sgalang.rounding import percent
 
 _MOST_ANSWERS = 24
@@ -35,22 +36,24 @@ def answers(subject: Subject) -> Section:
 
 def _answer(subject: Subject, name: str, place: int) -> Section:
     answer, notes = subject.result.queries[name], subject.model.queries[name].notes
+    drawn = name != subject.lead and place < 2 * MOST_CHARTED
     facts = [wording.headline(answer), *wording.details(answer)]
     blocks: list[Block] = [
         Paragraph(notes.because) if notes.because else None,
         Bullets([sentence(fact) for fact in facts]),
-        distribution_figure(subject, name) if 0 < place < 2 * MOST_CHARTED else None,
+        distribution_figure(subject, name) if drawn else None,
     ]
     if place < MOST_CHARTED:
-        blocks += [_nested(subject, answer), _across_intervals(subject, name)]
+        blocks += [_nested(subject, name), _across_intervals(subject, name)]
     return Section(subject.query_label(name), blocks, f"query-{slug(name)}")
 
 
-def _nested(subject: Subject, answer: Answer) -> Table | None:
+def _nested(subject: Subject, name: str) -> Table | None:
+    answer = subject.result.queries[name]
     if not answer.nested or answer.sd == 0:
         return None
     by_range = {(each.low, each.high): each for each in answer.nested}
-    several = subject.result.ensemble.models != 1
+    several = subject.result.ensemble.models != 1 and differs_by_model(subject, name)
     rows = [
         [
             " to ".join(dict.fromkeys(wording.shown(answer, end) for end in ends)),

@@ -21,7 +21,7 @@ from sgalang.report.document import (
 )
 from sgalang.report.equations import equation, equation_without, typeset
 from sgalang.report.sections.drivers import either_way, share_text
-from sgalang.report.subject import Subject, left_out
+from sgalang.report.subject import Subject, left_out, with_arrows
 from sgalang.rounding import digits_for, figure, percent
 from sgalang.syntax import ast
 from sgalang.syntax.printer import format_expression
@@ -58,7 +58,7 @@ def _entry(subject: Subject, group: Sequence[Input]) -> Entry:
         ("Impact", joined(islice(_impacts(subject, group), _MOST_IMPACTS), BREAK)),
         ("Cost to settle", "" if notes.cost is None else figure(notes.cost, digits=9)),
     ]
-    title: Text = [label, " ", Run(name, "code")] if notes.label else label
+    title: Text = [label, " ", Run(name, "code")] if label != with_arrows(name) else label
     return Entry(subject.anchors[first.name], title, facts)
 
 

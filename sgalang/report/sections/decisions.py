@@ -38,7 +38,7 @@ def in_a_sentence(subject: Subject, name: str) -> Text:
     return [
         [opening, " best option is “", best, "”"],
         f", though it cannot be told from {' or '.join(rivals)}" * bool(rivals),
-        [", with a ", chance, " chance of proving best."],
+        ["; its chance of proving best is ", chance, "."],
         " Within the stated intervals, another option can win." * (found.robust is False),
         [" ", sentence(found.caution)] if found.caution else "",
     ]

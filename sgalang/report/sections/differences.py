@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sgalang.compare import phrases
 from sgalang.compare.results import Change, Gap, Split, ViewResult
@@ -20,7 +22,7 @@ from sgalang.report.document import (
     sentence,
     with_note,
 )
-from sgalang.report.subject import MOST_CHARTED, MOST_ROWS, Subject, left_out, slug
+from sgalang.report.subject import MOST_CHARTED, MOST_ROWS, Subject, left_out, slug, with_arrows
 from sgalang.rounding import figure, percent
 
 _ADDS_UP = "Each part is averaged over the orders in which the differences might be made."
@@ -28,35 +30,35 @@ _ADDS_UP = "Each part is averaged over the orders in which the differences might
 
 def gaps(subject: Subject) -> Section:
     found = subject.result.gaps
-    drawn = [_gap(subject, gap) for gap in found[:MOST_CHARTED]]
-    blocks = [*drawn, left_out(found, MOST_CHARTED, "comparisons")]
+    chosen = [gap for gap in found if gap.end_query in subject.featured] or found
+    drawn = [_gap(subject, gap) for gap in chosen[:MOST_CHARTED]]
+    blocks = [*drawn, left_out(found, len(drawn), "comparisons")]
     return Section("Why the answer differs between populations", blocks, "gaps")
 
 
 def _gap(subject: Subject, gap: Gap) -> Figure:
     start, end = map(subject.population_label, (gap.start_population, gap.end_population))
     drawing = _waterfall(subject, gap.split, gap.claim, (start, end), gap.end_query)
-    return Figure(
-        [drawing], f"From the {gap.split.measure} in {start} to that in {end}. {_ADDS_UP}"
-    )
+    return Figure([drawing], f"{subject.query_label(gap.end_query)}, against {start}. {_ADDS_UP}")
 
 
 def _waterfall(
-    subject: Subject, split: Split, claim: bool, sides: tuple[str, str], query: str
+    subject: Subject, split: Split, claim: bool, sides: tuple[str, str], asked: str
 ) -> str:
     def total(label: str, value: float) -> Row:
         note = percent(value) if claim else figure(value, split.error)
         return Row(label, [Bar(0, value, QUIET)], note=note, bold=True)
 
+    query = subject.model.queries[asked]
     rows, level = [total(sides[0], split.start)], split.start
     parts = phrases.part_rows(split, claim)
     for at, (name, note) in enumerate(parts):
         after = split.end if at == len(parts) - 1 else level + split.parts[at].amount
         bar = Bar(level, after, BLUE if after > level else RUST)
-        rows.append(Row(subject.part_label(name), [bar], note=note))
+        rows.append(Row(subject.part_label(name, query.population), [bar], note=note))
         level = after
     rows.append(total(sides[1], split.end))
-    unit = subject.model.queries[query].notes.unit or ""
+    unit = query.notes.unit or ""
     title = "Confidence" if claim else split.measure.capitalize() + f" ({unit})" * bool(unit)
     return charts.rows_chart(rows, title, charts.as_percent if claim else None)
 
@@ -104,7 +106,9 @@ def _view(subject: Subject, name: str, view: ViewResult, asked: list[str]) -> It
     for key, verdict in {**view.decisions, **view.ranks}.items():
         if verdict.flipped:
             what = subject.decision_label(key) if key in subject.model.decisions else key
-            yield Paragraph(phrases.flip_text(f"“{what}”", verdict) + ".")
+            decisive = [f"“{subject.part_label(each)}”" for each in verdict.decisive]
+            flip = phrases.flip_text(f"“{what}”", replace(verdict, decisive=decisive))
+            yield Paragraph(with_arrows(flip) + ".")
     changes = [_change(subject, each) for each in view.changes if not each.wording_only]
     yield Table("What this view changes", ["Matter", "In this report", "In the view"], changes)
     for query in asked:
@@ -116,5 +120,13 @@ def _view(subject: Subject, name: str, view: ViewResult, asked: list[str]) -> It
 
 
 def _change(subject: Subject, change: Change) -> list[Text]:
-    sides = (Run(text, "code") if text else "not there" for text in (change.before, change.after))
+    sides = (_statement(text) if text else "not there" for text in (change.before, change.after))
     return [with_note(subject.part_label(change.name), change.because), *sides]
+
+
+def _statement(text: str) -> Text:
+    """Without its label and reasons, which are shown beside it, and without rows of data."""
+    if text.startswith("data "):
+        text = re.sub(r"\{.*", "{ … }", text, flags=re.S)
+    text = re.sub(r'(?:because|source): "[^"]*";?|(?<![:=])(?<!from) "[^"]*"', "", text)
+    return Run(" ".join(text.split()).removesuffix(" { }"), "code")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from sgalang import wording
@@ -38,7 +39,7 @@ def ranked(subject: Subject, query: str) -> list[tuple[str, Driver]]:
 
 def share_text(driver: Driver) -> str:
     if driver.first < max(2 * driver.first_error, 0.01):
-        return f"under {percent(max(driver.first + 2 * driver.first_error, 0.01))}"
+        return f"under {math.ceil(100 * (driver.first + 2 * driver.first_error)) or 1}%"
     return "at least " * driver.at_least + percent(driver.first)
 
 
@@ -71,8 +72,7 @@ def hinges(subject: Subject) -> Section:
                 f" The {measure} is {states}." if states else "",
             ]
         )
-    lead = next(iter(subject.answers), None)
-    about = None if query == lead else Paragraph(f"{subject.query_label(query)}:")
+    about = None if query == subject.lead else Paragraph(f"For “{subject.query_label(query)}”:")
     return Section("What it hinges on", [about, Bullets(items[:_MOST_TOLD])])
 
 
@@ -113,7 +113,7 @@ def _of_query(subject: Subject, query: str, first: bool) -> Iterator[Block]:
     for name, driver in order[:_MOST_BARS]:
         dark, pale = (RUST, RUST_PALE) if driver.kind in _STRUCTURAL else (BLUE, PALE)
         note = share_text(driver) + ", tied" * (driver.tied and driver.first >= 0.01)
-        label = subject.input_label(name) + " *" * bool(driver.group)
+        label = "*" * bool(driver.group) + subject.input_label(name)
         rows.append(Row(label, [Bar(0, driver.total, pale), Bar(0, driver.first, dark)], note=note))
     caption = (
         "The dark bar is what learning that one input would remove; the pale bar adds its "

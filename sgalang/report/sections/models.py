@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+import numpy as np
+
 from sgalang import wording
 from sgalang.analysis.ensemble import Member, heaviest, within_model
-from sgalang.analysis.estimate import HEAVY_TAILS, Estimate, estimate
+from sgalang.analysis.estimate import HEAVY_TAILS, Estimate, estimate, summarise
 from sgalang.analysis.queries import Answer, subject_of
 from sgalang.report import shapes
 from sgalang.report.document import Figure, Paragraph, Section, Table, Text, joined
 from sgalang.report.figures import written
-from sgalang.report.subject import Subject
+from sgalang.report.subject import Subject, trusts_mean
 from sgalang.rounding import count, percent
 
 _MOST_MODELS, _MOST_DRAWN, _MOST_COLUMNS, _MOST_NAMED = 8, 5, 2, 6
+_FEWEST_DRAWS = 100
 
 
 def models(subject: Subject) -> Section:
@@ -20,11 +25,10 @@ def models(subject: Subject) -> Section:
     if total == 1:
         return Section("Models", [])
     members = heaviest(subject.posterior, _MOST_MODELS, [])
-    asked = [name for name in subject.featured if _differs_by_model(subject, name)]
+    asked = [name for name in subject.featured if differs_by_model(subject, name)]
     outcomes = [name for name in asked if subject.model.queries[name].outcome]
     found = {
-        name: [_within(subject, member, name) for member in members]
-        for name in [*asked[:_MOST_COLUMNS], *outcomes[:1]]
+        name: _within(subject, members, name) for name in [*asked[:_MOST_COLUMNS], *outcomes[:1]]
     }
     rows = [
         [
@@ -50,7 +54,7 @@ def models(subject: Subject) -> Section:
     return Section("Models", [Paragraph(opening), table, *families])
 
 
-def _differs_by_model(subject: Subject, name: str) -> bool:
+def differs_by_model(subject: Subject, name: str) -> bool:
     query, posterior = subject.model.queries[name], subject.posterior
     [value] = posterior.resolved([query.outcome.value if query.outcome else query.value])
     bits = value.sources | sum(each.bits for each in posterior.bearing_on([value]))
@@ -58,15 +62,35 @@ def _differs_by_model(subject: Subject, name: str) -> bool:
     return not query.ends and any(source and source.sources & bits for source in structural)
 
 
-def _within(subject: Subject, member: Member, name: str) -> Estimate:
-    given = within_model(subject.posterior, member.states)
-    return estimate(*subject_of(given, subject.model.queries[name]), name)
+def _within(subject: Subject, members: list[Member], name: str) -> list[Estimate]:
+    """The answer in each model."""
+    query = subject.model.queries[name]
+    posterior, value = subject_of(subject.posterior, query)
+    if not posterior.uses_chains([value]):
+        return [estimate(within_model(posterior, each.states), value, name) for each in members]
+    # A chain for each model would take too long, so they share the draws of one.
+    inputs = [subject.model.inputs[key] for key in members[0].states]
+    rough = within_model(posterior, {})
+    sample, found = rough.sample([value], [each.value for each in inputs], label=name), []
+    for member in members:
+        states = zip(inputs, member.states.values(), strict=True)
+        codes = [[each.alternatives.index(s) if isinstance(s, str) else s] for each, s in states]
+        weights = sample.weights * (sample.values[1:] == codes).all(axis=0)
+        if np.count_nonzero(weights) < _FEWEST_DRAWS:
+            found.append(Estimate())
+        else:
+            own = replace(sample, weights=weights / weights.sum(), controls=None)
+            found.append(summarise(own, 0, 1, *posterior.resolved([value])))
+    return found
 
 
 def _answer(overall: Answer, own: Estimate) -> str:
-    if own.mean is None or own.caution == HEAVY_TAILS:
-        return f"median {written(overall, own.quantiles['0.5'])}"
-    return written(overall, own.mean, own.error)
+    if own.mean is not None and own.caution != HEAVY_TAILS and trusts_mean(overall):
+        return written(overall, own.mean, own.error)
+    median = own.quantiles["0.5"]
+    if median is None:
+        return "undefined" if own.undefined else "too few draws"
+    return f"median {written(overall, median)}"
 
 
 def _described(subject: Subject, member: Member) -> Text:
@@ -75,7 +99,11 @@ def _described(subject: Subject, member: Member) -> Text:
     parts: list[Text] = [subject.input_link(name) for name in failing]
     parts += [f"{subject.input_label(name)}: {state}" for name, state in chosen]
     more = f"; and {len(parts) - _MOST_NAMED} more" * (len(parts) > _MOST_NAMED)
-    start = "Without " if failing else "All assumptions hold" * (len(chosen) < len(member.states))
+    start = (
+        ("Fails: " if len(failing) == 1 else "Fail: ")
+        if failing
+        else "All assumptions hold" * (len(chosen) < len(member.states))
+    )
     between = "; " * bool(start and chosen and not failing)
     return [start, between, joined(parts[:_MOST_NAMED], "; "), more]
 
@@ -96,5 +124,7 @@ def _family(
         "The distribution within each of the heaviest models, and the mixture of all models by "
         "their weights. Spread within a row is quantitative, and that between rows structural."
     )
+    if not rows:
+        return None
     drawing = shapes.family([*rows, ("Mixture", "100%", mixture)], subject.axis_title(name))
     return Figure([drawing], caption)

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from sgalang.planning.results import BudgetResult, Design, Finding, PlanResult
+from sgalang.planning.results import BudgetResult, Design, Finding
 from sgalang.report import charts
 from sgalang.report.canvas import BLUE, shade
 from sgalang.report.charts import Bar, Mark, Row
 from sgalang.report.document import (
     Block,
-    Bullets,
     Figure,
     Paragraph,
     Run,
@@ -20,19 +19,21 @@ from sgalang.report.document import (
     sentence,
     with_note,
 )
-from sgalang.report.subject import MOST_CHARTED, Subject, left_out, slug
+from sgalang.report.subject import Subject, left_out, slug, with_arrows
 from sgalang.rounding import figure, percent
 
-_MOST_PLANS, _MOST_DETAILED, _MOST_FINDINGS, _MOST_DESIGNS = 30, 8, 12, 8
+_MOST_PLANS, _MOST_DETAILED, _MOST_FINDINGS, _MOST_DESIGNS, _MOST_TAUGHT = 30, 8, 12, 8, 2
 _ABOUT = {"population": "", "new case": " (a new case)", "own case": " (that very case)"}
 
 
 def plans(subject: Subject) -> Section:
     found = subject.result.plans
-    designs = [(with_note(p.label or name, p.description), p) for name, p in found.items()]
+    designs = [
+        (with_note(p.label or name, with_arrows(p.description)), p) for name, p in found.items()
+    ]
     taught = [q for q in subject.featured if any(_reduction(p, q) for p in found.values())]
     detailed = [
-        Section(plan.label or name, list(_plan(subject, plan, taught)), f"plan-{slug(name)}")
+        Section(plan.label or name, list(_plan(subject, name, taught)), f"plan-{slug(name)}")
         for name, plan in list(found.items())[:_MOST_DETAILED]
     ]
     budget = subject.result.budget
@@ -41,7 +42,7 @@ def plans(subject: Subject) -> Section:
         [
             _compared(subject, "Plan", designs[:_MOST_PLANS], taught),
             left_out(designs, _MOST_PLANS, "plans"),
-            *(_learning(subject, query) for query in taught[:MOST_CHARTED] if len(found) > 1),
+            *(_learning(subject, query) for query in taught[:_MOST_TAUGHT] if len(found) > 1),
             Section("The budget", list(_budget(subject, budget))) if budget else None,
             *detailed,
         ],
@@ -108,7 +109,8 @@ def _learning(subject: Subject, query: str) -> Figure:
     return Figure([charts.rows_chart(rows, title, charts.as_percent)], caption)
 
 
-def _plan(subject: Subject, plan: PlanResult, taught: list[str]) -> Iterator[Block]:
+def _plan(subject: Subject, name: str, taught: list[str]) -> Iterator[Block]:
+    plan = subject.result.plans[name]
     reasons = [each.null_because for each in plan.decisions.values()]
     for remark in filter(None, dict.fromkeys([plan.caution, *reasons])):
         yield Paragraph(sentence(remark), "note")
@@ -117,13 +119,13 @@ def _plan(subject: Subject, plan: PlanResult, taught: list[str]) -> Iterator[Blo
         yield Paragraph(f"There are {len(plan.designs)} ways, ranked by {by}.")
         ways: list[tuple[Text, Design]] = [(d.description, d) for d in plan.designs[:_MOST_DESIGNS]]
         yield _compared(subject, "Way", ways, taught)
-    query = next((name for name in taught if _reduction(plan, name)), None)
+    query = next((each for each in taught if _reduction(plan, each)), None)
     findings = [each for each in plan.outcomes or () if query in each.queries]
     if query and findings:
-        yield _findings(subject, plan, query, findings)
+        yield _findings(subject, name, query, findings)
 
 
-def _findings(subject: Subject, plan: PlanResult, query: str, every: list[Finding]) -> Figure:
+def _findings(subject: Subject, name: str, query: str, every: list[Finding]) -> Figure:
     shown = sorted(every, key=lambda each: -each.probability)[:_MOST_FINDINGS]
     rows, likeliest = [], shown[0].probability
     for finding in sorted(shown, key=lambda each: -each.queries[query].mean):
@@ -132,7 +134,12 @@ def _findings(subject: Subject, plan: PlanResult, query: str, every: list[Findin
         chosen = [subject.option_label(*pair) for pair in finding.decisions.items()][:1]
         note = ", then ".join([percent(finding.probability), *(each[:16] for each in chosen)])
         rows.append(
-            Row(finding.finding, [Bar(mean - sd, mean + sd, colour, 8)], [Mark(mean)], note)
+            Row(
+                finding.finding.removeprefix(f"{name}: "),
+                [Bar(mean - sd, mean + sd, colour, 8)],
+                [Mark(mean)],
+                note,
+            )
         )
     caption = (
         "The answer after each finding: its mean, and one standard deviation either side. Darker "
@@ -140,8 +147,8 @@ def _findings(subject: Subject, plan: PlanResult, query: str, every: list[Findin
     )
     if len(every) > len(shown):
         caption += f" These are the {len(shown)} likeliest of {len(every):,}."
-    title = subject.axis_title(query)
-    return Figure([charts.rows_chart(rows, title, rule=plan.queries[query].mean)], caption)
+    title, now = subject.axis_title(query), subject.result.plans[name].queries[query].mean
+    return Figure([charts.rows_chart(rows, title, rule=now)], caption)
 
 
 def _budget(subject: Subject, budget: BudgetResult) -> Iterator[Block]:
@@ -156,7 +163,7 @@ def _budget(subject: Subject, budget: BudgetResult) -> Iterator[Block]:
     rows: list[list[Text]] = [
         [
             str(at),
-            with_note(label(s.name), s.description),
+            with_note(label(s.name), with_arrows(s.description)),
             figure(s.cost, digits=9),
             shown(s.adds, s.error),
         ]
@@ -171,11 +178,8 @@ def _budget(subject: Subject, budget: BudgetResult) -> Iterator[Block]:
         yield Table(caption, ["Step", "What to do", ">Cost", ">Adds"], rows)
     else:
         yield Paragraph(f"It is best to spend none of the budget of {amount}.")
-    passed = [
-        ["Not ", label(name), f": {subject.labelled(why)}."]
-        for name, why in budget.left_out.items()
-    ]
-    yield Bullets(passed[:_MOST_DESIGNS])
+    passed = [[label(name), subject.labelled(why)] for name, why in budget.left_out.items()]
+    yield Table("What is left out", ["Candidate", "Why"], passed[:_MOST_DESIGNS])
     yield left_out(passed, _MOST_DESIGNS, "candidates")
     if budget.caution:
         yield Paragraph(sentence(budget.caution), "note")

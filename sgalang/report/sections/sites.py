@@ -10,12 +10,22 @@ from sgalang.compare.results import Ranking, Standing
 from sgalang.report import charts
 from sgalang.report.canvas import RUST
 from sgalang.report.charts import Bar, Mark, Row
-from sgalang.report.document import Block, Figure, Paragraph, Run, Section, Table, Text, sentence
+from sgalang.report.document import (
+    Block,
+    Figure,
+    Paragraph,
+    Run,
+    Section,
+    Table,
+    Text,
+    joined,
+    sentence,
+)
 from sgalang.report.figures import figures_of
-from sgalang.report.subject import Subject, left_out, middle, slug
+from sgalang.report.subject import Subject, left_out, middle, slug, trusts_mean
 from sgalang.rounding import percent
 
-_MOST_DRAWN, _MOST_LISTED, _MOST_PAIRED = 20, 30, 8
+_MOST_DRAWN, _MOST_LISTED, _MOST_PAIRED, _MOST_ON_PAGE_ONE = 20, 30, 8, 8
 
 
 def in_a_sentence(subject: Subject, name: str) -> Text:
@@ -26,9 +36,10 @@ def in_a_sentence(subject: Subject, name: str) -> Text:
         [Run(ranking.label or f"Ranked by {ranking.by}", "strong"), ": "],
         [subject.headline(f"{name}.first", first.label), " comes first"],
         " once noisy estimates are drawn together" * bool(ranking.shrinkage),
-        ", with a ",
+        "; its chance of being the highest is ",
         subject.headline(f"{name}.chance", percent(chance), chance, ranking.chance_error),
-        " chance of being the highest.",
+        ".",
+        [[" ", sentence(caution)] for caution in ranking.cautions[:1]],
     ]
 
 
@@ -47,24 +58,38 @@ def sites(subject: Subject) -> Section:
     return Section("Sites and rankings" if subject.sites else "Rankings", blocks, "rankings")
 
 
-def _sites(subject: Subject, name: str, drawn: bool) -> Iterator[Block]:
+def overview(subject: Subject) -> Figure | None:
+    """For page one."""
+    return next((_chart(subject, name, _MOST_ON_PAGE_ONE) for name in subject.sites), None)
+
+
+def _highest_first(subject: Subject, name: str) -> list[str]:
     answers = subject.sites[name]
-    order = sorted(answers, key=lambda each: -middle(answers[each]))
-    first = answers[order[0]]
-    chance = wording.is_chance(first)
+    return sorted(answers, key=lambda each: -middle(answers[each]))
+
+
+def _chart(subject: Subject, name: str, most: int) -> Figure:
+    order = [subject.result.queries[each] for each in _highest_first(subject, name)]
+    first, chance = order[0], wording.is_chance(order[0])
     rows = [
-        Row(a.population, [Bar(0, a.mean)])
+        Row(each.population, [Bar(0, each.mean)])
         if chance
-        else charts.interval_row(a.population, a.quantiles["0.05"], middle(a), a.quantiles["0.95"])
-        for a in map(answers.__getitem__, order[:_MOST_DRAWN])
+        else Row(
+            each.population,
+            [Bar(each.quantiles["0.05"], each.quantiles["0.95"], thickness=5)],
+            [Mark(each.mean if trusts_mean(each) else each.quantiles["0.5"])],
+        )
+        for each in order[:most]
     ]
     caption = "The confidence at each site." if chance else "Each site's answer and 90% interval."
     caption += f" These are the highest {len(rows)} of {len(order)}." * (len(order) > len(rows))
-    if drawn:
-        title = (first.label or name) + (f" ({first.unit})" if first.unit else "")
-        yield Figure(
-            [charts.rows_chart(rows, title, charts.as_percent if chance else None)], caption
-        )
+    title = (first.label or name) + (f" ({first.unit})" if first.unit else "")
+    return Figure([charts.rows_chart(rows, title, charts.as_percent if chance else None)], caption)
+
+
+def _sites(subject: Subject, name: str, drawn: bool) -> Iterator[Block]:
+    answers, order = subject.sites[name], _highest_first(subject, name)
+    yield _chart(subject, name, _MOST_DRAWN) if drawn else None
     figures = {each: figures_of(subject, each) for each in order}
     yield Table(
         "Every site, highest first",
@@ -78,8 +103,8 @@ def _sites(subject: Subject, name: str, drawn: bool) -> Iterator[Block]:
 
 def _ranking(subject: Subject, ranking: Ranking) -> Iterator[Block]:
     stated, shrunk = {each.query: each for each in ranking.order}, ranking.shrinkage
-    for caution in ranking.cautions:
-        yield Paragraph(sentence(caution), "caution")
+    if ranking.cautions:
+        yield Paragraph(joined(map(sentence, ranking.cautions), " "), "caution")
     rows = []
     for each in ranking.final[:_MOST_DRAWN]:
         own = stated[each.query]

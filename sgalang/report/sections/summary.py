@@ -37,7 +37,7 @@ def subtitle(subject: Subject) -> str:
 
 def summary(subject: Subject) -> Section:
     figures = {name: figures_of(subject, name) for name in subject.result.queries}
-    lead = next(iter(subject.answers), None)
+    lead = subject.lead
     claim = next((name for name, a in subject.answers.items() if a.kind == "claim"), None)
     told = [name for name in dict.fromkeys((lead, claim)) if name]
     opening = [
@@ -51,15 +51,20 @@ def summary(subject: Subject) -> Section:
         *(Paragraph(text, "caution") for text in _cautions(subject)),
         *(Paragraph(text, "lead") for text in opening),
         Tiles([tile for name in told for tile in _tiles(subject, name, figures[name])]),
-        distribution_figure(subject, lead) if lead else None,
+        distribution_figure(subject, lead) if lead else sites.overview(subject),
         Bullets(list(_identified(subject))),
         drivers.hinges(subject),
         drivers.to_check(subject),
         Table(
             "The other answers",
-            ["Question", ">Answer", ">90% interval"],
+            ["Question", ">Answer", ">90% interval", ">Across intervals"],
             [
-                [subject.query_label(name), figures[name].answer, figures[name].interval]
+                [
+                    subject.query_label(name),
+                    figures[name].answer,
+                    figures[name].interval,
+                    figures[name].bounds if figures[name].best else "",
+                ]
                 for name in others[:MOST_ROWS]
             ],
         ),
@@ -99,7 +104,12 @@ def _cautions(subject: Subject) -> Iterator[Text]:
 
 def _in_a_sentence(subject: Subject, name: str, figures: Figures) -> Text:
     answer = subject.result.queries[name]
-    label, unit = Run(subject.query_label(name), "strong"), f" {answer.unit}" if answer.unit else ""
+    unit, declared = (
+        f" {answer.unit}" if answer.unit else "",
+        subject.model.queries[name].declaration,
+    )
+    meaning: Text = "" if answer.label else [" = ", typeset(declared.value)]
+    label: Text = [Run(subject.query_label(name), "strong"), meaning]
     bounds = [" ", sentence(wording.bounds_phrase(answer))] if _has_bounds(answer) else ""
     if not figures.best:
         return [label, ": there is no single figure. ", sentence(answer.null_because or ""), bounds]
@@ -112,8 +122,8 @@ def _in_a_sentence(subject: Subject, name: str, figures: Figures) -> Text:
     return [
         [label, f": {what} {figures.measure} is ", figures.best, unit],
         [", with a 90% interval of ", figures.interval],
-        [" and a ", figures.zero, f" chance of {figures.zero_name}"] if figures.zero else "",
         ".",
+        [f" The chance of {figures.zero_name} is ", figures.zero, "."] if figures.zero else "",
         [" ", sentence(answer.null_because)] if answer.null_because else "",
     ]
 

@@ -8,7 +8,17 @@ from sgalang.compile.compiler import compile_program
 from sgalang.priorities.results import Stressed, Switch
 from sgalang.priorities.stress import stress
 from sgalang.priorities.stress_text import outcome, switch_phrase
-from sgalang.report.document import Block, Paragraph, Run, Section, Table, Text, joined, with_note
+from sgalang.report.document import (
+    Block,
+    Paragraph,
+    Run,
+    Section,
+    Table,
+    Text,
+    joined,
+    ticked,
+    with_note,
+)
 from sgalang.report.subject import MOST_CHARTED, Subject, left_out, with_arrows
 from sgalang.rounding import figure, percent
 
@@ -20,6 +30,11 @@ def switching(subject: Subject) -> Section:
     claims = any(answer.kind == "claim" for answer in subject.result.queries.values())
     if not settings.wants("drivers") or not (claims or subject.result.decisions):
         return Section(title, [])
+    asked = [subject.model.queries[name].value for name in subject.featured]
+    asked += [value for each in subject.model.decisions.values() for value in each.options.values()]
+    if subject.posterior.uses_chains(asked):
+        text = "Each trial would fit the data afresh, so this search is left to `sga stress`."
+        return Section(title, [Paragraph(ticked(text), "note")], "switching")
     found = stress(compile_program(subject.model.program), settings)
     tested = [*found.decisions.items(), *found.claims.items()]
     blocks: list[Block] = [_tested(subject, *each) for each in tested[: 2 * MOST_CHARTED]]
@@ -34,11 +49,15 @@ def switching(subject: Subject) -> Section:
 def _tested(subject: Subject, name: str, found: Stressed) -> Section:
     decision = found.kind == "decision"
     title = subject.decision_label(name) if decision else subject.query_label(name)
-    return Section(title, list(_blocks(subject, found)))
+    now = (
+        f"the best option is “{found.verdict}”"
+        if decision
+        else f"the confidence is {percent(found.margin)}"
+    )
+    return Section(title, [Paragraph(f"As things stand, {now}."), *_blocks(subject, found)])
 
 
 def _blocks(subject: Subject, found: Stressed) -> Iterator[Block]:
-    yield Paragraph(f"As things stand: {outcome(found, found.verdict, found.margin, found.error)}.")
     switches = [_switch(subject, found, each) for each in found.switches if each.to]
     yield Table(
         "Switching values, nearest first", ["Input", ">Now", "It turns"], switches[:_MOST_ROWS]
@@ -66,17 +85,18 @@ def _blocks(subject: Subject, found: Stressed) -> Iterator[Block]:
         yield Paragraph(f"No failure of assumptions was found to overturn it. {tried}")
     cuts = [
         [
-            with_note(with_arrows(each.arrow), each.stand_in and f"read as {each.stand_in}"),
+            with_note(
+                subject.arrow_label(each.population, each.arrow),
+                None if each.stand_in in (None, "0") else f"read as {each.stand_in}",
+            ),
             subject.population_label(each.population) * (len(subject.model.populations) > 1),
-            [
-                [Run("Overturns", "flag"), " "] if each.overturns else "",
-                outcome(found, each.verdict, each.margin, each.error),
-            ],
+            outcome(found, each.verdict, each.margin, each.error),
+            Run("overturned", "flag") if each.overturns else "stands",
         ]
         for each in found.knock_outs[:_MOST_ROWS]
     ]
     caption = "Arrows that were taken as certain, most damaging first"
-    yield Table(caption, ["If this fails", "In", "Then"], cuts)
+    yield Table(caption, ["If this fails", "In", "Then", "Verdict"], cuts)
 
 
 def _switch(subject: Subject, found: Stressed, switch: Switch) -> list[Text]:

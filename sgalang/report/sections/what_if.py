@@ -12,9 +12,8 @@ from sgalang.ipcc import SUPPORT_WORDS
 from sgalang.model import Input
 from sgalang.report.document import Panel, Paragraph, Section, joined
 from sgalang.report.draws import can_reweight, stored_draws
-from sgalang.report.figures import trusts_mean
 from sgalang.report.sections.method import arguments
-from sgalang.report.subject import Subject
+from sgalang.report.subject import Subject, trusts_mean
 from sgalang.syntax import ast
 from sgalang.syntax.printer import format_declaration
 
@@ -28,9 +27,10 @@ def what_if(subject: Subject) -> Section:
     plain = {name: a for name, a in subject.featured.items() if a.kind in ("value", "claim")}
     queries = [name for name in plain if not model.queries[name].ends][:_MOST_QUERIES]
     decisions = [model.decisions[name] for name in result.decisions][:_MOST_DECISIONS]
+    pressing = {each.name: -at for at, each in enumerate(reversed(result.priorities), 1)}
     groups = [
         group
-        for group in subject.assumptions
+        for group in sorted(subject.assumptions, key=lambda group: pressing.get(group[0].name, 0))
         if len(group) <= _MOST_POPULATIONS and can_reweight(posterior, group)
     ][:_MOST_SUPPORTS]
     if not subject.assumptions or not (queries or decisions):

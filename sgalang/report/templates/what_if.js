@@ -18,8 +18,9 @@ const supports = panel.supports.map((each, at) => ({
 function figure(value, error) {
   if (!Number.isFinite(value)) return Number.isNaN(value) ? "undefined" : `${value < 0 ? "minus " : ""}infinite`;
   const size = (number) => Math.floor(Math.log10(Math.abs(number)));
-  const digits = error > 1e-7 * Math.abs(value) && value ? size(value) - size(error) + 1 : 3;
-  return (value + 0).toLocaleString("en", { maximumSignificantDigits: Math.min(Math.max(digits, 1), 6) });
+  const sampled = value && error > 1e-7 * Math.abs(value);
+  const digits = sampled ? Math.max(size(value) - size(error) + 1, 1) : 4;
+  return (value + 0).toLocaleString("en", { minimumSignificantDigits: sampled ? digits : 1, maximumSignificantDigits: digits });
 }
 
 function percent(chance) {
