@@ -29,6 +29,7 @@ class Files:
         self.main = main
         self._reader = reader
         self._hashes: dict[str, str] = {}
+        self._contents: dict[str, bytes] = {}  # a model that is compiled again sees the same files
 
     def locate(self, written: str, named_at: Span) -> str:
         """The path of a file that a source names; `\\` separates folders as `/` does."""
@@ -36,6 +37,8 @@ class Files:
         return posixpath.normpath(posixpath.join(folder, written.replace("\\", "/")))
 
     def read(self, path: str, named_at: Span | None, limit: int) -> bytes:
+        if path in self._contents:
+            return self._contents[path]
         try:
             content = self._reader(path, limit + 1)
         except (OSError, ValueError) as problem:
@@ -45,6 +48,7 @@ class Files:
         if len(content) > limit:
             raise error(f"{path} is past the limit of {limit // 1_000_000} MB", named_at)
         self._hashes[self.portable(path)] = hashlib.sha256(content).hexdigest()
+        self._contents[path] = content
         return content
 
     def portable(self, path: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
 from typing import Protocol, TypeVar
@@ -22,6 +23,7 @@ from sgalang.compile import (
 from sgalang.compile.cells import cells_of
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.problems import GiveUp, Problems
+from sgalang.compile.review import review
 from sgalang.compile.scopes import Scope, Scopes
 from sgalang.compile.stand_ins import check_stand_ins
 from sgalang.compile.transfer import Observed, check_transfer
@@ -119,7 +121,7 @@ class _Assembler:
         inputs = self._inputs()
         self._check_whole()
         title = next((d.text for d in self._top(ast.Title)), None)
-        return Model(
+        model = Model(
             program=compilation.program,
             title=title,
             populations=_by_name(every),
@@ -141,8 +143,10 @@ class _Assembler:
             guarded=tuple(without_readings(list(compilation.guarded))),
             node_names=self._node_names(),
             variation=compilation.variation,
-            warnings=tuple(self._problems.in_order()),
+            warnings=(),
         )
+        self._problems.add(*review(compilation, model))
+        return replace(model, warnings=tuple(self._problems.in_order()))
 
     def _top(self, kind: type[D]) -> list[D]:
         return [declaration for declaration in self._base.body if isinstance(declaration, kind)]

@@ -109,6 +109,7 @@ class Place:
     in_support: bool = False
     tested: ast.Expr | None = None  # one side of `==`, which alone may name a choice
     parents: dict[str, ast.Name] = field(default_factory=dict)
+    reads: dict[ast.Expr, Vertex] | None = None  # the declared values that a world value is made of
     trace: Trace | None = None
     unplaced: ast.Named | None = None  # what would need `in` to name a node
 
@@ -116,6 +117,11 @@ class Place:
         changed = object.__new__(Place)  # `dataclasses.replace` would double the time to compile
         vars(changed).update(vars(self), **changes)
         return changed
+
+    def noting(self, expr: ast.Expr, value: Vertex) -> Vertex:
+        if self.reads is not None:
+            self.reads[expr] = value
+        return value
 
     def branch(self) -> Place:
         return self if self.in_branch else self.but(in_branch=True)

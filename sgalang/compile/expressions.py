@@ -24,7 +24,7 @@ def lower(expr: ast.Expr, place: Place) -> Vertex:
         case ast.Name():
             return names.value_of(expr, place)
         case ast.Arrow():
-            return inputs.arrow_assumption(expr, place)
+            return place.noting(expr, inputs.arrow_assumption(expr, place))
         case ast.Unary(op="-"):
             return build.scale(-1, lower(expr.operand, place))
         case ast.Unary():

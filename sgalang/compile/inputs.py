@@ -41,24 +41,35 @@ def _in_population(
     declaration: Declared | ast.Edge,
     name: ast.Name,
 ) -> Input:
+    kind = f"input of {owner.name}"
+
     def work() -> Input:
-        drawer = drawn_in(scope, owner, declaration)
-        stream = drawer.qualified(name.id)
-        if isinstance(declaration, ast.Edge) and drawer is not owner and name.id in drawer.edges:
-            stream += f" (from {owner.name})"
-        place = Place(compilation, scope, owner=stream)
+        drawer, inherited = drawn_in(scope, owner, declaration), None
+        stream, own = drawer.qualified(name.id), scope.qualified(name.id)
+        if scope is not owner and scope.parent:
+            inherited = _in_population(compilation, scope.parent, owner, declaration, name)
+            reads = compilation.cache["reads", kind, scope, name.id] = compilation.cache[
+                "reads", kind, scope.parent, name.id
+            ]
+            if drawer is not scope and _reads_the_same(reads, Place(compilation, scope)):
+                return inherited
+            if name.id in scope.edges:  # the population's own edge has the plain name
+                own += f" (from {owner.name})"
+                stream = own if drawer is scope else stream
+        place = Place(compilation, scope, owner=stream, reads={})
         notes = expressions.notes_of(declaration, place)
-        own = stream if drawer is scope else scope.qualified(name.id)
-        if isinstance(declaration, ast.Edge) and drawer is not scope and name.id in scope.edges:
-            own += f" (from {owner.name})"
         made = _lowered(Input(own, "derived", build.ZERO, declaration, scope.name, notes), place)
         compilation.guard(made.value)
-        if scope is owner or scope.parent is None:
-            return made
-        inherited = _in_population(compilation, scope.parent, owner, declaration, name)
-        return inherited if inherited.value is made.value else made
+        compilation.cache["reads", kind, scope, name.id] = place.reads
+        return inherited if inherited and inherited.value is made.value else made
 
-    return compilation.once(f"input of {owner.name}", scope, name, work)
+    return compilation.once(kind, scope, name, work)
+
+
+def _reads_the_same(reads: dict[ast.Expr, Vertex], place: Place) -> bool:
+    return all(
+        expressions.lower(expr, place.but(tested=expr)) is value for expr, value in reads.items()
+    )
 
 
 def _lowered(blank: Input, place: Place) -> Input:

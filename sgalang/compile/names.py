@@ -37,14 +37,14 @@ def value_of(name: ast.Name, place: Place) -> Vertex:
             hint = f"test it with `==`, as in `if {name.id} == … then … else …`"
             raise error(f"`{name.id}` is a choice, which is not a number", name.span, hint)
         case ast.Param() | ast.Assume() | ast.Choice():
-            return inputs.input_of(compilation, scope, declaration).value
+            return place.noting(name, inputs.input_of(compilation, scope, declaration).value)
         case ast.Query():
             query = queries.usable(compilation, declaration, scope, name)
             if place.trace:
                 place.trace.queries.add(
                     (declaration.name.id, compilation.scopes.by_name[query.population])
                 )
-            return query.value
+            return place.noting(name, query.value)
         case ast.Node():
             return _node(name, place)
     raise error(f"`{name.id}` is {kind_of(declaration)}, which has no value", name.span)

@@ -69,6 +69,7 @@ class Scopes:
         self.base = Scope(BASE)
         self.by_name = {BASE: self.base}
         self.sites: dict[str, list[Scope]] = {}  # of each table population
+        self.named: set[Scope] = set()  # the populations that something names
         self.functions: dict[str, ast.Def] = {}
         self._fill(self.base, declarations)
         for declaration in list(self.base.names.values()):
@@ -77,8 +78,11 @@ class Scopes:
                     self._population(declaration)
 
     def population(self, name: ast.Name | None) -> Scope:
-        if name is None:
-            return self.base
+        scope = self.base if name is None else self._named(name)
+        self.named.add(scope)
+        return scope
+
+    def _named(self, name: ast.Name) -> Scope:
         if name.owner in self.sites and name.id in self.by_name:
             return self.by_name[name.id]
         if name.id in self.by_name and not name.owner:

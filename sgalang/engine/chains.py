@@ -18,7 +18,7 @@ from sgalang.engine.sobol import REPLICATES
 from sgalang.engine.tape import Array
 
 _MOST_STAGES = 200
-_STORED_BYTES = 100e6
+_STORED_BYTES = 130e6
 
 
 class Chains:
@@ -53,9 +53,15 @@ class Chains:
         for _ in range(int(min(10 * lag, self._allowed / 8))):
             particles.sweep()
         sweeps = max(self._allowed - particles.sweeps, 24)
-        room = _STORED_BYTES / (8 * particles.size * (sum(map(width_of, particles.leaves)) + 1))
-        self._thinning = max(1, min(lag, int(sweeps / 32)))
-        sweeps /= 1 + 0.5 * particles.has_controls / self._thinning
+        controls = particles.controls()  # a sample holds two more copies of these
+        width = (
+            sum(map(width_of, particles.leaves))
+            + 2
+            + (0 if controls is None else 3 * len(controls))
+        )
+        room = _STORED_BYTES / (8 * particles.size * width)
+        self._thinning = max(1, min(max(lag, int(sweeps / room / 2)), int(sweeps / 32)))
+        sweeps /= 1 + 0.5 * (controls is not None) / self._thinning
         self.most = particles.each << int(math.log2(max(min(sweeps / self._thinning, room), 1)))
 
     def block(

@@ -85,20 +85,25 @@ def _squares(
     log_weight: Vertex, over: int
 ) -> tuple[list[tuple[Vertex, dict[Vertex, Vertex]]], int]:
     """The log weight as minus half the sum of weights times squared sums; and the draws that bar that."""
-    squares, tangled = [], 0
+    squares, tangled, multiplied = [], 0, 0
     for term, coefficient in linear_form(log_weight, over).items():
         factors = factors_of(term)
         moving = [factor for factor in factors if factor.sources & over]
         squared = [f for f in moving if f.op == "pow" and f.args[1] is _TWO]
         if len(moving) > 1 or moving != squared:
-            tangled |= (
-                bits_of(f for f in moving if f not in squared[:1]) & over or term.sources & over
-            )
+            tangled |= bits_of(f for f in moving if f not in squared[:1]) or term.sources
         elif moving:
             form = linear_form(moving[0].args[0], over)
-            tangled |= bits_of(part for part in form if not is_standard_normal(part)) & over
-            fixed = (factor for factor in factors if factor is not moving[0])
-            weight = build.scale(-2, mul(coefficient, *fixed))
-            tangled |= term.sources & over if weight.high < 0 else 0
+            for part in (part for part in form if part is not ONE and not is_standard_normal(part)):
+                each = [factor for factor in factors_of(part) if factor.sources & over]
+                tangled |= bits_of(factor for factor in each if not _is_normal_sum(factor, over))
+                multiplied |= bits_of(each[1:])
+            weight = build.scale(-2, mul(coefficient, *(f for f in factors if f is not moving[0])))
+            tangled |= term.sources if weight.high < 0 else 0
             squares.append((weight, form))
-    return squares, tangled
+    # Of two sums that are multiplied, one is given up only if nothing else has freed the other.
+    return squares, tangled & over or multiplied & over
+
+
+def _is_normal_sum(vertex: Vertex, over: int) -> bool:
+    return all(part is ONE or is_standard_normal(part) for part in linear_form(vertex, over))

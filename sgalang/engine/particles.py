@@ -56,7 +56,7 @@ class Particles:
         )
         self._rest = WorldFunction([rest], seed, names)
         outside = [solved.other, *(chance for chance in solved.counts if chance not in whole)]
-        self.has_controls = bool(chances) and not bits_of(outside) & bits_of(shares)
+        self._has_controls = bool(chances) and not bits_of(outside) & bits_of(shares)
         by_gibbs = self._gibbs.moved_sources if self._gibbs else 0
         self.scalars = [u for u in self.leaves if u.op == "source" and not u.sources & by_gibbs]
 
@@ -84,7 +84,7 @@ class Particles:
         return np.concatenate([self.scores(), self._log_chances(self.worlds)])
 
     def controls(self) -> Array | None:
-        if not (self._gibbs and self.has_controls):
+        if not (self._gibbs and self._has_controls):
             return None
         return self._gibbs.controls(self.worlds, self._circuit_values(self.worlds), self._counts)
 

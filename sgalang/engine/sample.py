@@ -48,7 +48,8 @@ class Sample:
         anchor = float(values[np.argmax(self.weights)])  # so that a constant comes out exactly
         values = values - anchor
         if self.controls is not None:
-            values = values - self._slopes(values) @ self.controls
+            slopes = self._inverse_spread @ (self.controls @ (values - values.mean()))
+            values = values - slopes @ self.controls
         mean = dot(self.weights, values)
         if self.listed:
             return anchor + mean, 0.0
@@ -74,13 +75,11 @@ class Sample:
         return weighted_quantiles(self.values[row], self.weights, levels)
 
     @cached_property
-    def _projection(self) -> Array:
+    def _inverse_spread(self) -> Array:
         assert self.controls is not None
-        centred = self.controls - self.controls.mean(axis=1, keepdims=True)
-        return np.linalg.pinv(centred @ centred.T, rcond=1e-10, hermitian=True) @ centred
-
-    def _slopes(self, values: Array) -> Array:
-        return self._projection @ values
+        means = self.controls.mean(axis=1)
+        spread = self.controls @ self.controls.T - self.size * np.outer(means, means)
+        return np.linalg.pinv(spread, rcond=1e-10, hermitian=True)
 
 
 def dot(one: Array, other: Array) -> float:
@@ -117,7 +116,8 @@ def efficiency(log_weights: Array) -> float:
 
 def resampled(weights: Array, count: int, rng: np.random.Generator) -> Any:
     """Indices in proportion to the weights, by systematic resampling, in random order."""
-    passed = np.cumsum(weights)
-    return rng.permutation(
-        np.searchsorted(passed, (np.arange(count) + rng.random()) * (passed[-1] / count))
-    )
+    # Shuffled first: even steps through Sobol points in their own order would keep to one stratum.
+    order = rng.permutation(len(weights))
+    passed = np.cumsum(weights[order])
+    steps = (np.arange(count) + 1 - rng.random()) * (passed[-1] / count) * (1 - 1e-15)
+    return rng.permutation(order[np.searchsorted(passed, steps)])

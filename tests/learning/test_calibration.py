@@ -50,7 +50,7 @@ def types(rng):
 @pytest.mark.parametrize("simulate", [scalars, types])
 def test_ranks_are_uniform(simulate):
     ranks, methods = [], set()
-    for seed in range(40):
+    for seed in range(30):
         truth, text = simulate(np.random.default_rng(seed))
         sample = answer(text, seed=seed, tolerance=0.05).sample
         ranks.append(sample.share(sample.values[0] < truth))

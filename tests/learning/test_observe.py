@@ -70,7 +70,8 @@ def test_two_modes_keep_their_weights():
 def test_a_curved_ridge():
     grid = np.linspace(-6, 6, 4001)  # log(a), where log(a) + log(b) is all but known
     found = answer(
-        "param a ~ lognormal(0, 1)\nparam b ~ gamma(2, 1)\nobserve o = 3 ~ lognormal(log(a * b), 0.001)\nquery q = log(a)"
+        "param a ~ lognormal(0, 1)\nparam b ~ gamma(2, 1)\nobserve o = 3 ~ lognormal(log(a * b), 0.001)\nquery q = log(a)",
+        tolerance=0.01,
     )
     other = math.log(3) - grid
     assert_matches(found, on_grid(grid, stats.norm.logpdf(grid) + 2 * other - np.exp(other)))

@@ -1,0 +1,38 @@
+import pytest
+
+import sgalang
+
+EFFECT = "node X ~ bernoulli(0.5)\nnode Y = X\nquery q in base = ate(X, Y)\n"
+
+
+@pytest.mark.parametrize(
+    ("more", "words"),
+    [
+        ("param spare = 1", "nothing uses `spare`"),
+        ("def f(x) = x", "nothing uses `f`"),
+        ("node W = Y", "nothing uses `W`"),
+        ("assume a support 0.5\nevidence e on a { ratio: 2 }", "no query depends on `a`"),
+        (
+            "node W = Y\nquery w = E(W[Y=1])\nedge Y -> W support 0.5\nrequire (Y -> W)\nassume a support 0.2",
+            "depends on `a`",
+        ),
+        ("population elsewhere { node Y = 2*X }", "no query reads the population `elsewhere`"),
+        (
+            'param a = 1 { unit: "USD" }\nparam b = 2 { unit: "EUR" }\nquery r = a - b',
+            "in USD, and `b`, in EUR",
+        ),
+    ],
+)
+def test_what_a_reviewer_would_raise(more, words):
+    [found] = sgalang.loads(EFFECT + more).warnings
+    assert words in found.message and found.severity == "warning"
+
+
+def test_a_misspelt_override_is_caught():
+    model = sgalang.loads("param reach = 1\npopulation p { param raech = 2 }\nquery q in p = reach")
+    assert [each.message for each in model.warnings] == ["nothing uses `raech`"]
+
+
+def test_an_assumption_that_bears_on_a_query_through_evidence_is_not_idle():
+    text = "assume a support 0.5\nassume sound support 0.5\nevidence e on a { ratio: 3; reliability: sound }\nquery q = a"
+    assert not sgalang.loads(text).warnings
