@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from sgalang.engine.posterior import Posterior
-from sgalang.model import Input
+from sgalang.model import Input, Model
 from sgalang.symbolic import build
 from sgalang.symbolic.dirichlet import share
 from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, reachable
+from sgalang.syntax import ast
 
 _MOST_SHARES = 8  # that stand for one `shares` input
 
@@ -22,6 +24,7 @@ class Bundle:
     bits: int
     members: tuple[Input, ...]
     dependent: bool  # on each other, or on inputs that are not listed
+    weighted: bool  # by something known that has no exact form
     support: float | None  # of an assumption that is a bundle by itself, with one plain draw
 
 
@@ -62,6 +65,7 @@ class Dependence:
                 bits,
                 tuple(each for each in members if each.name in names),
                 len(members) > 1,
+                bool(bits & self._weighted),
                 self._plain_support(bits, members),
             )
             for bits, members in self._groups
@@ -85,6 +89,15 @@ class Dependence:
         return float(draw.args[1].data) if plain and draw.args[0].op == "source" else None
 
 
+def of_interest(model: Model, queries: Sequence[str]) -> Sequence[str]:
+    """Without those that only serve to take in a published figure."""
+    parts = (
+        p for each in model.observations.values() for p in ast.walk(each.declaration.likelihood)
+    )
+    observed = {part.id for part in parts if isinstance(part, ast.Name)}
+    return [name for name in queries if name not in observed] or queries
+
+
 def is_vector(known: Input) -> bool:
     """Whether one number cannot stand for it."""
     options = known.value.args[1:] if known.source is None else [known.source]
@@ -104,16 +117,21 @@ def _with_supports_averaged(posterior: Posterior) -> Posterior:
     for interval in model.intervals.values():
         owner, bit = model.inputs.get(interval.of), interval.source.sources
         support = owner.support if owner and readers[owner.source] == 1 else None
-        if support and support.sources & bit & ~fitted and _is_linear(support, bit):
+        if support and support.sources & bit & ~fitted and is_linear(support, partial(_reads, bit)):
             midpoints[interval.source] = build.const(0.5)
     return posterior.holding(midpoints) if midpoints else posterior
 
 
-def _is_linear(value: Vertex, bit: int) -> bool:
-    for vertex in reachable([value], lambda vertex: vertex.sources & bit):
-        moving = [bool(arg.sources & bit) for arg in vertex.args]
+def _reads(bits: int, vertex: Vertex) -> int:
+    return vertex.sources & bits
+
+
+def is_linear(value: Vertex, moves: Callable[[Vertex], object], stop: str = "source") -> bool:
+    """In the vertices that `moves` accepts, down to those whose operation is `stop`."""
+    for vertex in reachable([value], lambda vertex: moves(vertex) and vertex.op != stop):
+        moving = [bool(moves(arg)) for arg in vertex.args]
         chooses = vertex.op in ("select", "lookup") and not moving[0]
         scales = vertex.op == "mul" and sum(moving) == 1
-        if any(moving) and not (chooses or scales or vertex.op in ("add", "check")):
+        if any(moving) and not (chooses or scales or vertex.op in ("add", "check", stop)):
             return False
     return True

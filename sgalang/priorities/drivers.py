@@ -8,21 +8,20 @@ from collections.abc import Mapping, Sequence
 from sgalang.analysis.estimate import Estimate, estimate
 from sgalang.analysis.queries import Answer, subject_of
 from sgalang.engine.posterior import Posterior
-from sgalang.engine.sampling import work_allowed
+from sgalang.engine.sampling import power_of_two_below, work_allowed
 from sgalang.model import Input, Query
-from sgalang.priorities.dependence import Bundle, Dependence, is_vector
+from sgalang.priorities.closed_forms import integrated_indices, put_exact_means
+from sgalang.priorities.dependence import Bundle, Dependence, is_linear, is_vector
 from sgalang.priorities.indices import Figure, Indices, listed_indices, states_of
 from sgalang.priorities.results import Driver, Group, Uncertainty
 from sgalang.priorities.sampled_indices import Effort, least_cost, sampled_indices
 from sgalang.priorities.scales import Scale, scale_for
 from sgalang.priorities.swaps import Swaps
 from sgalang.settings import Settings
-from sgalang.symbolic import build
-from sgalang.symbolic.linear import size
 from sgalang.symbolic.network import discrete_bits
 from sgalang.symbolic.vertex import Vertex, bits_of
 
-_MOST_EXACT = 20_000  # vertices to integrate over, for all the assumptions of one query
+_ROUGH = 0.03
 _ABOUT = {
     "case": "these are shares of the doubt about the case's probability, not about its outcome",
     "distribution": "these are shares of the doubt about the outcome's mean",
@@ -44,17 +43,17 @@ def explain(dependence: Dependence, posterior: Posterior, query: Query, answer: 
     if not bundles or not scale.variance > 0:
         answer.drivers = {}
         return
-    indices = _listed(dependence, value, restated, bundles) or _sampled(
-        dependence, value, bundles, found, scale, bool(site)
-    )
+    integrable = found.error == 0 and not restated.sampled and not site
+    indices = _listed(dependence, value, restated, bundles)
+    if not indices and integrable and scale.name == "value" and not scale.doubt:
+        indices = integrated_indices(dependence, restated, bundles, scale)
+    indices = indices or _sampled(dependence, value, bundles, found, scale, bool(site))
     if indices is None:
         note = "the drivers would take too long to find; a smaller --tolerance allows more work"
         answer.uncertainty = Uncertainty(method="none", note=note)
         return
-    if indices.method == "sampling" and found.error == 0 and not site:
-        _make_exact(
-            indices, dependence.posterior, value, bundles, size(restated), found.mean, scale
-        )
+    if integrable and indices.method == "sampling":
+        put_exact_means(indices, dependence, restated, bundles, scale)
     answer.drivers = _drivers(indices, shown, found.mean, restated)
     answer.uncertainty = _uncertainty(indices, scale, answer.kind)
 
@@ -95,11 +94,19 @@ def _sampled(
     signals = {each.name: dependence.signals(each, [value]) for each in members}
     units = min(found.units, 256) if found.sample and found.sample.listed else found.units
     swaps = Swaps(dependence.posterior, value, bundles, signals, units)
-    settings = dependence.posterior.settings
+    settings, [restated] = dependence.posterior.settings, dependence.restated([value])
+    effort = _effort(settings, of_site)
+    # More worlds with fewer units tell more, where the units' noise can be taken out again.
+    fewer = max(power_of_two_below(units * effort.most / 16 / least_cost(swaps, bundles)), 16)
+    if (
+        fewer < units
+        and scale.name == "value"
+        and is_linear(restated, lambda v: v.sampled, "average")
+    ):
+        swaps = Swaps(dependence.posterior, value, bundles, signals, fewer, thinned=True)
     if least_cost(swaps, bundles) > work_allowed(settings.tolerance):
         return None
     kinds = {each.structural for each in members}
-    effort = _effort(settings, of_site)
     indices = sampled_indices(swaps, bundles, len(kinds) > 1, scale, effort, settings)
     if len(kinds) == 1:
         indices.quantitative = float(False in kinds), 0.0
@@ -110,34 +117,10 @@ def _effort(settings: Settings, of_site: bool) -> Effort:
     """A site gets less, however few they are, so that adding one does not move the rest."""
     tolerance, work = settings.tolerance, work_allowed(settings.tolerance)
     if of_site:
-        return Effort(10 * tolerance, work / 400, 10 * tolerance, 0)
-    return Effort(2.5 * tolerance, work / 8, tolerance, work / 160 * min(0.002 / tolerance, 1))
-
-
-def _make_exact(
-    indices: Indices,
-    posterior: Posterior,
-    value: Vertex,
-    bundles: Sequence[Bundle],
-    vertices: int,
-    mean: float,
-    scale: Scale,
-) -> None:
-    """Put in closed forms for the mean under each assumption and choice, where there are any."""
-    structural = [each for bundle in bundles for each in bundle.members if each.structural]
-    for each in structural if vertices * len(structural) <= _MOST_EXACT else ():
-        states = [build.compare("==", each.value, build.const(at)) for at in states_of(each)]
-        chances = [posterior.exact_mean(state) for state in states]
-        parts = [posterior.exact_mean(value, state) for state in states]
-        pairs = [
-            (c, p) for c, p in zip(chances, parts, strict=True) if c is not None and p is not None
-        ]
-        if len(pairs) < len(states):
-            return
-        indices.means[each.name] = [(p / c if c else math.nan, 0.0) for c, p in pairs]
-        if scale.name == "value":
-            first = sum(c * (p / c - mean) ** 2 for c, p in pairs if c) / scale.variance
-            indices.firsts[each.name] = first, first * scale.doubt
+        return Effort(15 * tolerance, work / 400, 15 * tolerance, 0, pilot=512)
+    return Effort(
+        2.5 * tolerance, work / 8, tolerance, work / 160 * min(0.002 / tolerance, 1), pilot=128
+    )
 
 
 def _drivers(
@@ -184,6 +167,8 @@ def _uncertainty(indices: Indices, scale: Scale, kind: str) -> Uncertainty:
         notes.append(
             f"the tails are too heavy for variances, so shares are on the {scale.name} scale"
         )
+    if (error := max(e for _, e in (*indices.totals.values(), *indices.firsts.values()))) > _ROUGH:
+        notes.append(f"shares are rough, with standard errors of up to {100 * error:.0f} points")
     if indices.quantitative:
         found.quantitative, found.error = _share(indices.quantitative[0]), indices.quantitative[1]
         found.structural = 1 - found.quantitative

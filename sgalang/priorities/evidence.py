@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import permutations
 
 from sgalang.analysis.marginals import Support, means
+from sgalang.compare.split import split
 from sgalang.engine.posterior import Posterior
 from sgalang.model import Factor, Input
+from sgalang.priorities.indices import Figure
 from sgalang.priorities.results import EvidenceTrail, Step
-from sgalang.symbolic.vertex import Vertex, independent_groups
+from sgalang.symbolic.vertex import independent_groups
 from sgalang.syntax import ast
 
 _MOST_SHUFFLED = 5  # things known, for all their orders to be tried
@@ -58,35 +59,33 @@ def _trail(
     apart: Sequence[Factor],
 ) -> EvidenceTrail:
     """Factors that are not told `apart` make one last step, so that no data are fitted again."""
-    every, rest = frozenset(range(len(apart))), [f for f in factors if f not in apart]
-    whole = not rest and not posterior.held
-    known = {frozenset[int](): (support.stated, 0.0)}
+    reports, rest = {f.name: f for f in apart}, [f for f in factors if f not in apart]
+    every, whole = frozenset(reports), not rest and not posterior.held
+    known = {frozenset[str](): (support.stated, 0.0)}
     known |= {every: (support.support, support.error)} if whole else {}
 
-    def given(chosen: Iterable[int]) -> float:
-        key = frozenset(chosen)
-        if key not in known:
-            known[key] = _support(posterior, [apart[at] for at in sorted(key)], assumption.value)
-        return known[key][0]
+    def measure(names: frozenset[str]) -> list[Figure]:
+        if names not in known:
+            kept = tuple(factor for factor in apart if factor.name in names)
+            [known[names]] = means(replace(posterior, factors=kept, held=()), [assumption.value])
+        return [known[names]]
 
-    forward = tuple(range(len(apart)))
-    orders = (
-        list(permutations(forward)) if len(apart) <= _MOST_SHUFFLED else [forward, forward[::-1]]
-    )
-    parts = dict.fromkeys(forward, 0.0)
-    for order in orders:
-        for place, at in enumerate(order):
-            parts[at] += (given(order[: place + 1]) - given(order[:place])) / len(orders)
+    def given(names: Iterable[str]) -> float:
+        return measure(frozenset(names))[0][0]
+
+    ends = [("support", measure(frozenset())[0], measure(every)[0])]
+    found = split(reports, measure, ends, 2**_MOST_SHUFFLED)[0].parts if reports else []
+    parts = {part.name: part.amount for part in found}
     steps = [
         Step(
-            f.name,
+            name,
             f.kind,
-            parts[at],
-            given([at]),
-            given(every - {at}) if whole else None,
+            parts.get(name, 0.0),
+            given([name]),
+            given(every - {name}) if whole else None,
             _is_on(f, assumption),
         )
-        for at, f in enumerate(apart)
+        for name, f in reports.items()
     ]
     if not whole:
         names = [factor.name for factor in rest] or ["--fix"]
@@ -94,9 +93,5 @@ def _trail(
         kind = rest[0].kind if rest else "fix"
         steps.append(Step(name, kind, support.support - given(every), None, given(every), False))
     steps = [step for step in steps if step.direct or abs(step.part) > 1e-12]
-    error = max(support.error, *(error for _, error in known.values()))
+    error = max(support.error, *(error for _, error in known.values()), *(p.error for p in found))
     return EvidenceTrail(support.stated, support.support, steps, error)
-
-
-def _support(posterior: Posterior, factors: Sequence[Factor], value: Vertex) -> tuple[float, float]:
-    return means(replace(posterior, factors=tuple(factors), held=()), [value])[0]

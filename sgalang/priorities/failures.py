@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import combinations
 
 from sgalang.priorities.outlook import Outlook
@@ -20,14 +21,14 @@ def smallest_failures(outlook: Outlook) -> tuple[list[Failure], int]:
     """The sets, and the size up to which none was missed. The other assumptions stay uncertain."""
     tried: dict[frozenset[str], Standing | None] = {}
 
-    def standing(failing: Iterable[str]) -> Standing | None:
+    def standing(failing: Iterable[str], insist: bool = False) -> Standing | None:
         key = frozenset(failing)
-        if key not in tried:
-            tried[key] = outlook.standing(dict.fromkeys(sorted(key), False))
+        if key not in tried or (insist and tried[key] is None):
+            tried[key] = outlook.standing(dict.fromkeys(sorted(key), False), insist)
         return tried[key]
 
-    def overturns(failing: Iterable[str]) -> bool:
-        return bool((found := standing(failing)) and found.overturned)
+    def overturns(failing: Iterable[str], insist: bool = False) -> bool:
+        return bool((found := standing(failing, insist)) and found.overturned)
 
     names, complete = outlook.assumptions, 0
     fatal: list[tuple[str, ...]] = []
@@ -41,11 +42,11 @@ def smallest_failures(outlook: Outlook) -> tuple[list[Failure], int]:
             if not any(set(each) <= set(failing) for each in fatal) and overturns(failing):
                 fatal.append(failing)
         else:
-            complete = count
+            complete = complete if outlook.gave_up else count
     if not fatal and complete < len(names):
         leads = {name: found.lead for name in names if (found := standing([name]))}
         worst_first = sorted(leads, key=lambda name: leads[name])
-        fatal = _gathered(worst_first, overturns)
+        fatal = _gathered(worst_first, partial(overturns, insist=True))
     failures = []
     for failing in fatal:
         found = standing(failing)

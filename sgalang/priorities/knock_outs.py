@@ -9,6 +9,7 @@ from sgalang.analysis.marginals import Support
 from sgalang.diagnostics import SgaError
 from sgalang.engine.posterior import Posterior
 from sgalang.model import Population
+from sgalang.priorities.dependence import of_interest
 from sgalang.priorities.results import KnockOut, Stressed
 from sgalang.priorities.scenarios import Scenarios
 from sgalang.priorities.verdicts import Allowance, Target, compile_cost
@@ -72,7 +73,8 @@ def _certainties(
         if support.taken_as_certain or support.stated == 1:
             yield name, model.populations[known.population], partial(scenarios.denying, known)
     # An arrow is cut only where a question is asked: that it held in a trial is not in doubt.
-    asked = [q.population for q in model.queries.values() if q.declaration.population] or ["base"]
+    placed = [name for name, query in model.queries.items() if query.declaration.population]
+    asked = [model.queries[name].population for name in of_interest(model, placed)] or ["base"]
     blocks = {
         model.populations[name].site_of or name: model.populations[name] for name in reversed(asked)
     }

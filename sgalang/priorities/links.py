@@ -44,9 +44,7 @@ def weakest_link(posterior: Posterior, claim: Vertex) -> WeakestLink | None:
 def _is_nil(posterior: Posterior, claim: Vertex, assumption: Input) -> bool:
     """Whether the claim has no chance where the assumption fails, though that has some."""
     fails = build.negation(assumption.value)
-    if (both := posterior.exact_mean(claim, fails)) is None:
-        return False
-    return both <= 1e-12 * posterior.mean(claim) and posterior.mean(fails) > 0
+    return posterior.exact_mean(claim, fails) == 0 and posterior.mean(fails) > 0
 
 
 def _zero_without(claim: Vertex, marks: Mapping[Vertex, int]) -> int:

@@ -24,7 +24,7 @@ class Outlook:
     """One sample serves all the cases that it has worlds enough for; the rest get their own."""
 
     def __init__(self, dependence: Dependence, target: Target, allowance: Allowance) -> None:
-        self.target, self.allowance = target, allowance
+        self.target, self.allowance, self.gave_up = target, allowance, False
         self.posterior = posterior = dependence.posterior
         self._values = values = target.values(posterior.model)
         bundles = dependence.bundles(values, dependence.shown(values, target.site))
@@ -59,14 +59,16 @@ class Outlook:
         except SgaError:
             return None
 
-    def standing(self, known: Known) -> Standing | None:
-        """Nothing if that is impossible. The allowance is charged, but the caller must heed it."""
+    def standing(self, known: Known, insist: bool = False) -> Standing | None:
+        """Nothing if that is impossible. Unless one insists, it may be given up as too costly."""
         shared = self._shared(known)
         self.allowance.take(3e5 + 10 * self.sample.size * len(self._values))
         found = self.target.among(shared) if shared else None
         if self.sample.listed or (found and (abs(found.lead) > 4 * found.error or not found.error)):
             return found
-        self.allowance.take()
+        if not self.allowance.take() and not insist:
+            self.gave_up |= found is None
+            return found
         given = self._given(known)
         try:
             return self.target.judged(given) if given.is_possible() else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 
+from sgalang.priorities.dependence import of_interest
 from sgalang.priorities.drivers import ranks_with_ties
 from sgalang.priorities.indices import Figure
 from sgalang.priorities.results import Priority
@@ -39,10 +40,7 @@ def priorities_of(result: Result) -> list[Priority]:
 def _shares(result: Result) -> dict[str, tuple[Figure, str]]:
     """Each input's largest share of a query; of a query for each site, its mean over the sites."""
     model = result.posterior.model
-    # A query that only serves to take in a published figure is not what the author wants to know.
-    observed = {p for each in model.observations.values() for p in each.likelihood.parameters}
-    asked = [name for name, answer in result.queries.items() if answer.drivers]
-    asked = [name for name in asked if model.queries[name].value not in observed] or asked
+    asked = of_interest(model, [name for name, answer in result.queries.items() if answer.drivers])
     declared = {name: model.queries[name].declaration.name.id for name in asked}
     sites = Counter(declared.values())
     sums: dict[tuple[str, str], Figure] = defaultdict(lambda: (0.0, 0.0))
@@ -57,7 +55,7 @@ def _shares(result: Result) -> dict[str, tuple[Figure, str]]:
     return {
         name: (sums[name, query], query)
         for name, query in ordered
-        if sums[name, query][0] > max(2 * sums[name, query][1], _LEAST_SHARE)
+        if sums[name, query][0] > max(3 * sums[name, query][1], _LEAST_SHARE)
     }
 
 
@@ -68,7 +66,7 @@ def _worths(result: Result) -> dict[str, tuple[Figure, str]]:
     for title, decision in result.decisions.items():
         whole = 1.0 if alike else decision.evpi or 1.0
         for name, worth in decision.evppi.items():
-            if worth > 2 * decision.evppi_error[name]:
+            if worth > 3 * decision.evppi_error[name]:
                 found.append(((worth / whole, decision.evppi_error[name] / whole), title, name))
     return {name: (worth, title) for worth, title, name in sorted(found)}
 

@@ -21,7 +21,6 @@ from sgalang.priorities.swaps import Swapped, Swaps
 from sgalang.settings import Settings
 
 _REPLICATES = 8
-_PILOT = 128  # worlds in each
 _FIT_COST = 150.0  # for each world and input
 
 
@@ -33,6 +32,7 @@ class Effort:
     most: float
     fine: float
     spare: float
+    pilot: int  # worlds in each replicate at first
 
 
 def least_cost(swaps: Swaps, bundles: Sequence[Bundle]) -> float:
@@ -52,7 +52,7 @@ def sampled_indices(
     active: list[Bundle | None] = [*bundles, *[None] * split]
     blocks: list[list[Swapped]] = [[] for _ in range(_REPLICATES)]
     affordable = power_of_two_below(effort.most / 2 / _REPLICATES / _cost(swaps, active))
-    count, done, spent = min(max(min(_PILOT, affordable), swaps.fewest), swaps.most), 0, 0.0
+    count, done, spent = min(max(min(effort.pilot, affordable), swaps.fewest), swaps.most), 0, 0.0
     while active:
         swaps.prepare(count)
         size = min(done or count, swaps.job.block_size)
@@ -94,7 +94,8 @@ class _Reading:
         self._raw = self._joined(lambda block: block.values)
         self._values = values = self._standard(self._raw)
         # The answer has found these two moments far better than this sample can.
-        controls = np.array([values, values**2 - 1])
+        self._noise = self._joined(lambda block: block.noise)
+        controls = np.array([values, values**2 - self._noise**2 / scale.variance - 1])
         weights = np.full(len(values), 1 / len(values))
         self.sample = Sample(values[None], weights, _REPLICATES, "", controls=controls)
         self._unpooled = replace(self.sample, replicates=len(values))
@@ -124,6 +125,7 @@ class _Reading:
                 )
                 found.means[member.name] = [self.sample.mean_of(each) for each in states]
                 gap, error = self.sample.mean_of(np.subtract(*map(self._standard, states)))
+                error = math.hypot(error, math.sqrt(self._scale.kurtosis) / self.sample.size)
                 weight = bundle.support * (1 - bundle.support)
                 first, error = weight * gap**2, weight * error * (2 * abs(gap) + error)
             else:
@@ -162,7 +164,9 @@ class _Reading:
                 if not bundle or bundle.support is None
                 else bundle.support * (1 - bundle.support)
             )
-            terms = weight * np.square(self._values - self._standard(variant))
+            noise = self._noise - self._joined(lambda block: block.variant_noise[bundle])
+            squares = np.square(self._values - self._standard(variant))
+            terms = weight * (squares - noise**2 / self._scale.variance)
             lost = ~np.isfinite(variant)
             terms[lost] = 1.0 if lost.all() else terms[~lost].mean()
             total, error = self.sample.mean_of(terms)

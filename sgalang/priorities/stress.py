@@ -46,7 +46,11 @@ def stress(model: Model, settings: Settings) -> Stress:
         outlook = Outlook(
             dependence if subject is posterior else Dependence(subject), target, allowance
         )
-        switches = [support_switch(outlook, name, supports) for name in outlook.states]
+        switches = []
+        for name in outlook.states:
+            switches.append(support_switch(outlook, name, supports))
+            if switches[-1] is None and allowance.left <= 0:
+                found.skipped[f"{name} for {target.name}"] = TOO_LONG
         own.failures, own.failures_up_to = smallest_failures(outlook)
         allowance = Allowance(subject, target, 1 / len(targets))
         for each in _parameters(outlook, settings.fix):

@@ -87,9 +87,11 @@ def _failures(subject: Stressed) -> list[str]:
         ]
         for each in subject.failures
     ]
-    tried = wrapped(f"every set of up to {subject.failures_up_to} was tried", 4)
+    tried = wrapped(f"all sets of {subject.failures_up_to} or fewer were tried", 4)
     title = "Failures that overturn it" + ": none found" * (not rows)
-    return _section(title, rows) + tried if subject.failures_up_to else []
+    if not subject.failures_up_to:
+        return _section(title, rows) if rows else []
+    return _section(title, rows) + tried
 
 
 def _knock_outs(subject: Stressed) -> list[str]:

@@ -17,7 +17,7 @@ from sgalang.engine.posterior import Posterior
 from sgalang.engine.sample import normalised, resampled
 from sgalang.engine.sampling import power_of_two_below
 from sgalang.engine.sobol import Sobol, generator
-from sgalang.engine.tape import Array
+from sgalang.engine.tape import Array, Bindings
 from sgalang.engine.units import UnitDraw
 from sgalang.priorities.dependence import Bundle
 from sgalang.priorities.signals import cells_of
@@ -32,6 +32,8 @@ class Swapped:
     donors: Array  # the value in the world that gave the draws
     signals: Array
     variants: dict[Bundle | None, Array]  # None redraws all but the model; NaN where it could not
+    noise: Array  # with few units: half the gap between their halves' values
+    variant_noise: dict[Bundle | None, Array]
 
 
 class Swaps:
@@ -44,7 +46,10 @@ class Swaps:
         bundles: Sequence[Bundle],
         signals: Mapping[str, Sequence[Vertex]],
         units: int,
+        thinned: bool = False,
     ) -> None:
+        """`thinned` units are too few for their noise to be ignored, so it is measured."""
+        self._thinned = thinned
         every = [vertex for each in signals.values() for vertex in each]
         places = iter(range(len(every)))
         self.rows = {name: [next(places) for _ in each] for name, each in signals.items()}
@@ -82,12 +87,15 @@ class Swaps:
         draw = UnitDraw(replicate, start // count, self._units, min(count, 64))
         worlds = self._worlds(replicate, start, count, draw, rng)
         signals = self._signals(worlds, count, draw).full
-        values = self._value(worlds, count, draw).full[0]
+        values, noise = self._evaluated(worlds, count, draw)
         shuffle, own = rng.random(count), np.arange(count)
         donors = _partners(np.zeros(count, dtype=np.intp), shuffle)
-        alike = {b: self._alike(b, signals, shuffle) for b in self._bundles if None in wanted}
+        alike = {
+            b: self._alike(b, signals, shuffle, donors) for b in self._bundles if None in wanted
+        }
         fresh = self._sobol and self._sobol.points(replicate, start, count)[-1]
         variants: dict[Bundle | None, Array] = {}
+        noises: dict[Bundle | None, Array] = {}
         step = max(1, self.job.block_size // count)
         for first in range(0, len(wanted), step):
             part = {bundle: at for at, bundle in enumerate(wanted[first : first + step])}
@@ -106,11 +114,19 @@ class Swaps:
                     )
                 elif bundle in part and bundle.bits == leaf.sources and fresh is not None:
                     stacked[leaf].reshape(-1, count)[part[bundle]] = fresh
-            rows = self._value(stacked, len(same), draw).full[0].reshape(-1, count)
-            variants |= zip(part, rows, strict=True)
+            for into, rows in zip(
+                (variants, noises), self._evaluated(stacked, len(same), draw), strict=True
+            ):
+                into.update(zip(part, rows.reshape(-1, count), strict=True))
         for partners in alike.values():
             variants[None][partners < 0] = np.nan
-        return Swapped(values, values[donors], signals, variants)
+        return Swapped(values, values[donors], signals, variants, noise, noises)
+
+    def _evaluated(self, worlds: Bindings, count: int, draw: UnitDraw) -> tuple[Array, Array]:
+        found = self._value(worlds, count, draw)
+        if not self._thinned or found.halves is None:
+            return found.full[0], np.broadcast_to(0.0, count)
+        return found.full[0], (found.halves[0, 0] - found.halves[0, 1]) / 2
 
     def _worlds(
         self, replicate: int, start: int, count: int, draw: UnitDraw, rng: np.random.Generator
@@ -122,12 +138,12 @@ class Swaps:
         picked = resampled(normalised(logs), count, rng)
         return {leaf: values[picked] for leaf, values in worlds.leaves.items()}
 
-    def _alike(self, bundle: Bundle, signals: Array, shuffle: Array) -> Any:
+    def _alike(self, bundle: Bundle, signals: Array, shuffle: Array, anyone: Any) -> Any:
         """For each world, another with the same assumptions and choices in this bundle."""
         rows = [signals[self.rows[each.name][0]] for each in bundle.members if each.structural]
         if rows and len(rows) == len(bundle.members):
             return np.arange(len(shuffle))
-        return _partners(cells_of(rows, len(shuffle)), shuffle)
+        return _partners(cells_of(rows, len(shuffle)), shuffle) if rows else anyone
 
     def _cost(self, function: WorldFunction) -> float:
         return function.world_cost + self._units * function.unit_cost

@@ -42,15 +42,15 @@ def support_switch(outlook: Outlook, name: str, supports: Mapping[str, Support])
         error = math.hypot((1 - support) * ends[0].error, support * ends[1].error)
         return found and replace(found, error=error)
 
-    now = (
-        stated.support
-        if stated and not outlook.posterior.model.threshold
-        else outlook.support(name)
-    )
     kind = "assumption" if stated else "choice"
+    if any(each.taken_as_certain for each in supports.values()):  # they are as before the threshold
+        stated = None
+    now = stated.support if stated else outlook.support(name)
     changing = any(end and end.changed for end in ends) or target.worst
     found = _nearest(name, kind, now, [0, now, 1] if changing else [0, 1], judge, 1e-10)
-    if stated and found.at is not None and abs(stated.support - stated.stated) > 1e-9:
+    written = outlook.posterior.model.inputs[name].support if stated else None
+    moved = stated and written and written.constant and abs(now - stated.stated) > 1e-9
+    if stated and moved and found.at is not None:
         # Evidence multiplies the odds by the same ratio, whatever was stated.
         above = found.at * stated.stated * (1 - stated.support)
         below = (1 - found.at) * (1 - stated.stated) * stated.support

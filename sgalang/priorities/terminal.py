@@ -158,7 +158,7 @@ def _decision(name: str, decision: DecisionResult) -> list[str]:
     worths = [
         f"{known} {figure(worth, decision.evppi_error[known])}"
         for known, worth in decision.evppi.items()
-        if worth > 2 * decision.evppi_error[known]
+        if worth > 3 * decision.evppi_error[known]
     ]
     if decision.evpi:
         texts.append(

@@ -16,7 +16,7 @@ from sgalang.priorities.valuing import value_of
 from sgalang.symbolic.linear import size
 from sgalang.symbolic.vertex import Vertex
 
-_ROUGHER = 2.5  # times the run's tolerance, for each of the many scenarios
+_ROUGHER = 5  # times the run's tolerance, for each of the many scenarios
 _VERTEX_COST = 6e4  # of building or integrating one
 
 
@@ -103,7 +103,7 @@ class Allowance:
         self.left = 2 * part * work_allowed(posterior.settings.tolerance)
         values = target.values(posterior.model)
         job = posterior.job(values)
-        worlds = (0.5 / rough(posterior).settings.tolerance) ** 2
+        worlds = (1 / rough(posterior).settings.tolerance) ** 2
         self.scenario = 3e6 + _VERTEX_COST * size(*job.outputs)
         self.scenario += worlds * (job.world_cost + 16 * job.function.unit_cost)
         self.scenario += sum(3e8 for fit in job.fits if fit.chains or fit.proposal)
