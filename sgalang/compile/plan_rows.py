@@ -25,19 +25,8 @@ _SIZE = Domain("a whole number from 1 to 1,000,000,000", 1, 1e9, whole=True)
 
 def sizes_of(declaration: ast.Plan, place: Place) -> list[int]:
     entry = declaration.attribute("cases")
-    sizes = []
-    for value in entry.values if entry else ():
-        if value.span.text.startswith("0") and sizes:
-            hint = "a comma between digits separates two sizes: write 1_000 for a thousand"
-            raise error(f"`{value.span.text}` is not a number of cases", value.span, hint)
-        sizes.append(int(expressions.constant(value, place, "a number of cases", _SIZE)))
-    for left, right in itertools.pairwise(entry.values if entry else ()):
-        if right.span.start == left.span.end + 1 and len(left.span.text) < 3 == len(
-            right.span.text
-        ):
-            hint = "write 1_500 for thousands; for two sizes, put a space after the comma"
-            raise error("this comma can be read in two ways", right.span, hint)
-    return sorted(set(sizes))
+    stated = entry.values if entry else ()
+    return sorted({int(expressions.constant(v, place, "a number of cases", _SIZE)) for v in stated})
 
 
 def nodes_named(declaration: ast.Plan, key: str, population: Population) -> list[str]:

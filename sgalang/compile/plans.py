@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from sgalang.compile import attributes, expressions, factors, names
 from sgalang.compile.context import Compilation, Place, asking
 from sgalang.compile.plan_new import NewCases
-from sgalang.compile.plan_probes import Figure, Probe, Way, yes_or_no
+from sgalang.compile.plan_probes import Figure, Looks, Probe, Sight, Way, yes_or_no
 from sgalang.compile.plan_rows import sizes_of
 from sgalang.compile.plan_seen import MOST_WAYS, revisits, seen_ways
 from sgalang.compile.scopes import kind_of
@@ -126,12 +126,15 @@ def _figures(compilation: Compilation, declaration: ast.Plan, stated: ast.Expr) 
 
 
 def _probe_of(name: str, likelihood: Distribution) -> Probe:
-    """Counts of successes are looks, so that their findings can be listed."""
+    """Figures with few values are looks, so that their findings can be listed."""
     match likelihood.family.name, likelihood.parameters:
         case "bernoulli", (chance,):
             return yes_or_no(name, chance, "1", "0")
         case "binomial", (trials, chance) if trials.constant and trials.data:
             return yes_or_no(name, chance, "successes", "failures", int(trials.data))
+        case "discrete", chances:
+            pairs = zip(likelihood.family.parts, chances, strict=True)
+            return Looks(name, 1, tuple(Sight(f"{v:g}", (chance,), (v,)) for v, chance in pairs))
     return Figure.drawn(name, likelihood)
 
 
@@ -186,12 +189,11 @@ def _unit_of_all(declaration: ast.Plan, notes: Notes, parts: list[Plan]) -> str 
 
 
 def _warn_of_units(compilation: Compilation, declaration: ast.Plan, unit: str | None) -> None:
-    for decision in compilation.scopes.base.body:
-        if isinstance(decision, ast.Decision):
-            if units_differ(unit, theirs := attributes.text(decision, "unit")):
-                message = (
-                    f"this plan's cost is in {unit}, but `{decision.name.id}` is in {theirs}, "
-                    "so it has no net value"
-                )
-                hint = f"state the cost in {theirs}, or the options in {unit}"
-                compilation.problems.add(warning(message, declaration.name.span, hint))
+    for decision in (d for d in compilation.scopes.base.body if isinstance(d, ast.Decision)):
+        if units_differ(unit, theirs := attributes.text(decision, "unit")):
+            message = (
+                f"this plan's cost is in {unit}, but `{decision.name.id}` is in {theirs}, "
+                "so it has no net value"
+            )
+            hint = f"state the cost in {theirs}, or the options in {unit}"
+            compilation.problems.add(warning(message, declaration.name.span, hint))

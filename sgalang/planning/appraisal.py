@@ -16,6 +16,7 @@ from sgalang.planning.goal import Goal
 from sgalang.planning.results import Design, Learning, PlanResult, Worth
 from sgalang.planning.sampled import finish, listed_draws
 from sgalang.planning.targets import Choice, Question, Target, borne_on, choice_of, question_of
+from sgalang.planning.weighing import Weighing
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,8 @@ class Appraisal:
 
     def _design(self, plan: Plan, started: _Started, draws: Draws, share: float) -> Design:
         way, tally = started.way, started.tally
-        finished = finish(tally, draws, way.probes, started.left, self._posterior.settings, share)
-        gain, error = finished.information or (None, None)
+        method = finish(tally, draws, way.probes, started.left, self._posterior.settings, share)
+        gain, error = method.information() or (None, None)
         return Design(
             description=way.description,
             cases=way.cases,
@@ -77,7 +78,7 @@ class Appraisal:
             decisions={n: self._worth(n, tally, way.cost, plan) for n in self._decisions},
             information_gain=gain,
             information_gain_error=error,
-            outcomes=finished.findings and tally.outcomes(finished.findings),
+            outcomes=tally.outcomes(method.findings) if isinstance(method, Weighing) else None,
             method="; ".join(tally.methods) or "exact",
             caution=next(filter(None, tally.cautions), None),
         )

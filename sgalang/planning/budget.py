@@ -17,7 +17,7 @@ from sgalang.planning.findings import Tally
 from sgalang.planning.goal import Goal
 from sgalang.planning.results import BudgetResult, PlanResult, Step
 from sgalang.planning.sampled import finish, listed_draws
-from sgalang.planning.selection import Chosen, Selection, cost_of
+from sgalang.planning.selection import MOST_WITH_CARE, Chosen, Selection, cost_of
 from sgalang.planning.targets import borne_on
 from sgalang.priorities.valuing import value_of_knowing_all
 from sgalang.rounding import figure
@@ -68,7 +68,7 @@ class _Spending:
         self._cautions: dict[Chosen, list[str]] = {}
         self._value = cache(self._valued)
         self._selection = selection = Selection(
-            candidates, result.budget, result.in_money, lambda chosen: self._value(chosen, False)
+            candidates, result.budget, result.in_money, self._value
         )
         sets = selection.sets if selection.exhaustive else [frozenset(candidates)]
         designs = [[p for each in candidates if each in s for p in each.probes] for s in sets]
@@ -85,8 +85,7 @@ class _Spending:
         done: Chosen = frozenset()
         for each in selection.in_order(best):
             done |= {each}
-            # The search favours sets that luck flatters, so the chosen are valued again, with care.
-            value, result.error = self._value(done, len(best) <= 8 or done == best)
+            value, result.error = self._value(done, len(best) <= MOST_WITH_CARE or done == best)
             adds, result.value = max(value - result.value, 0), max(value, result.value)
             step = each.name, each.kind, each.description, each.cost, adds, result.value
             result.steps.append(Step(*step, result.error))

@@ -41,8 +41,8 @@ def candidates_of(model: Model, plans: Mapping[str, PlanResult]) -> Iterator[Can
     for name, matter in sorted(model.inputs.items()):
         if matter.notes.cost is not None and matter.uncertain and matter.kind != "shares":
             description = f"settle {matter.notes.label or name}"
-            probes, claims = (_settling(matter),), frozenset([matter.value])
-            yield Candidate(name, "matter", description, matter.notes.cost, None, probes, claims)
+            probes, itself = (_settling(matter),), frozenset([matter.value])
+            yield Candidate(name, "matter", description, matter.notes.cost, None, probes, itself)
 
 
 def _settling(matter: Input) -> Probe:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from sgalang.analysis.tails import has_heavy_tails
 from sgalang.compile.plan_probes import Figure, Looks, Probe, Sight
 from sgalang.engine.posterior import Posterior
 from sgalang.engine.sample import Sample
@@ -25,25 +27,25 @@ _NO_SUCH_CASE = Sight("no such case exists", (), (-1.0,))
 class Draws:
     sample: Sample
     rows: Mapping[Vertex, int]
+    heavy: frozenset[Vertex]  # the values whose tails are too heavy for this sample
+    _thinner: dict[int, Draws] = field(default_factory=dict)
 
     def __getitem__(self, value: Vertex) -> Array:
-        """Where it is undefined, the world has no weight or the finding no chance."""
         if value.constant:
             return np.full(self.sample.size, value.data)
-        row = self.sample.values[self.rows[value]]
-        return np.where(np.isfinite(row) & (self.sample.weights > 0), row, 0)
+        return np.asarray(self.sample.values[self.rows[value]])
 
     def chances(self, looks: Looks) -> Array:
         """Of each sight (axis 0) in each world."""
         chances = np.array([self[s.chance] * (s is not _NO_SUCH_CASE) for s in looks.sights])
         chances = chances.clip(0)
         chances[-1, chances.sum(axis=0) == 0] = 1
-        return np.divide(chances, chances.sum(axis=0))
+        return np.asarray(chances / chances.sum(axis=0))
 
     def log_chances(self, looks: Iterable[Looks]) -> Array:
         """Finite, so that a sight that is impossible and unseen counts for nothing."""
         chances = np.concatenate([self.chances(each) for each in looks])
-        return np.log(chances, out=np.full(chances.shape, -1e12), where=chances > 0)
+        return np.asarray(np.log(chances, out=np.full(chances.shape, -1e12), where=chances > 0))
 
     def completed(self, probe: Probe) -> Probe:
         """In a world that has no case of the kind sought, the search shows that."""
@@ -60,11 +62,13 @@ class Draws:
         most = max(most, FEWEST_WORLDS * sample.size / sample.effective_size / 2, FEWEST_WORLDS)
         if sample.listed or sample.size <= most:
             return self
-        each = sample.size // sample.replicates
-        kept = np.arange(sample.size) % each < power_of_two_below(most / sample.replicates)
-        weights = sample.weights[kept] / sample.weights[kept].sum()
-        thin = replace(sample, values=sample.values[:, kept], weights=weights, controls=None)
-        return Draws(thin, self.rows)
+        count = power_of_two_below(most / sample.replicates)
+        if count not in self._thinner:
+            kept = np.arange(sample.size) % (sample.size // sample.replicates) < count
+            values, weights = sample.values.compress(kept, axis=1), sample.weights[kept]
+            thin = replace(sample, values=values, weights=weights / weights.sum(), controls=None)
+            self._thinner[count] = Draws(thin, self.rows, self.heavy)
+        return self._thinner[count]
 
 
 def can_be_listed(posterior: Posterior, probes: Iterable[Probe], targets: Iterable[Target]) -> bool:
@@ -76,20 +80,21 @@ def can_be_listed(posterior: Posterior, probes: Iterable[Probe], targets: Iterab
 def draws_for(
     posterior: Posterior, probes: Iterable[Probe], targets: Iterable[Target], listed: bool
 ) -> Draws:
-    """Unless they may be `listed`, the worlds are sampled, so that each can have a finding drawn."""
-    watched = [value for target in targets for value in target.reads]
+    """Unless they may be `listed`, the worlds are sampled, so that each can draw a finding."""
+    watched = dict.fromkeys(value for target in targets for value in target.reads)
     if not watched:  # only the information gain is wanted, and it needs fewer worlds
         posterior = posterior.at_tolerance(min(2.5 * posterior.settings.tolerance, 1))
     probes = list(probes)
     extras = [value for probe in probes for value in probe.reads]
     sensed = [value for p in probes if isinstance(p, Figure) for value in p.reads[1:]]
     first = [value for value in dict.fromkeys([*watched, *sensed]) if not value.constant]
-    rest = dict.fromkeys([*extras, build.ONE if listed else source("plans")])
-    values = [*first, *(value for value in rest if value not in set(first))]
-    sample = posterior.sample(
-        first or [build.ONE],
-        values[len(first) :],
-        [v in sensed and v not in watched for v in first],
-        "plans",
-    )
-    return Draws(sample, {value: at + (not first) for at, value in enumerate(values)})
+    last = build.ONE if listed else source("plans")
+    values = list(dict.fromkeys([*first, *extras, last]))
+    known = [value not in watched for value in first]
+    sample = posterior.sample(first, values[len(first) :], known, "plans")
+    # Where a value is undefined, the world has no weight or the finding no chance.
+    usable = np.where(np.isfinite(sample.values) & (sample.weights > 0), sample.values, 0)
+    rows = {value: at for at, value in enumerate(values)}
+    unbounded = [v for v in watched if math.isinf(v.high - v.low) and not sample.listed]
+    heavy = frozenset(v for v in unbounded if has_heavy_tails(usable[rows[v]], sample.weights))
+    return Draws(replace(sample, values=usable), rows, heavy)

@@ -16,7 +16,7 @@ from sgalang.planning.targets import Choice, Question, Target
 from sgalang.symbolic import build
 from sgalang.symbolic.vertex import Vertex
 
-_MOST_LOOKS = 10
+_MOST_LOOKS = 8
 _MOST_FINDINGS = 130
 _MOST_MOMENTS = 4_000  # for one plan
 
@@ -49,7 +49,7 @@ class Exact:
         ]
         self._possible = np.full(len(self._parts), True)
         for target in (None, *targets):
-            name = target and target.name
+            name = target.name if target else None
             if self._failed.isdisjoint({None, name}):
                 try:
                     self._add(found, target)

@@ -85,7 +85,7 @@ class Tally:
                 {name: Belief(*rows[:, at].tolist()) for name, rows in self.beliefs.items()},
                 {name: options[at] for name, options in self.best.items()},
             )
-            for at in possible
+            for at in possible.tolist()
         ]
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from sgalang.compile.plan_probes import Figure, Looks, Probe
-from sgalang.engine.sample import resampled, weighted_quantiles
+from sgalang.engine.sample import weighted_quantiles
 from sgalang.engine.tape import Array
 from sgalang.planning.draws import Draws
 from sgalang.symbolic import special
@@ -26,9 +26,9 @@ def information(
     if not all(isinstance(p, Looks) or (isinstance(p, Figure) and p.likelihood) for p in seen):
         return None
     [first, *others] = seen
-    if isinstance(first, Figure) and first.likelihood and not others:
-        if not first.likelihood.family.whole and len(np.unique(seen[first])) > _FINDINGS:
-            return _of_one_figure(draws, first)
+    smooth = isinstance(first, Figure) and first.likelihood and not first.likelihood.family.whole
+    if isinstance(first, Figure) and smooth and not others and len(set(seen[first])) > _FINDINGS:
+        return _of_one_figure(draws, first)
     return _between_bounds(draws, seen, rng)
 
 
@@ -57,10 +57,11 @@ def _of_one_figure(draws: Draws, figure: Figure) -> tuple[float, float]:
 def _between_bounds(
     draws: Draws, seen: Mapping[Probe, Array], rng: np.random.Generator
 ) -> tuple[float, float] | None:
-    """A finding's chance is overstated if its own world is among those averaged, and else understated."""
+    """A finding's chance is overstated with its own world in the average, and else understated."""
     weights, half = draws.sample.weights, draws.sample.size // 2
-    makers = resampled(weights[:half], _FINDINGS, rng)
-    others = half + resampled(weights[half:], _WORLDS, rng)
+    # At random: every nth point of a Sobol sequence lies in one corner.
+    makers = rng.choice(half, _FINDINGS, p=weights[:half] / weights[:half].sum())
+    others = half + rng.choice(half, _WORLDS, p=weights[half:] / weights[half:].sum())
     own, table = np.zeros(_FINDINGS), np.zeros((_FINDINGS, _WORLDS))
     for probe, shown in seen.items():
         if isinstance(probe, Looks):

@@ -41,23 +41,24 @@ class Regression:
         return np.array(fitted), np.array(held_out)
 
     def fit(self, values: Array) -> tuple[Array, Array, float]:
-        """Also by how much the last refinement cut the squared error: as much may be left."""
+        """Also how much of the squared error may still be the fit's, and not the finding's."""
         weights = self._sample.weights
         if not self.width:
             flat = np.full(len(values), dot(weights, values))
             return flat, flat, 0.0
         fitted, held_out = min(self._fits(values), key=lambda f: dot(weights, (values - f[1]) ** 2))
-        cut = 0.0
-        for _ in range(2 if self._thorough and self.width <= MOST_NEARBY else 0):
+        cuts = [0.0]
+        # Errors that neighbours share are the fit's, and can be taken out.
+        for _ in range(3 if self._thorough and self.width <= MOST_NEARBY else 0):
             left = values - held_out
             nearby = left[self._neighbours].mean(axis=1)
             shared, spread = dot(weights, left * nearby), dot(weights, nearby**2)
+            cuts.append(shared**2 / spread if shared > 0 else 0.0)
             if shared <= 3 * self._sample.mean_of(left * nearby)[1] or not spread:
                 break
-            cut = shared**2 / spread
             fitted = held_out = held_out + shared / spread * nearby
         low, high = values[weights > 0].min(), values[weights > 0].max()
-        return fitted.clip(low, high), held_out.clip(low, high), cut
+        return fitted.clip(low, high), held_out.clip(low, high), cuts[-1] + sum(cuts) / 10
 
     def _fits(self, values: Array) -> Iterator[Fit]:
         if self._cells:
@@ -90,7 +91,7 @@ class Regression:
 
     @cached_property
     def _terms(self) -> tuple[Array, list[Array]]:
-        """Each statistic; then, while there is room, products of two, bends, and products of three."""
+        """Each statistic; then, as room allows, products of two, bends, and products of three."""
         rows, weights = self._standard, self._sample.weights
         room = min(self._sample.effective_size / _WORLDS_FOR_A_TERM, _MOST_TERMS)
         tame = rows.clip(-4, 4)
@@ -122,4 +123,4 @@ class Regression:
 
 
 def _solved(gram: Array, sums: Array) -> Array:
-    return np.linalg.solve(gram + np.diag(1e-9 * gram.diagonal() + 1e-30), sums)
+    return np.asarray(np.linalg.solve(gram + np.diag(1e-9 * gram.diagonal() + 1e-30), sums), float)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from sgalang.analysis.estimate import HEAVY_TAILS
 from sgalang.compile.plan_probes import Probe, Survey
 from sgalang.engine.posterior import Posterior
 from sgalang.engine.sampling import work_allowed
-from sgalang.planning.draws import Draws, can_be_listed, draws_for
-from sgalang.planning.findings import Findings, Tally, count_findings
+from sgalang.planning.draws import FEWEST_WORLDS, Draws, can_be_listed, draws_for
+from sgalang.planning.findings import Tally, count_findings
 from sgalang.planning.simulation import Simulation
 from sgalang.planning.statistics import survey_cost
 from sgalang.planning.targets import Choice, Question, Target
@@ -18,13 +18,8 @@ from sgalang.settings import Settings
 
 _MOST_FINDINGS = 50_000
 _THINNEST = 0.01  # past this, too few worlds bear each finding for weights to be trusted
+_ROUGH = 8  # tolerances of error in the share of a variance that is left
 _PAIR_COST, _FIT_COST = 25, 400  # nanoseconds, for a finding in a world; and for a fit in a world
-
-
-@dataclass(frozen=True)
-class Finished:
-    findings: Findings | None
-    information: tuple[float, float] | None
 
 
 def listed_draws(
@@ -49,8 +44,8 @@ def finish(
     settings: Settings,
     share: float,
     thorough: bool = True,
-) -> Finished:
-    """`share` is this design's part of the work allowed. Unless `thorough`, only values are found."""
+) -> Weighing | Simulation:
+    """`share` is this design's part of the work allowed. A search need not be `thorough`."""
     work = share * work_allowed(settings.tolerance)
     probes = [draws.completed(probe) for probe in probes]
     weighing = _weighing(draws, probes, len(targets), work)
@@ -59,8 +54,9 @@ def finish(
     simulation = None
     if simulated or not weighing:
         surveys = sum(survey_cost(probe) for probe in probes if isinstance(probe, Survey))
-        draws = draws.thinned(work / (surveys + _FIT_COST * len(probes) * (1 + len(simulated))))
-        simulation = Simulation(draws, probes, settings.seed, thorough)
+        worlds = work / (surveys + _FIT_COST * len(probes) * (1 + len(simulated)))
+        careful = thorough and worlds > FEWEST_WORLDS / 8
+        simulation = Simulation(draws.thinned(worlds), probes, settings.seed, careful)
         found.methods.append("regression on simulated findings")
         found.cautions.append(simulation.caution)
     for target in targets:
@@ -68,20 +64,23 @@ def finish(
         assert method
         if isinstance(target, Question):
             method.learn(found, target)
-            found.cautions.append(target.caution or "")
+            doubt = (found.queries[target.name].error or 0) / (target.variance or 1)
+            rough = doubt > _ROUGH * settings.tolerance
+            found.cautions.append(
+                target.caution or f"the figure for `{target.name}` is rough" * rough
+            )
         else:
             method.decide(found, target)
-    if not draws.sample.listed and targets:
+        found.cautions.append(HEAVY_TAILS if draws.heavy.intersection(target.reads) else "")
         found.cautions.append(draws.sample.shortfall)
     if weighing is None:
         assert simulation
-        found.chances = None
-        return Finished(None, simulation.information() if thorough else None)
+        return simulation
     if not draws.sample.listed and (len(simulated) < len(targets) or found.chances is None):
         found.methods.append("each finding weighed over sampled worlds")
     if found.chances is None:
         found.chances = weighing.chances()
-    return Finished(weighing.findings, weighing.information() if thorough else None)
+    return weighing
 
 
 def _weighing(draws: Draws, probes: Sequence[Probe], targets: int, work: float) -> Weighing | None:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 from sgalang.planning.candidates import Candidate
 
 Chosen = frozenset[Candidate]
 MOST_SETS = 256
 _MOST_IMPROVEMENTS = 60  # sets tried near the best so far, where not all can be
-_MOST_ORDERED = 6
+MOST_WITH_CARE = 8  # members of a set
+_LEADERS = 3
 
 
 def cost_of(chosen: Iterable[Candidate]) -> float:
@@ -19,14 +21,17 @@ def cost_of(chosen: Iterable[Candidate]) -> float:
 
 
 class Selection:
-    """`value` gives a set's value and error. Each unit of cost takes `price` off the value."""
+    """`value` gives a set's value and error, with care or in haste.
+
+    Each unit of cost takes `price` off the value.
+    """
 
     def __init__(
         self,
         candidates: Sequence[Candidate],
         budget: float,
         price: float,
-        value: Callable[[Chosen], tuple[float, float]],
+        value: Callable[[Chosen, bool], tuple[float, float]],
     ) -> None:
         self._candidates, self._budget, self._price = candidates, budget, price
         self._value = value
@@ -38,49 +43,54 @@ class Selection:
         return cost_of(chosen) <= self._budget * (1 + 1e-12) and len(set(claims)) == len(claims)
 
     def best(self, ceiling: float, promise: Callable[[Candidate], float]) -> Chosen:
-        """No set is worth more than `ceiling`. `promise` orders those that alone are worth nothing."""
-        best: Chosen = frozenset()
-        if self.exhaustive:
-            for chosen in sorted(self.sets, key=cost_of):
-                if ceiling - self._price * cost_of(chosen) > self._net(best):
-                    best = max(best, chosen, key=self._net)
-            return self._pruned(best)
-        by_worth = self._by_return(self._candidates, lambda each: self._value(frozenset([each]))[0])
-        by_promise = self._by_return(self._candidates, promise)
-        singles = (frozenset([each]) for each in by_worth)
-        best = max(
-            best, *singles, *self._starts(by_worth), *self._starts(by_promise), key=self._net
-        )
-        tried = {best}
-        while len(tried) <= _MOST_IMPROVEMENTS:
-            near = (s for s in self._near(best, by_worth) if s not in tried and self.allows(s))
-            if (chosen := next(near, None)) is None:
-                break
-            tried.add(chosen)
-            best = max(best, chosen, key=self._net)
-        return self._pruned(best) if len(best) <= 2 * _MOST_ORDERED else best
+        """No set is worth over `ceiling`. `promise` orders what alone is worth nothing."""
+        tried = self._every(ceiling) if self.exhaustive else self._some(promise)
+        # A search favours the sets that luck flatters, so the leaders are valued again, with care.
+        leaders = sorted(dict.fromkeys(tried), key=lambda chosen: -self._net(chosen))[:_LEADERS]
+        best = max(leaders, key=lambda chosen: self._net(chosen, True))
+        return self._pruned(best) if len(best) <= MOST_WITH_CARE else best
+
+    def _every(self, ceiling: float) -> list[Chosen]:
+        tried, most = [self.sets[0]], 0.0
+        for chosen in sorted(self.sets, key=cost_of):
+            if ceiling - self._price * cost_of(chosen) > most:
+                tried.append(chosen)
+                most = max(most, self._net(chosen))
+        return tried
+
+    def _some(self, promise: Callable[[Candidate], float]) -> list[Chosen]:
+        """Each alone; the most rewarding, as many as fit; then changes to the best of those."""
+        order = self._by_return(self._candidates, partial(self._added, frozenset()))
+        tried = [self.sets[0], *(frozenset([each]) for each in order), *self._starts(order)]
+        tried += self._starts(self._by_return(self._candidates, promise))
+        for _ in range(_MOST_IMPROVEMENTS):
+            near = self._near(max(tried, key=self._net), order)
+            tried += itertools.islice((s for s in near if s not in tried and self.allows(s)), 1)
+        return tried
 
     def in_order(self, chosen: Chosen) -> list[Candidate]:
         """Next is always what adds most for its cost, so that stopping early loses least."""
         left = [each for each in self._candidates if each in chosen]
         order: list[Candidate] = []
         while left:
-            before = frozenset(order)
-            base = self._value(before)[0]
-            left = self._by_return(left, lambda each: self._value(before | {each})[0] - base)  # noqa: B023
-            taken = 1 if len(left) <= _MOST_ORDERED else len(left)
+            left = self._by_return(left, partial(self._added, frozenset(order)))
+            taken = 1 if len(left) <= MOST_WITH_CARE else len(left)
             order, left = order + left[:taken], left[taken:]
         return order
 
-    def _net(self, chosen: Chosen) -> float:
-        return self._value(chosen)[0] - self._price * cost_of(chosen)
+    def _added(self, before: Chosen, candidate: Candidate) -> float:
+        return self._value(before | {candidate}, False)[0] - self._value(before, False)[0]
+
+    def _net(self, chosen: Chosen, with_care: bool = False) -> float:
+        return self._value(chosen, with_care)[0] - self._price * cost_of(chosen)
 
     def _pruned(self, chosen: Chosen) -> Chosen:
         """Without any member that only the noise of sampling speaks for."""
         for each in sorted(self._candidates, key=lambda each: -each.cost):
             if each in chosen:
-                value, error = self._value(chosen)
-                if self._net(chosen) - self._net(chosen - {each}) <= error + 1e-12 * value:
+                value, error = self._value(chosen, True)
+                lead = self._net(chosen, True) - self._net(chosen - {each}, True)
+                if lead <= error + 1e-12 * value:
                     chosen -= {each}
         return chosen
 
@@ -104,7 +114,7 @@ class Selection:
         for new, old in itertools.zip_longest(outside, inside):
             if new:
                 yield chosen | {new}
-                yield from (chosen - {other} | {new} for other in inside[:_MOST_ORDERED])
+                yield from (chosen - {other} | {new} for other in inside[:MOST_WITH_CARE])
             if old:
                 yield chosen - {old}
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sgalang.compile.plan_probes import Figure, Probe, Survey
+from sgalang.compile.plan_probes import Figure, Looks, Probe, Survey
 from sgalang.engine.sample import dot
 from sgalang.engine.sobol import generator
 from sgalang.engine.tape import Array
@@ -16,7 +16,7 @@ from sgalang.planning.information import information
 from sgalang.planning.losses import case_loss, learned, loss_about
 from sgalang.planning.regression import MOST_NEARBY, Regression
 from sgalang.planning.results import Worth
-from sgalang.planning.statistics import conditional_shares, survey_statistics
+from sgalang.planning.statistics import estimated_chances, survey_statistics
 from sgalang.planning.targets import Choice, Question
 from sgalang.priorities.valuing import value_of_informed_choice
 from sgalang.symbolic import build
@@ -43,8 +43,11 @@ class Simulation:
             else:
                 names.append(name := (probe.subject, *(sight.label for sight in probe.sights)))
                 rng = generator(seed, "plan", name, names.count(name))
-                self._seen[probe] = rng.multinomial(probe.count, draws.chances(probe).T).T * 1.0
-                statistics += conditional_shares(probe, self._seen[probe])
+                self._seen[probe] = rng.multinomial(probe.count, draws.chances(probe).T).T.astype(
+                    float
+                )
+        counts = {probe: seen for probe, seen in self._seen.items() if isinstance(probe, Looks)}
+        statistics += estimated_chances(counts, draws)
         rows = np.reshape(statistics, (-1, draws.sample.size))
         self._regression = Regression(rows, draws.sample, thorough)
 

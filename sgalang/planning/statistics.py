@@ -3,27 +3,50 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from sgalang.compile.plan_probes import Looks, Survey
+from sgalang.engine.sample import dot
 from sgalang.engine.tape import BLOCK, Array, Tape
 from sgalang.planning.draws import Draws
 from sgalang.symbolic.vertex import TINY, bits_of, leaves, noise_bits
 
 
-def conditional_shares(looks: Looks, counts: Array) -> list[Array]:
-    """Each node's shares given those before it: effects are nearly linear in these."""
+def estimated_chances(seen: Mapping[Looks, Array], draws: Draws) -> list[Array]:
+    """Of each node's values given the nodes before it: effects are nearly linear in these.
+
+    Counts that have the same chance in every world are pooled, as a mediator's effect is over
+    the values of its cause. Each share is drawn toward the mean, as a Beta prior would draw it.
+    """
+    weights = draws.sample.weights
+    probe = weights * np.cos(np.arange(len(weights)))
+    pools: dict[float, tuple[Array, Array]] = {}
+    for looks, counts in seen.items():
+        for chance, tallies in _branches(looks, np.stack([draws.chances(looks), counts], axis=1)):
+            key = round(dot(probe, chance), 13)
+            pools[key] = chance, tallies + pools.get(key, (chance, 0))[1]
+    found = []
+    for chance, (hits, tries) in pools.values():
+        mean = dot(weights, chance)
+        spread = dot(weights, (chance - mean) ** 2)
+        worth = max(mean * (1 - mean) / spread - 1, 0.01) if spread > 1e-20 else 1
+        found.append((hits + worth * mean) / (tries + worth))
+    return found
+
+
+def _branches(looks: Looks, rows: Array) -> Iterator[tuple[Array, Array]]:
+    """From each sight's chance and count: each value's conditional chance, hits and tries."""
     totals: dict[tuple[float, ...], Array] = {}
-    for sight, seen in zip(looks.sights, counts, strict=True):
+    for sight, row in zip(looks.sights, rows, strict=True):
         for depth in range(len(sight.values) + 1):
-            totals[sight.values[:depth]] = totals.get(sight.values[:depth], 0) + seen
+            totals[sight.values[:depth]] = totals.get(sight.values[:depth], 0) + row
     paths = sorted(filter(None, totals), key=lambda path: (len(path), path))
-    return [
-        (totals[path] + 0.5) / (totals[before] + 1)
-        for before, after in itertools.groupby(paths, lambda path: path[:-1])
-        for path in list(after)[1:]
-    ]
+    for before, after in itertools.groupby(paths, lambda path: path[:-1]):
+        whole, tries = totals[before]
+        for part, hits in (totals[path] for path in list(after)[1:]):
+            yield part / np.maximum(whole, TINY), np.array([hits, tries])
 
 
 def survey_cost(survey: Survey) -> float:

@@ -94,7 +94,7 @@ def question_of(posterior: Posterior, query: Query, answer: Estimate | None) -> 
     """Or, if it has no variance to lessen, the reason."""
     about = "population" if not query.case else "own case" if query.case.data else "new case"
     if query.ends:
-        return Learning(about=about, null_because="the file only bounds it, so it has no variance")
+        return Learning(about=about, null_because="the file only bounds it")
     subject, asked = subject_of(posterior, query)
     mean = subject.exact_mean(asked)
     variance = None
@@ -109,7 +109,7 @@ def question_of(posterior: Posterior, query: Query, answer: Estimate | None) -> 
         mean, caution = answer.mean, answer.caution
         variance = mean * (1 - mean) if query.case else answer.sd**2
         exact = answer.sample is None or (answer.sample.listed and not answer.sample.units)
-    square = None if query.case else (query.value, query.value)
+    square: tuple[Vertex, ...] | None = None if query.case else (query.value, query.value)
     if outcome := query.outcome:
         squares = build.select(
             build.compare(">", outcome.weight),

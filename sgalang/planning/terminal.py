@@ -46,6 +46,11 @@ def _plan(name: str, plan: PlanResult) -> list[str]:
     found += _learning(plan)
     if plan.designs:
         found += _designs(plan)
+    if not (plan.decisions or plan.queries) and plan.information_gain is not None:
+        gain = figure(plan.information_gain, plan.information_gain_error)
+        found += wrapped(
+            f"expected information gain: {gain} nats; add a query to see what it teaches"
+        )
     return found + (wrapped(f"Note: {plan.caution}") if plan.caution else [])
 
 
@@ -95,7 +100,9 @@ def _designs(plan: PlanResult) -> list[str]:
         worths = (design.decisions[name] for name in decisions[:2])
         rows.append(
             [
-                f"{design.cases:,} cases" if sized else design.description.removeprefix(opening),
+                f"{design.cases:,} case{'s' * (design.cases != 1)}"
+                if sized
+                else design.description.removeprefix(opening),
                 *[figure(design.cost, digits=6)] * priced,
                 *(figure(worth.evsi, worth.error) for worth in worths),
                 *(_share(design, name) for name in queries),

@@ -131,4 +131,4 @@ def _ratio(top: Array, bottom: Array) -> Array:
 def _error(parts: Array) -> Array:
     """Of sums over replicates (axis 1), from parts whose sum is 0."""
     count = parts.shape[1]
-    return np.sqrt(np.square(parts).sum(axis=1) * (count / (count - 1) if count > 1 else 0))
+    return np.asarray(np.sqrt(np.square(parts).sum(axis=1) * count / ((count - 1) or np.inf)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from sgalang.symbolic import build
 from sgalang.symbolic.dirichlet import Dirichlet
@@ -18,42 +18,63 @@ from sgalang.symbolic.vertex import Vertex, in_order
 Polynomial = dict[int, float]
 _FIELD = 12
 _MOST_DEGREE = 150  # past this, moments near the least float
+Powers = tuple[tuple[Cube, int], ...]
 
 
-@lru_cache(maxsize=200_000)
-def joint_moment(prior: Dirichlet, powers: tuple[tuple[Cube, int], ...]) -> float:
-    """E of the product of the cubes' shares to these powers, by Pólya's urn.
+def joint_moment(prior: Dirichlet, powers: Powers) -> float:
+    """E of the product of the cubes' shares to these powers."""
+    return _urn(prior).moment(powers)
 
-    It is the chance that so many units fall in each cube. The sum runs over which of the other
-    units have their type from the same draw as the first, and so needs only the cubes' prior masses.
+
+class _Urn:
+    """Pólya's urn: a moment is the chance that so many units fall in each cube.
+
+    The sum runs over which of the other units have their type from the same draw as the first,
+    and so needs only the cubes' prior masses.
     """
-    if not powers:
-        return 1.0
-    cubes = [cube for cube, _ in powers]
-    others = [count - (i == 0) for i, (_, count) in enumerate(powers)]
-    degree = sum(others)
-    fits = [i == 0 or prior.mass(tuple(sorted({*cubes[0], *c}))) > 0 for i, c in enumerate(cubes)]
-    if not any(fits[1:]) and all(_apart(prior, a, b) for a, b in itertools.combinations(cubes, 2)):
-        rising = (math.lgamma(prior.mass(c) + n) - math.lgamma(prior.mass(c)) for c, n in powers)
-        return math.exp(
-            sum(rising) - math.lgamma(prior.total + degree + 1) + math.lgamma(prior.total)
+
+    def __init__(self, prior: Dirichlet) -> None:
+        self._prior = prior
+        self.moment = lru_cache(maxsize=100_000)(self._moment)
+        self._joined = cache(self._join)
+
+    def overlap(self, powers: Powers) -> bool:
+        return any(self._joined(a, b)[1] for (a, _), (b, _) in itertools.combinations(powers, 2))
+
+    def _join(self, one: Cube, other: Cube) -> tuple[Cube, float]:
+        both = tuple(sorted({*one, *other}))
+        return both, self._prior.mass(both)
+
+    def _moment(self, powers: Powers) -> float:
+        if not powers:
+            return 1.0
+        total, degree = self._prior.total, sum(count for _, count in powers) - 1
+        if not self.overlap(powers):
+            masses = ((self._joined(cube, cube)[1], count) for cube, count in powers)
+            rising = sum(math.lgamma(mass + count) - math.lgamma(mass) for mass, count in masses)
+            return math.exp(rising - math.lgamma(total + degree + 1) + math.lgamma(total))
+        # The types that those who share the draw have in common, their number, the ways, the rest.
+        splits: list[tuple[Cube, int, int, Powers]] = [(powers[0][0], 0, 1, ())]
+        for at, (cube, count) in enumerate(powers):
+            count -= at == 0
+            left = [((cube, count - taken),) * (taken < count) for taken in range(count + 1)]
+            earlier, splits = splits, []
+            for common, size, ways, rest in earlier:
+                splits.append((common, size, ways, rest + left[0]))
+                both, mass = self._joined(common, cube)
+                for taken in range(1, count + 1 if mass else 0):
+                    more = ways * math.comb(count, taken)
+                    splits.append((both, size + taken, more, rest + left[taken]))
+        chances = [1 / (total + degree)]
+        for size in range(1, degree + 1):
+            chances.append(chances[-1] * size / (total + degree - size))
+        return sum(
+            ways * chances[size] * self._joined(common, common)[1] * self.moment(rest)
+            for common, size, ways, rest in splits
         )
-    total = 0.0
-    for taken in itertools.product(
-        *(range(n * fit + 1) for n, fit in zip(others, fits, strict=True))
-    ):
-        common = {pair for cube, n in zip(cubes, taken, strict=True) if n for pair in cube}
-        if mass := prior.mass(tuple(sorted(common.union(cubes[0])))):
-            size = sum(taken)
-            ways = math.prod(map(math.comb, others, taken)) * math.factorial(size)
-            rest = tuple((c, n - m) for c, n, m in zip(cubes, others, taken, strict=True) if n > m)
-            urn = math.prod(prior.total + i for i in range(degree - size, degree + 1))
-            total += ways * mass * joint_moment(prior, rest) / urn
-    return total
 
 
-def _apart(prior: Dirichlet, one: Cube, other: Cube) -> bool:
-    return not prior.mass(tuple(sorted({*one, *other})))
+_urn = lru_cache(maxsize=64)(_Urn)
 
 
 class ShareAverager:
@@ -96,9 +117,7 @@ class ShareAverager:
         powers = self._powers(monomial)
         prior = powers[0][0].args[1].data
         cubes = tuple(sorted((variable.data, power) for variable, power in powers))
-        overlapping = any(
-            not _apart(prior, a, b) for (a, _), (b, _) in itertools.combinations(cubes, 2)
-        )
+        overlapping = _urn(prior).overlap(cubes)
         budget.spend(math.prod(power + 1 for _, power in cubes) / 4 if overlapping else 1)
         self._moments[monomial] = joint_moment(prior, cubes)
         return self._moments[monomial]
