@@ -11,6 +11,7 @@ from __future__ import annotations
 import base64
 import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of
 
 _MOST_DRAWS = 2**14
 _MOST_BYTES = 500_000
+_HUGE = 1e30
 
 
 def can_reweight(posterior: Posterior, group: Sequence[Input]) -> bool:
@@ -38,50 +40,73 @@ def can_reweight(posterior: Posterior, group: Sequence[Input]) -> bool:
     return not edges or prior.at_tolerance(0.01).mean(build.disjunction(edges)) == 0
 
 
+@dataclass(frozen=True)
+class _Factor:
+    """One declaration's part in a world's weight."""
+
+    size: int  # how many separate draws its assumptions have
+    held: Vertex  # how many of them hold
+    log_chance: Vertex  # of the states that they have
+    ends: tuple[Vertex, Vertex]  # the chance that all hold, and that none does
+
+
 def stored_draws(
     posterior: Posterior, values: Sequence[Vertex], groups: Sequence[Sequence[Input]]
 ) -> dict[str, Any]:
-    """Rows of 32-bit floats: the weights, the values, then two rows for each group."""
+    """Rows of 32-bit floats: weights, values, then `held` and `log_chance` for each group."""
     factors = [_factor(posterior, group) for group in groups]
-    extras = [vertex for _, *pair in factors for vertex in pair]
-    sample = posterior.sample(values, extras, [True] * len(values), "what-if draws")
+    extras = [vertex for each in factors for vertex in (each.held, each.log_chance)]
+    ends = [build.recip(chance) for each in factors for chance in each.ends]
+    sample = posterior.sample(values, [*extras, *ends], [True] * len(values), "what-if draws")
     possible = sample.weights > 0
-    rows, weights = sample.values[:, possible], sample.weights[possible]
-    count = _MOST_DRAWS
+    rows, rarities = np.split(sample.values[:, possible], [-len(ends)])
+    weights, count = sample.weights[possible], _MOST_DRAWS
     while True:
         exact = sample.listed and len(weights) <= count
         kept = np.vstack([weights, rows]) if exact else _thinned(rows, weights, len(values), count)
-        packed = zlib.compress(kept.astype("<f4").tobytes())
+        with np.errstate(over="ignore"):
+            packed = zlib.compress(kept.astype("<f4").tobytes())
         if len(packed) <= _MOST_BYTES:
             break
         count //= 2
+    rarity = np.minimum((rarities * weights).sum(axis=1), _HUGE).reshape(-1, 2).round(3).tolist()
     return {
         "count": kept.shape[1],
-        "exact": exact and not sample.units,
-        "listed": exact,
-        "sizes": [size for size, *_ in factors],
+        "exact": exact,
+        "effective": round(min(count, np.inf if sample.listed else sample.effective_size)),
+        "groups": [{"size": f.size, "rarity": r} for f, r in zip(factors, rarity, strict=True)],
         "packed": base64.b64encode(packed).decode(),
     }
 
 
-def _factor(posterior: Posterior, group: Sequence[Input]) -> tuple[int, Vertex, Vertex]:
-    """How many separate draws the group has, how many of them hold, and the log of that chance."""
+def are_alike(packed: str, other: str) -> bool:
+    """Processors differ in the last digit, and builds of zlib in how they pack."""
+    try:
+        one, two = (
+            np.frombuffer(zlib.decompress(base64.b64decode(each)), "<f4")
+            for each in (packed, other)
+        )
+    except (ValueError, zlib.error):
+        return False
+    return one.shape == two.shape and np.allclose(one, two, atol=0, equal_nan=True)
+
+
+def _factor(posterior: Posterior, group: Sequence[Input]) -> _Factor:
     by_draw: dict[Vertex | None, list[Input]] = {}
     for each in group:
         by_draw.setdefault(each.source, []).append(each)
-    held, logs = [], []
+    held, logs, holding, failing = [], [], [], []
     for sharing in by_draw.values():
         supports = [_plain_support(posterior, each, len(group) == 1) for each in sharing]
-        every = build.conjunction([each.value for each in sharing])
-        none = build.negation(build.disjunction([each.value for each in sharing]))
+        holding.append(build.extreme("min", supports))
+        failing.append(build.negation(build.extreme("max", supports)))
+        held.append(build.conjunction([each.value for each in sharing]))
+        log = build.log_weight(build.select(held[-1], holding[-1], failing[-1]))
         # With one support for all, those that share a draw agree: other worlds get no weight.
-        chance = build.select(
-            every, build.extreme("min", supports), build.negation(build.extreme("max", supports))
-        )
-        held.append(every)
-        agree = build.disjunction([every, none]) if len(sharing) > 1 else build.ONE
-        logs.append(build.select(agree, build.log_weight(chance), build.const(1e30)))
-    return len(by_draw), build.add(*held), build.add(*logs)
+        agree = build.compare("==", held[-1], build.disjunction([each.value for each in sharing]))
+        logs.append(build.select(agree, log, build.const(_HUGE)))
+    ends = build.mul(*holding), build.mul(*failing)
+    return _Factor(len(by_draw), build.add(*held), build.add(*logs), ends)
 
 
 def _plain_support(posterior: Posterior, assumption: Input, alone: bool) -> Vertex:

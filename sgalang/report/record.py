@@ -50,13 +50,12 @@ def results_of(result: Result) -> dict[str, Any]:
 
 
 def embedded(page: str, result: Result, layout: Layout) -> str:
-    program, sources = result.posterior.model.program, {}
-    for source in program.sources:
-        name = program.files.portable(source.name)
-        content = program.files.read(source.name, None, MAX_SOURCE_BYTES)
-        if digest(content) != result.provenance.files[name]:
-            raise error(f"{source.name} changed while the report was being made", hint="try again")
-        sources[name] = content.decode()
+    program = result.posterior.model.program
+    # As they were saved, line ends and all, so that they still have their hashes.
+    sources = {
+        program.files.portable(name): program.files.read(name, None, MAX_SOURCE_BYTES).decode()
+        for name in (source.name for source in program.sources)
+    }
     record = Record(
         Path(program.files.main).name, sources, layout, results_of(result), digest(page)
     )

@@ -16,23 +16,23 @@ from sgalang.report.record import Record, digest
 class RecordedFiles(Files):
     def __init__(self, record: Record, hashes: dict[str, str], folders: Sequence[Path]) -> None:
         super().__init__(record.main, self._content)
-        self._contents = {name: text.encode() for name, text in record.sources.items()}
+        self._recorded = {name: text.encode() for name, text in record.sources.items()}
         for name, expected in hashes.items():
-            if name not in self._contents:
-                self._contents[name] = _found(name, expected, folders)
+            if name not in self._recorded:
+                self._recorded[name] = _found(name, expected, folders)
 
     def portable(self, path: str) -> str:
         """The recorded name. A source may name the file by a path of its author's machine."""
-        if path in self._contents:
+        if path in self._recorded:
             return path
-        ends = {name: posixpath.commonprefix([name[::-1], path[::-1]]) for name in self._contents}
+        ends = {name: posixpath.commonprefix([name[::-1], path[::-1]]) for name in self._recorded}
         nearest = max(ends, key=lambda name: len(ends[name]), default=path)
         return nearest if posixpath.basename(nearest) == posixpath.basename(path) else path
 
     def _content(self, path: str, most: int) -> bytes:
-        if (name := self.portable(path)) not in self._contents:
+        if (name := self.portable(path)) not in self._recorded:
             raise OSError("the report does not record this file")
-        return self._contents[name][:most]
+        return self._recorded[name][:most]
 
 
 def _found(name: str, expected: str, folders: Sequence[Path]) -> bytes:

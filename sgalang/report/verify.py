@@ -15,6 +15,7 @@ from sgalang.compile.compiler import compile_program
 from sgalang.diagnostics import error
 from sgalang.report import latex
 from sgalang.report.build import first_page
+from sgalang.report.draws import are_alike
 from sgalang.report.record import Record, damaged, digest, extracted, results_of
 from sgalang.report.recorded_files import RecordedFiles
 from sgalang.report.render import FORMS, render
@@ -27,6 +28,7 @@ from sgalang.syntax.program import load_program
 _OPTIONS = ("threshold", "only", "fix", "without", "view")
 _MOST_BYTES = 200_000_000
 _ERRORS_APART = 6  # how far two runs' figures may be, where their draws are not the same
+_DRAWS = re.compile(r'"packed": "([^"]*)"')
 _SHOWN_IN_HTML = re.compile(r'data-figure="([^"]*)">([^<]*)<')
 _SHOWN_IN_LATEX = re.compile(r"^\\gdef\\([A-Za-z]+)\{(.*)\}$", re.M)
 # What every release's results have, by section: the figures that are compared across releases.
@@ -132,13 +134,16 @@ def _beyond_error(then: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
 
 
 def _changed_lines(page: str, again: str) -> Iterator[str]:
+    stored, due = _DRAWS.search(page), _DRAWS.search(again)
+    if stored and due and are_alike(stored[1], due[1]):
+        again = again.replace(due[0], stored[0])
     old, new = page.splitlines(), again.splitlines()
     for change, a, b, c, d in difflib.SequenceMatcher(None, old, new).get_opcodes():
         if change != "equal":
             before, after = (" ".join(lines) for lines in (old[a:b], new[c:d]))
             read = [_as_read(before), _as_read(after)]
-            shown, due = _excerpts(*(read if read[0] != read[1] else (before, after)))
-            yield f"line {a + 1}: the report shows “{shown}”; recomputed, it is “{due}”"
+            shown, anew = _excerpts(*(read if read[0] != read[1] else (before, after)))
+            yield f"line {a + 1}: the report shows “{shown}”; recomputed, it is “{anew}”"
 
 
 def _as_read(line: str) -> str:

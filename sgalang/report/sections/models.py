@@ -80,7 +80,7 @@ def _within(subject: Subject, members: list[Member], name: str) -> list[Estimate
             found.append(Estimate())
         else:
             own = replace(sample, weights=weights / weights.sum(), controls=None)
-            found.append(summarise(own, 0, 1, *posterior.resolved([value])))
+            found.append(summarise(own, 0, 1, posterior.resolved([value])[0]))
     return found
 
 

@@ -8,7 +8,8 @@ async function unpack({ packed, count }) {
 }
 
 // `edits` has, for each changed declaration, its new support, its size and its two rows.
-function reweighted(stored, edits) {
+// Gives the new weights, if any are left, and how much one world that was never drawn could weigh.
+function reweighted(stored, edits, effective) {
   const weights = Float64Array.from(stored);
   for (const { support, size, held, logChance } of edits) {
     weights.forEach((weight, at) => {
@@ -16,8 +17,11 @@ function reweighted(stored, edits) {
       weights[at] = weight * chance * Math.exp(-logChance[at]);
     });
   }
-  const total = weights.reduce((sum, weight) => sum + weight, 0);
-  return total > 0 ? weights.map((weight) => weight / total) : null;
+  const [before, total] = [stored, weights].map((each) => each.reduce((sum, weight) => sum + weight, 0));
+  const gains = edits.map(({ support, size, rarity: [all, none] }) =>
+    Math.max(support ** size * all, (1 - support) ** size * none));
+  const unseen = gains.reduce((product, gain) => product * gain, before / effective / total);
+  return [total > 0 ? weights.map((weight) => weight / total) : null, unseen];
 }
 
 function effectiveDraws(weights) {

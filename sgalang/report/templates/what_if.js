@@ -1,7 +1,8 @@
 const FEWEST_DRAWS = 200;
+const MOST_UNSEEN = 0.02;
 const byId = (id) => document.getElementById(id);
 const panel = JSON.parse(byId("sga-what-if").textContent);
-const { exact, listed, sizes } = panel.draws;
+const { exact, effective, groups } = panel.draws;
 const rows = await unpack(panel.draws);
 const storedWeights = rows.shift();
 for (const query of panel.queries) query.values = rows.shift();
@@ -9,7 +10,7 @@ for (const decision of panel.decisions) decision.values = rows.splice(0, decisio
 const supports = panel.supports.map((each, at) => ({
   ...each,
   support: null,
-  size: sizes[at],
+  ...groups[at],
   held: rows[2 * at],
   logChance: rows[2 * at + 1],
   row: byId("supports").children[at],
@@ -83,9 +84,9 @@ function update() {
     row.querySelector("output").value = `${+(100 * (support ?? stated)).toFixed(1)}%`;
   }
   const edits = supports.filter(({ support }) => support !== null);
-  const weights = reweighted(storedWeights, edits);
+  const [weights, unseen] = reweighted(storedWeights, edits, effective);
   const left = weights ? effectiveDraws(weights) : 0;
-  const enough = weights && (listed || left >= FEWEST_DRAWS);
+  const enough = weights && (exact || (left >= FEWEST_DRAWS && unseen <= MOST_UNSEEN));
   [...panel.queries, ...panel.decisions].forEach((asked, at) => {
     const cell = byId("panel").querySelectorAll("[data-answer]")[at];
     const [text, remark, value, error] = enough ? (asked.options ? choice : answer)(asked, weights) : ["cannot say"];
@@ -93,10 +94,10 @@ function update() {
     cell.replaceChildren(span("answer", text), span("quiet", remark ?? ""));
     Object.assign(cell.dataset, { value, error });
   });
-  byId("too-few").hidden = enough || listed;
-  byId("draws-left").textContent = listed
+  byId("too-few").hidden = enough || exact;
+  byId("draws-left").textContent = exact
     ? weights ? "Every model is weighed: none is sampled." : "No model is left: the file rules these supports out."
-    : `These answers rest on about ${figure(left, left / 20)} effective draws; ± is two standard errors.`;
+    : enough ? `These answers rest on about ${figure(left, left / 20)} effective draws; ± is two standard errors.` : "";
   byId("export").hidden = !edits.length;
   byId("view").textContent = viewOf(edits);
 }
