@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from sgalang.compile.plans import units_differ
 from sgalang.engine.posterior import Posterior
-from sgalang.engine.sample import dot
-from sgalang.planning.candidates import Candidate, candidates_of
+from sgalang.planning.candidates import Candidate, candidates_of, promises_of
 from sgalang.planning.draws import Draws, draws_for
 from sgalang.planning.findings import Tally
 from sgalang.planning.goal import Goal
 from sgalang.planning.results import BudgetResult, PlanResult, Step
 from sgalang.planning.sampled import finish, listed_draws
-from sgalang.planning.selection import MOST_WITH_CARE, Chosen, Selection, cost_of
+from sgalang.planning.selection import Chosen, Selection, cost_of
 from sgalang.planning.targets import borne_on
 from sgalang.priorities.valuing import value_of_knowing_all
 from sgalang.rounding import figure
@@ -76,30 +76,42 @@ class _Spending:
         self._draws: Draws = listed_draws(posterior, designs, goal.targets) or draws_for(
             posterior, probes, goal.targets, listed=False
         )
+        self._fresh = self._draws
+        if not (selection.exhaustive or self._draws.sample.listed):
+            # The winners among many owe part of their worth to the worlds they were chosen on.
+            settings = replace(posterior.settings, seed=posterior.settings.seed + 1)
+            afresh = replace(posterior, settings=settings)
+            self._fresh = draws_for(afresh, probes, goal.targets, listed=False)
         self._share = 1 / (len(selection.sets) + len(candidates) * (not selection.exhaustive))
 
     def choose(self) -> dict[str, str]:
         """Fills the result in, and says why each candidate would be left out."""
         selection, result = self._selection, self._result
-        best = selection.best(self._ceiling(), self._promise)
+        promises = (
+            {} if selection.exhaustive else promises_of(self._candidates, self._goal, self._draws)
+        )
+        best = selection.best(self._ceiling(), promises.__getitem__)
+        whole = self._valued(best, True, final=True)
         done: Chosen = frozenset()
         for each in selection.in_order(best):
             done |= {each}
-            value, result.error = self._value(done, len(best) <= MOST_WITH_CARE or done == best)
-            adds, result.value = max(value - result.value, 0), max(value, result.value)
-            step = each.name, each.kind, each.description, each.cost, adds, result.value
+            value, result.error = whole if done == best else self._value(done, True)
+            value = min(max(value, result.value), whole[0])  # more can only be worth more
+            step = each.name, each.kind, each.description, each.cost, value - result.value, value
             result.steps.append(Step(*step, result.error))
+            result.value = value
         result.cost, result.exhaustive = cost_of(best), selection.exhaustive
         result.caution = next(filter(None, self._cautions.get(best, ())), None)
         return {each.name: self._why_not(each, best) for each in reversed(self._candidates)}
 
-    def _valued(self, chosen: Chosen, thorough: bool) -> tuple[float, float]:
+    def _valued(self, chosen: Chosen, thorough: bool, final: bool = False) -> tuple[float, float]:
         if not chosen:
             return 0.0, 0.0
         probes = [probe for each in self._candidates if each in chosen for probe in each.probes]
         targets, tally = borne_on(self._posterior, probes, self._goal.targets), Tally()
-        share = 1 / 8 if thorough else self._share
-        finish(tally, self._draws, probes, targets, self._posterior.settings, share, thorough)
+        careful_share = 1 / 4 if final else 1 / max(8, len(chosen))
+        draws, share = (self._fresh, careful_share) if thorough else (self._draws, self._share)
+        finish(tally, draws, probes, targets, self._posterior.settings, share, thorough)
         self._cautions[chosen] = tally.cautions
         return self._goal.value(tally.queries, tally.decisions)
 
@@ -111,18 +123,6 @@ class _Spending:
             for c in self._goal.choices
         ]
         return sum(value + 3 * error for value, error in found) if found else math.inf
-
-    def _promise(self, candidate: Candidate) -> float:
-        """How closely what it sees moves with the goal, even if too little to change a choice."""
-        draws = self._draws.thinned(0)
-        weights = draws.sample.weights
-        aims = [draws[v] - draws[c.reads[0]] for c in self._goal.choices for v in c.reads[1:]]
-        best = 0.0
-        for value in (probe.reads[0] for probe in candidate.probes if probe.reads):
-            seen = draws[value] - dot(weights, draws[value])
-            if spread := dot(weights, seen**2):
-                best = max(best, sum(dot(weights, seen * aim) ** 2 for aim in aims) / spread)
-        return best
 
     def _why_not(self, candidate: Candidate, best: Chosen) -> str:
         if rivals := sorted(each.name for each in best if each.claims & candidate.claims):

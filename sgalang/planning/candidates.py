@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from sgalang.compile.plan_probes import Figure, Looks, Probe, Sight
+from sgalang.engine.tape import Array
 from sgalang.model import Input, Model
+from sgalang.planning.draws import Draws
+from sgalang.planning.goal import Goal
 from sgalang.planning.results import PlanResult
 from sgalang.symbolic import build
 from sgalang.symbolic.values import possible_values
+from sgalang.symbolic.vertex import TINY
 
 _MOST_VALUES = 16
 
@@ -43,6 +49,33 @@ def candidates_of(model: Model, plans: Mapping[str, PlanResult]) -> Iterator[Can
             description = f"settle {matter.notes.label or name}"
             probes, itself = (_settling(matter),), frozenset([matter.value])
             yield Candidate(name, "matter", description, matter.notes.cost, None, probes, itself)
+
+
+def promises_of(
+    candidates: Sequence[Candidate], goal: Goal, draws: Draws
+) -> dict[Candidate, float]:
+    """The variance of the goal that each explains, even if too little to change a choice.
+
+    Each of many small parts is lost in the noise of the others, but not in one regression on all.
+    """
+    sample = draws.sample
+
+    def centred(rows: list[Array]) -> Array:
+        table = np.array(rows)
+        return np.asarray((table - (table @ sample.weights)[:, None]) * np.sqrt(sample.weights))
+
+    owners = [(each, probe.reads[0]) for each in candidates for probe in each.probes if probe.reads]
+    seen = centred([draws[value] for _, value in owners])
+    seen /= np.linalg.norm(seen, axis=1, keepdims=True) + TINY
+    leads = [draws[v] - draws[c.reads[0]] for c in goal.choices for v in c.reads[1:]]
+    aims = centred(leads or [draws[q.value] / q.variance**0.5 for q in goal.questions])
+    links = seen @ seen.T
+    slopes = np.linalg.solve(links + 1e-6 * np.eye(len(seen)), seen @ aims.T)
+    links[np.abs(links) < 5 / sample.effective_size**0.5] = 0  # as chance alone would make
+    promises = dict.fromkeys(candidates, 0.0)
+    for (each, _), explained in zip(owners, np.square(links @ slopes).sum(axis=1), strict=True):
+        promises[each] = max(promises[each], float(explained))
+    return promises
 
 
 def _settling(matter: Input) -> Probe:

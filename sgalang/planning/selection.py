@@ -12,7 +12,7 @@ from sgalang.planning.candidates import Candidate
 Chosen = frozenset[Candidate]
 MOST_SETS = 256
 _MOST_IMPROVEMENTS = 60  # sets tried near the best so far, where not all can be
-MOST_WITH_CARE = 8  # members of a set
+_MOST_WITH_CARE = 8  # members of a set
 _LEADERS = 3
 
 
@@ -44,11 +44,16 @@ class Selection:
 
     def best(self, ceiling: float, promise: Callable[[Candidate], float]) -> Chosen:
         """No set is worth over `ceiling`. `promise` orders what alone is worth nothing."""
-        tried = self._every(ceiling) if self.exhaustive else self._some(promise)
+        promising = []
+        if not self.exhaustive:
+            promising = [
+                max(self._starts(self._by_return(self._candidates, promise)), key=self._net)
+            ]
+        tried = self._every(ceiling) if self.exhaustive else self._some(promising)
         # A search favours the sets that luck flatters, so the leaders are valued again, with care.
         leaders = sorted(dict.fromkeys(tried), key=lambda chosen: -self._net(chosen))[:_LEADERS]
-        best = max(leaders, key=lambda chosen: self._net(chosen, True))
-        return self._pruned(best) if len(best) <= MOST_WITH_CARE else best
+        best = max(promising + leaders, key=lambda chosen: self._net(chosen, True))
+        return self._pruned(best) if len(best) <= _MOST_WITH_CARE else best
 
     def _every(self, ceiling: float) -> list[Chosen]:
         tried, most = [self.sets[0]], 0.0
@@ -58,11 +63,11 @@ class Selection:
                 most = max(most, self._net(chosen))
         return tried
 
-    def _some(self, promise: Callable[[Candidate], float]) -> list[Chosen]:
+    def _some(self, promising: list[Chosen]) -> list[Chosen]:
         """Each alone; the most rewarding, as many as fit; then changes to the best of those."""
         order = self._by_return(self._candidates, partial(self._added, frozenset()))
         tried = [self.sets[0], *(frozenset([each]) for each in order), *self._starts(order)]
-        tried += self._starts(self._by_return(self._candidates, promise))
+        tried += promising
         for _ in range(_MOST_IMPROVEMENTS):
             near = self._near(max(tried, key=self._net), order)
             tried += itertools.islice((s for s in near if s not in tried and self.allows(s)), 1)
@@ -74,7 +79,7 @@ class Selection:
         order: list[Candidate] = []
         while left:
             left = self._by_return(left, partial(self._added, frozenset(order)))
-            taken = 1 if len(left) <= MOST_WITH_CARE else len(left)
+            taken = 1 if len(left) <= _MOST_WITH_CARE else len(left)
             order, left = order + left[:taken], left[taken:]
         return order
 
@@ -114,7 +119,7 @@ class Selection:
         for new, old in itertools.zip_longest(outside, inside):
             if new:
                 yield chosen | {new}
-                yield from (chosen - {other} | {new} for other in inside[:MOST_WITH_CARE])
+                yield from (chosen - {other} | {new} for other in inside[:_MOST_WITH_CARE])
             if old:
                 yield chosen - {old}
 

@@ -78,7 +78,7 @@ _urn = lru_cache(maxsize=64)(_Urn)
 
 
 class ShareAverager:
-    """Averages over the `shares` leaves in `over`; what else a product reads stays in the result."""
+    """Averages over the `shares` leaves in `over`; all else stays in the result."""
 
     def __init__(self, over: int) -> None:
         self._over = over
