@@ -24,11 +24,11 @@ def knock_out(
     allowance: Allowance,
 ) -> dict[str, str]:
     """Fills in each target's `knock_outs`. Returns what could not be tried, and why."""
-    skipped, compiling = {}, 3 * compile_cost(scenarios.posterior.model)
+    skipped, compiling = {}, 1.5 * compile_cost(scenarios.posterior.model)
     for name, population, change in _certainties(scenarios, supports):
         place = population.site_of or population.name
         title = name if place == "base" or name in supports else f"{name} in {place}"
-        if not allowance.take(compiling):
+        if allowance.left < allowance.scenario or not allowance.take(compiling):
             skipped[title] = TOO_LONG
             continue
         try:

@@ -145,7 +145,7 @@ class Switch:
     to: str | None  # the verdict beyond it
     error: float | None
     searched: list[float]
-    beyond: str | None = None  # whether that is "above" or "below"
+    beyond: str | None = None  # where that is: "above", "below", "at", "at or above", …
     stated_at: float | None = None  # the stated support that evidence would carry to `at`
 
 

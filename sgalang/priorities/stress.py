@@ -23,6 +23,8 @@ def stress(model: Model, settings: Settings) -> Stress:
     """`model` is as it was loaded: `settings` are applied here, as they are in a run."""
     conditioned = condition(model, settings)
     posterior, supports = conditioned.posterior, marginals.supports(conditioned)
+    if posterior.uses_chains([query.value for query in posterior.model.queries.values()]):
+        posterior = posterior.at_tolerance(min(2.5 * settings.tolerance, 1))
     found, scenarios, dependence = Stress(), Scenarios(model, posterior), Dependence(posterior)
     sections = {"claim": found.claims, "decision": found.decisions, "query": found.queries}
     targets, tested = _targets(posterior.model, settings), {}
@@ -54,7 +56,7 @@ def stress(model: Model, settings: Settings) -> Stress:
         own.failures, own.failures_up_to = smallest_failures(outlook)
         allowance = Allowance(subject, target, 1 / len(targets))
         for each in _parameters(outlook, settings.fix):
-            if allowance.take(0):
+            if allowance.left > 3 * allowance.scenario:
                 switches.append(parameter_switch(scenarios, target, each, allowance))
             else:
                 found.skipped[f"{each.name} for {target.name}"] = TOO_LONG

@@ -82,7 +82,7 @@ def _failures(subject: Stressed) -> list[str]:
             " and ".join(each.assumptions)
             if len(each.assumptions) < 4
             else f"all of {_listed(each.assumptions)}",
-            f"chance {percent(each.chance)}",
+            f"chance {percent(max(each.chance, 1e-9))}",
             outcome(subject, each.to, each.margin, subject.error),
         ]
         for each in subject.failures

@@ -83,7 +83,10 @@ def parameter_switch(
 
     def judge(value: float) -> Standing | None:
         allowance.take(allowance.scenario + compiling)
-        return scenarios.standing(scenarios.fixing(known.name, value), target)
+        changed = scenarios.fixing(known.name, value)
+        glance = scenarios.standing(rough(changed) if changed else None, target)
+        settled = glance is None or abs(glance.lead) >= 4 * glance.error
+        return glance if settled and value in points else scenarios.standing(changed, target)
 
     return _nearest(known.name, known.kind, now, sorted(set(points)), judge, 1e-6 * exact)
 
@@ -102,7 +105,7 @@ def _nearest(
     low, high = min(steps, key=lambda step: max(step[0] - now, now - step[1]))
     far = high if valid[high].changed else low
     at, beyond, error = far, valid[far], high - low if fineness else 0.0
-    doubt = max(valid[low].error, valid[high].error) / abs(valid[high].lead - valid[low].lead or 1)
+    run = (high - low) / abs(valid[high].lead - valid[low].lead or 1)
     seen = {far: beyond}
 
     def lead(point: float) -> float:
@@ -115,7 +118,22 @@ def _nearest(
 
     with suppress(ValueError):  # some value between them is not allowed
         if fineness:
-            step = (high - low) * max(fineness, doubt / 10)
-            at, error = brentq(lead, low, high, xtol=step, disp=False), (high - low) * doubt
+            step = max((high - low) * fineness, run * min(valid[low].error, valid[high].error) / 10)
+            at = brentq(lead, low, high, xtol=step, disp=False)
+            error = _doubt(judge, at, low, high, run)
     to = seen[min(seen, key=lambda point: abs(point - at))].verdict
-    return Switch(name, kind, now, at, to, error, searched, "above" if far == high else "below")
+    side = "above" if far == high else "below"
+    if abs(at - far) <= 1e-5 * (high - low):
+        at, side = far, "at" if far in searched else f"at or {side}"
+    return Switch(name, kind, now, at, to, error, searched, side)
+
+
+def _doubt(judge: Judge, at: float, low: float, high: float, run: float) -> float:
+    """The lead's error over its slope: the flatter of that across the step and that close by."""
+    there = judge(at)
+    if not there or not there.error:
+        return 0.0
+    other = at + (high - low) / 4 * (1 if at - low < high - at else -1)
+    if (near := judge(other)) and near.lead != there.lead:
+        run = max(run, abs((other - at) / (near.lead - there.lead)))
+    return min(run * there.error, high - low)

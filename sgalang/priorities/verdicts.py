@@ -17,7 +17,7 @@ from sgalang.symbolic.linear import size
 from sgalang.symbolic.vertex import Vertex
 
 _ROUGHER = 5  # times the run's tolerance, for each of the many scenarios
-_VERTEX_COST = 6e4  # of building or integrating one
+_VERTEX_COST = 6e4  # of compiling one; integrating it takes about a quarter of that
 
 
 @dataclass(frozen=True)
@@ -104,15 +104,15 @@ class Allowance:
         values = target.values(posterior.model)
         job = posterior.job(values)
         worlds = (1 / rough(posterior).settings.tolerance) ** 2
-        self.scenario = 3e6 + _VERTEX_COST * size(*job.outputs)
+        self.scenario = 3e6 + _VERTEX_COST / 4 * size(*job.outputs)
         self.scenario += worlds * (job.world_cost + 16 * job.function.unit_cost)
-        self.scenario += sum(3e8 for fit in job.fits if fit.chains or fit.proposal)
+        refit = work_allowed(rough(posterior).settings.tolerance)
+        self.scenario += sum(2 * refit if f.chains else 1e8 * bool(f.proposal) for f in job.fits)
 
     def take(self, cost: float | None = None) -> bool:
-        """Whether there was any left. The default cost is that of judging one scenario."""
-        allowed = self.left > 0
+        """Whether that much was left. The default cost is that of judging one scenario."""
         self.left -= self.scenario if cost is None else cost
-        return allowed
+        return self.left > 0
 
 
 def compile_cost(model: Model) -> float:
