@@ -12,7 +12,7 @@ demo: install
 install: $(VENV)/installed
 
 test: $(VENV)/installed-test
-	$(BIN)/pytest -q -n auto
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadscope
 
 lint: $(VENV)/installed-test $(VENV)/installed-lint
 	$(BIN)/ruff check .

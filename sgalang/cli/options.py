@@ -68,7 +68,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
             command(settings=settings, **others)
 
     for option in reversed(_OPTIONS):
-        wrapped = option(wrapped)  # type: ignore[assignment]
+        wrapped = option(wrapped)
     return wrapped
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -34,16 +35,18 @@ def shrink(sample: Sample, names: Sequence[str], seed: int) -> Shrunk:
     if sample.listed:  # each world needs many draws of the true values
         copies = REPLICATES * math.ceil(_FEWEST_WORLDS / REPLICATES / sample.size)
         values, weights = np.tile(values, copies), np.tile(weights, copies) / copies
-    # Worlds in which all are 0, as where a shared assumption fails, stay as they are.
-    live = values.any(axis=0)
-    on_logs = bool(live.any() and (values[:, live] > 0).all())
-    live = live if on_logs else weights > 0
-    draws = np.log(values[:, live]) if on_logs else values[:, live]
-    own = weights[live] / weights[live].sum()
-
-    estimates = (draws * own).sum(axis=1)
-    errors = draws - estimates[:, None]
-    covariance = (errors * own) @ errors.T
+    # Where a value is 0, as when an assumption fails, it stays so: only its size is shrunk.
+    on_logs = bool((values >= 0).all() and (values > 0).any(axis=1).all())
+    live = (values > 0) if on_logs else np.broadcast_to(weights > 0, values.shape)
+    draws = np.log(np.where(live, values, 1)) if on_logs else values
+    estimates = (draws * weights).sum(axis=1) / (live * weights).sum(axis=1)
+    errors = (draws - estimates[:, None]) * live
+    covariance = (errors * weights) @ errors.T / np.maximum((live * weights) @ live.T, 1e-300)
+    if on_logs:
+        errors = _filled_in(errors, live, covariance, seed)
+    else:
+        errors = _own_parts(errors, covariance)
+        covariance = np.diag((np.square(errors) * weights).sum(axis=1))
     # The centre has a flat prior, so only the differences among the estimates teach anything.
     contrasts = np.linalg.eigh(np.eye(len(names)) - 1 / len(names))[1][:, 1:]
     noise, axes = np.linalg.eigh(contrasts.T @ covariance @ contrasts)
@@ -54,16 +57,38 @@ def shrink(sample: Sample, names: Sequence[str], seed: int) -> Shrunk:
         pull = covariance @ (axes / (variance + noise)) @ axes.T
 
     # Conditioning each draw on its distance from a draw of the true values gives the posterior.
-    truths = np.array([generator(seed, "shrink", n).standard_normal(len(own)) for n in names])
-    truths -= (truths * own).sum(axis=1, keepdims=True)
-    draws = draws - pull @ (draws - math.sqrt(variance) * truths)
-    values[:, live] = np.exp(draws) if on_logs else draws
+    truths = np.array([generator(seed, "shrink", n).standard_normal(len(weights)) for n in names])
+    truths -= (truths * weights).sum(axis=1, keepdims=True)
+    draws = draws - pull @ (estimates[:, None] + errors - math.sqrt(variance) * truths)
+    values = np.where(live, np.exp(draws) if on_logs else draws, 0)
     return Shrunk(
         Sample(values, weights, REPLICATES, sample.method),
         "log" if on_logs else "linear",
         float((estimates - pull @ estimates).mean()),
         math.sqrt(variance),
         (1 - np.diag(pull)).tolist(),
+    )
+
+
+def _filled_in(errors: Array, live: Any, covariance: Array, seed: int) -> Array:
+    """Where a value is 0, the error it might have had: what the others share, and one of its own."""
+    common = (covariance.sum() - covariance.trace()) / (covariance.size - len(covariance))
+    own = np.maximum(np.diag(covariance) - common, 1e-9)[:, None]
+    shared = (errors / own).sum(axis=0) / ((live / own).sum(axis=0) + 1 / max(common, 1e-300))
+    fresh = generator(seed, "shrink").standard_normal(errors.shape)
+    return np.where(live, errors, shared + np.sqrt(own) * fresh)
+
+
+def _own_parts(errors: Array, covariance: Array) -> Array:
+    """What the others' errors do not explain of each.
+
+    A factor that multiplies all the values moves them in proportion to their means. Taken as noise,
+    it would explain away every difference among them.
+    """
+    scales = np.sqrt(np.diag(covariance)).clip(1e-150)
+    precision = np.linalg.inv(covariance / np.outer(scales, scales) + 1e-12 * np.eye(len(scales)))
+    return np.asarray(
+        (scales / np.diag(precision))[:, None] * (precision @ (errors / scales[:, None]))
     )
 
 

@@ -80,7 +80,7 @@ def single(declaration: ast.Declaration, key: str) -> ast.Expr | None:
 def text(declaration: ast.Declaration, key: str) -> str | None:
     value = single(declaration, key)
     if value is None or isinstance(value, ast.Text):
-        return value and value.value
+        return value.value if value else None
     raise error(f"`{key}` takes text", value.span, f'write `{key}: "{value.span.text}"`')
 
 
@@ -94,7 +94,7 @@ def flag(declaration: ast.Declaration, key: str, default: bool = False) -> bool:
 def word(declaration: ast.Declaration, key: str, *choices: str) -> str | None:
     value = single(declaration, key)
     if value is None or (isinstance(value, ast.Name) and value.id in choices and not value.owner):
-        return value and value.id
+        return value.id if value else None
     hint = "write " + " or ".join(f"`{key}: {choice}`" for choice in choices)
     raise error(f"`{key}` cannot be `{value.span.text}`", value.span, hint)
 

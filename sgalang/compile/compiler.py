@@ -202,7 +202,8 @@ class _Assembler:
         return found[0] if found else None
 
     def _inputs(self) -> list[Input]:
-        compilation, found = self._compilation, []
+        compilation = self._compilation
+        found: list[Input] = []
         for scope in self._scopes:
             found += populations.inputs_of(compilation, scope).values()
             found += (

@@ -53,12 +53,13 @@ def lower_all(exprs: Sequence[ast.Expr], place: Place) -> list[Vertex]:
 
 
 def constant(expr: ast.Expr, place: Place, subject: str, domain: Domain = domains.ANY) -> float:
-    value = within(expr, place.but(in_branch=False), domain, subject)
+    value = lower(expr, place.but(in_branch=False))
     if not value.constant:
         hint = "write a number, or a parameter that is set with `=` from numbers"
         raise error(f"{subject} must be a constant", expr.span, hint)
     if not value.finite:
         raise error(f"{subject} is not a finite number", expr.span)
+    value = demanded(value, expr, place.but(in_branch=False), domain, subject)
     return float(value.data)
 
 
@@ -121,7 +122,7 @@ def notes_of(declaration: ast.Declaration, place: Place) -> Notes:
     priced = is_note("cost") and not isinstance(declaration, ast.Plan)
     price = attributes.single(declaration, "cost") if priced else None
     plain = Place(place.compilation, place.scope)
-    cost = price and constant(price, plain, "a cost", domains.NOT_NEGATIVE)
+    cost = constant(price, plain, "a cost", domains.NOT_NEGATIVE) if price else None
     return Notes(declaration.label, **texts, cost=cost)
 
 

@@ -28,7 +28,9 @@ def chance_of_report(
 
     def chance(key: str) -> Vertex | None:
         stated = attributes.single(declaration, key)
-        return stated and expressions.within(stated, place, domains.PROBABILITY, f"`{key}`")
+        return (
+            expressions.within(stated, place, domains.PROBABILITY, f"`{key}`") if stated else None
+        )
 
     if_true, if_false = chance("if_true"), chance("if_false")
     if stated := attributes.single(declaration, "ratio"):

@@ -141,7 +141,7 @@ def _check_missingness(dataset: DataSet, population: Population) -> None:
     for node in population.nodes.values():
         if (
             node.missing in dataset.columns
-            and incomplete(node.missing)
+            and incomplete(node.missing or "")
             and not node.declaration.value
         ):
             confounded = any(

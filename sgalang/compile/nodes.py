@@ -85,7 +85,7 @@ def built(compilation: Compilation, scope: Scope, name: str) -> Built:
             declaration.latent,
             levels,
             values,
-            missing and names.node_named(missing, place).name.id,
+            names.node_named(missing, place).name.id if missing else None,
             mechanism.parents,
         )
         return Built(

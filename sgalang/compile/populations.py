@@ -46,7 +46,7 @@ def population_of(compilation: Compilation, scope: Scope) -> Population:
         return Population(
             scope.name,
             scope.declaration,
-            scope.parent and scope.parent.name,
+            scope.parent.name if scope.parent else None,
             {each.node.name: each.node for each in built},
             tuple(arrows),
             _differing(compilation, scope, built),

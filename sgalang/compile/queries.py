@@ -127,9 +127,8 @@ def lower_decision(compilation: Compilation, declaration: ast.Decision) -> Decis
         hint = "add what else could be done, such as `option reject = 0`"
         raise error("a decision needs at least two options", declaration.name.span, hint)
     stated = attributes.single(declaration, "worst")
-    worst = stated and expressions.constant(
-        stated, place, "`worst`", Domain("above 0 and at most 1", TINY, 1)
-    )
+    share = Domain("above 0 and at most 1", TINY, 1)
+    worst = expressions.constant(stated, place, "`worst`", share) if stated else None
     return Decision(
         declaration.name.id, options, worst, declaration, expressions.notes_of(declaration, place)
     )

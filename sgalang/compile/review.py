@@ -40,6 +40,7 @@ def _unused(compilation: Compilation, model: Model) -> Iterator[Diagnostic]:
                 overrides = scope.parent and scope.parent.find(name)
                 if (
                     model.identifies
+                    or model.plans
                     or name in measured
                     or overrides
                     or declaration.attribute("missing")

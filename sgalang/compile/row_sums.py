@@ -48,7 +48,8 @@ def sum_over_rows(
         if inner and len(design) == len(inner) and np.isfinite(design).all():
             triangle = np.linalg.qr(np.column_stack(design) * np.sqrt(weights)[:, None], mode="r")
             lines = (
-                build.weighted(zip(line, inner.values(), strict=True)) for line in triangle.tolist()
+                build.weighted(zip(line, inner.values(), strict=True))
+                for line in np.asarray(triangle).tolist()
             )
             parts.append(
                 build.mul(coefficient, build.add(*(build.power(x, part.args[1]) for x in lines)))
@@ -60,7 +61,9 @@ def sum_over_rows(
         read = [vertex for vertex in columns if vertex.sources & each_row.sources]
         cells, kinds = np.unique([columns[vertex] for vertex in read], axis=1, return_inverse=True)
         table = RowTable(
-            name, dict(zip(read, cells, strict=True)), np.bincount(kinds.ravel(), weights)
+            name,
+            dict(zip(read, cells, strict=True)),
+            np.bincount(kinds.ravel(), weights).astype(float),
         )
         parts.append(make("row_sum", (each_row,), table, finite=False))
     return build.add(build.ZERO, *parts), None

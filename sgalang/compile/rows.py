@@ -55,7 +55,8 @@ class Rows:
     def parts(self, row: Mapping[str, Vertex]) -> tuple[list[Part], list[Part]]:
         """The chances of the nodes with few values, and the log densities of the others."""
         equations = self._equations(row)
-        few, densities = [], []
+        few = []
+        densities: list[Part] = []
         for each in self._built:
             name = each.node.name
             if name in equations and each.node.values is None:
@@ -84,7 +85,8 @@ class Rows:
         for each in reversed(self._built):
             if each.node.name in needed:
                 needed.update(parent for parent in each.mechanism.parents if parent not in row)
-        values, equations = dict(row), {}
+        values = dict(row)
+        equations: dict[str, Vertex] = {}
         for each in self._built:
             name, parents = each.node.name, each.mechanism.parents
             if name in needed:

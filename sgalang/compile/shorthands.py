@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
+from typing import Any
 
 from sgalang.compile import attributes, calls, expressions, names, nodes
 from sgalang.compile.context import Argument, Place
@@ -30,7 +31,7 @@ def _definitions() -> dict[str, ast.Def]:
     return {each.name.id: each for each in declarations if isinstance(each, ast.Def)}
 
 
-def _placed(part: object, span: Span) -> object:
+def _placed(part: Any, span: Span) -> Any:
     """A built-in definition as if written at `span`, so that its errors point at the user's call."""
     if isinstance(part, tuple):
         return tuple(_placed(each, span) for each in part)
@@ -50,7 +51,6 @@ def lower_shorthand(call: ast.Call, place: Place) -> Vertex:
     _check_roles(call, place)
     pairs = zip(definition.parameters, call.arguments, strict=True)
     body = _placed(definition.body, call.span)
-    assert isinstance(body, ast.Expr)
     return expressions.lower(
         body, place.but(bound={p.id: Argument(value, place) for p, value in pairs})
     )

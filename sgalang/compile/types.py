@@ -117,7 +117,8 @@ def _carries(found: edges.Link, name: str, other: str, place: Place) -> bool:
     """Whether `name` is the one of the two that has separate shares: the descendant, else the right."""
 
     def descends(child: str, parent: str) -> bool:
-        seen, pending = set(), [child]
+        seen: set[str] = set()
+        pending = [child]
         while pending:
             declared = place.scope.find(pending.pop())
             equation = getattr(declared and declared[0], "value", None)

@@ -113,4 +113,4 @@ def _memory(before: Array, after: Array) -> Array:
             (x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True)
             for x in (before, after)
         )
-        return np.nan_to_num((one * other).mean(axis=1))
+        return np.asarray(np.nan_to_num((one * other).mean(axis=1)))

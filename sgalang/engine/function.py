@@ -29,7 +29,7 @@ class Values:
 
 class WorldFunction:
     def __init__(self, outputs: Sequence[Vertex], seed: int, names: Names | None = None) -> None:
-        self.outputs, self._names = list(outputs), names or {}
+        self.outputs, self.seed, self.names = list(outputs), seed, names or {}
         self.leaves = leaves(bits_of(outputs))
         nesting: dict[Vertex, int] = {}
         for vertex in in_order(outputs, lambda vertex: vertex.sampled):
@@ -109,14 +109,14 @@ class WorldFunction:
         def inside(average: Vertex, bad: Any) -> None:
             bad = np.broadcast_to(bad, size)
             if average.op == "row_sum":
-                trace_rows(average, known, self._names, bad)
+                trace_rows(average, known, self.names, bad)
             for _, stage in self._stages:
                 if average in stage.averages:
-                    stage.trace(average, known, bad, draw, self._names)
+                    stage.trace(average, known, bad, draw, self.names)
 
-        trace(outputs, known, self._names, inside, wanted)
+        trace(outputs, known, self.names, inside, wanted)
 
-    def _unsettled(self, worlds: Bindings, averages: dict[Vertex, Array], size: int) -> Array:
+    def _unsettled(self, worlds: Bindings, averages: dict[Vertex, Array], size: int) -> Any:
         assert self._jumps
         with np.errstate(invalid="ignore"):
             moved = {
@@ -128,8 +128,9 @@ class WorldFunction:
         )
         tipped = np.nan_to_num(jumps[~self._conditions], nan=-1)
         unmet = jumps[self._conditions]
-        return (tipped != tipped[:, :1]).any(axis=(0, 1)) | (~(unmet > 0) | np.isinf(unmet)).any(
-            axis=(0, 1)
+        return np.asarray(
+            (tipped != tipped[:, :1]).any(axis=(0, 1))
+            | (~(unmet > 0) | np.isinf(unmet)).any(axis=(0, 1))
         )
 
 

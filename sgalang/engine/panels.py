@@ -66,7 +66,9 @@ class Panel:
         shapes = self._alpha[..., table.astype(int)] + self._cases(flows)
         weights = np.stack([worlds[row[0]].weights for row in self._rows], axis=1)
         steps = shapes - weights * shapes.sum(axis=0)
-        return steps[1:].reshape(-1, len(table))  # the first value's follows from the others'
+        return np.asarray(
+            steps[1:].reshape(-1, len(table))
+        )  # the first value's follows from the others'
 
     def _cases(self, flows: Bindings) -> Array:
         cases = np.zeros((*self._alpha.shape[:2], len(flows[self._shares[0]])))

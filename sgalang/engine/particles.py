@@ -75,8 +75,10 @@ class Particles:
         self.worlds = self._possible_prior_worlds()
 
     def scores(self) -> Array:
-        return special.ndtri(
-            np.array([self.worlds[leaf] for leaf in self.scalars]).reshape(-1, self.size)
+        return np.asarray(
+            special.ndtri(
+                np.array([self.worlds[leaf] for leaf in self.scalars]).reshape(-1, self.size)
+            )
         )
 
     def features(self) -> Array:
@@ -155,7 +157,7 @@ class Particles:
 
     def _log_rest(self, worlds: State) -> Array:
         if not self._rest.averages:
-            return self._rest(worlds, self.size, UnitDraw(0, 0, 0)).full[0]
+            return np.asarray(self._rest(worlds, self.size, UnitDraw(0, 0, 0)).full[0])
         logs = []
         for replicate in range(REPLICATES):  # each has its own units, so their error shows
             own = slice(replicate * self.each, (replicate + 1) * self.each)
@@ -182,7 +184,7 @@ class Particles:
     def _cases(self, heat: float) -> Array:
         """How many of each kind of case count at this heat. Single cases come in at different times."""
         stagger = (np.arange(len(self._whole)) * 0.6180339887 + 0.5) % 1
-        return np.floor(heat * self._whole + stagger)
+        return np.asarray(np.floor(heat * self._whole + stagger))
 
     def _log_likelihood(self, scores: Array) -> Array:
         worlds = self._at(scores)

@@ -188,7 +188,7 @@ class Posterior:
         """What to call values in an error."""
         if not self._shared.names:
             self._shared.names = {
-                each.value: name for name, each in reversed(self.model.inputs.items())
+                each.value: name for name, each in reversed(list(self.model.inputs.items()))
             }
             self._shared.names |= self.model.node_names
         return self._shared.names

@@ -97,7 +97,9 @@ def weighted_quantiles(values: Array, weights: Array, levels: Sequence[float]) -
     else:
         order = np.argsort(values)
         ranked, passed = values[order], np.cumsum(weights[order])
-    return ranked[np.searchsorted(passed, np.multiply(levels, passed[-1] * (1 - 1e-12)))]
+    return np.asarray(
+        ranked[np.searchsorted(passed, np.multiply(levels, passed[-1] * (1 - 1e-12)))]
+    )
 
 
 def normalised(log_weights: Array) -> Array:
@@ -105,7 +107,7 @@ def normalised(log_weights: Array) -> Array:
     logs = np.where(np.isnan(log_weights), -np.inf, np.minimum(log_weights, 1e300))
     top = logs.max(axis=-1, keepdims=True)
     weights = np.exp(logs - np.where(np.isfinite(top), top, 0))
-    return weights / np.maximum(weights.sum(axis=-1, keepdims=True), 1)
+    return np.asarray(weights / np.maximum(weights.sum(axis=-1, keepdims=True), 1))
 
 
 def efficiency(log_weights: Array) -> float:

@@ -58,7 +58,7 @@ def sample_worlds(
         ]
         found = run_all(job.block, tasks, cost * (count - done) * REPLICATES, settings, label)
         for (first, *_), block in zip(tasks, found, strict=True):
-            drift = None if block.drift is None else block.drift[:watched].astype(np.float32)
+            drift = None if block.drift is None else block.drift[:watched]
             for at in range(span):
                 blocks[first + at].append(
                     replace(block, drift=drift).part(slice(at * size, (at + 1) * size))

@@ -42,24 +42,28 @@ class Shares:
         return line if len(space.table) == 2 else space.table[:, space.cell[row]].take(line)
 
     def members(self, cube: Cube) -> NDArray[np.bool_]:
-        return np.logical_and.reduce([self.outcome(row) == value for row, value in cube])
+        return np.asarray(
+            np.logical_and.reduce([self.outcome(row) == value for row, value in cube])
+        )
 
     def of(self, cube: Cube) -> Array:
         if self.prior.space is None:
-            return self.weights[cube[0][1]]
+            return np.asarray(self.weights[cube[0][1]])
         members = self.members(cube)
         inside = self.weights[members] if self.lines is None else self.weights * members
-        return inside[0] if len(inside) == 1 else np.minimum(inside.sum(axis=0), 1)
+        return np.asarray(inside[0] if len(inside) == 1 else np.minimum(inside.sum(axis=0), 1))
 
     def respond(self, u: Any, row: Any) -> Array:
         """The outcome in `row` of the type that each `u` draws."""
         atom = sum(u > passed for passed in np.cumsum(self.weights, axis=0)[:-1])
         rows, space = np.fmax(row, 0).astype(np.intp), self.prior.space
         if self.lines is None or space is None:
-            return self.prior.outcomes[atom, rows].astype(float)
+            return np.asarray(self.prior.outcomes[atom, rows].astype(float))
         flat = self.lines.reshape(*self.lines.shape[:2], -1)
         world = np.arange(flat.shape[2]).reshape(self.shape)
-        return space.table[flat[atom, space.block[rows], world], space.cell[rows]].astype(float)
+        return np.asarray(
+            space.table[flat[atom, space.block[rows], world], space.cell[rows]].astype(float)
+        )
 
 
 def joined(parts: Sequence[Any]) -> Any:
@@ -97,7 +101,7 @@ def normalised_gammas(shapes: Array, rng: np.random.Generator) -> Array:
             )
         gammas = np.exp(logs - logs.max(axis=0))
     gammas += TINY * (shapes > 0)
-    return gammas / gammas.sum(axis=0)
+    return np.asarray(gammas / gammas.sum(axis=0))
 
 
 def at_random(prior: Dirichlet, count: int, rng: np.random.Generator) -> Shares:

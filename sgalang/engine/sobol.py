@@ -86,6 +86,7 @@ class Sobol:
         for bit in range(count.bit_length() - 1):
             done = 1 << bit
             np.bitwise_xor(codes[:, :done], numbers[:, bit, None], codes[:, done : 2 * done])
-        points = codes.reshape(-1, span * count) + 0.5
+        points = codes.reshape(-1, span * count).astype(np.float64)
+        points += 0.5
         points *= 2.0**-_DIGITS
         return points

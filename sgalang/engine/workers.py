@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from sgalang.settings import Settings
 
 T = TypeVar("T")
-_WORTH_THREADS = 2e7  # nanoseconds of work
+_WORTH_SHARING = 2e7  # nanoseconds of work
 
 
 def run_all(
@@ -21,15 +21,26 @@ def run_all(
     label: str,
 ) -> list[T]:
     """`work(*task)` for each task, in order. `cost` is that of them all."""
-    jobs = min(settings.jobs or os.cpu_count() or 1, len(tasks)) if cost > _WORTH_THREADS else 1
-    pool = ThreadPoolExecutor(jobs) if jobs > 1 else None
     results = []
-    try:
-        for result in (pool.map if pool else map)(work, *zip(*tasks, strict=True)):
-            results.append(result)
-            if settings.progress:
-                settings.progress(label, len(results), len(tasks))
-    finally:
-        if pool:
-            pool.shutdown(cancel_futures=True)
+    for result in _results(work, tasks, cost, settings):
+        results.append(result)
+        if settings.progress:
+            settings.progress(label, len(results), len(tasks))
     return results
+
+
+def _results(
+    work: Callable[..., T], tasks: Sequence[tuple[Any, ...]], cost: float, settings: Settings
+) -> Iterator[T]:
+    jobs = min(settings.jobs or os.cpu_count() or 1, len(tasks))
+    if cost > _WORTH_SHARING and settings.scheduler:
+        from sgalang.engine import cluster
+
+        if cluster.can_travel(work):
+            yield from cluster.on_cluster(settings.scheduler, work, tasks)
+            return
+    if cost <= _WORTH_SHARING or jobs <= 1:
+        yield from (work(*task) for task in tasks)
+        return
+    with ThreadPoolExecutor(jobs) as pool:
+        yield from pool.map(work, *zip(*tasks, strict=True))

@@ -65,7 +65,8 @@ def from_form(form: dict[Vertex, Vertex]) -> Vertex:
 
 def factors_of(vertex: Vertex) -> list[Vertex]:
     """What `vertex` is the product of, with inner products opened and repeats kept."""
-    found, stack = [], [vertex]
+    found: list[Vertex] = []
+    stack = [vertex]
     while stack:
         part = stack.pop()
         if part.op == "mul" and len(found) + len(stack) < 10_000:

@@ -24,7 +24,7 @@ def _rising_functions(inputs: int) -> NDArray[np.bool_]:
     halves = _rising_functions(inputs - 1)
     codes = halves @ (1 << np.arange(halves.shape[1]))
     pairs = [(i, j) for i, code in enumerate(codes) for j in np.flatnonzero(code & ~codes == 0)]
-    return halves[np.array(pairs)].reshape(len(pairs), -1)
+    return np.asarray(halves[np.array(pairs)].reshape(len(pairs), -1))
 
 
 @dataclass(frozen=True)

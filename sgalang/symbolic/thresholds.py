@@ -41,7 +41,8 @@ def _as_draw(comparison: Vertex, u: Vertex) -> Vertex:
     if term.data is NORMAL:
         above = build.call("normal_cdf", build.scale(-1, cut))
     else:
-        family, *parameters = (term.data, *term.args[1:]) if term.args else (UNIFORM, ZERO, ONE)
+        family = term.data if term.args else UNIFORM
+        parameters = term.args[1:] if term.args else (ZERO, ONE)
         above = build.negation(build.cdf(family, cut, *parameters))
     past = build.draw(BERNOULLI, u, above)
     return past if slope.low > 0 else build.negation(past)

@@ -131,6 +131,30 @@ def test_an_uncertainty_that_all_share_is_no_reason_to_shrink():
     assert found.research == []
 
 
+def test_a_shared_factor_of_either_sign_does_not_explain_the_differences_away():
+    values = [f"= s * {size} + e{size}" for size in (4, 3, 2, 1)]
+    own = [f"param e{size} ~ normal(0, 0.05)" for size in (4, 3, 2, 1)]
+    found = ranked(values, "shrink: true", "\n".join(["param s ~ normal(1, 1)", *own]))
+    assert found.shrinkage.scale == "linear"
+    scores = [each.score for each in by_query(found.shrinkage.order)]
+    assert scores == pytest.approx([4, 3, 2, 1], abs=0.02)
+
+
+def test_a_sites_own_chance_of_failure_leaves_its_size_to_be_shrunk():
+    pairs = list(enumerate(zip(ESTIMATES, ERRORS, strict=True)))
+    sizes = [f"param x{at} ~ lognormal({y}, {s})\nassume a{at} support 0.7" for at, (y, s) in pairs]
+    shared = "\n".join(["param s ~ 1 to 4", *sizes])
+    sure, failing = (
+        ranked(
+            [f"= s * x{at}" + more.format(at) for at, _ in pairs], "shrink: true", shared
+        ).shrinkage
+        for more in ("", " * a{}")
+    )
+    assert (failing.centre, failing.spread) == pytest.approx((sure.centre, sure.spread), abs=0.01)
+    for one, other in zip(by_query(sure.order), by_query(failing.order), strict=True):
+        assert other.score == pytest.approx(0.7 * one.score, rel=0.05)
+
+
 def test_two_estimates_are_not_shrunk():
     found = ranked(["~ 1 to 9", "~ 2 to 3"], "shrink: true")
     assert found.shrinkage is None and "three or more" in found.cautions[0]

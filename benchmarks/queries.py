@@ -1,0 +1,82 @@
+"""The mean and sd of an effect in nonlinear models with unit noise, at equal error.
+
+An error is the root mean square, over seeds, of the misses in the mean and in the sd together,
+against a long run. Our time is read off a ladder of tolerances at the peer's error.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import drivers
+import numpy as np
+import welfare_peers
+from families import Nonlinear
+from scipy.special import ndtri
+from scipy.stats import qmc
+from timing import row, timed
+
+import sgalang
+
+SEEDS = range(100, 124)
+Moments = tuple[float, float]
+
+
+def expert(
+    effect: Any, inputs: int, noises: int, seed: int, worlds: int = 2**15, units: int = 32
+) -> Moments:
+    """Sobol points, in blocks that fit the cache, each with fresh Sobol units."""
+    size = 2**14 // units
+    blocks = qmc.Sobol(inputs, seed=seed).random(worlds).clip(1e-12).reshape(-1, size, inputs)
+    noise = ndtri(qmc.Sobol(noises, seed=seed + 1000).random(len(blocks) * units).clip(1e-12))
+    sets = noise.reshape(len(blocks), units, noises)
+    values = np.concatenate(
+        [effect(block, each.T) for block, each in zip(blocks, sets, strict=True)]
+    )
+    return values.mean(), values.std()
+
+
+def miss(found: list[Moments], truth: Moments) -> float:
+    return math.sqrt(np.square(np.subtract(found, truth)).sum(axis=1).mean())
+
+
+def our_seconds(text: str, truth: Moments) -> Callable[[float], float]:
+    """How long we take to reach an error."""
+    model = sgalang.loads(text)
+
+    def ours(tolerance: float, seed: int) -> Any:
+        found = model.run(seed=seed, tolerance=tolerance, only=["queries"]).queries["effect"]
+        return found.mean, found.sd
+
+    ladder = [timed(partial(ours, t), SEEDS) for t in (0.0007, 0.001, 0.002, 0.004, 0.008, 0.03)]
+    errors = np.maximum.accumulate([math.log(miss(found, truth)) for _, found in ladder])
+    seconds = [math.log(each) for each, _ in ladder]
+    # Below the ladder, time is taken to grow as the inverse square of the error.
+    return lambda e: math.exp(
+        np.interp(math.log(e), errors, seconds) + 2 * max(errors[0] - math.log(e), 0)
+    )
+
+
+def measure() -> list[dict[str, Any]]:
+    welfare = drivers.FILE.read_text(encoding="utf-8").replace("query works", "# query works")
+    models = {"welfare": (welfare, drivers.effect, 22, 5)}
+    for shape in ("deep", "wide", "mixed"):
+        each = Nonlinear.of(shape, seed=41)
+        models[shape] = each.text(), each.effect, each.inputs, len(each.nodes)
+    rows = []
+    for name, (text, *model) in models.items():
+        truth = expert(*model, seed=0, worlds=2**20, units=256)
+        reach, work = our_seconds(text, truth), f"mean and sd, {name} model of {model[1]} inputs"
+        seconds, found = timed(partial(expert, *model), SEEDS)
+        rows.append(row(work, "expert NumPy", reach(miss(found, truth)), seconds, 2))
+        if name == "welfare":
+            # These are far less accurate in the time, so theirs is scaled up to the expert's error.
+            error = miss(found, truth)
+            for peer, (run, seeds) in welfare_peers.PEERS.items():
+                seconds, found = timed(run, range(seeds))
+                scaled = seconds * (miss(found, truth) / error) ** 2
+                rows.append(row(work, peer, reach(error), scaled, 20, scaled=True))
+    return rows

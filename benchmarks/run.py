@@ -1,0 +1,45 @@
+"""Measure sgalang and its peers side by side, and print Markdown tables.
+
+python benchmarks/run.py [PART…]
+"""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+
+PARTS = (
+    "queries",
+    "drivers",
+    "networks",
+    "posteriors",
+    "case_selection",
+    "identification",
+    "commands",
+)
+
+
+def main(parts: list[str]) -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    print("| work | peer | ours, s | peer, s | times as fast | goal |\n" + "| --- " * 6 + "|")
+    for part in (part for part in parts if part in PARTS):
+        for row in importlib.import_module(part).measure():
+            ours, theirs = row["ours_seconds"], row["peer_seconds"]
+            peer = row["peer"] + "".join(
+                f" ({how})" for how in ("quoted", "scaled") if row.get(how)
+            )
+            goal = f"{row['target']:.2g}" + " (missed)" * (theirs / ours < row["target"])
+            ratio = f"{theirs / ours:,.{1 if theirs < 100 * ours else 0}f}"
+            print(
+                f"| {row['work']} | {peer} | {ours:.3g} | {theirs:.3g} | {ratio} | {goal} |",
+                flush=True,
+            )
+    if "growth" in parts:
+        print("\n| command | seconds | MB |\n| --- | --- | --- |")
+        for title, seconds, memory in importlib.import_module("commands").growth():
+            print(f"| {title} | {seconds:.1f} | {memory:.0f} |")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or [*PARTS, "growth"])

@@ -1,0 +1,25 @@
+"""Timing that every benchmark shares."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+
+def timed(work: Callable[[int], Any], seeds: Iterable[int]) -> tuple[float, list[Any]]:
+    """The median seconds by the clock, and what each seed gave."""
+    seconds, results = [], []
+    for seed in seeds:
+        start = time.perf_counter()
+        results.append(work(seed))
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds), results
+
+
+def row(
+    work: str, peer: str, ours: float, theirs: float, target: float, **more: Any
+) -> dict[str, Any]:
+    found = {"work": work, "peer": peer, "ours_seconds": ours, "peer_seconds": theirs}
+    return {**found, "target": target, **more}

@@ -1,0 +1,100 @@
+"""Blocks on a Dask cluster. A job travels as its expression graph, and is rebuilt where it lands."""
+
+from __future__ import annotations
+
+import io
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+from sgalang.diagnostics import error
+from sgalang.engine.function import WorldFunction
+from sgalang.engine.job import Job
+from sgalang.symbolic import compound_families, families
+from sgalang.symbolic.vertex import Vertex, in_order, leaf, make
+
+_PATIENCE = 10  # seconds
+
+
+def can_travel(work: Callable[..., Any]) -> bool:
+    """Chains run in order, and their draws are already here."""
+    owner = getattr(work, "__self__", None)
+    if isinstance(owner, Job):
+        return not any(fit.chains for fit in owner.fits)
+    return isinstance(owner, WorldFunction)
+
+
+def on_cluster(
+    address: str, work: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]
+) -> Iterator[Any]:
+    """Dask runs a block again if its worker is lost, and it then gives the same numbers."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise error(
+            "`--scheduler` needs Dask", hint="install sgalang with the `dask` extra"
+        ) from None
+    try:
+        client = Client(address, timeout=_PATIENCE, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError):
+        hint = "check the address, such as tcp://127.0.0.1:8786, and that the scheduler is running"
+        raise error(f"cannot reach a Dask scheduler at {address}", hint=hint) from None
+    with client, client.get_executor(pure=False) as executor:  # type: ignore[no-untyped-call]
+        packed = _packed(work)
+        yield from map(
+            pickle.loads, executor.map(_run, [packed] * len(tasks), list(map(_packed, tasks)))
+        )
+
+
+def _run(work: bytes, task: bytes) -> bytes:
+    return _packed(_unpacked(work)(*pickle.loads(task)))
+
+
+_unpacked = lru_cache(maxsize=4)(pickle.loads)
+
+
+def _packed(value: Any) -> bytes:
+    buffer = io.BytesIO()
+    _Packer(buffer).dump(value)
+    return buffer.getvalue()
+
+
+class _Packer(pickle.Pickler):
+    def __init__(self, buffer: io.BytesIO) -> None:
+        super().__init__(buffer)
+        self._met: set[Vertex] = set()
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Vertex):
+            # Its arguments go first, leaves up, so that no graph is too deep to pickle.
+            below = [] if value in self._met else in_order(value.args, lambda v: v not in self._met)
+            self._met.update(below, [value])
+            known = value.low, value.high, value.whole, value.finite
+            return _vertex, (below, value.op, value.args, value.data, value.unit, known)
+        if isinstance(value, families.Family):
+            return _family, (value.name, value.parts, len(value.parameters))
+        if isinstance(value, Job):
+            return Job, (value.outputs, value.fits, value.seed, value.function.names)
+        if isinstance(value, WorldFunction):
+            return WorldFunction, (value.outputs, value.seed, value.names)
+        return NotImplemented
+
+
+def _vertex(
+    _: object, op: str, args: tuple[Vertex, ...], data: Any, unit: bool, known: Any
+) -> Vertex:
+    if args or op == "const":
+        return make(op, args, data, *known)
+    return leaf(op, data, unit, low=known[0], high=known[1], whole=known[2])
+
+
+def _family(name: str, parts: Any, size: int) -> families.Family:
+    makers: dict[str, Callable[[], families.Family]] = {
+        "categorical": lambda: families.categorical(size),
+        "discrete": lambda: compound_families.listed(parts),
+        "mixture": lambda: compound_families.mixture(parts),
+        "truncated": lambda: compound_families.truncated(*parts),
+        "percentiles": lambda: compound_families.through_percentiles(parts),
+    }
+    return makers[name]() if name in makers else families.FAMILIES[name]
