@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import html
 import math
-import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from sgalang.rounding import digits_for, figure
@@ -13,7 +12,7 @@ from sgalang.rounding import digits_for, figure
 INK, QUIET, GRID = "#26323f", "#566270", "#dde3ea"
 BLUE, MID, PALE = "#1d5fa8", "#7fa9d6", "#cfe0f1"
 RUST, RUST_PALE, RUST_WASH = "#a8480f", "#f0cdb0", "#fdf0e3"
-WIDTH, HALF_WIDTH, FONT = 560, 275, 12.5
+WIDTH, HALF_WIDTH, FONT, LINE = 560, 275, 12.5, 14
 
 Point = tuple[float, float]
 Format = Callable[[float], str]
@@ -105,18 +104,17 @@ class Canvas:
     ) -> None:
         """`y` is the middle of the line. Centred text is moved in from the canvas's edges."""
         if anchor == "middle":
-            x = min(max(x, text_width(text) / 2), self.width - text_width(text) / 2)
+            half = text_width(text) * (0.57 if bold else 0.5)
+            x = min(max(x, half), self.width - half)
         weight = ' font-weight="600"' * bold
         self._parts.append(
             f'<text x="{x:.1f}" y="{y + 4.3:.1f}" text-anchor="{anchor}" fill="{colour}"{weight}>'
             f"{_escaped(text)}</text>"
         )
 
-    def row_label(self, right: float, y: float, text: str, bold: bool = False) -> None:
-        letters = int(right / text_width("x"))
-        lines = textwrap.wrap(text, letters, max_lines=2, placeholder="…")
+    def row_label(self, right: float, y: float, lines: Sequence[str], bold: bool = False) -> None:
         for at, line in enumerate(lines):
-            self.text(right, y + 14 * (at - (len(lines) - 1) / 2), line, "end", bold=bold)
+            self.text(right, y + LINE * (at - (len(lines) - 1) / 2), line, "end", bold=bold)
 
     def x_axis(
         self, scale: Scale, top: float, bottom: float, title: str, written: Format | None = None

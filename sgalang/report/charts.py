@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from sgalang.report.canvas import (
     BLUE,
     HALF_WIDTH,
     INK,
+    LINE,
     MID,
     QUIET,
     RUST,
@@ -23,7 +25,7 @@ from sgalang.report.canvas import (
     text_width,
 )
 
-_WIDEST_LABEL = 205
+_LABEL_LETTERS = 28
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,11 @@ def rows_chart(
     rows: Sequence[Row], title: str, written: Format | None = None, rule: float | None = None
 ) -> str:
     """Bars and marks along one axis. `rule` is a value to draw a line at."""
-    longest = max(text_width(row.label) for row in rows)
-    left, step = min(longest + 8, _WIDEST_LABEL), 33 if longest > _WIDEST_LABEL else 24
+    labels = [
+        textwrap.wrap(row.label, _LABEL_LETTERS, max_lines=3, placeholder="…") for row in rows
+    ]
+    left = 8 + max((text_width(line) for lines in labels for line in lines), default=0)
+    step = max(24, 6 + LINE * max(map(len, labels)))
     right = WIDTH - max(text_width(row.note) for row in rows) - 14
     ends = [end for row in rows for bar in row.bars for end in (bar.start, bar.end)]
     ends += [mark.value for row in rows for mark in row.marks]
@@ -70,7 +75,7 @@ def rows_chart(
         canvas.line([(scale(rule), 2), (scale(rule), bottom)], QUIET, dashed=True)
     for at, row in enumerate(rows):
         y = step * (at + 0.5) + 3
-        canvas.row_label(left, y, row.label, row.bold)
+        canvas.row_label(left, y, labels[at], row.bold)
         for bar in row.bars:
             if (
                 bar.start is not None

@@ -37,6 +37,10 @@ def joined(parts: Iterable[Text], between: Text = ", ") -> Text:
     return [[between if at else "", part] for at, part in enumerate(said)]
 
 
+def first_of(parts: Sequence[Text], most: int) -> Text:
+    return joined([*parts[:most], f"and {len(parts) - most} more" * (len(parts) > most)], "; ")
+
+
 def with_note(text: Text, note: str | None) -> Text:
     return [text, BREAK, Run(note, "quiet")] if note else text
 
@@ -85,6 +89,12 @@ class Table:
             for head, cells in every
             if any(runs(cells))
         ]
+
+    @property
+    def wordy(self) -> bool:
+        """Whether it has many columns, and sentences in some."""
+        lengths = (sum(len(run.text) for run in runs(cell)) for row in self.rows for cell in row)
+        return len(self.columns) > 4 and max(lengths) > 30
 
     @property
     def body(self) -> list[list[tuple[Column, Text]]]:

@@ -39,9 +39,10 @@ _ACCENTS = dict(
         strict=True,
     )
 ) | {"\u0326": "textcommabelow", "\u0328": "sgaOgonek", "\u0309": "sgaHook", "\u031b": "sgaHorn"}
+_ABOVE = 230  # Unicode's class for such accents
 _UNSET = re.compile(r"\\sgaUnset\{([0-9A-F]+)\}")
 _DIGITS = ("Zero", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine")
-_LINE = 96  # letters that fit across a table
+_LINE = 104  # letters that fit across a table
 
 
 def escaped(text: object) -> Markup:
@@ -71,15 +72,21 @@ def _letter(letter: str) -> str:
         return letter
     base, *marks = list(unicodedata.normalize("NFKD", letter))
     if marks and all(mark in _ACCENTS for mark in marks):
-        text = r"\i" if base == "i" and unicodedata.combining(marks[0]) == 230 else _letter(base)
-        for mark in marks:
-            text = f"\\{_ACCENTS[mark]}{{{text}}}"
-        return text
+        return _accented(base, marks)
     if base != letter:
         return "".join(map(_letter, (base, *marks)))
     if greek := _greek_name(letter):
         return f"$\\{greek}$"
     return rf"\sgaUnset{{{ord(letter):04X}}}"
+
+
+def _accented(base: str, marks: list[str]) -> str:
+    above = [mark for mark in marks if unicodedata.combining(mark) == _ABOVE]
+    text = r"\i" if base == "i" and above else _letter(base)
+    for mark in above[:1] + [mark for mark in marks if mark not in above]:
+        text = f"\\{_ACCENTS[mark]}{{{text}}}"
+    # TeX cannot put one accent on another.
+    return "".join(rf"\sgaRaised{{\{_ACCENTS[mark]}{{}}}}" for mark in above[1:]) + text
 
 
 def _greek_name(letter: str) -> str:
@@ -119,7 +126,7 @@ def column_widths(table: Table) -> list[float]:
         whole = longest if column.figures and longest <= 22 else 0
         needs.append(max(min(max(map(len, words), default=1), 24), whole) + 2)
         wants.append(max(min(max(longest, len(column.head) // 2 + 2), 70) + 2, needs[-1]))
-    spare, wanted = _LINE - 2 * len(needs) - sum(needs), sum(wants) - sum(needs)
+    spare, wanted = _LINE - sum(needs), sum(wants) - sum(needs)
     granted = min(max(spare, 0) / (wanted or 1), 1)
     widths = [need + granted * (want - need) for need, want in zip(needs, wants, strict=True)]
     return [round(width / sum(widths), 3) for width in widths]

@@ -23,7 +23,7 @@ from sgalang.report.canvas import (
 )
 from sgalang.rounding import percent
 
-_BINS = 56
+_FEWEST_BINS, _MOST_BINS = 20, 56
 _LEAST_LUMP = 0.02
 _FEW_VALUES = 40
 _ZERO_APART = 70
@@ -73,12 +73,12 @@ def family(members: Sequence[tuple[str, str, Shape]], title: str) -> str:
     """A row for each label, weight and shape. The last is the mixture."""
     row, left = 50, 66
     canvas = Canvas(WIDTH, row * len(members) + 52)
-    scale = _scale([shape for _, _, shape in members], left + 16, 56)
+    scale = _scale([shape for _, _, shape in members], left + 16, 84)
     canvas.x_axis(scale, 4, row * len(members) + 6, title)
     for at, (label, weight, shape) in enumerate(members):
         base, last = row * (at + 1) + 6, at == len(members) - 1
         canvas.line([(scale.start, base), (scale.end, base)], QUIET, 0.5)
-        canvas.row_label(left, base - 16, label, bold=last)
+        canvas.row_label(left, base - 16, [label], bold=last)
         canvas.text(WIDTH - 2, base - 16, weight, "end", bold=last)
         _draw(canvas, shape, scale, base, row - 14, None)
     return canvas.svg(f"The distribution of {title} in each model, and in their mixture")
@@ -110,7 +110,9 @@ def _draw(
     """The spread-out part stands as tall as a lump of the same weight would."""
     spread = float(shape.weights.sum())
     tallest = max([spread, *(weight for _, weight in shape.lumps)])
-    edges = (np.geomspace if scale.log else np.linspace)(scale.low, scale.high, _BINS + 1)
+    draws = spread**2 / (np.square(shape.weights).sum() or 1)
+    count = int(np.clip(draws**0.5 / 2, _FEWEST_BINS, _MOST_BINS))
+    edges = (np.geomspace if scale.log else np.linspace)(scale.low, scale.high, count + 1)
     bins = np.histogram(shape.values, edges, weights=shape.weights)[0]
     low, high = shape.interval
     for start, stop, weight in zip(edges, edges[1:], bins, strict=False):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -11,6 +10,7 @@ from sgalang.analysis.estimate import HEAVY_TAILS
 from sgalang.analysis.queries import Answer
 from sgalang.model import Input
 from sgalang.report.document import Headline, Paragraph, Run, Text
+from sgalang.report.labels import Labels, local_name
 from sgalang.result import Result
 from sgalang.syntax import ast
 
@@ -18,9 +18,10 @@ MOST_ROWS = 15
 MOST_CHARTED = 4  # queries
 
 
-class Subject:
+class Subject(Labels):
     def __init__(self, result: Result) -> None:
-        self.result, self.posterior, self.model = result, result.posterior, result.posterior.model
+        super().__init__(result.posterior.model)
+        self.result, self.posterior = result, result.posterior
         self.headlines: dict[str, Headline] = {}
 
     @cached_property
@@ -75,7 +76,7 @@ class Subject:
         groups: dict[tuple[object, str], list[Input]] = {}
         for each in self.model.inputs.values():
             # One `table` or `types` node gives many inputs.
-            part = "" if each.kind == "assumption" else _local(each)
+            part = "" if each.kind == "assumption" else local_name(each)
             groups.setdefault((each.declaration.span, part), []).append(each)
         return list(groups.values())
 
@@ -93,106 +94,15 @@ class Subject:
             found |= {each.name: anchor for each in group}
         return found
 
-    def group_name(self, group: Sequence[Input]) -> str:
-        if len(group) == 1:
-            return group[0].name
-        population = self.model.populations[group[0].population]
-        owner = population.site_of or population.name
-        return f"{owner}.{_local(group[0])}".removeprefix("base.")
-
-    def group_label(self, group: Sequence[Input]) -> str:
-        if len(group) == 1:
-            return self.input_label(group[0].name)
-        return self._label(group[0]) or with_arrows(self.group_name(group))
-
-    def input_label(self, name: str) -> str:
-        each = self.model.inputs.get(name)
-        if each is None or not (label := self._label(each)):
-            return with_arrows(name)
-        if self._input_labels[label] == 1:
-            return label
-        part_of_node = isinstance(each.declaration, ast.Node)
-        return f"{label} ({name if part_of_node else self.population_label(each.population)})"
-
-    def arrow_label(self, population: str, name: str) -> str:
-        """By the labels of its ends."""
-        nodes = self.model.populations[population].nodes
-        ends = re.split("(<?->)", name.removeprefix(f"{population}."))
-        return with_arrows(
-            "".join((nodes[end].notes.label or end) if end in nodes else end for end in ends)
-        )
-
     def input_link(self, name: str) -> Run:
         anchor = self.anchors.get(name)
         return Run(self.input_label(name), "link" if anchor else "plain", anchor or "")
-
-    def part_label(self, name: str, place: str = "base") -> str:
-        """Of an input or a node, as a comparison names it."""
-        owner, _, local = name.rpartition(".")
-        population = self.model.populations.get(owner or place)
-        if population is None:
-            return self.input_label(name)
-        named = population.nodes.get(local) or self.model.inputs.get(
-            population.inputs.get(local, "")
-        )
-        return (named and named.notes.label) or self.arrow_label(population.name, name)
-
-    def labelled(self, message: str) -> str:
-        """A message, with the queries and decisions that it names called by their labels."""
-
-        def label(found: re.Match[str]) -> str:
-            asked = {query.declaration.name.id: query for query in self.model.queries.values()}
-            named = self.model.decisions.get(found[1]) or asked.get(found[1])
-            return f"“{(named and named.notes.label) or self.input_label(found[1])}”"
-
-        return re.sub("`([^`]*)`", label, message)
-
-    def query_label(self, name: str) -> str:
-        query = self.model.queries[name]
-        label = query.notes.label or query.declaration.name.id
-        if query.declaration.each or self._query_labels[label] > 1:
-            several = query.declaration.population
-            return f"{label}, {self.population_label(query.population) if several else name}"
-        return label
-
-    def axis_title(self, name: str) -> str:
-        unit = self.model.queries[name].notes.unit
-        return self.query_label(name) + (f" ({unit})" if unit else "")
-
-    def population_label(self, name: str) -> str:
-        population = self.model.populations[name]
-        declared = None if population.site_of else population.declaration
-        return (declared and declared.label) or name
-
-    def decision_label(self, name: str) -> str:
-        return self.model.decisions[name].notes.label or name
-
-    def option_label(self, decision: str, option: str) -> str:
-        options = self.model.decisions[decision].declaration.options
-        return next((o.label for o in options if o.name.id == option and o.label), option)
 
     def headline(
         self, key: str, text: str, value: float | None = None, error: float | None = 0
     ) -> Run:
         self.headlines[key] = Headline(text, value, error or 0.0)
         return Run(text, "headline", key)
-
-    @cached_property
-    def _query_labels(self) -> Counter[str | None]:
-        return Counter(query.notes.label for query in self.model.queries.values())
-
-    @cached_property
-    def _input_labels(self) -> Counter[str | None]:
-        return Counter(map(self._label, self.model.inputs.values()))
-
-    def _label(self, each: Input) -> str | None:
-        if isinstance(each.declaration, ast.Edge) and not each.notes.label:
-            return self.arrow_label(each.population, each.name)
-        return each.notes.label
-
-
-def _local(each: Input) -> str:
-    return each.name.removeprefix(f"{each.population}.")
 
 
 def stated_text(declared: ast.Declaration, key: str) -> str:
@@ -206,10 +116,6 @@ def trusts_mean(answer: Answer) -> bool:
 
 def middle(answer: Answer) -> float:
     return (answer.mean if trusts_mean(answer) else answer.quantiles["0.5"]) or 0.0
-
-
-def with_arrows(name: str) -> str:
-    return re.sub(" ?-> ?", " → ", re.sub(" ?<-> ?", " ↔ ", name))
 
 
 def slug(name: str) -> str:

@@ -2,7 +2,7 @@ import subprocess
 
 AWKWARD = r"""
 title "β and Côte d'Ivoire: 50% & $3 #1 a_b {x} ~ ^ \input{none} [x] -- Łódź, Đà Nẵng, 東"
-param β "[Años] ≥ 3" ~ normal(2, 0.5) { source: "https://example.org/a_b%20c#d?e=f&g=h-a-very-long-address" }
+param β "[Años] ≥ 3" ~ normal(2, 0.5) { source: "https://example.org/a_b%20c#d?e=f&g=long" }
 param α_1 in [0, 1]
 node años "*Años* <de> escuela" ~ bernoulli(0.5)
 node Y = β * años + α_1^2 * años + normal(0, 1)

@@ -132,6 +132,39 @@ def test_each_analysis_has_its_section(sga, tmp_path, case, phrases):
     assert [phrase for phrase in phrases if phrase not in shown] == []
 
 
+def test_a_lump_at_zero_stands_apart_from_a_logarithmic_axis(report):
+    shown = read(report("param n ~ 10 to 5000\nassume a support 0.7\nquery q = a * n"))
+    assert "q (log scale)" in shown and "30% exactly 0" in shown
+
+
+def test_the_target_leads_though_the_trial_is_asked_first(report):
+    text = """
+    param b ~ normal(1, 1)
+    population trial
+    population target { param b ~ normal(base.b, 1) }
+    query there "There" in trial = b
+    query here "Here" in target = b
+    observe rct = 1 ~ normal(there, 1)
+    """
+    assert "The answer Here: the mean is" in read(report(text, "r.html", "--only", "queries"))
+
+
+def test_a_view_shows_its_changes_without_rows_of_data(report):
+    text = """
+    param p "Share" ~ beta(1, 1) { because: "Flat" }
+    node X ~ bernoulli(p)
+    data seen { X=1: 3; X=0: 2 }
+    query q = p
+    view other {
+      param p ~ beta(2, 5) { because: "Seldom seen" }
+      data seen { X=1: 41; X=0: 2 }
+    }
+    """
+    shown = read(report(text, "r.html", "--tolerance", 0.05))
+    assert "Seldom seen param p ~ beta(1, 1) param p ~ beta(2, 5)" in shown
+    assert "X=1: 41" not in shown
+
+
 def test_sections_with_nothing_to_say_are_left_out(report):
     titles = re.findall("<h2>(.*)</h2>", report("node A, B\nedge A -> B").read_text("utf-8"))
     assert titles == [

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 STORED = Path(__file__).parent / "format_1.tex"
+COMMON = "param p ~ beta(1, 1)\nassume a support 0.5\nnode X ~ bernoulli(p)"
 MODEL = """\ufeffimport "parts/common.sga"\r
 data trial from "data/rows.csv"\r
 query q = p * a + 1\r
@@ -19,7 +20,7 @@ def made(sga, tmp_path):
     def make(name, *options):
         for path, text in {
             "author/model.sga": MODEL,
-            "author/parts/common.sga": "param p ~ beta(1, 1)\nassume a support 0.5\nnode X ~ bernoulli(p)",
+            "author/parts/common.sga": COMMON,
             "author/data/rows.csv": "X\n1\n1\n0\n0\n",
             "reviewer/elsewhere/rows.csv": "X\n1\n1\n0\n0\n",
         }.items():

@@ -19,10 +19,10 @@ from sgalang.report.document import (
 )
 from sgalang.report.figures import distribution_figure
 from sgalang.report.sections.models import differs_by_model
-from sgalang.report.subject import MOST_CHARTED, Subject, left_out, slug, trusts_mean
+from sgalang.report.subject import MOST_CHARTED, MOST_ROWS, Subject, left_out, slug, trusts_mean
 from sgalang.rounding import percent
 
-_MOST_ANSWERS = 24
+_MOST_ANSWERS = 40
 _MOST_INTERVALS = 4
 
 
@@ -36,8 +36,10 @@ def answers(subject: Subject) -> Section:
 
 def _answer(subject: Subject, name: str, place: int) -> Section:
     answer, notes = subject.result.queries[name], subject.model.queries[name].notes
-    drawn = name != subject.lead and place < 2 * MOST_CHARTED
     facts = [wording.headline(answer), *wording.details(answer)]
+    if len(facts) == 1 and not notes.because and place < MOST_ROWS:  # page one has said it all
+        return Section(name, [])
+    drawn = name != subject.lead and place < 2 * MOST_CHARTED
     blocks: list[Block] = [
         Paragraph(notes.because) if notes.because else None,
         Bullets([sentence(fact) for fact in facts]),

@@ -20,8 +20,9 @@ from sgalang.report.document import (
     with_note,
 )
 from sgalang.report.equations import equation, equation_without, typeset
-from sgalang.report.sections.drivers import either_way, share_text
-from sgalang.report.subject import Subject, left_out, with_arrows
+from sgalang.report.labels import with_arrows
+from sgalang.report.sections.drivers import either_way, on_scale, share_text
+from sgalang.report.subject import Subject, left_out
 from sgalang.rounding import digits_for, figure, percent
 from sgalang.syntax import ast
 from sgalang.syntax.printer import format_expression
@@ -86,9 +87,16 @@ def _impacts(subject: Subject, group: Sequence[Input]) -> Iterator[Text]:
         examined |= answer.drivers is not None
         for driver in filter(None, ((answer.drivers or {}).get(each.name) for each in group)):
             if driver.if_holds != driver.if_fails or driver.first or driver.total:
-                moved, share = True, f"{share_text(driver)} of its variance"
+                moved, share = (
+                    True,
+                    f"{share_text(driver)} of its variance{on_scale(subject, query)}",
+                )
                 told = joined([either_way(subject, query, driver), share], "; ")
                 yield [subject.axis_title(query), ": ", told]
+    for name, found in subject.result.identify.items():
+        if point := found.turns_on.get(group[0].name):
+            moved, (holds, fails) = True, (percent(point[key]) for key in ("if_true", "if_false"))
+            yield f"{name}: identified in {holds} of the ensemble if it holds, {fails} if it fails"
     if examined and not moved:
         yield "None found" + " at the highest sites" * bool(subject.sites)
 
@@ -133,7 +141,9 @@ def parameters(subject: Subject) -> Section:
         stated += "".join(f", {e.key.id} {format_expression(e.values[0])}" for e in limits)
         rows.append(
             [
-                with_note((first.notes.label or declared.name.id) + unit, first.notes.because),
+                with_note(
+                    (subject.own_label(first) or declared.name.id) + unit, first.notes.because
+                ),
                 typeset(stated),
                 mean or "none",
                 "" if low == high and len(group) == 1 else interval,

@@ -57,7 +57,7 @@ def data(subject: Subject) -> Section:
     large = [cell for cell in cells if (cell.cases or 0) >= _FEWEST_CASES]
     worst = sorted(large, key=lambda cell: cell.posterior.tail)[:MOST_ROWS]
     ranges = "Expected ranges run from the 5th to the 95th percentile, before and after updating."
-    which = f"The {len(worst)} of {len(cells)} groups of cases that fit worst. " * (worst != cells)
+    which = f"Groups of cases, worst fit first ({len(worst)} of {len(cells)} are shown). "
     return Section(
         "Data and fit",
         [
@@ -69,8 +69,7 @@ def data(subject: Subject) -> Section:
             left_out(observed, _MOST_OBSERVATIONS, "figures"),
             Table("Data sets", ["Data", "Population", ">Cases", ">Worth", "Design"], sets),
             Table(
-                (which if len(worst) < len(cells) else "Each group of cases, worst fit first. ")
-                + ranges,
+                which + ranges,
                 ["Mean of", ">Cases", *_PREDICTED],
                 [[ticked(c.subject), f"{c.cases:,.0f}", *_predicted(c, 3)] for c in worst],
             ),

@@ -22,7 +22,8 @@ from sgalang.report.document import (
     sentence,
     with_note,
 )
-from sgalang.report.subject import MOST_CHARTED, MOST_ROWS, Subject, left_out, slug, with_arrows
+from sgalang.report.labels import with_arrows
+from sgalang.report.subject import MOST_CHARTED, MOST_ROWS, Subject, left_out, slug
 from sgalang.rounding import figure, percent
 
 _ADDS_UP = "Each part is averaged over the orders in which the differences might be made."

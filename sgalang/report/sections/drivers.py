@@ -19,7 +19,7 @@ from sgalang.report.document import (
     Section,
     Table,
     Text,
-    joined,
+    first_of,
     sentence,
 )
 from sgalang.report.figures import written
@@ -41,6 +41,11 @@ def share_text(driver: Driver) -> str:
     if driver.first < max(2 * driver.first_error, 0.01):
         return f"under {math.ceil(100 * (driver.first + 2 * driver.first_error)) or 1}%"
     return "at least " * driver.at_least + percent(driver.first)
+
+
+def on_scale(subject: Subject, query: str) -> str:
+    split = subject.result.queries[query].uncertainty
+    return f" (on the {split.scale} scale)" if split and split.scale != "value" else ""
 
 
 def either_way(subject: Subject, query: str, driver: Driver) -> str:
@@ -68,7 +73,8 @@ def hinges(subject: Subject) -> Section:
                     subject.input_link(name),
                     f" (support {percent(support.support)})" if support else "",
                 ],
-                f" accounts for {share_text(driver)} of the uncertainty.",
+                f" accounts for {share_text(driver)} of the uncertainty",
+                f"{on_scale(subject, query)}.",
                 f" The {measure} is {states}." if states else "",
             ]
         )
@@ -88,7 +94,11 @@ def to_check(subject: Subject) -> Section:
 def drivers(subject: Subject) -> Section:
     asked = [name for name in subject.featured if ranked(subject, name)]
     parts = [
-        [subject.query_label(name), percent(split.structural), percent(split.quantitative)]
+        [
+            subject.query_label(name) + on_scale(subject, name),
+            percent(split.structural),
+            percent(split.quantitative),
+        ]
         for name, answer in subject.featured.items()
         if (split := answer.uncertainty) and split.structural is not None
     ]
@@ -129,10 +139,9 @@ def _of_query(subject: Subject, query: str, first: bool) -> Iterator[Block]:
         needed: list[Text] = [
             [subject.input_link(n), f" ({percent(s)})"] for n, s in link.links.items()
         ]
-        more = f"; and {len(needed) - 6} more" * (len(needed) > 6)
         yield Paragraph(
             [
-                ["The claim is false without each of: ", joined(needed[:6], "; "), more],
+                ["The claim is false without each of: ", first_of(needed, 6)],
                 f". The weakest link alone would suggest a confidence of {percent(link.min)}, and "
                 f"multiplying the supports {percent(link.product)}. Allowing for all else, it is ",
                 [Run(percent(answer.mean), "strong"), "."],

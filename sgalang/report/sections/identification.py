@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sgalang.graph import wording
 from sgalang.graph.inspection import inspect_graph
-from sgalang.graph.results import Group, Identification
+from sgalang.graph.results import Figures, Group, Identification
 from sgalang.report.document import (
     BREAK,
     Block,
@@ -19,10 +19,36 @@ from sgalang.report.document import (
     ticked,
 )
 from sgalang.report.equations import typeset
-from sgalang.report.subject import MOST_ROWS, Subject, left_out, slug, with_arrows
-from sgalang.rounding import percent
+from sgalang.report.labels import with_arrows
+from sgalang.report.subject import MOST_ROWS, Subject, left_out, slug
+from sgalang.rounding import figure, percent
 
 _MOST_GROUPS = 6
+
+
+def in_a_sentence(subject: Subject, name: str) -> Text:
+    found, label = subject.result.identify[name], subject.model.identifies[name].label or name
+    subject.headline(f"{name}.identified", percent(found.identified), found.identified)
+    parts: list[Text] = [Run(label, "strong"), ": ", _verdict(subject, found)]
+    if found.estimate is not None:
+        best = subject.headline(
+            f"{name}.estimate", figure(found.estimate, digits=4), found.estimate
+        )
+        ends = (figure(end, digits=4) for end in found.interval or ())
+        parts += [
+            " In the heaviest of those models, the" if len(found.by_model) > 1 else " The",
+            [" estimate is ", best],
+            f", with a 95% interval of {' to '.join(ends)}." if found.interval else ".",
+        ]
+    bounds = Figures(bounds=found.bounds, bounds_interval=found.bounds_interval, sharp=found.sharp)
+    if found.bounds:
+        parts.append(f" Over all models there are {wording.figures_text(bounds)}.")
+    return parts
+
+
+def _verdict(subject: Subject, found: Identification) -> Text:
+    where = f" in {subject.population_label(found.population)}" * (found.population != "base")
+    return [typeset(found.question), f"{where} is {wording.verdict_text(found)}."]
 
 
 def identification(subject: Subject) -> Section:
@@ -39,10 +65,7 @@ def identification(subject: Subject) -> Section:
 
 
 def _question(subject: Subject, name: str, found: Identification) -> Section:
-    where = f" in {subject.population_label(found.population)}" * (found.population != "base")
-    blocks: list[Block] = [
-        Paragraph([typeset(found.question), f"{where} is {wording.verdict_text(found)}."])
-    ]
+    blocks: list[Block] = [Paragraph(_verdict(subject, found))]
     for at, group in enumerate(found.by_model[:_MOST_GROUPS]):
         title = group.verdict.capitalize()
         if len(found.by_model) > 1:

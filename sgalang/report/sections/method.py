@@ -13,7 +13,7 @@ from sgalang.report.document import (
     Section,
     Table,
     Text,
-    sentence,
+    first_of,
     ticked,
 )
 from sgalang.report.subject import MOST_ROWS, Subject, left_out
@@ -54,8 +54,8 @@ def method(subject: Subject) -> Section:
     ]
     caption = "The error is one standard error of the mean, from sampling alone; 0 is exact."
     limits: list[Text] = [*_LIMITS, *[_INTERVALS] * bool(subject.model.intervals)]
-    warned = dict.fromkeys(each.message for each in subject.model.warnings)
-    limits += [["Warning: ", sentence(message)] for message in warned]
+    if warned := dict.fromkeys(each.message for each in subject.model.warnings):
+        limits.append(["The compiler warns: ", first_of([*map(ticked, warned)], 6), "."])
     return Section(
         "Method, accuracy and limits",
         [

@@ -11,18 +11,20 @@ from sgalang.analysis.ensemble import Member, heaviest, within_model
 from sgalang.analysis.estimate import HEAVY_TAILS, Estimate, estimate, summarise
 from sgalang.analysis.queries import Answer, subject_of
 from sgalang.report import shapes
-from sgalang.report.document import Figure, Paragraph, Section, Table, Text, joined
+from sgalang.report.document import Figure, Paragraph, Section, Table, Text, first_of, joined
 from sgalang.report.figures import written
 from sgalang.report.subject import Subject, trusts_mean
 from sgalang.rounding import count, percent
 
-_MOST_MODELS, _MOST_DRAWN, _MOST_COLUMNS, _MOST_NAMED = 8, 5, 2, 6
+_MOST_MODELS, _MOST_DRAWN, _MOST_COLUMNS, _MOST_NAMED = 8, 5, 2, 4
 _FEWEST_DRAWS = 100
 
 
 def models(subject: Subject) -> Section:
     total = subject.result.ensemble.models
-    if total == 1:
+    # Models that differ only in whose table they use are told of with the experts.
+    stated = (name for name, each in subject.model.inputs.items() if each.structural)
+    if total == 1 or all(name in subject.model.panels for name in stated):
         return Section("Models", [])
     members = heaviest(subject.posterior, _MOST_MODELS, [])
     asked = [name for name in subject.featured if differs_by_model(subject, name)]
@@ -33,7 +35,7 @@ def models(subject: Subject) -> Section:
     rows = [
         [
             str(at + 1),
-            _described(subject, member),
+            _described(subject, member, members[0]),
             percent(member.weight),
             *(_answer(subject.result.queries[name], own[at]) for name, own in found.items()),
         ]
@@ -50,7 +52,7 @@ def models(subject: Subject) -> Section:
         )
     head = ["No.", "Model", ">Weight", *(f">{subject.axis_title(name)}" for name in found)]
     families = [_family(subject, name, members, own) for name, own in found.items()]
-    table = Table("The heaviest models, with the mean in each", head, rows)
+    table = Table("The heaviest models" + ", with the mean in each" * bool(found), head, rows)
     return Section("Models", [Paragraph(opening), table, *families])
 
 
@@ -93,19 +95,27 @@ def _answer(overall: Answer, own: Estimate) -> str:
     return f"median {written(overall, median)}"
 
 
-def _described(subject: Subject, member: Member) -> Text:
-    failing = [name for name, state in member.states.items() if state is False]
-    chosen = [(name, state) for name, state in member.states.items() if isinstance(state, str)]
-    parts: list[Text] = [subject.input_link(name) for name in failing]
-    parts += [f"{subject.input_label(name)}: {state}" for name, state in chosen]
-    more = f"; and {len(parts) - _MOST_NAMED} more" * (len(parts) > _MOST_NAMED)
-    start = (
-        ("Fails: " if len(failing) == 1 else "Fail: ")
-        if failing
-        else "All assumptions hold" * (len(chosen) < len(member.states))
+def _described(subject: Subject, member: Member, first: Member) -> Text:
+    """By what fails and is chosen in it; or, where that is long, by how it differs from `first`."""
+    told: dict[str, bool | str] = {n: s for n, s in member.states.items() if s is not True}
+    opening = "All assumptions hold" * (
+        True in member.states.values() and False not in told.values()
     )
-    between = "; " * bool(start and chosen and not failing)
-    return [start, between, joined(parts[:_MOST_NAMED], "; "), more]
+    if len(told) > _MOST_NAMED and member is not first:
+        told = {name: state for name, state in member.states.items() if state != first.states[name]}
+        return ["As model 1, but ", _states(subject, told)]
+    return joined([opening, _states(subject, told)], "; ")
+
+
+def _states(subject: Subject, states: dict[str, bool | str]) -> Text:
+    words = {True: " holds", False: " fails"}
+    parts: list[Text] = [
+        f"{subject.input_label(name)}: {state}"
+        if isinstance(state, str)
+        else ["“", subject.input_link(name), "”", words[state]]
+        for name, state in states.items()
+    ]
+    return first_of(parts, 2 * _MOST_NAMED)
 
 
 def _family(

@@ -19,7 +19,8 @@ from sgalang.report.document import (
     sentence,
     with_note,
 )
-from sgalang.report.subject import Subject, left_out, slug, with_arrows
+from sgalang.report.labels import with_arrows
+from sgalang.report.subject import Subject, left_out, slug
 from sgalang.rounding import figure, percent
 
 _MOST_PLANS, _MOST_DETAILED, _MOST_FINDINGS, _MOST_DESIGNS, _MOST_TAUGHT = 30, 8, 12, 8, 2
@@ -51,13 +52,16 @@ def plans(subject: Subject) -> Section:
 
 
 def _reduction(design: Design, query: str) -> float:
-    return max(design.queries[query].reduction or 0, 0) if query in design.queries else 0
+    """0 where it is lost in its error."""
+    own = design.queries.get(query)
+    if not own or not own.reduction or not own.variance:
+        return 0
+    return own.reduction if own.reduction > 2 * (own.error or 0) / own.variance else 0
 
 
 def _removed(design: Design, query: str) -> str:
     own, share = design.queries.get(query), _reduction(design, query)
-    lost_in_error = own and 0 < share < 2 * (own.error or 0) / (own.variance or 1)
-    return "about 0%" if lost_in_error else percent(share)
+    return "about 0%" if own and own.reduction and not share else percent(share)
 
 
 def _compared(

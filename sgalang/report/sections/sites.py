@@ -39,7 +39,7 @@ def in_a_sentence(subject: Subject, name: str) -> Text:
         "; its chance of being the highest is ",
         subject.headline(f"{name}.chance", percent(chance), chance, ranking.chance_error),
         ".",
-        [[" ", sentence(caution)] for caution in ranking.cautions[:1]],
+        [[" ", sentence(caution)] for caution in ranking.cautions if first.label in caution][:1],
     ]
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from sgalang import wording
 from sgalang.analysis.queries import Answer
-from sgalang.graph.wording import figures_text, verdict_text
 from sgalang.report.document import (
     Block,
     Bullets,
@@ -17,15 +16,16 @@ from sgalang.report.document import (
     Text,
     Tile,
     Tiles,
+    first_of,
     joined,
     sentence,
     ticked,
 )
 from sgalang.report.equations import typeset
 from sgalang.report.figures import Figures, distribution_figure, figures_of
-from sgalang.report.sections import decisions, drivers, sites
-from sgalang.report.subject import MOST_ROWS, Subject, left_out, middle, with_arrows
-from sgalang.rounding import count, figure, percent
+from sgalang.report.sections import decisions, drivers, identification, sites
+from sgalang.report.subject import MOST_ROWS, Subject, left_out, middle
+from sgalang.rounding import count, percent
 
 
 def subtitle(subject: Subject) -> str:
@@ -40,11 +40,13 @@ def summary(subject: Subject) -> Section:
     lead = subject.lead
     claim = next((name for name, a in subject.answers.items() if a.kind == "claim"), None)
     told = [name for name in dict.fromkeys((lead, claim)) if name]
+    identified = [identification.in_a_sentence(subject, name) for name in subject.result.identify]
     opening = [
         *(_in_a_sentence(subject, name, figures[name]) for name in told),
         *(_across_sites(subject, name, figures) for name in list(subject.sites)[: 2 - len(told)]),
         *[sites.in_a_sentence(subject, name) for name in subject.result.rankings][:1],
         *[decisions.in_a_sentence(subject, name) for name in subject.result.decisions][:3],
+        *identified[: not told],
     ]
     others = [name for name in subject.answers if name not in told]
     blocks: list[Block] = [
@@ -52,7 +54,7 @@ def summary(subject: Subject) -> Section:
         *(Paragraph(text, "lead") for text in opening),
         Tiles([tile for name in told for tile in _tiles(subject, name, figures[name])]),
         distribution_figure(subject, lead) if lead else sites.overview(subject),
-        Bullets(list(_identified(subject))),
+        Bullets(identified[not told : MOST_ROWS]),
         drivers.hinges(subject),
         drivers.to_check(subject),
         Table(
@@ -82,13 +84,17 @@ def _cautions(subject: Subject) -> Iterator[Text]:
         if not answer.converged:
             rough.setdefault(answer.caution or "", []).append(subject.query_label(name))
     for caution, labels in rough.items():
-        more = f" and {len(labels) - 3} more" * (len(labels) > 3)
-        yield [Run("Not converged. ", "strong"), "; ".join(labels[:3]), f"{more}: {caution}."]
+        yield [Run("Not converged. ", "strong"), first_of(labels, 3), f": {caution}."]
     for conflict in result.checks.conflicts:
         yield [Run("Check the fit. ", "strong"), sentence(conflict)]
     for name, found in result.identify.items():
         for warning in found.warnings[:1]:
-            yield [Run(f"Treat {name} with care. ", "strong"), sentence(warning)]
+            yield [
+                Run(
+                    f"Treat “{subject.model.identifies[name].label or name}” with care. ", "strong"
+                ),
+                sentence(warning),
+            ]
     changes = [f"the view `{options['view']}`"] if "view" in options else []
     changes += [f"`{n}` fixed at {value}" for n, value in options.get("fix", {}).items()]
     changes += [f"`{name}` left out" for name in options.get("without", ())]
@@ -124,6 +130,9 @@ def _in_a_sentence(subject: Subject, name: str, figures: Figures) -> Text:
         [", with a 90% interval of ", figures.interval],
         ".",
         [f" The chance of {figures.zero_name} is ", figures.zero, "."] if figures.zero else "",
+        f" The chance that it is infinite is {percent(answer.infinite)}." * bool(answer.infinite),
+        f" The chance that it is undefined is {percent(answer.undefined)}."
+        * bool(answer.undefined),
         [" ", sentence(answer.null_because)] if answer.null_because else "",
     ]
 
@@ -144,30 +153,16 @@ def _across_sites(subject: Subject, name: str, figures: dict[str, Figures]) -> T
 
 def _tiles(subject: Subject, name: str, figures: Figures) -> Iterator[Tile]:
     answer = subject.result.queries[name]
-    bounds = ["; ", figures.bounds, " across the stated intervals"] if _has_bounds(answer) else ""
+    bounds: Text = [figures.bounds, " across the stated intervals"] if _has_bounds(answer) else ""
     if not figures.best:
         if figures.bounds:
             yield Tile("Bounds", figures.bounds, "over all that the file allows")
     elif wording.is_chance(answer):
         what = "Confidence" if answer.kind == "claim" else "Chance"
-        yield Tile(what, figures.best, [figures.word, bounds])
-    else:
+        yield Tile(what, figures.best, joined([figures.word, bounds], "; "))
+    elif figures.interval:
         note = joined([answer.unit or "", figures.median and ["median ", figures.median]], "; ")
-        yield Tile(figures.measure.capitalize(), figures.best, [note or "overall", bounds])
-        if figures.interval:
-            yield Tile("90% interval", figures.interval, "5th to 95th percentile")
+        yield Tile(figures.measure.capitalize(), figures.best, joined([note, bounds], "; "))
+        yield Tile("90% interval", figures.interval, "5th to 95th percentile")
         if figures.zero:
-            yield Tile(f"Chance of {figures.zero_name}", figures.zero, "the answer is exactly 0")
-
-
-def _identified(subject: Subject) -> Iterator[Text]:
-    for name, found in list(subject.result.identify.items())[:MOST_ROWS]:
-        label = subject.model.identifies[name].label or name
-        subject.headline(f"{name}.identified", percent(found.identified), found.identified)
-        if found.estimate is not None:
-            subject.headline(f"{name}.estimate", figure(found.estimate, digits=4), found.estimate)
-        figures = figures_text(found)
-        yield [
-            [Run(with_arrows(label), "strong"), ": ", typeset(found.question)],
-            f" is {verdict_text(found)}{'; ' * bool(figures)}{figures}.",
-        ]
+            yield Tile(f"Chance of {figures.zero_name}", figures.zero)

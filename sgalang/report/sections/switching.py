@@ -15,11 +15,13 @@ from sgalang.report.document import (
     Section,
     Table,
     Text,
-    joined,
+    first_of,
     ticked,
     with_note,
 )
-from sgalang.report.subject import MOST_CHARTED, Subject, left_out, with_arrows
+from sgalang.report.figures import chance_text
+from sgalang.report.labels import with_arrows
+from sgalang.report.subject import MOST_CHARTED, Subject, left_out
 from sgalang.rounding import figure, percent
 
 _MOST_ROWS = 10
@@ -40,9 +42,8 @@ def switching(subject: Subject) -> Section:
     blocks: list[Block] = [_tested(subject, *each) for each in tested[: 2 * MOST_CHARTED]]
     blocks.append(left_out(tested, 2 * MOST_CHARTED, "claims", "sga stress"))
     if skipped := [with_arrows(name) for name in found.skipped]:
-        more = f" and {len(skipped) - _MOST_ROWS} more" * (len(skipped) > _MOST_ROWS)
-        text = f"Not examined: {', '.join(skipped[:_MOST_ROWS])}{more}. "
-        blocks.append(Paragraph([text, Run("sga stress", "code"), " says why."], "note"))
+        why = ticked(". `sga stress` says why.")
+        blocks.append(Paragraph(["Not examined: ", first_of(skipped, _MOST_ROWS), why], "note"))
     return Section(title, blocks, "switching")
 
 
@@ -52,7 +53,7 @@ def _tested(subject: Subject, name: str, found: Stressed) -> Section:
     now = (
         f"the best option is “{found.verdict}”"
         if decision
-        else f"the confidence is {percent(found.margin)}"
+        else f"the confidence is {chance_text(found.margin, found.error)}"
     )
     return Section(title, [Paragraph(f"As things stand, {now}."), *_blocks(subject, found)])
 
@@ -64,12 +65,14 @@ def _blocks(subject: Subject, found: Stressed) -> Iterator[Block]:
     )
     yield left_out(switches, _MOST_ROWS, "switching values", "sga stress --json")
     if steady := [subject.input_link(s.name) for s in found.switches if not s.to and s.searched]:
-        more = f"; and {len(steady) - _MOST_ROWS} more" * (len(steady) > _MOST_ROWS)
-        names = joined(steady[:_MOST_ROWS], "; ")
-        yield Paragraph(["No change was found from moving any one of: ", names, more, "."], "note")
+        names = first_of(steady, _MOST_ROWS)
+        yield Paragraph(["No change was found from moving any one of: ", names, "."], "note")
     failures = [
         [
-            joined(map(subject.input_link, each.assumptions), " and "),
+            [
+                "All of: " * (len(each.assumptions) > 1),
+                first_of([*map(subject.input_link, each.assumptions)], 5),
+            ],
             percent(each.chance),
             outcome(found, each.to, each.margin, found.error),
         ]

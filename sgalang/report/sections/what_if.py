@@ -73,6 +73,7 @@ def what_if(subject: Subject) -> Section:
         ],
         "words": {word.replace("_", " "): ends for word, ends in SUPPORT_WORDS.items()},
         "threshold": result.ensemble.threshold is not None,
+        "intervals": bool(model.intervals),
         "view": view,
         "command": "sga run " + arguments(subject, replace(result.provenance, options=options)),
     }
