@@ -1,4 +1,6 @@
-"""Whole processes: start-up against importing `scipy.stats`, and each command on small and large files."""
+"""Whole processes: start-up against importing `scipy.stats`, and each command on small and
+large files.
+"""
 
 from __future__ import annotations
 
@@ -72,7 +74,12 @@ def growth() -> list[tuple[str, float, float]]:
             rows = (f"S{at},{0.1 + at / 1000},{0.5 + at / 1000}" for at in range(count))
             (folder / "sites.csv").write_text("\n".join(["site,low,high", *rows]))
             sites = 'population site from "sites.csv" { param reach ~ beta(row.low to row.high) }'
-            text = f"param gain ~ 1 to 4\n{sites}\nquery value in each site = gain * reach\nrank order = value"
+            text = (
+                "param gain ~ 1 to 4\n"
+                f"{sites}\n"
+                "query value in each site = gain * reach\n"
+                "rank order = value"
+            )
             run(f"{count} sites", text, "run", "report")
         for count in (100_000, 1_000_000):
             cells = np.random.default_rng(0).integers(0, 2, (count, 2))

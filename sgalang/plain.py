@@ -10,7 +10,10 @@ from typing import Any
 
 
 def plain(value: Any) -> Any:
-    """Dicts, lists and scalars. NaN becomes null, an infinity a string, and private fields are left out."""
+    """Dicts, lists and scalars.
+
+    NaN becomes null, an infinity a string, and private fields are left out.
+    """
     if is_dataclass(value):
         shown = (each.name for each in fields(value) if not each.metadata.get("private"))
         return {name: plain(getattr(value, name)) for name in shown}

@@ -86,7 +86,10 @@ def bounds_phrase(answer: Answer) -> str:
         figure(end, e, digits_for(end, spread))
         for end, e in zip(answer.bounds, answer.bounds_error, strict=True)
     ]
-    return f"{over}, {'it' if answer.method == 'bounds' else 'the mean'} runs from {ends[0]} to {ends[1]}"
+    return (
+        f"{over}, {'it' if answer.method == 'bounds' else 'the mean'} "
+        f"runs from {ends[0]} to {ends[1]}"
+    )
 
 
 def model_phrase(states: dict[str, bool | str]) -> str:

@@ -1,4 +1,6 @@
-"""Random small models, each with a slow and plain second reading: list every world and every unit."""
+"""Random small models, each with a slow and plain second reading: list every world and
+every unit.
+"""
 
 import itertools
 import math
@@ -57,11 +59,17 @@ class RandomModel:
     @staticmethod
     def _node_text(name, equation):
         total, chances = " + ".join(equation["parents"]) or "0", equation["chances"]
-        chance = f"if {total} == 0 then {chances[0]} else if {total} == 1 then {chances[1]} else {chances[2]}"
+        chance = (
+            f"if {total} == 0 then {chances[0]} else if {total} "
+            f"== 1 then {chances[1]} else {chances[2]}"
+        )
         body = {
             "chance": f"bernoulli({chance})",
             "threshold": f"slope * ({total}) + bernoulli({chances[0]}) > 1.2",
-            "switch": f"(if form == first and {equation['gate']} then {total} > 0 else {total} == 0) or bernoulli({chances[1]})",
+            "switch": (
+                f"(if form == first and {equation['gate']} then {total} > "
+                f"0 else {total} == 0) or bernoulli({chances[1]})"
+            ),
         }
         return f"node {name} = {body[equation['kind']]}"
 
@@ -69,7 +77,8 @@ class RandomModel:
         x, y = self.cause, self.effect
         target = [self._node_text(*each) for each in self.overrides.items()]
         target += [
-            f"edge {p} -> {c} support {s} else {p} = {v} {{ independent: {str(own).lower()}; shared: true }}"
+            f"edge {p} -> {c} support {s} else {p} = {v} "
+            f"{{ independent: {str(own).lower()}; shared: true }}"
             for (p, c), (s, v, own) in self.hurdles.items()
         ]
         lines = [
@@ -157,7 +166,9 @@ class RandomModel:
         }
 
     def worlds(self):
-        """(weight, world, answers) for each world that is left, the supports, and the weight set aside."""
+        """(weight, world, answers) for each world that is left, the supports, and the weight
+        set aside.
+        """
         arrows = {"{}->{}".format(*arrow): edge[0] for arrow, edge in self.edges.items()}
         arrows |= {"target.{}->{}".format(*arrow): edge[0] for arrow, edge in self.hurdles.items()}
         names, found, cache = [*ASSUMPTIONS, *arrows], [], {}

@@ -20,7 +20,9 @@ _SURPRISE = 0.01  # the chance of a false alarm, over all the comparisons of one
 
 @dataclass(frozen=True)
 class Prediction:
-    """What was to be expected: the middle, a central 90% interval, and the chance of a miss this wide."""
+    """What was to be expected: the middle, a central 90% interval, and the chance of a miss
+    this wide.
+    """
 
     predicted: float
     low: float
@@ -155,7 +157,8 @@ def _describe(model: Model, name: str, cells: list[Comparison], notes: list[str]
         notes.append(f"`{name}`: empty cells are taken as ignorable ({', '.join(ignorable)})")
     if dataset.ignored_columns:
         notes.append(
-            f"`{name}`: these columns name no node, and are ignored: {', '.join(dataset.ignored_columns)}"
+            f"`{name}`: these columns name no node, and are ignored: "
+            f"{', '.join(dataset.ignored_columns)}"
         )
     effects = design_effects(dataset, population)
     if effects:
@@ -187,6 +190,7 @@ def _heavy_priors(model: Model) -> list[str]:
             cases = sum(float(counts[~np.isnan(values)].sum()) for counts, values in columns)
             if 0 < cases < weight and weight > 4:
                 found.append(
-                    f"the stated prior of `{node}` is worth {weight:,.4g} cases, and outweighs the {cases:,.0f} in the data"
+                    f"the stated prior of `{node}` is worth {weight:,.4g} cases, "
+                    f"and outweighs the {cases:,.0f} in the data"
                 )
     return list(dict.fromkeys(found))

@@ -1,4 +1,6 @@
-"""From a model and a run's options to its posterior: views, `--fix`, `--without` and the threshold."""
+"""From a model and a run's options to its posterior: views, `--fix`, `--without` and
+the threshold.
+"""
 
 from __future__ import annotations
 
@@ -54,7 +56,8 @@ def condition(model: Model, settings: Settings) -> Conditioned:
         if not kept > 0:
             hint = "raise the threshold, or give one of them `{ keep: true }`"
             raise error(
-                f"no model is left: the threshold takes {', '.join(certain)} as certain, but they cannot all hold",
+                f"no model is left: the threshold takes {', '.join(certain)} "
+                "as certain, but they cannot all hold",
                 hint=hint,
             )
     probe_domains(final)
@@ -62,7 +65,9 @@ def condition(model: Model, settings: Settings) -> Conditioned:
 
 
 def varied(model: Model, settings: Settings) -> Model:
-    """The model under the view, with constants and intervals replaced, and without what is left out."""
+    """The model under the view, with constants and intervals replaced, and without what is left
+    out.
+    """
     if settings.view not in (None, model.variation.view):
         model = compile_program(model.program, replace(model.variation, view=settings.view))
     replaced = dict(model.variation.replaced)
@@ -165,7 +170,10 @@ def _input_named(model: Model, written: str) -> Input:
     if population and local in population.inputs:
         shared = model.inputs[population.inputs[local]]
         if shared.kind in ("constant", "interval"):
-            hint = f"write `--fix {shared.name}=…` to change it everywhere, or override it in `{owner}`"
+            hint = (
+                f"write `--fix {shared.name}=…` to change it everywhere, "
+                f"or override it in `{owner}`"
+            )
             raise error(f"`{name}` is `{shared.name}`, which other populations share", hint=hint)
         return shared
     owners = [each for each in model.inputs if each.endswith(f".{name}")]

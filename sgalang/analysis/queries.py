@@ -26,7 +26,9 @@ _ONLY_BOUNDED = (
 
 @dataclass(frozen=True)
 class Nested:
-    """A central interval, the chance that the answer lies in it, and the weight of models whose mean does."""
+    """A central interval, the chance that the answer lies in it, and the weight of models whose
+    mean does.
+    """
 
     level: float
     low: float

@@ -30,7 +30,10 @@ def starting_points(count: int, effort: int) -> Array:
 
 
 def descend(objective: Objective, point: Array, finest: float, scatter: int) -> tuple[float, Array]:
-    """Pattern search from `point`, down to steps of `finest`. It needs no slope, so steps are no bar."""
+    """Pattern search from `point`, down to steps of `finest`.
+
+    It needs no slope, so steps are no bar.
+    """
     count, rng = len(point), generator("search")
     best, step = float(objective(point[:, None])[0]), 1.0
     axes = np.hstack([np.eye(count), -np.eye(count)])

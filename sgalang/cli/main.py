@@ -51,7 +51,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(VERSION, prog_name="sga")
 def main() -> None:
-    """It worked there. How sure can we be that it will work here, and what should we check first?"""
+    """It worked there. How sure can we be that it will work here? What should we check first?"""
     # Blocks of worlds already use every core, and BLAS's own threads are slow to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)  # expression graphs have no cycles to find

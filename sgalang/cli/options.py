@@ -78,7 +78,8 @@ def _fixed(written: tuple[str, ...]) -> dict[str, str]:
         name, _, value = (part.strip() for part in each.rpartition("="))
         if not name or not value:
             raise ValueError(
-                f"--fix takes NAME=VALUE, in quotes if it has a `>`: --fix 'X->I=true', not {each!r}"
+                "--fix takes NAME=VALUE, in quotes if it has a `>`: "
+                f"--fix 'X->I=true', not {each!r}"
             )
         if found.setdefault(name, value) != value:
             raise ValueError(f"--fix gives `{name}` two values")

@@ -49,7 +49,10 @@ def _opening(result: Result) -> list[str]:
         else f"{count(ensemble.models)} model{'s' * (ensemble.models != 1)}"
     )
     if ensemble.threshold is not None:
-        models += f"; the threshold of {ensemble.threshold:g} sets aside {percent(ensemble.set_aside)} of the weight"
+        models += (
+            f"; the threshold of {ensemble.threshold:g} sets aside "
+            f"{percent(ensemble.set_aside)} of the weight"
+        )
     options = result.provenance.options
     changes = [f"view {options['view']}"] if "view" in options else []
     changes += [f"{name} fixed at {value}" for name, value in options.get("fix", {}).items()]

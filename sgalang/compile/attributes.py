@@ -66,7 +66,10 @@ def check_attributes(declaration: ast.Declaration, problems: Problems) -> None:
 
 def comma_hint(span: Span) -> str:
     if re.search(r"\d,\d", span.text):
-        return "a comma between digits separates two values: write 1_500 for thousands, 0.7 for decimals"
+        return (
+            "a comma between digits separates two values: "
+            "write 1_500 for thousands, 0.7 for decimals"
+        )
     return ""
 
 

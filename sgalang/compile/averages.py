@@ -23,7 +23,9 @@ NAMES = ("E", "P", "var", "quantile")
 
 @dataclass(frozen=True)
 class Units:
-    """The units that an average is over: those of `place` that meet a condition or an observation."""
+    """The units that an average is over: those of `place` that meet a condition or an
+    observation.
+    """
 
     place: Place
     span: Span
@@ -67,7 +69,10 @@ class Units:
         for at, (setting, _, wanted) in enumerate(self.observed, start=3):
             own = nodes.built(compilation, scope, setting.name.id).mechanism.own_noise
             if (solution := solve(parts[at], wanted, own)) is None:
-                hint = "give it noise, as in `… + normal(0, 1)`; or condition on a range with `<` and `>`"
+                hint = (
+                    "give it noise, as in `… + normal(0, 1)`; "
+                    "or condition on a range with `<` and `>`"
+                )
                 message = f"the equation of `{setting.name.id}` cannot be solved for its own noise"
                 raise error(message, setting.span, hint)
             parts = substitute_all(parts, solution.replacements | {parts[at]: wanted})

@@ -27,7 +27,10 @@ def level_of(declaration: ast.Param, distribution: Distribution, u: Vertex, plac
     if place.owner not in scores:
         return u
     if is_discrete(distribution.family) or not all(p.constant for p in distribution.parameters):
-        message = f"`{declaration.name.id}` is correlated, so it must be continuous, with constant arguments"
+        message = (
+            f"`{declaration.name.id}` is correlated, "
+            "so it must be continuous, with constant arguments"
+        )
         raise error(message, declaration.value.span, "or let both read one shared parameter")
     return build.call("normal_cdf", scores[place.owner])
 

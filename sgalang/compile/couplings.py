@@ -49,7 +49,10 @@ def extremes(value: Vertex, span: Span) -> tuple[Vertex, Vertex]:
         hint = (
             f"ask for each part in a query of its own, or add `{{ ranks: fixed }}` to `{node.name}`"
         )
-        message = f"`~` does not pin down `{node.name}` under two settings, and this is too tangled to bound"
+        message = (
+            f"`~` does not pin down `{node.name}` under two settings, "
+            "and this is too tangled to bound"
+        )
         raise error(message, span, hint) from None
     inner = (build.weighted([(1 - i / _STEPS, low), (i / _STEPS, high)]) for i in range(1, _STEPS))
     tried = [

@@ -73,7 +73,10 @@ def unknown(name: ast.Name, place: Place, scope: Scope) -> SgaError | Reported:
         return Reported()
     elsewhere = [s.name for s in place.compilation.scopes.by_name.values() if name.id in s.names]
     if elsewhere:
-        hint = f"declare it at the top level, ask `in {elsewhere[0]}`, or write `{elsewhere[0]}.{name.id}`"
+        hint = (
+            f"declare it at the top level, ask `in {elsewhere[0]}`, "
+            f"or write `{elsewhere[0]}.{name.id}`"
+        )
         return error(
             f"`{name.id}` is declared in `{elsewhere[0]}`, not in `{scope.name}`", name.span, hint
         )
@@ -171,10 +174,15 @@ def among(expr: ast.Expr, labels: tuple[str, ...], place: Place) -> Vertex:
         return expressions.lower(expr, place)
     expr, inner = unwrapped(expr, place)
     place = inner.but(kind=place.kind, settings=place.settings, in_branch=place.in_branch)
-    if isinstance(expr, ast.Name) and not expr.owner and expr.id not in labels:
-        if not place.scope.find(expr.id) and expr.id not in place.bound:
-            hint = did_you_mean(expr.id, labels) or f"write one of {', '.join(labels)}"
-            raise error(f"`{expr.id}` is not one of {', '.join(labels)}", expr.span, hint)
+    if (
+        isinstance(expr, ast.Name)
+        and not expr.owner
+        and expr.id not in labels
+        and not place.scope.find(expr.id)
+        and expr.id not in place.bound
+    ):
+        hint = did_you_mean(expr.id, labels) or f"write one of {', '.join(labels)}"
+        raise error(f"`{expr.id}` is not one of {', '.join(labels)}", expr.span, hint)
     if isinstance(expr, ast.Number | ast.Truth):
         raise error(
             "this takes a name, not a number", expr.span, f"write one of {', '.join(labels)}"
@@ -184,11 +192,15 @@ def among(expr: ast.Expr, labels: tuple[str, ...], place: Place) -> Vertex:
 
 
 def check_comparison(comparison: ast.Compare, left: Vertex, right: Vertex, place: Place) -> None:
-    if comparison.op == "==" and place.kind == "units" and left.unit != right.unit:
-        if is_continuous(left if left.unit else right):
-            sides = comparison.left.span.text, comparison.right.span.text
-            hint = f"to observe it exactly, write `| {sides[0]} = {sides[1]}`; or give a range with `<`"
-            raise error("no unit has exactly one value of a continuous node", comparison.span, hint)
+    if (
+        comparison.op == "=="
+        and place.kind == "units"
+        and left.unit != right.unit
+        and is_continuous(left if left.unit else right)
+    ):
+        sides = comparison.left.span.text, comparison.right.span.text
+        hint = f"to observe it exactly, write `| {sides[0]} = {sides[1]}`; or give a range with `<`"
+        raise error("no unit has exactly one value of a continuous node", comparison.span, hint)
 
 
 def is_claim(expr: ast.Expr, place: Place) -> bool:

@@ -98,7 +98,9 @@ def built(compilation: Compilation, scope: Scope, name: str) -> Built:
 def ancestors(
     compilation: Compilation, scope: Scope, starts: list[str], stop: Mapping[str, object]
 ) -> list[Built]:
-    """These nodes and their ancestors, parents first, leaving out and not passing those in `stop`."""
+    """These nodes and their ancestors, parents first, leaving out and not passing those
+    in `stop`.
+    """
     found: dict[str, Built] = {}
     pending = list(starts)
     while pending:
@@ -197,7 +199,9 @@ def _equation(declaration: ast.Node, place: Place) -> Vertex:
 
 
 def _is_live(found: edges.Link, owner: Scope, place: Place) -> bool:
-    """An inherited edge lapses with its parent; one beside the equation, or after it, is a mistake."""
+    """An inherited edge lapses with its parent; one beside the equation, or after it,
+    is a mistake.
+    """
     if found.tail in place.parents:
         return True
     for scope, arrow, _ in found.stated:

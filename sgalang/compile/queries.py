@@ -101,7 +101,10 @@ def _case(call: ast.Call, place: Place) -> tuple[Vertex, Case]:
 def determined(value: Vertex, expr: ast.Syntax, what: str) -> Vertex:
     """`value`, unless the file only bounds it."""
     for average in undetermined_averages(value):
-        hint = f"if units keep their order whatever the parents, add `{{ ranks: fixed }}` to `{average.data.name}`"
+        hint = (
+            "if units keep their order whatever the parents, "
+            f"add `{{ ranks: fixed }}` to `{average.data.name}`"
+        )
         raise error(f"{what} needs a number, but the file only bounds this", expr.span, hint)
     return value
 

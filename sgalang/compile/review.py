@@ -107,7 +107,10 @@ def _unlike_units(scope: Scope) -> Iterator[Diagnostic]:
             for term, unit in units:
                 if units_differ(units[0][1], unit):
                     verb = "adds" if isinstance(expr, ast.Chain) else "compares"
-                    message = f"this {verb} `{units[0][0].span.text}`, in {units[0][1]}, and `{term.span.text}`, in {unit}"
+                    message = (
+                        f"this {verb} `{units[0][0].span.text}`, in {units[0][1]}, "
+                        f"and `{term.span.text}`, in {unit}"
+                    )
                     yield warning(message, term.span, "convert one, or give both the same `unit`")
                     break
 

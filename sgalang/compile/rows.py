@@ -22,7 +22,10 @@ Part = tuple[tuple[str, ...], Vertex]  # some measured nodes, and the chance of 
 
 
 class Rows:
-    """Rows from one population. Nodes that were randomized, or have no equation, are taken as given."""
+    """Rows from one population.
+
+    Nodes that were randomized, or have no equation, are taken as given.
+    """
 
     def __init__(
         self,
@@ -72,7 +75,8 @@ class Rows:
         return chances, densities
 
     def _chance(self, events: list[Vertex]) -> Vertex:
-        # Elimination gives sums of products with no subtraction, which the sampler can split counts over.
+        # Elimination gives sums of products with no subtraction, which the sampler can split
+        # counts over.
         if discrete_bits(events, self._noise) == bits_of(events) & self._noise:
             with suppress(TooHard):
                 return Network(events, self._noise, Budget(200_000)).expectation(events)
@@ -102,7 +106,9 @@ class Rows:
         }
 
     def _check_stated(self, row: Mapping[str, Vertex], equations: Mapping[str, Vertex]) -> None:
-        """Nodes with no equation may be taken as given only if they tell nothing of the unmeasured."""
+        """Nodes with no equation may be taken as given only if they tell nothing of the
+        unmeasured.
+        """
         if not bits_of(equations.values()) & ~noise_bits():
             return
         hint = "give it an equation, or measure it"
@@ -119,7 +125,10 @@ class Rows:
                 if any("<->" in arrow for arrow in into) or not row.keys() >= set(
                     each.mechanism.parents
                 ):
-                    message = f"`{name}` has unmeasured causes but no equation, so these rows cannot be weighed"
+                    message = (
+                        f"`{name}` has unmeasured causes but no equation, "
+                        "so these rows cannot be weighed"
+                    )
                     raise error(
                         message, self._span, "give it an equation, or say that it was `randomized`"
                     )
@@ -137,7 +146,10 @@ class Rows:
             return Distribution(equation.data, equation.args[1:]).log_density(value)
         solution = solve(equation, value, own)
         if solution is None or solution.log_density.sources & own:
-            hint = "give it one noise term, as in `… + normal(0, sigma)`; or leave it out with `measured`"
+            hint = (
+                "give it one noise term, as in `… + normal(0, "
+                "sigma)`; or leave it out with `measured`"
+            )
             raise error(
                 f"the equation of `{name}` cannot be solved for its noise", self._span, hint
             )

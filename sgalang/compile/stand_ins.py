@@ -24,7 +24,10 @@ def check_stand_ins(compilation: Compilation) -> None:
         child, parent = names.node_named(arrow.head, place), names.node_named(arrow.tail, place)
         if why := _why_not(child, parent, place, scopes):
             name, typical = parent.name.id, (attributes.levels(parent) or ["…"])[0]
-            hint = f"after the support add `else {name} = {typical}`, a typical value, or `else {name} ~ …`"
+            hint = (
+                f"after the support add `else {name} = {typical}`, "
+                f"a typical value, or `else {name} ~ …`"
+            )
             message = f"say what `{child.name.id}` reads where this arrow fails: {why}"
             compilation.problems.add(Diagnostic(message, arrow.span, hint))
 
@@ -34,9 +37,13 @@ def _why_not(child: ast.Node, parent: ast.Node, place: Place, scopes: list[Scope
     name, equation = parent.name.id, child.value
     if attributes.levels(parent):
         return f"`{name}` has levels, and none of them is 0"
-    if child.form == "~" and isinstance(equation, ast.Call) and equation.function.id == "normal":
-        if not any(_reads(name, other, place) for other in equation.arguments[1:]):
-            equation = equation.arguments[0]
+    if (
+        child.form == "~"
+        and isinstance(equation, ast.Call)
+        and equation.function.id == "normal"
+        and not any(_reads(name, other, place) for other in equation.arguments[1:])
+    ):
+        equation = equation.arguments[0]
     key = "terms", equation.span, place.scope
     if key not in place.compilation.cache:  # by the names that they read: a wide sum is read once
         reading: dict[str, list[tuple[ast.Expr, Place]]] = {}
@@ -173,7 +180,10 @@ def _harm_of_zero(name: str, equation: ast.Expr, place: Place) -> str:
         elif isinstance(expr, ast.Call) and expr.function.id in ("log", "log10", "logit"):
             if _reads(name, expr, at):
                 return f"`{name}` is in a `{expr.function.id}`"
-        elif isinstance(expr, ast.Power) and _reads(name, expr.base, at):
-            if not expressions.lower(expr.exponent, at).low > 0:
-                return f"`{name}` is raised to a power that may be zero or negative"
+        elif (
+            isinstance(expr, ast.Power)
+            and _reads(name, expr.base, at)
+            and not expressions.lower(expr.exponent, at).low > 0
+        ):
+            return f"`{name}` is raised to a power that may be zero or negative"
     return ""

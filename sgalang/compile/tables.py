@@ -45,7 +45,10 @@ def listed_parents(declaration: ast.Node, place: Place) -> list[Node]:
 
 
 def position(parent: Node, place: Place) -> Vertex:
-    """Which of its values the parent has. An intervention or a stand-in may give it none of them."""
+    """Which of its values the parent has.
+
+    An intervention or a stand-in may give it none of them.
+    """
     values, value = table_values(parent), nodes.placeholder(parent.name)
     span = place.parents[parent.name].span
     wording = "one of " + ", ".join(parent.levels or (f"{each:g}" for each in values))

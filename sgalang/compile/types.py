@@ -108,13 +108,18 @@ def _prior(name: str, declaration: ast.Node, ignored: tuple[int, ...], place: Pl
         world = Place(place.compilation, place.scope)
         weight = expressions.constant(stated, world, "the prior weight", domains.POSITIVE)
         if space.size > MOST_LISTED and weight * space.size > LIGHT_PRIOR:
-            message = f"on each of {space.size:.3g} types, this prior is worth {weight * space.size:.3g} cases"
+            message = (
+                f"on each of {space.size:.3g} types, "
+                f"this prior is worth {weight * space.size:.3g} cases"
+            )
             raise error(message, stated.span, "leave `prior` out, so that the data can speak")
     return Dirichlet(name, (weight,), space)
 
 
 def _carries(found: edges.Link, name: str, other: str, place: Place) -> bool:
-    """Whether `name` is the one of the two that has separate shares: the descendant, else the right."""
+    """Whether `name` is the one of the two that has separate shares: the descendant, else the
+    right.
+    """
 
     def descends(child: str, parent: str) -> bool:
         seen: set[str] = set()

@@ -1,4 +1,7 @@
-"""Blocks on a Dask cluster. A job travels as its expression graph, and is rebuilt where it lands."""
+"""Blocks on a Dask cluster.
+
+A job travels as its expression graph, and is rebuilt where it lands.
+"""
 
 from __future__ import annotations
 

@@ -182,7 +182,10 @@ class Particles:
         return np.log(np.maximum(self._gibbs.circuit.chances(self._circuit_values(worlds)), 1e-300))
 
     def _cases(self, heat: float) -> Array:
-        """How many of each kind of case count at this heat. Single cases come in at different times."""
+        """How many of each kind of case count at this heat.
+
+        Single cases come in at different times.
+        """
         stagger = (np.arange(len(self._whole)) * 0.6180339887 + 0.5) % 1
         return np.asarray(np.floor(heat * self._whole + stagger))
 

@@ -65,7 +65,9 @@ class Posterior:
         return replace(self, settings=replace(self.settings, tolerance=tolerance))
 
     def resolved(self, values: Sequence[Vertex]) -> list[Vertex]:
-        """The values with what is held put in, and each average in closed form as far as it has one."""
+        """The values with what is held put in, and each average in closed form as far as it has
+        one.
+        """
         known = self._shared.resolved
         values = list(values)
         for replacements in self.held:
@@ -99,7 +101,10 @@ class Posterior:
         return [component for component in self.components if component.bits & bits]
 
     def is_possible(self) -> bool:
-        """False if exact reasoning shows that no world is left. Sampling raises if it finds none."""
+        """False if exact reasoning shows that no world is left.
+
+        Sampling raises if it finds none.
+        """
         logs = (component.solved.log_weight for component in self.components)
         return all(not log.constant or log.data > -math.inf for log in logs)
 
@@ -152,7 +157,9 @@ class Posterior:
         return Job(self.restated(resolved, components), fits, self.settings.seed, self.names)
 
     def uses_chains(self, values: Sequence[Vertex]) -> bool:
-        """Whether worlds come from Markov chains, each of which costs far more than a plain draw."""
+        """Whether worlds come from Markov chains, each of which costs far more than a
+        plain draw.
+        """
         logs = ((c, c.solved.log_weight) for c in self.bearing_on(self.resolved(values)))
         return any(
             self._fit(c).chains

@@ -12,7 +12,10 @@ from sgalang.symbolic.vertex import Vertex
 
 
 class PriorDraws:
-    """Each leaf's stream is scrambled by its name. `spare` names further uniforms, which come first."""
+    """Each leaf's stream is scrambled by its name.
+
+    `spare` names further uniforms, which come first.
+    """
 
     def __init__(self, leaves: Sequence[Vertex], seed: int, spare: Sequence[str] = ()) -> None:
         self._leaves, self._seed, self._spare = leaves, seed, len(spare)

@@ -1,4 +1,5 @@
-"""A mixture of t distributions over normal scores, fitted to a posterior, to draw Sobol points from.
+"""A mixture of t distributions over normal scores, fitted to a posterior, to draw Sobol points
+from.
 
 Weights correct whatever it gets wrong, and one part of it is the prior, so that they are bounded.
 """
@@ -26,7 +27,9 @@ class Proposal:
     roots: Array  # of each part's spread, lower triangular
 
     def draw(self, uniforms: Array) -> tuple[Array, Array]:
-        """From two more uniforms than there are draws: the draws' levels, and log prior over proposal."""
+        """From two more uniforms than there are draws: the draws' levels, and log prior over
+        proposal.
+        """
         normal = special.ndtri(uniforms[:-2])
         part = np.searchsorted(np.cumsum(self.parts) * (1 - _PRIOR_PART), uniforms[-2])
         stretch = GAMMA.quantile(uniforms[-1], _FREEDOM / 2, 2 / _FREEDOM) ** -0.5

@@ -22,7 +22,10 @@ OUT_OF_BUDGET = "the budget ended before the error was within the tolerance"
 
 
 def work_allowed(tolerance: float) -> float:
-    """For one answer, in the nanoseconds that costs are counted in. It grows as the tolerance shrinks."""
+    """For one answer, in the nanoseconds that costs are counted in.
+
+    It grows as the tolerance shrinks.
+    """
     return 8e9 * min(max(0.002 / tolerance, 0.1), 20)
 
 
@@ -33,7 +36,9 @@ def power_of_two_below(value: float) -> int:
 def sample_worlds(
     job: Job, watched: int, known: Sequence[bool], settings: Settings, label: str
 ) -> Sample:
-    """The first `watched` outputs set the accuracy; those `known` need it only in their quantiles."""
+    """The first `watched` outputs set the accuracy; those `known` need it only in their
+    quantiles.
+    """
     tolerance, work = settings.tolerance, work_allowed(settings.tolerance) / REPLICATES
     units, enough = 0, True
     if job.function.averages:

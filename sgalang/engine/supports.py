@@ -87,7 +87,9 @@ def _draw_given(
 
 
 def _sources(restated: dict[Vertex, Vertex]) -> dict[Vertex, Vertex]:
-    """Each source, squeezed into the stretch that gives the restated values: others may read it too."""
+    """Each source, squeezed into the stretch that gives the restated values: others may read it
+    too.
+    """
     ends: dict[Vertex, list[tuple[Vertex, Vertex]]] = {}
     flat = iter(substitute_all([arg for draw in restated for arg in draw.args[1:]], restated))
     for draw, value in restated.items():

@@ -26,7 +26,9 @@ class RowTable:
 
 
 class Tape:
-    """Evaluates `outputs` from values for the vertices in `given`, and frees each array once used."""
+    """Evaluates `outputs` from values for the vertices in `given`, and frees each array
+    once used.
+    """
 
     def __init__(self, outputs: Sequence[Vertex], given: Collection[Vertex] = ()) -> None:
         def computed(vertex: Vertex) -> bool:
@@ -84,7 +86,10 @@ def world_inputs(roots: Sequence[Vertex]) -> list[Vertex]:
 
 
 def _cost(vertex: Vertex) -> float:
-    """Roughly, nanoseconds for each value. Budgets use it, so that they do not depend on a clock."""
+    """Roughly, nanoseconds for each value.
+
+    Budgets use it, so that they do not depend on a clock.
+    """
     if vertex.op in ("draw", "cdf", "log_density"):
         name = vertex.data.name
         if name in ("bernoulli", "categorical", "normal", "exponential", "triangular"):

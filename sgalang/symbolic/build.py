@@ -55,7 +55,10 @@ _by_cost = attrgetter("unit", "key")
 
 
 def weighted(terms: Iterable[tuple[float, Vertex]], offset: float = 0.0) -> Vertex:
-    """`offset` plus each weight times its vertex. Inner sums stay whole, so that they are shared."""
+    """`offset` plus each weight times its vertex.
+
+    Inner sums stay whole, so that they are shared.
+    """
     offsets = [float(offset)]
     weights: dict[Vertex, list[float]] = {}
     for weight, term in terms:

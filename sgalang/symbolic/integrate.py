@@ -115,9 +115,12 @@ class Integrator:
 
     def _product(self, factors: tuple[Vertex, ...], depth: int) -> Vertex:
         moving = bits_of(factors) & self.over
-        if len(factors) == 1 and factors[0].op in ("add", "mul"):
-            if factors[0] not in linear_form(factors[0], self.over):
-                return self._sum(factors[0], depth)
+        if (
+            len(factors) == 1
+            and factors[0].op in ("add", "mul")
+            and factors[0] not in linear_form(factors[0], self.over)
+        ):
+            return self._sum(factors[0], depth)
         if moving & self._share_bits:
             return self._sum(self._over_shares(factors), depth)
         shallow = factors[-1].depth < 8 or self._follows_from_known(factors)
@@ -216,11 +219,8 @@ class Integrator:
             return self._averagers.setdefault(read, ShareAverager(read)).average(
                 factors, self._entries
             )
-        if (
-            bits_of(choosers) & read
-            or math.prod(each.high + 1 for each in choosers) > 64
-            and len(factors) > 1
-        ):
+        ways = math.prod(each.high + 1 for each in choosers)
+        if bits_of(choosers) & read or (ways > 64 and len(factors) > 1):
             raise TooHard
         terms = []
         for value in map(build.const, range(int(choosers[0].high) + 1)):

@@ -1,4 +1,6 @@
-"""`scipy.special`, imported at first use: checking a file seldom needs it, and it is slow to load."""
+"""`scipy.special`, imported at first use: checking a file seldom needs it, and it is
+slow to load.
+"""
 
 from typing import Any
 

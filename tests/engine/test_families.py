@@ -113,7 +113,11 @@ def test_a_mixture_has_its_lumps_and_moments():
 
 def test_correlation_is_of_ranks_and_leaves_the_margins_alone():
     model = run(
-        "param a ~ 1 to 100\nparam b ~ beta(2, 5)\nparam c ~ uniform(0, 1)\ncorrelate b, a = -0.7\ncorrelate c, b = 0.3"
+        "param a ~ 1 to 100\n"
+        "param b ~ beta(2, 5)\n"
+        "param c ~ uniform(0, 1)\n"
+        "correlate b, a = -0.7\n"
+        "correlate c, b = 0.3"
     )
     sample = model.posterior.sample([model.posterior.model.inputs[name].value for name in "abc"])
     ranks = stats.spearmanr(sample.values.T).statistic

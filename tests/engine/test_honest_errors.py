@@ -102,7 +102,11 @@ def test_heavy_tails_are_not_passed_off_as_converged():
 
 
 def test_a_rare_large_value_is_not_a_heavy_tail():
-    text = "assume a support 0.002\nparam b ~ normal(0, 1)\nquery q = if a then 1000 + exp(sin(b)) * b else sin(b)"
+    text = (
+        "assume a support 0.002\n"
+        "param b ~ normal(0, 1)\n"
+        "query q = if a then 1000 + exp(sin(b)) * b else sin(b)"
+    )
     assert answer(text).converged
 
 

@@ -35,7 +35,11 @@ X = "node X ~ bernoulli(0.5)\n"
             "cannot be correlated",
         ),
         (
-            "param a ~ 1 to 2\nparam b ~ 1 to 2\nparam c ~ 1 to 2\ncorrelate a, b = 0.9\ncorrelate b, c = 0.9",
+            "param a ~ 1 to 2\n"
+            "param b ~ 1 to 2\n"
+            "param c ~ 1 to 2\n"
+            "correlate a, b = 0.9\n"
+            "correlate b, c = 0.9",
             4,
             "cannot all hold",
         ),
@@ -76,7 +80,11 @@ def test_each_fault_has_its_place_and_its_words(text, line, words):
 def test_all_faults_come_in_one_pass_and_each_once():
     with pytest.raises(sgalang.SgaError) as caught:
         sgalang.loads(
-            "param a = 1 +* 2\nparam b = a + nope + nada\nparam c = b\nassume d support 7\nquery q = c"
+            "param a = 1 +* 2\n"
+            "param b = a + nope + nada\n"
+            "param c = b\n"
+            "assume d support 7\n"
+            "query q = c"
         )
     assert [each.span.line for each in caught.value.diagnostics] == [1, 2, 2, 4]
 

@@ -19,7 +19,11 @@ def test_a_stand_in_may_be_a_draw_of_its_own():
 
 def test_a_term_of_the_outermost_sum_is_dropped():
     found = answer(
-        "param b = 2\nnode Z ~ normal(50, 1)\nnode Y = 1 - b*Z/4\nedge Z -> Y support 0.6\nquery q = E(Y)"
+        "param b = 2\n"
+        "node Z ~ normal(50, 1)\n"
+        "node Y = 1 - b*Z/4\n"
+        "edge Z -> Y support 0.6\n"
+        "query q = E(Y)"
     )
     assert found.mean == pytest.approx(1 - 0.6 * 25)
 
@@ -49,9 +53,12 @@ def test_zero_is_refused_where_it_is_not_neutral(equation, why):
 
 
 def test_each_population_may_have_a_draw_of_its_own():
-    text = (
-        EFFECT
-        + "edge X -> Y support 0.5 {}\npopulation a\nquery one in a = ate(X, Y)\nquery two in base = ate(X, Y)\nquery q = one == two"
+    text = EFFECT + (
+        "edge X -> Y support 0.5 {}\n"
+        "population a\n"
+        "query one in a = ate(X, Y)\n"
+        "query two in base = ate(X, Y)\n"
+        "query q = one == two"
     )
     assert answer(text).mean == 1
     assert answer(text.replace("{}", "{ each: population }")).mean == 0.5
@@ -91,9 +98,10 @@ def test_an_inherited_edge_lapses_with_its_parent():
 
 
 def test_an_arrow_in_an_expression_is_its_assumption():
-    text = (
-        EFFECT
-        + "edge X -> Y support 0.5\npopulation a { edge X -> Y support if (base.X -> Y) then 0.8 else 0 }\nquery q = (a.X -> Y)"
+    text = EFFECT + (
+        "edge X -> Y support 0.5\n"
+        "population a { edge X -> Y support if (base.X -> Y) then 0.8 else 0 }\n"
+        "query q = (a.X -> Y)"
     )
     assert answer(text).mean == pytest.approx(0.4)
 

@@ -147,7 +147,10 @@ class TestUnstatedCounterfactuals:
 
     def test_bounds_are_averaged_over_worlds(self):
         found = answer(
-            "param p ~ uniform(0.5, 0.9)\nnode X\nnode Y ~ table(X) { X=0: 0.4; X=1: p }\nquery q = pns(X, Y)"
+            "param p ~ uniform(0.5, 0.9)\n"
+            "node X\n"
+            "node Y ~ table(X) { X=0: 0.4; X=1: p }\n"
+            "query q = pns(X, Y)"
         )
         assert found.bounds == pytest.approx((0.3, 0.55 / 4 + 0.6 * 0.75), abs=1e-4)
 
@@ -159,7 +162,10 @@ class TestUnstatedCounterfactuals:
             return min(stats.logistic.cdf(1 + z), stats.logistic.sf(z)) * stats.norm.pdf(z)
 
         found = answer(
-            "node X\nnode Z ~ normal(0, 1)\nnode Y ~ bernoulli(logistic(X + Z))\nquery q = pns(X, Y)"
+            "node X\n"
+            "node Z ~ normal(0, 1)\n"
+            "node Y ~ bernoulli(logistic(X + Z))\n"
+            "query q = pns(X, Y)"
         )
         assert found.bounds == pytest.approx(
             [integrate.quad(f, -8, 8, points=[-0.5])[0] for f in (lower, upper)], abs=2e-4
@@ -234,7 +240,10 @@ class TestEstimates:
 
     def test_a_hierarchy_is_exact(self):
         found = answer(
-            "param m ~ gamma(3, 2)\nparam s ~ uniform(1, 2)\nparam x ~ normal(m, s)\nquery q = x * m"
+            "param m ~ gamma(3, 2)\n"
+            "param s ~ uniform(1, 2)\n"
+            "param x ~ normal(m, s)\n"
+            "query q = x * m"
         )
         assert (found.mean, found.error) == (pytest.approx(48), 0)
         assert found.sd == pytest.approx((16 * 360 + 48 * 7 / 3 - 48**2) ** 0.5)
@@ -280,7 +289,8 @@ class TestIntervals:
 
 def test_nested_intervals_carry_the_weight_of_their_models():
     found = answer(
-        "choice c { low: 0.1; mid: 0.7; high: 0.2 }\nquery q = if c == low then 1 else if c == mid then 2 else 3"
+        "choice c { low: 0.1; mid: 0.7; high: 0.2 }\n"
+        "query q = if c == low then 1 else if c == mid then 2 else 3"
     )
     narrow, *_, wide = found.nested
     assert (narrow.low, narrow.high, narrow.models, narrow.word) == (

@@ -13,7 +13,11 @@ EFFECT = "node X ~ bernoulli(0.5)\nnode Y = X\nquery q in base = ate(X, Y)\n"
         ("node W = Y", "nothing uses `W`"),
         ("assume a support 0.5\nevidence e on a { ratio: 2 }", "no query depends on `a`"),
         (
-            "node W = Y\nquery w = E(W[Y=1])\nedge Y -> W support 0.5\nrequire (Y -> W)\nassume a support 0.2",
+            "node W = Y\n"
+            "query w = E(W[Y=1])\n"
+            "edge Y -> W support 0.5\n"
+            "require (Y -> W)\n"
+            "assume a support 0.2",
             "depends on `a`",
         ),
         ("population elsewhere { node Y = 2*X }", "no query reads the population `elsewhere`"),
@@ -34,5 +38,10 @@ def test_a_misspelt_override_is_caught():
 
 
 def test_an_assumption_that_bears_on_a_query_through_evidence_is_not_idle():
-    text = "assume a support 0.5\nassume sound support 0.5\nevidence e on a { ratio: 3; reliability: sound }\nquery q = a"
+    text = (
+        "assume a support 0.5\n"
+        "assume sound support 0.5\n"
+        "evidence e on a { ratio: 3; reliability: sound }\n"
+        "query q = a"
+    )
     assert not sgalang.loads(text).warnings

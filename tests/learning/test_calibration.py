@@ -1,4 +1,6 @@
-"""Simulation-based calibration: a truth drawn from the prior has a uniform rank in the posterior."""
+"""Simulation-based calibration: a truth drawn from the prior has a uniform rank in the
+posterior.
+"""
 
 import numpy as np
 import pytest

@@ -92,7 +92,10 @@ def test_randomized_rows_teach_nothing_of_how_treatment_is_taken_up():
 
 def test_thousands_of_cases_weigh_models_without_underflow():
     found = answer(
-        "assume a support 0.5\nnode Y ~ bernoulli(if a then 0.51 else 0.5)\ndata d { Y=1: 5080; Y=0: 4920 }\nquery q = a"
+        "assume a support 0.5\n"
+        "node Y ~ bernoulli(if a then 0.51 else 0.5)\n"
+        "data d { Y=1: 5080; Y=0: 4920 }\n"
+        "query q = a"
     )
     assert (found.mean, found.error) == (
         pytest.approx(special.expit(5080 * math.log(1.02) + 4920 * math.log(0.98))),
@@ -123,7 +126,10 @@ def test_weights_add_no_information(table):
 def test_rows_that_repeat_within_clusters_count_about_once(table):
     result = run(
         ROOT
-        + f"data d from {table(Y=np.repeat([1, 0] * 15, 10), village=np.repeat(range(30), 10))} {{ cluster: village }}"
+        + (
+            f"data d from {table(Y=np.repeat([1, 0] * 15, 10), village=np.repeat(range(30), 10))} "
+            f"{{ cluster: village }}"
+        )
     )
     assert result.checks.data["d"].design_effects["Y"] == pytest.approx(10 * 30 / 29)
     assert result.queries["q"].sd == pytest.approx(stats.beta.std(15.5, 15.5))
@@ -158,18 +164,22 @@ def test_what_cannot_be_weighed_is_refused(table):
 
 def test_a_misfit_is_reported():
     result = run(
-        "param p ~ beta(1, 1)\nnode X\nnode Y ~ bernoulli(p + 0*X)\ndata d { X=0, Y=0: 50; X=1, Y=1: 50 }"
+        "param p ~ beta(1, 1)\n"
+        "node X\n"
+        "node Y ~ bernoulli(p + 0*X)\n"
+        "data d { X=0, Y=0: 50; X=1, Y=1: 50 }"
     )
     assert "does not fit" in result.checks.conflicts[0]
 
 
-class TestExperts:
-    ROWS = {"A": ((0.2, 0.8), 10), "B": ((0.5, 0.5), 30), "C": ((0.0, 0.6), 5)}
+OPINIONS = {"A": ((0.2, 0.8), 10), "B": ((0.5, 0.5), 30), "C": ((0.0, 0.6), 5)}
 
+
+class TestExperts:
     def model(self, table, more=""):
         rows = [
             (name, f"X={x}", chances[x], certainty)
-            for name, (chances, certainty) in self.ROWS.items()
+            for name, (chances, certainty) in OPINIONS.items()
             for x in (0, 1)
         ]
         expert, given, probability, certainty = zip(*rows, strict=True)
@@ -188,7 +198,7 @@ class TestExperts:
         edges = np.linspace(0, 1, 401)
         grid = np.meshgrid(*[(edges[1:] + edges[:-1]) / 2] * 2, indexing="ij")
         joint = []
-        for chances, certainty in self.ROWS.values():
+        for chances, certainty in OPINIONS.values():
             masses = [
                 np.diff(stats.beta.cdf(edges, certainty * p or 1e-12, certainty * (1 - p)))
                 for p in chances

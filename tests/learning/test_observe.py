@@ -70,7 +70,10 @@ def test_two_modes_keep_their_weights():
 def test_a_curved_ridge():
     grid = np.linspace(-6, 6, 4001)  # log(a), where log(a) + log(b) is all but known
     found = answer(
-        "param a ~ lognormal(0, 1)\nparam b ~ gamma(2, 1)\nobserve o = 3 ~ lognormal(log(a * b), 0.001)\nquery q = log(a)",
+        "param a ~ lognormal(0, 1)\n"
+        "param b ~ gamma(2, 1)\n"
+        "observe o = 3 ~ lognormal(log(a * b), 0.001)\n"
+        "query q = log(a)",
         tolerance=0.01,
     )
     other = math.log(3) - grid
@@ -127,7 +130,10 @@ def test_many_separate_studies_do_not_wear_the_weights_away():
 
 def test_bounds_after_a_sharp_observation():
     found = answer(
-        "param bias in [0, 0.2]\nparam p ~ beta(1, 1)\nobserve o = 0.5 ~ normal(p + bias, 0.001)\nquery q = p",
+        "param bias in [0, 0.2]\n"
+        "param p ~ beta(1, 1)\n"
+        "observe o = 0.5 ~ normal(p + bias, 0.001)\n"
+        "query q = p",
         tolerance=0.01,
     )
     assert (found.mean, *found.bounds) == pytest.approx((0.4, 0.3, 0.5), abs=0.002)

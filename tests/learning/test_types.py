@@ -134,7 +134,13 @@ def test_confounding_leaves_the_unseen_half_at_its_prior():
 
 
 def test_selected_cases_teach_nothing_of_what_they_were_picked_on():
-    model = "node X ~ types()\nnode M ~ types(X)\nnode Y ~ types(M)\nquery q = E(X)\nquery m = E(M[X=1])\n"
+    model = (
+        "node X ~ types()\n"
+        "node M ~ types(X)\n"
+        "node Y ~ types(M)\n"
+        "query q = E(X)\n"
+        "query m = E(M[X=1])\n"
+    )
     result = run(model + "data d { selected: X; X=1, M=1: 8 }")
     assert (result.queries["q"].mean, result.queries["m"].mean) == pytest.approx((0.5, 10 / 12))
     rng = np.random.default_rng(3)
@@ -160,7 +166,11 @@ def test_a_published_effect_updates_types():
 
 def test_types_feed_a_continuous_outcome():
     found = answer(
-        "node X\nnode M ~ types(X)\nnode Y = sin(M + normal(0, 1))\ndata d { X=1, M=1: 4 }\nquery q = E(Y[X=1])",
+        "node X\n"
+        "node M ~ types(X)\n"
+        "node Y = sin(M + normal(0, 1))\n"
+        "data d { X=1, M=1: 4 }\n"
+        "query q = E(Y[X=1])",
         tolerance=0.01,
     )
     assert_near(found, 0.75 * np.sin(1) * np.exp(-0.5))

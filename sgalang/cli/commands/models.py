@@ -45,7 +45,9 @@ def command(file: str, top: int, as_json: bool, settings: Settings) -> None:
     if total != len(members):
         of = f" of {count(total)}" if total else ""
         click.echo(
-            f"\nThese {len(members)}{of} models hold {percent(sum(m.weight for m in members))} of the weight."
+            "\n"
+            f"These {len(members)}{of} models hold "
+            f"{percent(sum(m.weight for m in members))} of the weight."
         )
     if len(queries) > len(names):
         click.echo(f"The answers to {len(queries) - len(names)} more queries are in --json.")
