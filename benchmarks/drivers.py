@@ -1,7 +1,8 @@
 """First-order and total indices of all 22 inputs of the welfare model, against SALib.
 
 Each side takes the least effort on its ladder at which most seeds come within 0.015 of every
-reference figure. Times are CPU seconds on one core, without imports; ours include compiling.
+reference figure; each rung doubles the worlds. Times are CPU seconds on one core, without imports,
+and ours include compiling.
 Run with `python benchmarks/drivers.py`; SALib must be installed.
 """
 
@@ -23,7 +24,7 @@ import sgalang
 
 Indices = dict[str, tuple[float, float]]
 FILE = Path(__file__).parent.parent / "tests" / "cases" / "core" / "welfare.sga"
-ACCURACY, SEEDS, UNITS, ROWS = 0.015, (1, 2, 3), 16, 24 * 32
+ACCURACY, SEEDS, UNITS, ROWS = 0.015, range(1, 6), 16, 24 * 32
 REFERENCE = {  # first and total, from long runs of the equations in NumPy
     "invest->income": (0.200, 0.343),
     "debt->welfare": (0.152, 0.220),
@@ -127,7 +128,7 @@ def measure() -> list[dict[str, Any]]:
         {
             "work": f"first-order and total indices of {len(NAMES)} inputs, within {ACCURACY}",
             "peer": "SALib with a NumPy model",
-            "ours_seconds": least_seconds(ours, (0.016, 0.008, 0.004, 0.002, 0.001)),
+            "ours_seconds": least_seconds(ours, [0.008 / 2 ** (step / 2) for step in range(7)]),
             "peer_seconds": least_seconds(theirs, [2**power for power in range(13, 18)]),
             "target": 5,
         }

@@ -93,7 +93,7 @@ def _sampled(
     members = [each for bundle in bundles for each in bundle.members]
     signals = {each.name: dependence.signals(each, [value]) for each in members}
     units = min(found.units, 256) if found.sample and found.sample.listed else found.units
-    swaps = Swaps(dependence.posterior, value, bundles, signals, units)
+    swaps = Swaps(dependence.posterior, value, bundles, signals, units, scale)
     settings, [restated] = dependence.posterior.settings, dependence.restated([value])
     effort = _effort(settings, of_site)
     # More worlds with fewer units tell more, where the units' noise can be taken out again.
@@ -103,7 +103,7 @@ def _sampled(
         and scale.name == "value"
         and is_linear(restated, lambda v: v.sampled, "average")
     ):
-        swaps = Swaps(dependence.posterior, value, bundles, signals, fewer, thinned=True)
+        swaps = Swaps(dependence.posterior, value, bundles, signals, fewer, scale, thinned=True)
     if least_cost(swaps, bundles) > work_allowed(settings.tolerance):
         return None
     kinds = {each.structural for each in members}

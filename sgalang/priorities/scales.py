@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,13 @@ class Scale:
     variance: float
     kurtosis: float
     doubt: float  # the variance's relative error
+    worlds: float = math.inf  # that it was found from
+
+    def joined(self, variance: float, worlds: int) -> Scale:
+        """With what some further worlds show of the variance."""
+        weight = worlds / (worlds + self.worlds)
+        variance = self.variance + weight * (variance - self.variance)
+        return replace(self, variance=variance, doubt=self.doubt * math.sqrt(1 - weight))
 
 
 def scale_for(found: Estimate, value: Vertex, is_case: bool) -> Scale:
@@ -59,7 +66,7 @@ def _measured(name: str, apply: Callable[[Array], Array], sample: Sample) -> Sca
     if not variance > 0:
         return Scale(name, apply, mean, 0.0, 0.0, 0.0)
     kurtosis = dot(sample.weights, np.square(squares / variance))
-    return Scale(name, apply, mean, variance, kurtosis, error / variance)
+    return Scale(name, apply, mean, variance, kurtosis, error / variance, sample.effective_size)
 
 
 def _is_wild(values: Array, weights: Array) -> bool:

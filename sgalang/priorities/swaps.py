@@ -20,8 +20,11 @@ from sgalang.engine.sobol import Sobol, generator
 from sgalang.engine.tape import Array, Bindings
 from sgalang.engine.units import UnitDraw
 from sgalang.priorities.dependence import Bundle
+from sgalang.priorities.scales import Scale
 from sgalang.priorities.signals import cells_of
 from sgalang.symbolic.vertex import BELOW_ONE, TINY, Vertex
+
+_POOL = 4
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Swapped:
     """A column for each world."""
 
     values: Array
+    weights: Array  # about 1 on average; they undo the picking
     donors: Array  # the value in the world that gave the draws
     signals: Array
     variants: dict[Bundle | None, Array]  # None redraws all but the model; NaN where it could not
@@ -46,6 +50,7 @@ class Swaps:
         bundles: Sequence[Bundle],
         signals: Mapping[str, Sequence[Vertex]],
         units: int,
+        scale: Scale,
         thinned: bool = False,
     ) -> None:
         """`thinned` units are too few for their noise to be ignored, so it is measured."""
@@ -71,10 +76,13 @@ class Swaps:
         plain = not job.fits and all(leaf.op == "source" for leaf in drawn)
         names = [*(leaf.data for leaf in drawn), "a fresh draw"]
         self._sobol = Sobol(names, job.seed) if plain else None
+        # Where a few worlds hold much of the variance, they are picked out from among many.
+        self.pool = _POOL if scale.kurtosis > 5 and len(bundles) > 4 and not job.fits else 1
+        self._scale = scale
         self.fewest = 256 if job.fits else 16
         self.most = max(job.most // self._spare, 16)
         self.variant_cost = self._cost(self._value) + 2 * len(self._owners) + 30
-        self.world_cost = self.variant_cost + self._cost(self._signals)
+        self.world_cost = self.pool * (self.variant_cost + self._cost(self._signals))
         self.world_cost += self._spare * (self._cost(self._weight) + 5 * len(job.function.leaves))
 
     def prepare(self, count: int) -> None:
@@ -85,14 +93,23 @@ class Swaps:
     ) -> Swapped:
         rng = generator(self.job.seed, "swaps", replicate, start)
         draw = UnitDraw(replicate, start // count, self._units, min(count, 64))
-        worlds = self._worlds(replicate, start, count, draw, rng)
-        signals = self._signals(worlds, count, draw).full
-        values, noise = self._evaluated(worlds, count, draw)
-        shuffle, own = rng.random(count), np.arange(count)
-        donors = _partners(np.zeros(count, dtype=np.intp), shuffle)
+        size = count * self.pool
+        worlds = self._worlds(replicate, start * self.pool, size, draw, rng)
+        signals = self._signals(worlds, size, draw).full
+        pooled, noise = self._evaluated(worlds, size, draw)
+        values, own, mean_pull = pooled, np.arange(count), 1.0
+        if self.pool > 1:
+            pulls = self.pull(pooled)
+            own, mean_pull = resampled(pulls, count, rng), float(pulls.mean())
+            values, noise = self._evaluated({v: x[own] for v, x in worlds.items()}, count, draw)
+        shuffle = rng.random(size)
+        anyone = _partners(np.zeros(size, dtype=np.intp), shuffle)
         alike = {
-            b: self._alike(b, signals, shuffle, donors) for b in self._bundles if None in wanted
+            b: self._alike(b, signals, shuffle, anyone)[own]
+            for b in self._bundles
+            if None in wanted
         }
+        donors, signals = anyone[own], signals[:, own]
         fresh = self._sobol and self._sobol.points(replicate, start, count)[-1]
         variants: dict[Bundle | None, Array] = {}
         noises: dict[Bundle | None, Array] = {}
@@ -120,7 +137,13 @@ class Swaps:
                 into.update(zip(part, rows.reshape(-1, count), strict=True))
         for partners in alike.values():
             variants[None][partners < 0] = np.nan
-        return Swapped(values, values[donors], signals, variants, noise, noises)
+        weights = mean_pull / self.pull(values)
+        return Swapped(values, weights, pooled[donors], signals, variants, noise, noises)
+
+    def pull(self, values: Array) -> Array:
+        """In proportion to how likely worlds with these values are to be picked."""
+        squares = np.square(self._scale.apply(values) - self._scale.mean) / self._scale.variance
+        return 1 + squares * (self.pool > 1)
 
     def _evaluated(self, worlds: Bindings, count: int, draw: UnitDraw) -> tuple[Array, Array]:
         found = self._value(worlds, count, draw)

@@ -290,3 +290,17 @@ def test_the_noise_of_too_few_units_is_taken_out():
     text += "node Y = abs(100 + " + " + ".join(f"M{i}" for i in parts) + ")\nquery q = E(Y)"
     totals = [each.total for each in answer(text, tolerance=0.01).drivers.values()]
     assert np.mean(totals) == approx(1 / 40, rel=0.1)
+
+
+def test_picking_out_the_tails_leaves_the_shares_as_they_are():
+    spreads = np.array([0.5, 0.4, 0.3, 0.2])
+    text = "".join(f"param x{i} ~ lognormal(0, {sd})\n" for i, sd in enumerate(spreads))
+    found = answer(text + "assume a support 0.4\nquery q = min(a*x0*x1*x2*x3, 1e9)")
+    parts = np.r_[np.expm1(spreads**2), 1.5]  # each factor's variance over its squared mean
+    variance = np.prod(1 + parts) - 1
+    for name, part in zip(["x0", "x1", "x2", "x3", "a"], parts, strict=True):
+        total = part * np.prod(1 + parts) / (1 + part)
+        assert_within_errors(found.drivers[name], part / variance, total / variance)
+    a = found.drivers["a"]
+    assert a.if_holds == approx(np.exp((spreads**2).sum() / 2), abs=4 * a.if_error)
+    assert found.uncertainty.structural == approx(1.5 / variance, abs=4 * found.uncertainty.error)
