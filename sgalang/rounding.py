@@ -32,14 +32,17 @@ def digits_for(value: float | None, spread: float | None) -> int:
     """Enough to show the spread about `value`: 1,000,003 ± 2 needs seven."""
     if not value or not math.isfinite(value) or spread is None or not math.isfinite(spread):
         return 3
-    return 6 if spread == 0 else min(max(3, math.ceil(math.log10(abs(value) / spread)) + 2), 12)
+    beyond = math.floor(math.log10(abs(value))) - math.floor(math.log10(abs(spread) or 1))
+    return 6 if spread == 0 else min(max(3, beyond + 2), 12)
 
 
-def percent(chance: float | None) -> str:
-    """Never rounded to 0% or 100% unless it is that."""
+def percent(chance: float | None, error: float | None = 0.0) -> str:
+    """Never rounded to 0% or 100%. Sampling that finds no exception does not show there is none."""
     if chance is None or math.isnan(chance):
         return "undefined"
     chance = round(chance, 12)
+    if error and chance in (0, 1):
+        return f"about {chance:.0%}"
     if 0 < chance < 0.001 or 0.999 < chance < 1:
         return "under 0.1%" if chance < 0.5 else "over 99.9%"
     return f"{chance:.1%}" if 0 < chance < 0.095 or 0.985 < chance < 1 else f"{chance:.0%}"

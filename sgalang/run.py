@@ -16,7 +16,7 @@ from sgalang.planning import analyse as planning
 from sgalang.priorities import analyse as priorities
 from sgalang.result import Ensemble, Provenance, Result
 from sgalang.settings import Settings
-from sgalang.version import VERSION
+from sgalang.version import VERSION, source_digest
 
 
 def run(model: Model, settings: Settings) -> Result:
@@ -64,6 +64,7 @@ def provenance(model: Model, settings: Settings) -> Provenance:
         "only": settings.only and sorted(settings.only),
     }
     libraries = {"numpy": numpy.__version__, "scipy": scipy.__version__}
+    libraries["sgalang source"] = source_digest()
     given = {name: value for name, value in options.items() if value is not None}
     return Provenance(
         VERSION, settings.seed, settings.tolerance, model.program.files.hashes, libraries, given

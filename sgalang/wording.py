@@ -2,19 +2,38 @@
 
 from __future__ import annotations
 
-from sgalang.analysis.queries import Answer
+import math
+
+from sgalang.analysis.queries import Answer, Before
 from sgalang.ipcc import confidence_word
 from sgalang.rounding import digits_for, figure, percent
 
 
 def shown(answer: Answer, value: float | None, is_mean: bool = False) -> str:
     """One of the answer's own figures, rounded to suit its spread and accuracy."""
-    low, high = answer.quantiles["0.25"], answer.quantiles["0.75"]
-    spread = (high - low if low is not None and high is not None else None) or answer.sd
-    error = answer.error if is_mean else answer.error and answer.error * 2
-    if not is_mean and answer.sample and not answer.sample.listed and spread:
-        error = max(error or 0, spread / answer.effective_worlds**0.5 / 2)
-    return figure(value, error, digits_for(value, spread))
+    spread = _spread(answer)
+    if is_mean:
+        return figure(value, answer.error, digits_for(value, spread))
+    error = 2 * (answer.error or 0)
+    if answer.sample and not answer.sample.listed and spread:
+        error = max(error, spread / answer.effective_worlds**0.5 / 2)
+    return _quantile(answer, value, error)
+
+
+def _spread(figures: Answer | Before) -> float | None:
+    low, high = figures.quantiles["0.25"], figures.quantiles["0.75"]
+    spread = high - low if low is not None and high is not None else None
+    return spread if spread and math.isfinite(spread) else figures.sd
+
+
+def _quantile(figures: Answer | Before, value: float | None, error: float) -> str:
+    """Where values keep one sign they crowd toward 0, so a small one is known better
+    than the rest.
+    """
+    low, high = figures.quantiles["0.025"], figures.quantiles["0.975"]
+    if value and ((low or 0) >= 0 or (high or 0) <= 0):
+        error = min(error, abs(value) / 25)
+    return figure(value, error, digits_for(value, _spread(figures)))
 
 
 def is_chance(answer: Answer) -> bool:
@@ -26,7 +45,11 @@ def headline(answer: Answer) -> str:
     if answer.mean is None and median is None:
         return "bounds only" if answer.bounds else "undefined in every world"
     if is_chance(answer):
-        return f"{percent(answer.mean)} ({answer.word})" if answer.word else "no overall confidence"
+        return (
+            f"{percent(answer.mean, answer.error)} ({answer.word})"
+            if answer.word
+            else "no overall confidence"
+        )
     if answer.mean is None or (answer.caution or "").startswith("the tails"):
         return f"median {shown(answer, median)}{unit}"
     mean = shown(answer, answer.mean, is_mean=True)
@@ -56,16 +79,14 @@ def details(answer: Answer) -> list[str]:
     if answer.null_because:
         found.append(("no mean: " if answer.mean is None else "") + answer.null_because)
     if answer.prior and answer.prior.mean is not None:
+        prior, rough = answer.prior, (_spread(answer.prior) or 0) / 100
         before = (
-            percent(answer.prior.mean)
+            percent(prior.mean)
             if is_chance(answer)
-            else f"mean {figure(answer.prior.mean, (answer.prior.sd or 0) / 500)}"
+            else f"mean {_quantile(prior, prior.mean, rough)}"
         )
-        if not is_chance(answer) and answer.prior.sd:
-            ends = (
-                figure(answer.prior.quantiles[level], answer.prior.sd / 200)
-                for level in ("0.05", "0.95")
-            )
+        if not is_chance(answer) and prior.sd:
+            ends = (_quantile(prior, prior.quantiles[level], rough) for level in ("0.05", "0.95"))
             before += ", 90% interval {} to {}".format(*ends)
         found.append(f"before the observations and data: {before}")
     return found

@@ -15,6 +15,7 @@ Observed = tuple[Factor, Scope, set[str]]  # with a population in which it reads
 
 def check_transfer(compilation: Compilation, observed: Sequence[Observed]) -> None:
     scopes = compilation.scopes.by_name.values()
+    reported = set()
     for factor, here, named in observed if len(scopes) > 1 else ():
         upstream = {
             each.node.name for each in nodes.ancestors(compilation, here, sorted(named), {})
@@ -28,7 +29,14 @@ def check_transfer(compilation: Compilation, observed: Sequence[Observed]) -> No
                 has_own = any(s is not owner and owner in s.lineage() for s, _, _ in link.stated)
                 settled = attributes.flag(edge, "shared") or attributes.for_each_population(edge)
                 updated = assumption.source and assumption.source.sources & factor.value.sources
-                if updated and there is not owner and not has_own and not settled:
+                if (
+                    updated
+                    and there is not owner
+                    and not has_own
+                    and not settled
+                    and edge.span not in reported
+                ):
+                    reported.add(edge.span)
                     message = (
                         f"`{factor.name}` in `{here.name}` would update this arrow, "
                         f"and `{there.name}` inherits it: say whether it is one question or two"
@@ -38,4 +46,3 @@ def check_transfer(compilation: Compilation, observed: Sequence[Observed]) -> No
                         "or `{ each: population }` if it may hold in one and fail in another"
                     )
                     compilation.problems.add(Diagnostic(message, edge.arrows[0].span, hint))
-                    break

@@ -58,7 +58,8 @@ def lower_types(
             found, name, other, place
         ):
             kind, kinds = _type_of(other, found, place)
-            texts = [f" given {other} type {code}" for code in range(kinds)]
+            outcomes = (f"{code:0{kinds.bit_length() - 1}b}"[::-1] for code in range(kinds))
+            texts = [f" given {other} type {each}" for each in outcomes]
             if found.assumptions:
                 kind, texts = build.mul(found.holds, build.add(kind, build.ONE)), ["", *texts]
             variant = build.weighted([(1, variant), (len(variants), kind)])

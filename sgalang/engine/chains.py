@@ -60,7 +60,7 @@ class Chains:
             + (0 if controls is None else 3 * len(controls))
         )
         room = _STORED_BYTES / (8 * particles.size * width)
-        self._thinning = max(1, min(max(lag, int(sweeps / room / 2)), int(sweeps / 32)))
+        self._thinning = max(1, min(max(lag, min(4 * lag, int(sweeps / room))), int(sweeps / 32)))
         sweeps /= 1 + 0.5 * (controls is not None) / self._thinning
         self.most = particles.each << int(math.log2(max(min(sweeps / self._thinning, room), 1)))
 

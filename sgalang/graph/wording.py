@@ -104,11 +104,11 @@ def inspection_lines(inspection: Inspection) -> list[str]:
         *section("Tests against the data", tests),
     ]
     for effect in inspection.effects:
-        lines += section(f"Effect of {effect.cause} on {effect.effect}", _effect_lines(effect))
+        lines += section(f"Effect of {effect.cause} on {effect.effect}", effect_lines(effect))
     return lines
 
 
-def _effect_lines(effect: Effect) -> list[str]:
+def effect_lines(effect: Effect) -> list[str]:
     lines = [
         f"adjust for {', '.join(nodes)}" if nodes else "no adjustment is needed"
         for nodes in effect.adjustment_sets

@@ -31,11 +31,6 @@ class Figures:
     zero_name: str = ""
 
 
-def chance_text(chance: float | None, error: float | None) -> str:
-    """Sampling that finds no exception does not show that there is none."""
-    return "about " * bool(error and chance in (0, 1)) + percent(chance)
-
-
 def written(answer: Answer, value: float | None, error: float | None = 0.0) -> str:
     """A figure on the answer's scale that has an error of its own."""
     if wording.is_chance(answer):
@@ -64,7 +59,7 @@ def figures_of(subject: Subject, name: str) -> Figures:
     if chance:
         if answer.mean is not None:
             found.best = subject.headline(
-                f"{name}.chance", chance_text(answer.mean, error), answer.mean, error
+                f"{name}.chance", percent(answer.mean, error), answer.mean, error
             )
             found.word = subject.headline(f"{name}.word", answer.word or "")
             found.answer = [found.best, " (", found.word, ")"]

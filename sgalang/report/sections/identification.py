@@ -118,7 +118,7 @@ def _implied(subject: Subject, population: str, tests: bool) -> Section:
     """The `tests` are of all the data, so one population shows them."""
     found = inspect_graph(subject.model, subject.posterior.chance, population)
     effects = [
-        [f"{each.cause} → {each.effect}", joined(map(ticked, wording._effect_lines(each)), BREAK)]
+        [f"{each.cause} → {each.effect}", joined(map(ticked, wording.effect_lines(each)), BREAK)]
         for each in found.effects
     ]
     checks = [

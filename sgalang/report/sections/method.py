@@ -72,7 +72,7 @@ def method(subject: Subject) -> Section:
 
 def reproduction(subject: Subject) -> Section:
     made = subject.result.provenance
-    libraries = " and ".join(f"{name} {version}" for name, version in made.libraries.items())
+    libraries = ", ".join(f"{name} {version}" for name, version in made.libraries.items())
     return Section(
         "How to reproduce it",
         [

@@ -19,7 +19,6 @@ from sgalang.report.document import (
     ticked,
     with_note,
 )
-from sgalang.report.figures import chance_text
 from sgalang.report.labels import with_arrows
 from sgalang.report.subject import MOST_CHARTED, Subject, left_out
 from sgalang.rounding import figure, percent
@@ -53,7 +52,7 @@ def _tested(subject: Subject, name: str, found: Stressed) -> Section:
     now = (
         f"the best option is “{found.verdict}”"
         if decision
-        else f"the confidence is {chance_text(found.margin, found.error)}"
+        else f"the confidence is {percent(found.margin, found.error)}"
     )
     return Section(title, [Paragraph(f"As things stand, {now}."), *_blocks(subject, found)])
 
