@@ -6,6 +6,7 @@ import hashlib
 import os
 import posixpath
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from sgalang.diagnostics import Span, error
@@ -63,16 +64,19 @@ class Files:
 def write_output(path: str, content: bytes, read: Files) -> None:
     """Write a result, but never over a file that it was made from."""
     folder = Path(read.main).parent
-    if any(Path(path).resolve() == (folder / name).resolve() for name in read.hashes):
+    if any(os.path.realpath(path) == os.path.realpath(folder / name) for name in read.hashes):
         raise error(f"{path} is one of the model's own files", hint="write to another name")
     write_whole(path, content)
 
 
 def write_whole(path: str | Path, content: bytes) -> None:
     """Write all of `content`, or leave what was there."""
-    target = Path(path).resolve()
-    partial = target.with_name(f".{target.name}.{os.getpid()}.part")
+    target = Path(os.path.realpath(path))
+    partial = target.parent / f".sga-{os.getpid()}.part"
     try:
+        if target.exists() and not target.is_file():  # a pipe or a device must not be replaced
+            target.write_bytes(content)
+            return
         partial.write_bytes(content)
         if target.exists():
             partial.chmod(target.stat().st_mode)
@@ -80,4 +84,5 @@ def write_whole(path: str | Path, content: bytes) -> None:
     except OSError as problem:
         raise error(f"cannot write {path}: {problem.strerror}") from None
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()

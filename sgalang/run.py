@@ -19,6 +19,8 @@ from sgalang.settings import Settings
 from sgalang.version import VERSION, source_digest
 
 
+# Values past the range of floats become infinite or undefined, and are reported as such.
+@numpy.errstate(all="ignore")
 def run(model: Model, settings: Settings) -> Result:
     conditioned = condition(model, settings)
     posterior, model = conditioned.posterior, conditioned.posterior.model

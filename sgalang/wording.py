@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from sgalang.analysis.estimate import HEAVY_TAILS
 from sgalang.analysis.queries import Answer, Before
 from sgalang.ipcc import confidence_word
 from sgalang.rounding import digits_for, figure, percent
@@ -16,7 +17,7 @@ def shown(answer: Answer, value: float | None, is_mean: bool = False) -> str:
         return figure(value, answer.error, digits_for(value, spread))
     error = 2 * (answer.error or 0)
     if answer.sample and not answer.sample.listed and spread:
-        error = max(error, spread / answer.effective_worlds**0.5 / 2)
+        error = spread / answer.effective_worlds**0.5 / 2
     return _quantile(answer, value, error)
 
 
@@ -50,7 +51,7 @@ def headline(answer: Answer) -> str:
             if answer.word
             else "no overall confidence"
         )
-    if answer.mean is None or (answer.caution or "").startswith("the tails"):
+    if answer.mean is None or answer.caution == HEAVY_TAILS:
         return f"median {shown(answer, median)}{unit}"
     mean = shown(answer, answer.mean, is_mean=True)
     if answer.sd == 0:

@@ -71,14 +71,10 @@ def interval_bounds(
         starts = np.hstack([starts, *_turning_points(exact, sources, starts)])
         finest, scatter, tries = 1e-8, 32, 3
     else:
-        objective, cost = _sampled(posterior, value, intervals)
+        objective, cost, leads = _sampled(posterior, value, intervals)
         effort = int(min(max(3e8 / cost, 4), 128))
-        starts, finest, scatter, tries = (
-            starting_points(len(sources), effort),
-            0.05 if effort < 8 else 0.01,
-            0,
-            1,
-        )
+        starts = np.hstack([starting_points(len(sources), effort), leads])
+        finest, scatter, tries = min(max(0.1 / effort**1.1, 2e-4), 0.05), 0, 1
     values, ends = objective(starts), []
     for sign in signs:
 
@@ -143,8 +139,11 @@ def _turning_points(exact: Vertex, sources: Sequence[Vertex], starts: Array) -> 
 
 def _sampled(
     posterior: Posterior, value: Vertex, intervals: Sequence[Interval]
-) -> tuple[Objective, float]:
-    """The mean at each point, from the same draws of all else; and what one point costs."""
+) -> tuple[Objective, float, Array]:
+    """The mean at each point, from the same draws of all else; what one point costs; and where
+    single draws were
+    most extreme, which may lead to what a scatter of points would miss.
+    """
     job, sources = posterior.job([value]), [each.source for each in intervals]
     tied = [fit for fit in job.fits if fit.log_weight.sources & bits_of(sources)]
     if any(fit.proposal or fit.chains for fit in tied) or job.resamples:
@@ -153,14 +152,20 @@ def _sampled(
         def refitted(point: tuple[float, ...]) -> float:
             if point not in known:
                 try:
-                    known[point] = mean_and_error(held_at(rough, intervals, point), value)[0]
+                    known[point] = held_at(rough, intervals, point).sample([value]).mean(0)[0]
                 except SgaError:  # what is known rules this point out
                     known[point] = math.nan
             return known[point]
 
-        return lambda points: np.array([refitted(tuple(point)) for point in points.T.tolist()]), 1e8
+        return (
+            lambda points: np.array([refitted(tuple(point)) for point in points.T.tolist()]),
+            1e8,
+            np.zeros((len(sources), 0)),
+        )
     size = min(job.block_size, job.most, 1024 if job.function.averages else 4096)
     worlds, function = job.worlds(0, 0, size), WorldFunction(job.function.outputs, job.seed)
+    order = np.argsort(function(worlds.leaves, size, UnitDraw(0, 0, 32), refine=False).full[0])
+    leads = np.array([worlds.leaves.get(u, np.full(size, 0.5))[order[[0, -1]]] for u in sources])
     units = 32 if len(function.leaves) > len(sources) else 4096
     if len(function.leaves) == len(sources):
         size = 1
@@ -174,4 +179,4 @@ def _sampled(
             return float((weights * values)[weights > 0].sum()) if weights.any() else math.nan
 
     cost = size * (function.world_cost + units * function.unit_cost) + 1e5
-    return lambda points: np.array([mean_at(point) for point in points.T]), cost
+    return lambda points: np.array([mean_at(point) for point in points.T]), cost, leads

@@ -14,9 +14,10 @@ from sgalang.engine.sample import Sample
 from sgalang.engine.sampling import OUT_OF_BUDGET
 from sgalang.symbolic import build
 from sgalang.symbolic.linear import linear_form
-from sgalang.symbolic.vertex import Vertex, independent_groups
+from sgalang.symbolic.vertex import Vertex, independent_groups, noise_bits
 
 LEVELS = (0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975)
+ALL_ALIKE = "every sampled world gave the same value, and rarer worlds may not"
 HEAVY_TAILS = "the tails are too heavy for sampling to be trusted"
 
 
@@ -89,22 +90,29 @@ def summarise(
         sample=sample,
     )
     below = sample.values[divisors_from:][:, possible] if divisors_from else ()
-    freedom = least_freedom(resolved)
+    freedom = least_freedom(sample.outputs[row] if sample.outputs else resolved, sample.weighted)
     if found.undefined:
         found.null_because = (
             "it is undefined in some worlds, as 0/0 is, or as a condition that cannot hold there"
         )
     elif found.infinite:
-        found.null_because = "it is infinite in some worlds, where the divisor is 0"
+        found.null_because = "it is infinite in some worlds, as where a divisor is 0"
     elif any((each > 0).any() and (each < 0).any() for each in below):
         found.null_because = "the divisor takes both signs, so the ratio has no mean"
-    elif freedom <= 1:
+    elif freedom <= 1 and not sample.listed:
         found.null_because = "a t distribution with at most 1 degree of freedom has no mean"
+    elif least_freedom(resolved, ~noise_bits(), among_units=True) <= 1:
+        found.null_because = (
+            "the units follow a t distribution with too few degrees of freedom to have this"
+        )
+        found.quantiles, found.sample = Estimate().quantiles, None
     else:
         (found.mean, found.error), found.sd = sample.mean(row), sample.sd(row)
         if not sample.listed:
             _judge(found, sample, row, tolerance, resolved)
-        if freedom <= 2:
+        if not math.isfinite(found.sd):
+            found.sd, found.null_because = None, "its spread is too large for the arithmetic"
+        if freedom <= 2 and not sample.listed:
             found.sd, found.null_because = (
                 None,
                 "a t distribution with at most 2 degrees of freedom has no sd",
@@ -116,13 +124,13 @@ def _judge(found: Estimate, sample: Sample, row: int, tolerance: float, resolved
     assert found.error is not None and found.sd is not None
     if not found.sd and resolved.binary and resolved.sources:
         found.error = 3 / sample.effective_size
+    elif not found.sd and sample.outputs and sample.outputs[row].sources:
+        found.caution = ALL_ALIKE
     elif not resolved.bounded and has_heavy_tails(sample.values[row], sample.weights):
         found.caution = HEAVY_TAILS
     elif found.error > tolerance * found.sd * (1 + 1e-9):
         found.caution = found.caution or OUT_OF_BUDGET
     found.converged = found.caution is None
-    if not math.isfinite(found.sd):
-        found.sd, found.null_because = None, "its spread is too large for the arithmetic"
 
 
 def exact_variance(posterior: Posterior, resolved: Vertex) -> float | None:
@@ -141,9 +149,9 @@ def exact_variance(posterior: Posterior, resolved: Vertex) -> float | None:
         second = posterior.exact_mean(part, part)
         if second is None or (mean := posterior.exact_mean(part)) is None:
             return None
-        if 1e-13 * second < second - mean * mean < 1e-8 * second:  # rounding would show
+        if second - mean * mean < 1e-8 * second:  # rounding would show, or swallow it whole
             return None
-        total += second - mean * mean if second - mean * mean > 1e-13 * second else 0
+        total += second - mean * mean
     return total
 
 

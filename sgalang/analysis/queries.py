@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -111,6 +112,12 @@ def answer(posterior: Posterior, query: Query, brief: bool = False) -> Answer:
         result.word = confidence_word(found.mean) if kind in ("claim", "case") else None
     if ends:
         result.bounds = [end.value for end in ends]
+        if found.mean is not None:  # the mean over the intervals is a mean of such values
+            result.bounds = [min(ends[0].value, found.mean), max(ends[1].value, found.mean)]
+            if math.isclose(ends[0].value, ends[1].value) and math.isclose(
+                ends[0].value, found.mean
+            ):
+                result.bounds = [found.mean] * 2
         result.bounds_error, result.bounds_at = (
             [end.error for end in ends],
             [end.at for end in ends],

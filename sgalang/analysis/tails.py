@@ -9,7 +9,7 @@ import numpy as np
 from sgalang.engine.tape import Array
 from sgalang.symbolic import build
 from sgalang.symbolic.families import STUDENT_T
-from sgalang.symbolic.vertex import Vertex, in_order, reachable
+from sgalang.symbolic.vertex import Vertex, in_order
 
 
 def _passes_size(vertex: Vertex) -> bool:
@@ -44,12 +44,29 @@ def divisors(value: Vertex) -> list[Vertex]:
     return found
 
 
-def least_freedom(value: Vertex) -> float:
-    """The fewest degrees of freedom of a t distribution that `value` grows in step with."""
-    found = reachable([value], lambda v: _passes_size(v) and v.op in ("add", "mul", "min", "max"))
-    return min(
-        (v.args[1].high for v in found if v.op == "draw" and v.data is STUDENT_T), default=math.inf
-    )
+def least_freedom(value: Vertex, tamed: int = 0, among_units: bool = False) -> float:
+    """The highest moment that `value` nearly has, by the t distributions that it grows with.
+
+    Draws with bits in `tamed` do not count: a likelihood may have cut their tails.
+    """
+    freedom: dict[Vertex, float] = {}
+
+    def grows(vertex: Vertex) -> bool:
+        passes = vertex.op in ("add", "mul", "pow", "select") or vertex.data == "abs"
+        return not vertex.bounded and (passes or (among_units and vertex.op == "average"))
+
+    for vertex in in_order([value], grows):
+        if vertex.op == "draw" and vertex.data is STUDENT_T and not vertex.args[0].sources & tamed:
+            freedom[vertex] = vertex.args[1].high
+        elif grows(vertex):
+            power = vertex.args[1].low if vertex.op == "pow" else 1
+            each = (
+                freedom.get(arg, math.inf) / vertex.args.count(arg)
+                for arg in vertex.args[: 1 if vertex.op == "pow" else None]
+                if arg in freedom
+            )
+            freedom[vertex] = min(each, default=math.inf) / power if power > 0 else math.inf
+    return freedom.get(value, math.inf)
 
 
 def has_heavy_tails(values: Array, weights: Array) -> bool:

@@ -8,6 +8,8 @@ import io
 import os
 import pkgutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -30,22 +32,32 @@ class _Commands(click.Group):
                 return command
         return None
 
+    def make_context(self, *arguments: Any, **options: Any) -> click.Context:
+        with _one_clear_ending():  # `--help` prints from here
+            return super().make_context(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _one_clear_ending():
             return super().invoke(ctx)
-        except SgaError as fault:
-            click.echo(fault, err=True)
-        except KeyboardInterrupt:
-            click.echo("interrupted", err=True)
-            ctx.exit(130)
-        except MemoryError:
-            click.echo("error: this needs more memory than the machine has", err=True)
-        except OSError as problem:
-            click.echo(f"error: cannot write the output: {problem.strerror}", err=True)
-            # Python would try the write again as it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        ctx.exit(1)
-        return None
+
+
+@contextmanager
+def _one_clear_ending() -> Iterator[None]:
+    try:
+        yield
+        return
+    except SgaError as fault:
+        click.echo(fault, err=True)
+    except KeyboardInterrupt:
+        click.echo("interrupted", err=True)
+        raise click.exceptions.Exit(130) from None
+    except MemoryError:
+        click.echo("error: this needs more memory than the machine has", err=True)
+    except OSError as problem:
+        click.echo(f"error: cannot write the output: {problem.strerror}", err=True)
+        # Python would try the write again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    raise click.exceptions.Exit(1)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

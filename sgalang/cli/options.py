@@ -55,12 +55,14 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def wrapped(only: str | None, fix: tuple[str, ...], **others: Any) -> None:
+        import numpy
+
         plain = {
             key: others.pop(key)
             for key in ("seed", "tolerance", "threshold", "without", "view", "jobs", "scheduler")
         }
         sections = None if only is None else [section.strip() for section in only.split(",")]
-        with progress_bar() as progress:
+        with progress_bar() as progress, numpy.errstate(all="ignore"):
             try:
                 settings = Settings(only=sections, fix=_fixed(fix), progress=progress, **plain)
             except ValueError as problem:

@@ -14,7 +14,7 @@ _CLEAR = "\r\033[K"
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         yield None
         return
     started = time.monotonic()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from sgalang import wording
+from sgalang.analysis.estimate import HEAVY_TAILS
 from sgalang.analysis.queries import Answer
 from sgalang.cli.layout import heading, table, wrapped
 from sgalang.compare import terminal as compare
@@ -34,7 +35,11 @@ def _cautions(result: Result) -> list[str]:
     lines = []
     for name, answer in result.queries.items():
         if not answer.converged:
-            error = f" (standard error {figure(answer.error, digits=2)})" if answer.error else ""
+            error = (
+                f" (standard error {figure(answer.error, digits=2)})"
+                if answer.error and answer.caution != HEAVY_TAILS
+                else ""
+            )
             lines += wrapped(f"NOT CONVERGED: `{name}`: {answer.caution}{error}", 0)
     return lines + [
         line for conflict in result.checks.conflicts for line in wrapped(f"CHECK: {conflict}", 0)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sgalang.compile import attributes, calls, expressions, names, nodes
@@ -10,8 +12,11 @@ from sgalang.compile.context import Place
 from sgalang.diagnostics import Span, error
 from sgalang.symbolic import build, domains
 from sgalang.symbolic.build import ONE, ZERO, mul
+from sgalang.symbolic.eliminate import Budget, TooHard
+from sgalang.symbolic.gaussian import condition_normals
 from sgalang.symbolic.linear import from_form, linear_form
-from sgalang.symbolic.loose import LooseNode, read_twice
+from sgalang.symbolic.loose import LooseNode, read_twice, splits_apart
+from sgalang.symbolic.network import Network, discrete_bits
 from sgalang.symbolic.rewrite import substitute_all, transform, without_readings
 from sgalang.symbolic.solve import solve
 from sgalang.symbolic.values import is_continuous, is_partly_continuous, possible_values
@@ -42,7 +47,8 @@ class Units:
         form = linear_form(value, noise_bits())
         bounded = []
         for term in list(form):
-            if form[term] is not ZERO and (loose := read_twice(term, *seen)):
+            if form[term] is not ZERO and not splits_apart(term, seen):
+                loose = read_twice(term, *seen)
                 bounded.append(mul(form.pop(term), self._undetermined(term, loose)))
         value, weight = self._weighted(from_form(form) if bounded else value)
         # Term by term, so that what cancels does so exactly.
@@ -51,7 +57,9 @@ class Units:
         if weight is ONE:
             return build.add(build.average(from_form(form)), *bounded)
         terms = (
-            mul(c, build.average(_weigh(weight, term))) for term, c in form.items() if c is not ZERO
+            mul(c, build.average(build.weighed(weight, term)))
+            for term, c in form.items()
+            if c is not ZERO
         )
         return build.add(ZERO, *terms, *bounded)
 
@@ -77,12 +85,15 @@ class Units:
                 raise error(message, setting.span, hint)
             parts = substitute_all(parts, solution.replacements | {parts[at]: wanted})
             parts[2] = build.add(parts[2], solution.log_density)
+        with suppress(TooHard):
+            normals, left = condition_normals(parts[2], (), among_units=True)
+            parts = [*substitute_all(parts[:2], normals), left]
         # What all units share cancels, unless it says that none could be as observed.
         log_weight = linear_form(parts[2], noise_bits())
         shared = log_weight.pop(ONE)
         possible = ONE if shared.finite else build.compare(">", shared, build.const(-1e300))
-        density = build.call("exp", from_form(log_weight))
-        return parts[0], _weigh(possible, _weigh(density, parts[1]))
+        density = _relative_density(from_form(log_weight))
+        return parts[0], build.weighed(possible, build.weighed(density, parts[1]))
 
     def _undetermined(self, term: Vertex, loose: list[LooseNode]) -> Vertex:
         if len(loose) > 1 or self.observed or possible_values(loose[0].equation) is None:
@@ -91,7 +102,7 @@ class Units:
         def only_this(_: Vertex, new: Vertex) -> Vertex:
             return new.args[0] if new.op == "reading" and new.data != loose[0] else new
 
-        [integrand] = transform([_weigh(self.condition, term)], only_this)
+        [integrand] = transform([build.weighed(self.condition, term)], only_this)
         self._check_stated(integrand)
         return build.over_units("average", integrand, data=loose[0])
 
@@ -114,12 +125,16 @@ class Units:
                 raise error(f"this needs `{name}`, which {why}", self.span, hint)
 
 
-def _weigh(weight: Vertex, value: Vertex) -> Vertex:
-    if value.safe:
-        return mul(weight, value)
-    if weight.binary:
-        return build.select(weight, value, ZERO)
-    return build.select(build.compare(">", weight), mul(weight, value), ZERO)
+def _relative_density(log_weight: Vertex) -> Vertex:
+    """Against its greatest value where that is known, so that an outlier's does not round to 0."""
+    over = log_weight.sources & noise_bits()
+    if over and discrete_bits([log_weight], over) == over:
+        with suppress(TooHard):
+            cases = Network([log_weight], over, Budget(256)).table(log_weight).entries.values()
+            log_weight = build.subtract(
+                log_weight, build.extreme("max", [*cases, build.const(-1e300)])
+            )
+    return build.call("exp", log_weight)
 
 
 def intervened(settings: Sequence[ast.Setting], place: Place, span: Span) -> Place:
@@ -197,7 +212,9 @@ def lower_average(call: ast.Call, place: Place) -> Vertex:
     level = expressions.within(call.arguments[1], place, domains.OPEN_PROBABILITY, "the level")
     if (values := possible_values(value)) is None:
         return build.over_units("quantile", *units.whole(value), level)
-    result = build.const(values[-1])
+    result = build.select(
+        build.compare(">", units.total(ONE)), build.const(values[-1]), build.const(math.nan)
+    )
     for candidate in map(build.const, reversed(values[:-1])):
         below = units.mean(build.compare("<=", value, candidate))
         result = build.select(build.compare(">=", below, level), candidate, result)

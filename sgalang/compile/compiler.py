@@ -23,7 +23,7 @@ from sgalang.compile import (
 from sgalang.compile.cells import cells_of
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.problems import GiveUp, Problems
-from sgalang.compile.review import review
+from sgalang.compile.review import few_of, review
 from sgalang.compile.scopes import Scope, Scopes
 from sgalang.compile.stand_ins import check_stand_ins
 from sgalang.compile.transfer import Observed, check_transfer
@@ -145,7 +145,7 @@ class _Assembler:
             variation=compilation.variation,
             warnings=(),
         )
-        self._problems.add(*review(compilation, model))
+        self._problems.add(*few_of(review(compilation, model)))
         return replace(model, warnings=tuple(self._problems.in_order()))
 
     def _top(self, kind: type[D]) -> list[D]:

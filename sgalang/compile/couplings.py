@@ -8,22 +8,29 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
-import numpy as np
-
+from sgalang.compile.type_programme import Programme
 from sgalang.diagnostics import Span, error
 from sgalang.symbolic import build
 from sgalang.symbolic.build import ONE, ZERO, add, compare, const, mul
+from sgalang.symbolic.domains import NOT_NEGATIVE, Demand
 from sgalang.symbolic.eliminate import TooHard
 from sgalang.symbolic.integrate import Integrator
 from sgalang.symbolic.linear import linear_form
 from sgalang.symbolic.loose import LooseNode, undetermined_averages
 from sgalang.symbolic.rewrite import substitute, transform
 from sgalang.symbolic.values import possible_values
-from sgalang.symbolic.vertex import Vertex, bits_of, leaf, make, noise_bits, rank, reachable
+from sgalang.symbolic.vertex import (
+    Vertex,
+    bits_of,
+    in_order,
+    leaf,
+    make,
+    noise_bits,
+    rank,
+    reachable,
+)
 
 MOST_TYPES = 1_024
 _STEPS = 32  # at which a query that bends is tried, between the ends of what it is built on
@@ -54,11 +61,28 @@ def extremes(value: Vertex, span: Span) -> tuple[Vertex, Vertex]:
             "and this is too tangled to bound"
         )
         raise error(message, span, hint) from None
-    inner = (build.weighted([(1 - i / _STEPS, low), (i / _STEPS, high)]) for i in range(1, _STEPS))
-    tried = [
-        substitute(marked, {core: each}) for each in (low, high, *(() if marked is core else inner))
-    ]
+    unknown = leaf("bounded", "core", False)
+    outer = substitute(marked, {core: unknown})
+    steps = range(1, _STEPS if marked is not core else 0)
+    points = [build.weighted([(1 - i / _STEPS, low), (i / _STEPS, high)]) for i in steps]
+    points += (
+        build.extreme("min", [build.extreme("max", [x, low]), high]) for x in _bends(outer, unknown)
+    )
+    tried = [substitute(outer, {unknown: each}) for each in (low, high, *points)]
     return build.extreme("min", tried), build.extreme("max", tried)
+
+
+def _bends(function: Vertex, unknown: Vertex) -> Iterator[Vertex]:
+    """At, and just either side of, each value of `unknown` at which the function jumps or turns."""
+    for vertex in in_order([function], lambda v: v.sources & unknown.sources):
+        if vertex.op in ("compare", "recip", "pow", "min", "max") or vertex.data == "abs":
+            gap = (
+                build.subtract(*vertex.args[:2]) if vertex.op in ("min", "max") else vertex.args[0]
+            )
+            form = linear_form(gap, unknown.sources)
+            if form.keys() == {ONE, unknown}:
+                root = build.divide(build.scale(-1, form[ONE]), form[unknown])
+                yield from (build.weighted([(1, root)], step) for step in (0, -1e-9, 1e-9))
 
 
 def _is_affine(vertex: Vertex, over: int) -> bool:
@@ -115,6 +139,15 @@ class _Coupling:
         self._values = [const(value) for value in possible_values(node.equation) or ()]
         if len(self._values) ** len(self._rows) > MOST_TYPES:
             raise TooHard
+        rising = {at for at, parent in enumerate(self._varying) if parent in node.increasing}
+        self._ordered = [
+            (low, high)
+            for low, high in itertools.combinations(range(len(self._rows)), 2)
+            if all(
+                a.data <= b.data if at in rising else a is b
+                for at, (a, b) in enumerate(zip(self._rows[low], self._rows[high], strict=True))
+            )
+        ]
         self._types = list(itertools.product(self._values, repeat=len(self._rows)))
 
     @staticmethod
@@ -181,15 +214,28 @@ class _Coupling:
             )
             chances += [average(compare("==", value, each)) for each in self._values[1:]]
         if len(self._values) == 2 and len(self._rows) == 2 and not bottoms:
-            return _frechet(tops, *chances)
-        sides = (Programme(len(self._values), len(self._rows), side) for side in (0, 1))
-        low, high = (
-            make("programme", (*chances, *tops, *bottoms), side, finite=False) for side in sides
-        )
+            if self._ordered:
+                subject = f"the rise in `{self._node.name}`, whose edge is `increasing`,"
+                rise = build.subtract(chances[1], chances[0])
+                chances[1] = build.check(
+                    Demand(NOT_NEGATIVE, subject, self._node.span), rise, chances[1]
+                )
+            return _frechet(tops, chances[0], chances[1], bool(self._ordered))
+        codes = itertools.product(range(len(self._values)), repeat=len(self._rows))
+        allowed = {
+            at: each
+            for at, each in enumerate(codes)
+            if all(each[a] <= each[b] for a, b in self._ordered)
+        }
+        arguments = (*chances, *(each[at] for each in (tops, bottoms) if each for at in allowed))
+        sides = (Programme(tuple(allowed.values()), len(self._values), sign) for sign in (1, -1))
+        low, high = (make("programme", arguments, side, finite=False) for side in sides)
         return low, high
 
 
-def _frechet(by_type: Sequence[Vertex], first: Vertex, second: Vertex) -> tuple[Vertex, Vertex]:
+def _frechet(
+    by_type: Sequence[Vertex], first: Vertex, second: Vertex, rising: bool
+) -> tuple[Vertex, Vertex]:
     """With two rows of two values, only the share that has the second value in both is free."""
     neither, only_second, only_first, both = by_type
     fixed = add(
@@ -199,39 +245,6 @@ def _frechet(by_type: Sequence[Vertex], first: Vertex, second: Vertex) -> tuple[
     )
     slope = build.weighted([(1, both), (-1, only_first), (-1, only_second), (1, neither)])
     fewest = build.extreme("max", [ZERO, build.weighted([(1, first), (1, second)], -1)])
-    ends = [mul(slope, share) for share in (fewest, build.extreme("min", [first, second]))]
+    most = build.extreme("min", [first, second])
+    ends = [mul(slope, share) for share in (most if rising else fewest, most)]
     return add(fixed, build.extreme("min", ends)), add(fixed, build.extreme("max", ends))
-
-
-@dataclass(frozen=True)
-class Programme:
-    """One end of the linear programme, world by world."""
-
-    values: int
-    rows: int
-    side: int
-
-    def solve(self, *arguments: Any) -> Any:
-        from sgalang.graph.programme import linear_bounds
-
-        types = np.array(list(itertools.product(range(self.values), repeat=self.rows)))
-        margins = [
-            types[:, row] == value for row in range(self.rows) for value in range(1, self.values)
-        ]
-        counted = np.array([np.ones(len(types)), *margins])
-
-        def one(world: Any) -> float:
-            chances, tops, bottoms = np.split(world, [len(margins), len(margins) + len(types)])
-            if not np.isfinite(world).all():
-                return math.nan
-            # Charnes and Cooper: scale the shares so that the denominator is 1.
-            scale = np.r_[bottoms if bottoms.size else np.ones(len(types)), 0]
-            equalities = np.vstack([np.column_stack([counted, -np.r_[1, chances]]), scale])
-            found = linear_bounds(np.r_[tops, 0], equalities, np.r_[np.zeros(len(counted)), 1])
-            return found[self.side] if found else math.nan
-
-        stacked = np.stack(np.broadcast_arrays(*arguments), axis=-1)
-        distinct, kinds = np.unique(
-            stacked.reshape(-1, len(arguments)), axis=0, return_inverse=True
-        )
-        return np.array([one(world) for world in distinct])[kinds].reshape(stacked.shape[:-1])

@@ -82,12 +82,8 @@ def declared_distribution(declaration: ast.Param | ast.Node, place: Place) -> Di
     if not any(stated):
         return whole
     low, high = (
-        expressions.lower(expr, place) if expr else const(sign * math.inf)
+        expressions.lower(expr, place) if expr else const(sign * compound_families.OPEN_END)
         for expr, sign in zip(stated, (-1, 1), strict=True)
-    )
-    largest = np.finfo(float).max / 4  # an open end must not count as a division by zero
-    low, high = (
-        const(np.clip(end.data, -largest, largest)) if end.constant else end for end in (low, high)
     )
     below = const(np.nextafter(low.data, -np.inf)) if low.constant else low
     kept = build.subtract(

@@ -32,6 +32,10 @@ class Link:
         return build.mul(build.ONE, *(assumption.value for assumption in self.assumptions))
 
     @property
+    def increasing(self) -> bool:
+        return any(attributes.flag(edge, "increasing") for _, _, edge in self.stated)
+
+    @property
     def stand_ins(self) -> list[tuple[ast.Edge, ast.StandIn | None]]:
         """For each uncertain edge, its own `else` or the one that it inherits."""
         found, latest = [], None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sgalang.compile import attributes, averages, calls, inputs, names
-from sgalang.compile.context import Place
+from sgalang.compile.context import MOST_TERMS, Place
 from sgalang.diagnostics import SgaError, error
 from sgalang.model import Notes
 from sgalang.symbolic import build, domains
@@ -162,6 +162,7 @@ def _comparison(comparison: ast.Compare, place: Place) -> Vertex:
             and names.labels_of(expr, inner)
             and isinstance(expr, ast.Name)
         ):
+            names.check_labels(expr, names.labels_of(pair[1], place), inner)
             return lower(expr, inner.but(tested=expr, kind=place.kind, settings=place.settings))
         return names.among(pair[0], names.labels_of(pair[1], place), place)
 
@@ -199,10 +200,21 @@ def _series(series: ast.Series, place: Place) -> Vertex:
         )
     if last - first >= MOST_SUMMED:
         raise error(f"this sum is past the limit of {MOST_SUMMED:,} terms", series.span)
-    terms = [
-        lower(series.body, place.but(bound={**place.bound, series.index.id: build.const(index)}))
-        for index in range(first, last + 1)
-    ]
+    compilation, terms = place.compilation, []
+    for index in range(first, last + 1):
+        before = compilation.terms
+        terms.append(
+            lower(
+                series.body, place.but(bound={**place.bound, series.index.id: build.const(index)})
+            )
+        )
+        # The first term may also pay for names that it is the first to use, so the second is
+        # the guide.
+        if (
+            index == first + 1
+            and (to_come := (compilation.terms - before) * (last - index)) > MOST_TERMS
+        ):
+            compilation.spend(to_come, series.span)
     return build.add(build.ZERO, *terms)
 
 

@@ -21,6 +21,8 @@ def chance_of_report(
         subject := names.declared(on, place)[0], ast.Assume
     ):
         hint = "for a figure, write `observe name = 41 ~ normal(…, 12)`"
+        if isinstance(subject, ast.Choice):
+            hint = f"declare `assume it support {on.id} == …`, and put the report on that"
         raise error(
             f"`{on.id}` is {kind_of(subject)}, but a report is on an assumption", on.span, hint
         )

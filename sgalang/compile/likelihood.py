@@ -50,6 +50,7 @@ def data_factor(compilation: Compilation, dataset: DataSet) -> Factor | None:
     rows = rows_of(compilation, dataset)
     if not dataset.counts.size or rows.given >= set(dataset.columns):
         return None
+    _check_ranges(compilation, dataset, rows)
     effects = design_effects(dataset, population)
 
     def discount(names: tuple[str, ...]) -> float:
@@ -112,9 +113,14 @@ def _of_columns(dataset: DataSet, rows: Rows, discount: Discount) -> Vertex:
             logs: list[Part] = [(group, build.log_weight(chance)) for group, chance in chances]
             for group, log in logs + densities:
                 if log.sampled:
-                    hint = "measure its continuous parents, or leave it out with `measured`"
-                    message = f"the chance of `{group[-1]}` in these rows has no closed form"
-                    raise error(message, dataset.declaration.name.span, hint)
+                    span, where = row_place(dataset, int(at[0]))
+                    message = (
+                        f"{where}: the chance of `{group[-1]}` has no "
+                        "closed form without its unmeasured causes"
+                    )
+                    raise error(
+                        message, span, "measure them, or make them normal and their effects linear"
+                    )
                 values = {name: dataset.columns[name][at] for name in cells}
                 total, impossible = sum_over_rows(
                     log, values, weights[at], f"{dataset.name} {kind}"
@@ -123,6 +129,17 @@ def _of_columns(dataset: DataSet, rows: Rows, discount: Discount) -> Vertex:
                     raise _ruled_out(dataset, int(at[impossible]), group)
                 sums.append((sign * discount(group), total))
     return build.weighted(sums)
+
+
+def _check_ranges(compilation: Compilation, dataset: DataSet, rows: Rows) -> None:
+    scope = compilation.scopes.by_name[dataset.population]
+    for name, cells in dataset.columns.items():
+        known = nodes.built(compilation, scope, name).mechanism.template
+        wrong = (
+            (cells < known.low - 1e-9) | (cells > known.high + 1e-9) | known.whole & (cells % 1 > 0)
+        )
+        if name not in rows.given and wrong.any():
+            raise _ruled_out(dataset, int(wrong.argmax()), (name,))
 
 
 def _ruled_out(dataset: DataSet, index: int, names: tuple[str, ...]) -> SgaError:

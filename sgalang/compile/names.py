@@ -168,10 +168,22 @@ def labels_of(expr: ast.Expr, place: Place) -> tuple[str, ...]:
     return ()
 
 
+def check_labels(expr: ast.Expr, labels: tuple[str, ...], place: Place) -> None:
+    """Levels are held by position, so they can pass only between nodes that list them alike."""
+    branches = [expr]
+    for branch in branches:
+        if isinstance(branch, ast.If):
+            branches += branch.then, branch.otherwise
+        elif (own := labels_of(branch, place)) and labels and own != labels:
+            message = f"`{branch.span.text}` is one of {', '.join(own)}, not of {', '.join(labels)}"
+            raise error(message, branch.span, "list the same levels in the same order, or use `if`")
+
+
 def among(expr: ast.Expr, labels: tuple[str, ...], place: Place) -> Vertex:
     """`expr`, where it may be one of `labels`."""
     if not labels:
         return expressions.lower(expr, place)
+    check_labels(expr, labels, place)
     expr, inner = unwrapped(expr, place)
     place = inner.but(kind=place.kind, settings=place.settings, in_branch=place.in_branch)
     if (

@@ -177,8 +177,9 @@ def _mechanism(declaration: ast.Node, owner: Scope, place: Place) -> Mechanism:
         and attributes.word(declaration, "ranks", "fixed") is None
         and parents
     ):
+        rising = tuple(at for at, p in enumerate(parents) if p in links and links[p].increasing)
         template = reading(
-            LooseNode(name, raw, tuple(read), declaration.span), template, *read.values()
+            LooseNode(name, raw, tuple(read), rising, declaration.span), template, *read.values()
         )
     return Mechanism(declaration, template, parents, links)
 
@@ -188,6 +189,7 @@ def _equation(declaration: ast.Node, place: Place) -> Vertex:
     levels = attributes.levels(declaration)
     place = place.but(bound={level: build.const(code) for code, level in enumerate(levels)})
     if declaration.form == "=":
+        names.check_labels(declaration.value, levels, place)
         value = expressions.lower(declaration.value, place)
     else:
         u = noise(f"{place.owner}#{next(place.draws)}")

@@ -88,10 +88,16 @@ def _arrow(parent: str, child: nodes.Built) -> Arrow:
 
 def _stated_arrow(link: edges.Link, stand_in: str | None) -> Arrow:
     stated = tuple(edge for _, _, edge in link.stated)
-    increasing = any(attributes.flag(edge, "increasing") for edge in stated)
     assumptions = tuple(assumption.name for assumption in link.assumptions)
     return Arrow(
-        link.tail, link.head, link.bidirected, assumptions, link.holds, increasing, stand_in, stated
+        link.tail,
+        link.head,
+        link.bidirected,
+        assumptions,
+        link.holds,
+        link.increasing,
+        stand_in,
+        stated,
     )
 
 

@@ -13,6 +13,7 @@ from sgalang.model import Model
 from sgalang.symbolic.vertex import bits_of, independent_groups
 from sgalang.syntax import ast
 
+_MOST_WARNINGS = 50
 _KEEP_THE_UNIT = ("E", "quantile", "ate", "att", "nde", "nie", "abs")
 
 
@@ -29,6 +30,12 @@ def review(compilation: Compilation, model: Model) -> Iterator[Diagnostic]:
             *_unread_populations(compilation),
         )
         yield from (each for each in found if each.span and each.span.source is main)
+
+
+def few_of(warnings: Iterator[Diagnostic]) -> list[Diagnostic]:
+    found = list({(each.message, each.span): each for each in warnings}.values())
+    more = len(found) - _MOST_WARNINGS
+    return found[:_MOST_WARNINGS] + [warning(f"and {more:,} more")] * (more > 0)
 
 
 def _unused(compilation: Compilation, model: Model) -> Iterator[Diagnostic]:

@@ -12,9 +12,10 @@ from sgalang.diagnostics import Span, error
 from sgalang.symbolic import build
 from sgalang.symbolic.distribution import Distribution
 from sgalang.symbolic.eliminate import Budget, TooHard
+from sgalang.symbolic.gaussian import condition_normals
 from sgalang.symbolic.integrate import Integrator
 from sgalang.symbolic.network import Network, discrete_bits
-from sgalang.symbolic.rewrite import substitute, without_readings
+from sgalang.symbolic.rewrite import substitute, substitute_all, without_readings
 from sgalang.symbolic.solve import solve
 from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, leaves, noise_bits
 
@@ -47,6 +48,7 @@ class Rows:
         noises = leaves(bits_of(self._templates.values()) & noise_bits())
         self._noise = bits_of(u for u in noises if u.op == "noise")
         self._unstated = bits_of(u for u in noises if u.op == "gap")
+        self._many_valued = {b.node.name: b for b in self._built if b.node.values is None}
         self._integrator = Integrator(self._noise)
         self._values: dict[tuple[str, tuple[Vertex, ...]], Vertex] = {}
         self._chances: dict[tuple[tuple[Vertex, Vertex], ...], Vertex] = {}
@@ -58,21 +60,38 @@ class Rows:
     def parts(self, row: Mapping[str, Vertex]) -> tuple[list[Part], list[Part]]:
         """The chances of the nodes with few values, and the log densities of the others."""
         equations = self._equations(row)
-        few = []
+        groups = independent_groups(
+            (equations[name].sources & self._noise, name) for name in equations
+        )
+        chances: list[Part] = []
         densities: list[Part] = []
-        for each in self._built:
-            name = each.node.name
-            if name in equations and each.node.values is None:
-                densities.append(((name,), self._log_density(each, equations[name], row[name])))
-            elif name in equations:
-                few.append((equations[name].sources & self._noise, name))
-        chances = []
-        for _, group in independent_groups(few):
+        for _, group in groups:
             key = tuple((equations[name], row[name]) for name in group)
-            if key not in self._chances:
-                self._chances[key] = self._chance([build.compare("==", *pair) for pair in key])
-            chances.append((tuple(group), self._chances[key]))
+            if self._many_valued.keys().isdisjoint(group):
+                if key not in self._chances:
+                    self._chances[key] = self._chance([build.compare("==", *pair) for pair in key])
+                chances.append((tuple(group), self._chances[key]))
+            else:
+                densities.append(
+                    (tuple(group), self._joint_density(dict(zip(group, key, strict=True))))
+                )
         return chances, densities
+
+    def _joint_density(self, seen: Mapping[str, tuple[Vertex, Vertex]]) -> Vertex:
+        """The log density of nodes that share unmeasured causes, with those averaged out."""
+        logs = [
+            self._log_density(self._many_valued[n], *seen[n])
+            for n in seen
+            if n in self._many_valued
+        ]
+        events = [build.compare("==", *seen[n]) for n in seen if n not in self._many_valued]
+        log = build.add(*logs)
+        with suppress(TooHard):
+            normals, log = condition_normals(log, (), among_units=True)
+            events = substitute_all(events, normals)
+        if log.sources & self._noise:
+            log, events = build.ZERO, [*events, build.call("exp", log)]
+        return build.add(log, build.log_weight(self._chance([build.ONE, *events])))
 
     def _chance(self, events: list[Vertex]) -> Vertex:
         # Elimination gives sums of products with no subtraction, which the sampler can split
@@ -111,7 +130,10 @@ class Rows:
         """
         if not bits_of(equations.values()) & ~noise_bits():
             return
-        hint = "give it an equation, or measure it"
+        hint = (
+            "give it an equation, such as `~ normal(mean, sd)`, "
+            "so that its empty cells can be weighed"
+        )
         for found in leaves(bits_of(equations.values()) & self._unstated):
             raise error(
                 f"learning from these rows needs `{found.data[0]}`, which {found.data[1]}",
@@ -135,14 +157,7 @@ class Rows:
 
     def _log_density(self, each: nodes.Built, equation: Vertex, value: Vertex) -> Vertex:
         name, own = each.node.name, each.mechanism.own_noise
-        if equation.sources & self._noise & ~own:
-            hint = "measure its parents, or leave its column out with `measured`"
-            raise error(
-                f"`{name}` is continuous, so it needs its parents measured in every row",
-                self._span,
-                hint,
-            )
-        if equation.op == "draw" and equation.whole and not bits_of(equation.args[1:]) & own:
+        if equation.op == "draw" and not bits_of(equation.args[1:]) & own:
             return Distribution(equation.data, equation.args[1:]).log_density(value)
         solution = solve(equation, value, own)
         if solution is None or solution.log_density.sources & own:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 BASE = "base"
 MOST_POPULATIONS = 2_000
+MOST_VIEWS = 50
 _OF_A_POPULATION = (
     *(ast.Param, ast.Node, ast.Assume, ast.Choice, ast.Edge, ast.Evidence),
     *(ast.Require, ast.Correlate, ast.Differs),
@@ -148,6 +149,11 @@ class Scopes:
                 raise error("`base` is already declared, as a population", name.span, hint)
             if name.id in scope.names:
                 raise _twice(f"`{name.id}`", name, scope.names[name.id].name)
+            views = isinstance(declaration, ast.View) and sum(
+                isinstance(d, ast.View) for d in scope.body
+            )
+            if views >= MOST_VIEWS:
+                raise error(f"this is past the limit of {MOST_VIEWS} views", name.span)
             inherited = scope.find(name.id)
             scope.names[name.id] = declaration
             if inherited and type(inherited[0]) is not type(declaration):

@@ -80,7 +80,7 @@ def lower_table(declaration: ast.Node, owner: Scope, place: Place) -> Vertex:
     else:
         rows = _stated(declaration, parents, keys, place)
         if certainty := attributes.single(declaration, "certainty"):
-            weight = expressions.constant(certainty, place, "the certainty", domains.POSITIVE)
+            weight = expressions.constant(certainty, place, "the certainty", domains.CASES_WORTH)
             if not all(chance.constant for row in rows for chance in row):
                 hint = "write numbers, or leave out `certainty` and let parameters carry the doubt"
                 raise error(

@@ -69,8 +69,9 @@ def lower_types(
                 raise error(f"this needs more than {MOST_VARIANTS} sets of type shares", span, hint)
 
     options = []
+    by_edge = {at for at, p in enumerate(parents) if p.name in links and links[p.name].increasing}
     for text, gone in variants:
-        prior = _prior(f"{owner.qualified(name)}{text}", declaration, gone, place)
+        prior = _prior(f"{owner.qualified(name)}{text}", declaration, gone, by_edge, place)
         options.append(shares(prior))
         always = tuple((at, 1) for at in range(2 ** len(parents)))
         summary = share(always, build.ZERO, options[-1])
@@ -81,7 +82,9 @@ def lower_types(
     return response(noise(f"{name}#0"), row, variant, *options)
 
 
-def _prior(name: str, declaration: ast.Node, ignored: tuple[int, ...], place: Place) -> Dirichlet:
+def _prior(
+    name: str, declaration: ast.Node, ignored: tuple[int, ...], by_edge: set[int], place: Place
+) -> Dirichlet:
     order, span = list(place.parents), declaration.name.span
 
     def listed(key: str) -> tuple[int, ...]:
@@ -93,7 +96,7 @@ def _prior(name: str, declaration: ast.Node, ignored: tuple[int, ...], place: Pl
             sorted(order.index(parent.id) for parent in attributes.names(declaration, key))
         )
 
-    rising, falling = listed("increasing"), listed("decreasing")
+    rising, falling = tuple(sorted({*listed("increasing"), *by_edge})), listed("decreasing")
     if both := set(rising) & set(falling):
         raise error(f"`{order[min(both)]}` cannot be both increasing and decreasing", span)
     space = TypeSpace(
@@ -108,6 +111,8 @@ def _prior(name: str, declaration: ast.Node, ignored: tuple[int, ...], place: Pl
     if stated := attributes.single(declaration, "prior"):
         world = Place(place.compilation, place.scope)
         weight = expressions.constant(stated, world, "the prior weight", domains.POSITIVE)
+        total, subject = build.const(weight * space.size), "the weight of all the types together"
+        expressions.demanded(total, stated, world, domains.CASES_WORTH, subject)
         if space.size > MOST_LISTED and weight * space.size > LIGHT_PRIOR:
             message = (
                 f"on each of {space.size:.3g} types, "

@@ -22,8 +22,8 @@ def effective_counts(dataset: DataSet) -> NDArray[np.float64]:
 def design_effects(dataset: DataSet, population: Population) -> dict[str, float]:
     """For each node, how many clustered rows are worth one independent row; never under 1.
 
-    It is the cluster-robust variance of the mean residual over its variance were rows independent.
-    Residuals are from a least-squares fit on the node's nearest measured ancestors.
+    The node is regressed on its nearest measured ancestors. The effect is the greatest
+    ratio, for its mean or any slope, of the cluster-robust variance to that of independent rows.
     """
     if dataset.clusters is None:
         return {}
@@ -40,15 +40,21 @@ def design_effects(dataset: DataSet, population: Population) -> dict[str, float]
         root = np.sqrt(weights[seen])
         slopes, _, rank, _ = np.linalg.lstsq(design * root[:, None], values[seen] * root)
         residuals = (values[seen] - design @ slopes) * weights[seen]
-        independent = residuals**2 @ (1 / dataset.counts[seen])
         _, cluster = np.unique(dataset.clusters[seen], return_inverse=True)
-        totals = np.bincount(cluster, residuals)
-        size = dataset.counts[seen].sum() / len(totals)
-        if len(totals) <= rank:  # too few clusters to estimate from, so each counts as one case
-            effects[name] = max(1.0, float(size))
-        elif independent > 1e-20 * (weights[seen] ** 2).sum():
-            clustered = totals @ totals * len(totals) / (len(totals) - rank)
-            effects[name] = max(1.0, float(clustered / independent))
+        clusters = int(cluster.max()) + 1
+        if clusters <= rank:  # too few clusters to estimate from, so each counts as one case
+            effects[name] = max(1.0, float(dataset.counts[seen].sum() / clusters))
+            continue
+        influence = np.linalg.pinv(design.T * weights[seen] @ design) @ design.T
+        ratios = [1.0]
+        for each in (residuals, *(residuals * influence)):
+            totals, independent = np.bincount(cluster, each), each**2 @ (1 / dataset.counts[seen])
+            if (
+                np.abs(residuals).max() > 1e-9 * np.abs(values[seen] * weights[seen]).max()
+                and independent > 1e-24 * (residuals**2).sum()
+            ):
+                ratios.append(float(totals @ totals * clusters / (clusters - rank) / independent))
+        effects[name] = max(ratios)
     return effects
 
 

@@ -16,7 +16,7 @@ from sgalang.diagnostics import Span, error
 from sgalang.files import MAX_TABLE_BYTES, Files
 from sgalang.syntax import ast
 
-MAX_CELLS = 50_000_000
+MAX_CELLS = 20_000_000
 HEADER_WITHIN = 50  # rows
 _BLOCK = 512  # rows; small enough to stay in the cache and out of the garbage collector's way
 _SUMMARIES = frozenset({"total", "totals", "grand_total", "sum", "mean", "average"})

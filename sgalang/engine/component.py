@@ -10,10 +10,10 @@ from functools import cached_property
 from typing import Literal
 
 from sgalang.engine.conjugate import absorb_counts
-from sgalang.engine.gaussian import condition_normals
 from sgalang.engine.supports import as_plain_weight, condition_discrete
 from sgalang.symbolic import build
 from sgalang.symbolic.eliminate import TooHard
+from sgalang.symbolic.gaussian import condition_normals
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups
 

@@ -63,9 +63,9 @@ class WorldFunction:
         averages = self.averaged(worlds, size, draw)
         rows = self.finish(worlds, averages, size, draw)
         unsure, part = np.arange(size), worlds
-        for _ in range(_REFINEMENTS if refine and self._jumps else 0):
+        for step in range(_REFINEMENTS if refine and self._jumps else 0):
             unsure = unsure[self._unsettled(part, averages, len(unsure))]
-            if not unsure.size:
+            if not 0 < unsure.size * 4**step <= 2 * size + 64:  # more units are not settling them
                 break
             part, draw = (
                 {v: value[unsure] for v, value in worlds.items()},

@@ -147,5 +147,9 @@ class Job:
         values = self.function(worlds.leaves, count * span, draw)
         with np.errstate(invalid="ignore"):
             drift = None if values.halves is None else values.full[:-1] - values.halves[:-1].mean(1)
+            if drift is not None and values.halves is not None:
+                # A claim on which the halves still disagree is as likely wrong as right.
+                claims = [output.binary for output in self.outputs]
+                drift[claims] = np.abs(np.diff(values.halves[:-1][claims], axis=1))[:, 0] / 2
             log_weights = values.full[-1] + worlds.log_weights
         return Block(values.full[:-1], log_weights, drift, worlds.controls)

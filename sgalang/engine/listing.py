@@ -106,10 +106,11 @@ def _errors(
                 excess,
                 errors[row] / (tolerance / 4 * _sd_among_units(function, worlds, pooled, row)),
             )
-        elif (
-            function.outputs[row].sampled and units < 2**14
-        ):  # units all alike may hide a rare kind
-            excess = max(excess, 8.0)
+        elif function.outputs[row].sampled and defined.any():
+            # Units that are all alike may hide a rare kind, which counts for up to the whole range.
+            output, seen = function.outputs[row], units * REPLICATES
+            errors[row] = 3 / seen * (output.high - output.low) if output.bounded else 0
+            excess = max(excess, 8.0 if units < 2**14 or not output.bounded else 0.0)
     return errors, excess
 
 
@@ -123,4 +124,12 @@ def _sd_among_units(function: WorldFunction, worlds: Bindings, pooled: Bindings,
         v: pooled[v][0] + step * np.nan_to_num(rows[1:] - pooled[v][0])
         for v, rows in single.items()
     }
-    return float(np.nanstd(function.finish(copies, nudged, size, draw)[row]) / step) or 1e-300
+    influence = function.finish(copies, nudged, size, draw)[row]
+    influence = np.abs(influence - np.nanmean(influence)) / step
+    # Among units that a condition weights, the mean size is their own spread, however rare they
+    # are.
+    conditional = not function.outputs[row].finite or not function.outputs[row].bounded
+    return (
+        float(1.25 * np.nanmean(influence) if conditional else np.sqrt(np.nanmean(influence**2)))
+        or 1e-300
+    )

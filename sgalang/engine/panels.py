@@ -20,7 +20,11 @@ from sgalang.symbolic.vertex import Vertex, bits_of
 
 
 def picks_tables(variant: Vertex, shares: Sequence[Vertex]) -> bool:
-    plain = outcome_count(variant) and not bits_of(variant.args[1:])
+    plain = (
+        outcome_count(variant)
+        and variant.data.name in ("bernoulli", "categorical")
+        and not bits_of(variant.args[1:])
+    )
     return bool(plain) and all(
         has_one_row(leaf.data) for share in shares for leaf in share.args[1:]
     )

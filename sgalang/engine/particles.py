@@ -31,8 +31,11 @@ State = dict[Vertex, Any]
 
 
 def no_world_left() -> SgaError:
-    hint = "look for a `require`, `--fix`, observation or row of data that contradicts the rest"
-    return error("no world fits all that is stated as known", hint=hint)
+    hint = (
+        "look for a `require`, `--fix`, observation or row of data that contradicts the rest;\n"
+        "if none does, the worlds that fit are too rare to be drawn, so loosen or merge the rules"
+    )
+    return error("no world was found that fits all that is stated as known", hint=hint)
 
 
 class Particles:

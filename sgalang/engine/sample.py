@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from sgalang.engine.tape import Array
+from sgalang.symbolic.vertex import Vertex
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,8 @@ class Sample:
         None  # of each row's mean: what the replicates' spread does not show
     )
     controls: Array | None = None  # rows whose true mean is 0, to sharpen the others'
+    outputs: Sequence[Vertex] = ()  # of sampled worlds: each row, restated for what is known
+    weighted: int = 0  # the bits of the draws that what is known still weights
     shortfall: str = ""  # why it may be less accurate than was asked for
 
     @property

@@ -15,6 +15,7 @@ from sgalang.engine.sobol import REPLICATES
 from sgalang.engine.unit_count import units_needed
 from sgalang.engine.workers import run_all
 from sgalang.settings import Settings
+from sgalang.symbolic.vertex import bits_of
 
 _STORED_VALUES = 2**23
 _FEWEST = 64  # worlds in a replicate
@@ -43,7 +44,7 @@ def sample_worlds(
     units, enough = 0, True
     if job.function.averages:
         affordable = power_of_two_below(min(work / (4 * _FEWEST * job.function.unit_cost), 2**17))
-        units, enough = units_needed(job, watched, tolerance, max(affordable, 16))
+        units, enough = units_needed(job, watched, settings, max(affordable, 16))
     cost = job.world_cost + units * job.function.unit_cost
     room = _STORED_VALUES / REPLICATES / (len(job.outputs) + 1 + watched * bool(units))
     most = min(job.most, max(_FEWEST, power_of_two_below(min(work / cost, room))))
@@ -84,7 +85,10 @@ def sample_worlds(
         "" if enough else "the budget allowed too few units in each world to keep their noise out"
     )
     shortfalls.append("" if sample.effective_size >= 200 else "very few worlds fit what is known")
-    return replace(sample, shortfall=next(filter(None, shortfalls), ""))
+    weighted = bits_of(fit.log_weight for fit in job.fits)
+    return replace(
+        sample, outputs=job.outputs, weighted=weighted, shortfall=next(filter(None, shortfalls), "")
+    )
 
 
 def _excess(sample: Sample, row: int, tolerance: float) -> float:

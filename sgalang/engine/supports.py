@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from sgalang.symbolic import build, families
 from sgalang.symbolic.build import ONE, ZERO
 from sgalang.symbolic.eliminate import SYMBOLIC, Budget, Table, TooHard, eliminate
-from sgalang.symbolic.network import Network, discrete_bits, stretch
+from sgalang.symbolic.network import Network, discrete_bits, outcome_count, stretch
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.vertex import Vertex, bits_of, source
 
@@ -95,7 +95,7 @@ def _sources(restated: dict[Vertex, Vertex]) -> dict[Vertex, Vertex]:
     for draw, value in restated.items():
         parameters = [next(flat) for _ in draw.args[1:]]
         starts, stops = zip(
-            *(stretch(draw, v, parameters) for v in range(int(draw.high) + 1)), strict=True
+            *(stretch(draw, v, parameters) for v in range(outcome_count(draw))), strict=True
         )
         ends.setdefault(draw.args[0], []).append(
             (build.lookup(value, starts), build.lookup(value, stops))

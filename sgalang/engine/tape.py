@@ -94,13 +94,15 @@ def _cost(vertex: Vertex) -> float:
         name = vertex.data.name
         if name in ("bernoulli", "categorical", "normal", "exponential", "triangular"):
             return 3.0 * len(vertex.args) if vertex.whole else 20.0
+        if name == "truncated" and vertex.data.parts[0].name == "normal":
+            return 120.0
         tabulated = vertex.op == "draw" and all(arg.constant for arg in vertex.args[1:])
         return 60.0 if vertex.op == "log_density" or (tabulated and not vertex.whole) else 600.0
+    if vertex.op == "programme":
+        return 1e4 * len(vertex.args)
     if vertex.op in ("share", "response"):
         return sum(2.0 * option.data.atoms for option in vertex.args if option.op == "shares")
-    return {"call": 8.0, "pow": 12.0, "check": 3.0, "programme": 2e6}.get(
-        vertex.op, 0.6 * len(vertex.args)
-    )
+    return {"call": 8.0, "pow": 12.0, "check": 3.0}.get(vertex.op, 0.6 * len(vertex.args))
 
 
 def _must_cancel(order: Sequence[Vertex]) -> set[Vertex]:

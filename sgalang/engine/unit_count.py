@@ -11,13 +11,14 @@ from sgalang.engine.job import Job
 from sgalang.engine.sample import dot, normalised, weighted_quantiles
 from sgalang.engine.tape import Array
 from sgalang.engine.units import UnitDraw
+from sgalang.settings import Settings
 from sgalang.symbolic.vertex import reachable
 
 _PILOT = 512
 _FEWEST = 16
 
 
-def units_needed(job: Job, watched: int, tolerance: float, most: int) -> tuple[int, bool]:
+def units_needed(job: Job, watched: int, settings: Settings, most: int) -> tuple[int, bool]:
     """The count, and whether it is enough, for the first `watched` outputs."""
     outputs = [output for output in job.outputs[:watched] if output.sampled]
     found = reachable(outputs, lambda vertex: vertex.sampled and not vertex.unit)
@@ -28,6 +29,8 @@ def units_needed(job: Job, watched: int, tolerance: float, most: int) -> tuple[i
     worlds, count = job.worlds(0, 0, size), _FEWEST
     while True:
         values = function(worlds.leaves, size, UnitDraw(0, 0, count), refine=False)
+        if settings.progress:
+            settings.progress("counting units", count.bit_length(), most.bit_length() + 1)
         if values.halves is None:
             return count, True
         weights = normalised(values.full[-1] + worlds.log_weights)
@@ -38,7 +41,7 @@ def units_needed(job: Job, watched: int, tolerance: float, most: int) -> tuple[i
         with np.errstate(invalid="ignore"):
             gaps = np.nan_to_num(np.diff(values.halves[-1], axis=0)[0] / 2, posinf=0, neginf=0)
         # The gap between the halves of a net overstates the noise of the whole, about twice.
-        excess = max([*shares, dot(weights, gaps**2) / 4]) / (4 * tolerance)
+        excess = max([*shares, dot(weights, gaps**2) / 4]) / (4 * settings.tolerance)
         if excess <= 1 or count >= most:
             return count, excess <= 1
         count = min(most, count << min(max(1, int(math.log2(excess) / 1.6)), 4))

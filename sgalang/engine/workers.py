@@ -5,7 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
+
+import numpy as np
 
 from sgalang.settings import Settings
 
@@ -42,5 +45,5 @@ def _results(
     if cost <= _WORTH_SHARING or jobs <= 1:
         yield from (work(*task) for task in tasks)
         return
-    with ThreadPoolExecutor(jobs) as pool:
+    with ThreadPoolExecutor(jobs, initializer=partial(np.seterr, all="ignore")) as pool:
         yield from pool.map(work, *zip(*tasks, strict=True))

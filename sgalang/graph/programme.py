@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import linprog
 
 from sgalang.diagnostics import error
@@ -25,13 +25,19 @@ def linear_bounds(
     scale = float(np.abs(costs).max()) or 1.0
     ends = []
     for sign in (1.0, -1.0):
-        found = linprog(sign * costs / scale, A_eq=equalities, b_eq=np.asarray(totals, dtype=float))
-        if found.status == _INFEASIBLE:
+        if (found := cheapest(sign * costs / scale, equalities, totals)) is None:
             return None
-        if found.status == _UNBOUNDED:
-            ends.append(-sign * np.inf)
-        elif found.status == 0 and found.fun is not None:
-            ends.append(sign * scale * float(found.fun) + 0.0)
-        else:
-            raise error(f"the linear programme for these bounds was not solved: {found.message}")
+        ends.append(float(costs @ found) + 0.0 if np.isfinite(found).all() else -sign * np.inf)
     return ends[0], ends[1]
+
+
+def cheapest(costs: Any, equalities: Any, totals: ArrayLike) -> NDArray[np.float64] | None:
+    """The `x` with the least `costs @ x`: infinite if there is no least, and None if no `x`."""
+    found = linprog(costs, A_eq=equalities, b_eq=np.asarray(totals, dtype=float))
+    if found.status == _INFEASIBLE:
+        return None
+    if found.status == _UNBOUNDED:
+        return np.full(len(costs), np.inf)
+    if found.status != 0:
+        raise error(f"the linear programme for these bounds was not solved: {found.message}")
+    return np.asarray(found.x)

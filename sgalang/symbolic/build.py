@@ -264,6 +264,15 @@ def select(condition: Vertex, then: Vertex, otherwise: Vertex) -> Vertex:
     return _one_of("select", condition, (otherwise, then))
 
 
+def weighed(weight: Vertex, value: Vertex) -> Vertex:
+    """Their product, in which what has no weight raises nothing."""
+    if value.safe:
+        return mul(weight, value)
+    if weight.binary:
+        return select(weight, value, ZERO)
+    return select(compare("!=", weight), mul(weight, value), ZERO)
+
+
 def lookup(index: Vertex, entries: Sequence[Vertex]) -> Vertex:
     """The entry at `index`, which counts from 0."""
     if all(entry.constant and entry.data == i for i, entry in enumerate(entries)):

@@ -15,6 +15,8 @@ from sgalang.symbolic.domains import ANY, PROBABILITY
 from sgalang.symbolic.families import NORMAL, Family, Numeric, categorical
 from sgalang.symbolic.vertex import BELOW_ONE, TINY, Vertex
 
+OPEN_END = 1e300  # of a truncation: an infinity would count as a division by zero
+
 
 def _invert(cdf: Numeric, level: Any, low: Any, high: Any) -> Any:
     """The least value from `low` to `high` whose CDF reaches `level`."""
@@ -76,8 +78,15 @@ def mixture(families: tuple[Family, ...]) -> Family:
         return found
 
     def log_density(x: Any, *parameters: Any) -> Any:
-        parts = components(families, parameters)
-        return reduce(np.logaddexp, (np.log(w) + f.log_density(x, *own) for f, w, own in parts))
+        """Where a discrete part has a lump, the continuous parts have no chance beside it."""
+        each = [
+            (f, np.log(w), f.log_density(x, *own)) for f, w, own in components(families, parameters)
+        ]
+        lump = reduce(
+            np.logical_or, (log > -np.inf for f, _, log in each if is_discrete(f)), np.False_
+        )
+        logs = (w + np.where(lump & (not is_discrete(f)), -np.inf, log) for f, w, log in each)
+        return reduce(np.logaddexp, logs)
 
     def ends(parameters: Sequence[Vertex]) -> tuple[float, float]:
         each = [part.ends(own) for part, _, own in components(families, parameters)]
@@ -102,7 +111,7 @@ def truncated(family: Family) -> Family:
         ):  # far above the mean the CDF rounds to 1, but its mirror image is exact
             mean, sd = own
             above, mirrored = kept(-high, -low, (-mean, sd))
-            far = -family.quantile(above + (1 - u) * mirrored, -mean, sd)
+            far = -family.quantile(np.clip(above + (1 - u) * mirrored, TINY, 1), -mean, sd)
             value = np.where(below > 0.999, far, value)
         return np.clip(value, low, high)
 

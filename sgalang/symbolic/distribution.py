@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sgalang.symbolic import build, families
 from sgalang.symbolic.build import ONE, ZERO, add, const, divide, draw, mul, subtract
+from sgalang.symbolic.compound_families import OPEN_END
 from sgalang.symbolic.families import LOG_ROOT_TWO_PI, NORMAL, Family
 from sgalang.symbolic.vertex import Vertex
 
@@ -68,7 +69,7 @@ class Distribution:
         family, numbers = self.family, [parameter.data for parameter in self.parameters]
         if family.name == "truncated":
             limits = zip(("from", "to"), numbers, strict=False)
-            kept = " ".join(f"{word} {end:.4g}" for word, end in limits if abs(end) < 1e300)
+            kept = " ".join(f"{word} {end:.4g}" for word, end in limits if abs(end) < OPEN_END)
             inner = Distribution(family.parts[0], self.parameters[2:]).describe()
             return inner and f"{inner}, kept {kept}"
         if family.name not in families.FAMILIES:

@@ -74,9 +74,7 @@ def _product(entries: Sequence[Vertex]) -> Vertex:
     risky = [entry for entry in entries if entry.checked or not entry.finite]
     if not risky:
         return build.mul(*[entry for entry in entries if entry is not build.ONE])
-    weight = build.mul(*(entry for entry in entries if entry.safe))
-    # What has no chance of happening must raise nothing.
-    return build.select(build.compare("!=", weight), build.mul(weight, *risky), build.ZERO)
+    return build.weighed(build.mul(*(entry for entry in entries if entry.safe)), build.mul(*risky))
 
 
 SYMBOLIC = Arithmetic(_product, lambda entries: build.add(build.ZERO, *entries), build.ZERO)

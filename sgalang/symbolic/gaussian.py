@@ -21,11 +21,13 @@ _TWO = build.const(2)
 
 
 def condition_normals(
-    log_weight: Vertex, others: Sequence[Vertex]
+    log_weight: Vertex, others: Sequence[Vertex], among_units: bool = False
 ) -> tuple[dict[Vertex, Vertex], Vertex]:
     """What to put for those draws, and the log weight that is left. `others` must not read them."""
     normals = {
-        v.args[0]: v for v in reachable([log_weight]) if is_standard_normal(v) and not v.unit
+        v.args[0]: v
+        for v in reachable([log_weight])
+        if is_standard_normal(v) and v.unit == among_units
     }
     over = bits_of(normals) & ~bits_of(others)
     while over:

@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from sgalang.symbolic import build
 from sgalang.symbolic.build import ONE, add, mul
 from sgalang.symbolic.eliminate import Budget, TooHard
-from sgalang.symbolic.linear import factors_of, linear_form, size
+from sgalang.symbolic.linear import factors_of, linear_form, opened, size
 from sgalang.symbolic.moments import draw_moment, without_normals
 from sgalang.symbolic.network import Network, discrete_bits
 from sgalang.symbolic.polynomial import ShareAverager
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.thresholds import with_thresholds_as_draws
+from sgalang.symbolic.truncation import within_condition
 from sgalang.symbolic.vertex import (
     Vertex,
     bits_of,
@@ -65,8 +66,16 @@ class Integrator:
         return add(*terms)
 
     def _closest(self, group: list[Vertex]) -> Vertex:
-        if (found := self.exact(*group)) is not None:
+        restricted = within_condition(group, self.over)
+        # If the condition is all that reads continuous noise, this way also keeps far tails'
+        # digits.
+        settled = (
+            restricted and discrete_bits([restricted], self.over) == restricted.sources & self.over
+        )
+        if not settled and (found := self.exact(*group)) is not None:
             return found
+        if restricted is not None:
+            return self.closest(restricted)
         product = with_thresholds_as_draws(mul(*group), self.over)
         simpler = self._without_private_draws(factors_of(product))
         if simpler is None and (discrete := discrete_bits([product], self.over)):
@@ -121,6 +130,12 @@ class Integrator:
             and factors[0] not in linear_form(factors[0], self.over)
         ):
             return self._sum(factors[0], depth)
+        if (
+            len(factors) == 2
+            and factors[0] is factors[1]
+            and (square := self._square(factors[0], depth))
+        ):
+            return square
         if moving & self._share_bits:
             return self._sum(self._over_shares(factors), depth)
         shallow = factors[-1].depth < 8 or self._follows_from_known(factors)
@@ -128,7 +143,10 @@ class Integrator:
             return self._sum(simpler, depth)
         discrete = discrete_bits(factors, self.over)
         if discrete == moving:
-            return Network(factors, discrete, self._entries).expectation(factors)
+            try:
+                return Network(factors, discrete, self._entries).expectation(factors)
+            except TooHard:  # a sum of counts has many values, but simple moments
+                self._entries = Budget(2_000)
         if not shallow and (simpler := self._without_private_draws(factors)) is not None:
             return self._sum(simpler, depth)
         if any(
@@ -138,14 +156,25 @@ class Integrator:
             raise TooHard
         # The deepest first: it cannot be part of another, so its own noise comes free soonest.
         for at in reversed(range(len(factors))):
-            if (terms := self._opened(factors[at])) is not None:
+            if (terms := opened(factors[at])) is not None:
                 self._expansions.spend(len(terms))
                 others = factors[:at] + factors[at + 1 :]
                 return add(*(self._sum(mul(term, *others), depth) for term in terms))
-        if not discrete:
+        if discrete in (0, moving):
             raise TooHard
         network = Network(factors, discrete, Budget(min(4000, self._entries.left)))
         return self._sum(network.expectation(factors), depth)
+
+    def _square(self, total: Vertex, depth: int) -> Vertex | None:
+        """E(total²) from the variances of its independent parts, if it has several."""
+        form = linear_form(total, self.over) if total.op == "add" else {}
+        parts = [add(*group) for group in self._groups([mul(*pair) for pair in form.items()])]
+        if sum(bool(part.sources & self.over) for part in parts) < 2:
+            return None
+        means = [self._sum(part, depth) for part in parts]
+        squares = [self._sum(mul(part, part), depth) for part in parts]
+        mean = add(*means)
+        return add(mul(mean, mean), *map(build.subtract, squares, map(mul, means, means)))
 
     def _follows_from_known(self, factors: Sequence[Vertex]) -> bool:
         """Whether this is one draw whose mean is a sum of means already found, as along a chain."""
@@ -167,21 +196,6 @@ class Integrator:
         if vertex.op == "pow":
             return not (vertex.args[1].constant and vertex.args[1].data in range(9))
         return vertex.op not in ("add", "mul", "select", "lookup", "draw", "source", "noise")
-
-    def _opened(self, factor: Vertex) -> list[Vertex] | None:
-        """Terms that sum to `factor`, each simpler than it."""
-        args = factor.args
-        if factor.op == "add":
-            terms = zip(factor.data, (ONE, *args), strict=True)
-            return [build.scale(weight, arg) for weight, arg in terms if weight]
-        if factor.op == "pow" and args[1].constant and args[1].data in range(9):
-            return [mul(*[args[0]] * int(args[1].data))]
-        if factor.op == "select" and all(arg.safe for arg in args):
-            return [mul(args[0], args[1]), mul(build.negation(args[0]), args[2])]
-        if factor.op == "lookup" and all(arg.safe for arg in args):
-            hits = (build.compare("==", args[0], build.const(i)) for i in range(len(args) - 1))
-            return list(map(mul, hits, args[1:]))
-        return None
 
     def _without_private_draws(self, factors: Sequence[Vertex]) -> Vertex | None:
         """The product, averaged over draws that only one of its factors reads."""

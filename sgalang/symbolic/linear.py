@@ -81,5 +81,21 @@ def factors_of(vertex: Vertex) -> list[Vertex]:
     return found
 
 
+def opened(factor: Vertex) -> list[Vertex] | None:
+    """Terms that sum to `factor`, each simpler than it."""
+    args = factor.args
+    if factor.op == "add":
+        terms = zip(factor.data, (ONE, *args), strict=True)
+        return [build.scale(weight, arg) for weight, arg in terms if weight]
+    if factor.op == "pow" and args[1].constant and args[1].data in range(9):
+        return [mul(*[args[0]] * int(args[1].data))]
+    if factor.op == "select" and factor.safe:
+        return [mul(args[0], args[1]), mul(build.negation(args[0]), args[2])]
+    if factor.op == "lookup" and factor.safe:
+        hits = (build.compare("==", args[0], build.const(i)) for i in range(len(args) - 1))
+        return list(map(mul, hits, args[1:]))
+    return None
+
+
 def size(*roots: Vertex) -> int:
     return len(in_order(roots))

@@ -9,11 +9,11 @@ from sgalang.symbolic import build
 from sgalang.symbolic.build import ONE, ZERO, const
 from sgalang.symbolic.dirichlet import share
 from sgalang.symbolic.eliminate import SYMBOLIC, Budget, Table, TooHard, eliminate, join
-from sgalang.symbolic.families import BERNOULLI, BINOMIAL
+from sgalang.symbolic.families import BERNOULLI, BINOMIAL, POISSON
 from sgalang.symbolic.rewrite import with_args
 from sgalang.symbolic.vertex import OVER_UNITS, Vertex, bits_of, in_order, reachable
 
-_MOST_TRIALS = 64
+_MOST_TRIALS = 128
 
 
 def outcome_count(vertex: Vertex) -> int:
@@ -22,9 +22,18 @@ def outcome_count(vertex: Vertex) -> int:
         return 2
     if vertex.op != "draw" or vertex.args[0].args or not vertex.whole:
         return 0
-    if vertex.data is BINOMIAL:
-        return int(vertex.high) + 1 if vertex.high <= _MOST_TRIALS else 0
+    if vertex.data in (BINOMIAL, POISSON):
+        return int(most) + 1 if (most := _most_counted(vertex)) <= _MOST_TRIALS else 0
     return int(vertex.high) + 1 if vertex.data.name in ("bernoulli", "categorical") else 0
+
+
+def _most_counted(count: Vertex) -> float:
+    """A Poisson count passes this with a chance under 1e-30."""
+    while count.op == "draw" and count.data is BINOMIAL:
+        count = count.args[1]
+    if count.op == "draw" and count.data is POISSON:
+        return float(count.args[1].high + 12 * abs(count.args[1].high) ** 0.5 + 28)
+    return count.high
 
 
 def discrete_bits(roots: Iterable[Vertex], over: int) -> int:
@@ -46,8 +55,8 @@ def stretch(draw: Vertex, value: int, parameters: Sequence[Vertex]) -> tuple[Ver
             return ONE if count else ZERO
         if draw.data is BERNOULLI:
             return build.negation(parameters[0])
-        if draw.data is BINOMIAL:
-            return build.cdf(BINOMIAL, const(count - 1), *parameters)
+        if draw.data in (BINOMIAL, POISSON):
+            return build.cdf(draw.data, const(count - 1), *parameters)
         return build.add(*parameters[:count])
 
     return below(value), below(value + 1)
@@ -66,8 +75,9 @@ def _joint_chance(outcomes: set[tuple[Vertex, int, tuple[Vertex, ...]]]) -> Vert
             return ZERO
         if draw.data is BERNOULLI:
             return parameters[0] if value else build.negation(parameters[0])
-        if draw.data is not BINOMIAL:
-            return parameters[value]
+        if draw.data in (BINOMIAL, POISSON):
+            return build.call("exp", build.log_density(draw.data, const(value), *parameters))
+        return parameters[value]
     starts, ends = zip(*(stretch(*outcome) for outcome in outcomes), strict=True)
     overlap = build.subtract(build.extreme("min", ends), build.extreme("max", starts))
     return build.extreme("max", [overlap, ZERO])
@@ -146,6 +156,14 @@ class Network:
 
     def _tabulate(self, vertex: Vertex) -> Table[Vertex]:
         tables = [self.table(arg) for arg in vertex.args]
+        if vertex.op == "lookup" and vertex.finite and not any(t.scope for t in tables[1:]):
+            rows = {
+                key: tables[1 + int(at.data)].entries[()]
+                for key, at in tables[0].entries.items()
+                if at.constant
+            }
+            if len(rows) == len(tables[0].entries):
+                return self._compact(Table(tables[0].scope, rows))
         if vertex.op not in ("add", "mul", "min", "max") or len(tables) <= 2:
             joined = join(tables, self.budget)
             entries = {key: with_args(vertex, args) for key, args in joined.entries.items()}

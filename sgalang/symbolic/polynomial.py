@@ -67,7 +67,7 @@ class _Urn:
                     splits.append((both, size + taken, more, rest + left[taken]))
         chances = [1 / (total + degree)]
         for size in range(1, degree + 1):
-            chances.append(chances[-1] * size / (total + degree - size))
+            chances.append(chances[-1] * size / (total + (degree - size)))
         return sum(
             ways * chances[size] * self._joined(common, common)[1] * self.moment(rest)
             for common, size, ways, rest in splits

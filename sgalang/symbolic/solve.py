@@ -97,7 +97,8 @@ def _invert(vertex: Vertex, inner: Vertex, value: Vertex) -> tuple[Vertex, Verte
             return divide(build.subtract(value, rest), slope), slope, ONE
         case "mul", _:
             slope = mul(*(arg for arg in vertex.args if arg is not inner))
-            return divide(value, slope), slope, compare("!=", slope)
+            clear = slope.low > 0 or slope.high < 0
+            return divide(value, slope), slope, ONE if clear else compare("!=", slope)
         case "recip", _:
             return build.recip(value), mul(value, value), compare("!=", value)
         case "pow", _ if inner is vertex.args[0] and inner.low >= 0:

@@ -11,7 +11,7 @@ from sgalang.symbolic.rewrite import transform
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves, reachable
 
 
-def _is_plain_noise(term: Vertex) -> bool:
+def is_plain_noise(term: Vertex) -> bool:
     if term.op == "draw":
         fixed = not bits_of(term.args[1:]) & term.args[0].sources
         return fixed and not term.args[0].args and not is_discrete(term.data)
@@ -25,7 +25,7 @@ def _source_of(term: Vertex) -> Vertex:
 def _crossing(form: dict[Vertex, Vertex], u: Vertex) -> Vertex | None:
     """The one term that reads `u`, if the sum plainly rises or falls with it."""
     terms = [term for term in form if term.sources & u.sources]
-    if len(terms) != 1 or not _is_plain_noise(terms[0]) or _source_of(terms[0]) is not u:
+    if len(terms) != 1 or not is_plain_noise(terms[0]) or _source_of(terms[0]) is not u:
         return None
     slope = form[terms[0]]
     return terms[0] if slope.low > 0 or slope.high < 0 else None
@@ -75,7 +75,7 @@ def with_thresholds_as_draws(root: Vertex, over: int) -> Vertex:
             continue
         form = linear_form(vertex.args[0], over)
         for term in form:
-            if _is_plain_noise(term) and _crossing(form, _source_of(term)):
+            if is_plain_noise(term) and _crossing(form, _source_of(term)):
                 crossers.setdefault(_source_of(term), set()).add(vertex)
                 stack += term.args[1:]
             else:

@@ -305,3 +305,119 @@ def test_nested_intervals_carry_the_weight_of_their_models():
         pytest.approx(1),
         "virtually certain",
     )
+
+
+class TestRareConditions:
+    NORMALS = "node X ~ normal(0, 1)\nnode Y = X + normal(0, 1)\n"
+
+    @pytest.mark.parametrize(
+        ("query", "truth"),
+        [
+            ("E(X | X > 5)", stats.truncnorm.mean(5, np.inf)),
+            ("E(X | -X > 7, -X < 7.1)", stats.truncnorm.mean(-7.1, -7)),
+            ("E(sin(X) | not X < 4)", stats.truncnorm(4, np.inf).expect(np.sin)),
+            ("E(log(X) | X > 4)", stats.truncnorm(4, np.inf).expect(np.log)),
+            ("E(X | Y > 8)", stats.truncnorm.mean(8 / 2**0.5, np.inf) / 2**0.5),
+            (
+                "P(Y > 4 | X > 4.5)",
+                stats.truncnorm(4.5, np.inf).expect(lambda x: stats.norm.cdf(x - 4)),
+            ),
+            ("E(X | Y = 12)", 6),
+            ("var(X | Y = 45)", 0.5),
+        ],
+    )
+    def test_far_in_a_normal_tail(self, query, truth):
+        found = answer(f"{self.NORMALS}query q = {query}")
+        assert found.converged and found.error < 5e-4
+        assert found.mean == pytest.approx(truth, abs=4 * found.error + 1e-7)
+
+    def test_in_the_tail_of_another_family(self):
+        found = answer("node X ~ exponential(2)\nquery q = E(X | 3 - X < -30)")
+        assert found.mean == pytest.approx(35, abs=4 * found.error + 1e-6)
+
+    def test_a_sharp_observation_of_a_sum(self):
+        found = answer(self.NORMALS + "node Z = Y + X + normal(0, 0.001)\nquery q = var(X | Z = 3)")
+        assert (found.mean, found.error) == (pytest.approx(1 - 4 / 5.000001), 0)
+
+    def test_an_outlier_is_not_impossible(self):
+        text = "node X ~ bernoulli(0.5)\nnode Y = 2*X + normal(0, 1)\nquery q = P(X | Y = 45)"
+        assert answer(text).mean == pytest.approx(1)
+
+    def test_counts_are_summed_over_exactly(self):
+        result = run("""
+        node X ~ poisson(3)
+        node Y ~ binomial(X, 0.5)
+        query rare = P(X == 30)
+        query given = E(X | Y == 2)
+        """)
+        assert result.queries["rare"].mean == pytest.approx(
+            stats.poisson.pmf(30, 3), rel=1e-9, abs=0
+        )
+        assert (result.queries["given"].mean, result.queries["given"].error) == (
+            pytest.approx(3.5),
+            0,
+        )
+
+    def test_what_no_draw_reaches_is_not_passed_off_as_exactly_zero(self):
+        assert not answer("param x ~ normal(0, 1)\nquery q = max(x - 5.5, 0)").converged
+        assert not answer(
+            "node X ~ normal(0, 1)\nquery q = E(max(X - 6.5, 0))", tolerance=0.05
+        ).converged
+
+
+def test_units_with_no_mean_have_none():
+    result = run(
+        "node X ~ student_t(1, 0, 1)\n"
+        "node Y ~ student_t(2, 0, 1)\n"
+        "query q = E(X)\n"
+        "query v = var(Y)",
+        tolerance=0.05,
+    )
+    assert [(q.mean, q.quantiles["0.5"]) for q in result.queries.values()] == [(None, None)] * 2
+
+
+def test_a_product_keeps_a_spread_that_is_tiny_beside_it():
+    found = answer("param n ~ normal(8e9, 1000)\nparam k ~ normal(1, 1e-7)\nquery q = n * k")
+    assert found.sd == pytest.approx(math.hypot(1000, 800), rel=0.01)
+
+
+def test_sums_split_under_a_product_or_a_branch():
+    model = "node X\nnode Z ~ bernoulli(0.4)\nnode Y ~ normal(2*X, 1)\nquery q = "
+    assert answer(model + "E((Y[X=1] - Y[X=0]) * Z)").mean == pytest.approx(0.8)
+    assert answer(model + "E(if Z then Y[X=1] else Y[X=0])").mean == pytest.approx(0.8)
+
+
+def test_bounds_find_where_a_query_bends():
+    model = "node X\nnode Y ~ bernoulli(0.2 + 0.5*X)\nquery p = pns(X, Y)\nquery q = "
+    assert answer(model + "p > 0.551 and p < 0.555").bounds == [0, 1]
+    assert answer(model + "abs(p - 0.603)").bounds == pytest.approx([0, 0.103])
+
+
+def test_bounds_find_a_narrow_peak_among_sampled_worlds():
+    found = answer(
+        "param b in [-1, 1]\nparam x ~ normal(0, 1e-5)\nquery q = exp(-((b - 0.123 + x) / 0.002)^2)"
+    )
+    assert found.bounds == pytest.approx([0, 1], abs=0.02)
+
+
+def test_levels_do_not_pass_between_nodes_by_position():
+    model = "node Z ~ discrete(lo: 0.5, hi: 0.5) { levels: lo, hi }\n"
+    assert "same order" in refusal(model + "node K = Z { levels: hi, lo }")
+    assert answer(model + "node K = Z { levels: lo, hi }\nquery q = P(K == Z)").mean == 1
+
+
+def test_an_increasing_edge_rules_out_those_who_respond_the_other_way():
+    edge = "node X ~ bernoulli(0.5)\nedge X -> Y { increasing: true }\n"
+    assert answer(edge + "node Y ~ types(X)\nquery q = P(Y[X=1] < Y[X=0])").mean == 0
+    loose = edge + "node Y ~ bernoulli(0.2 + 0.5*X)\nquery q = "
+    assert answer(loose + "pns(X, Y)").bounds == pytest.approx([0.5, 0.5])
+    assert answer(loose + "P(Y[X=1] == 1 | Y[X=1] == Y[X=0])").bounds == pytest.approx([0.4, 0.4])
+    assert "increasing" in refusal(loose.replace("0.2 + 0.5", "0.7 - 0.5") + "pns(X, Y)")
+
+
+def test_a_claim_that_only_noise_decides_has_not_converged():
+    found = answer(
+        "param b ~ normal(0, 1)\nnode N ~ normal(0, 1)\nquery q = E(tanh(N) * b) > 0",
+        tolerance=0.03,
+    )
+    assert not found.converged

@@ -76,6 +76,58 @@ def test_logistic_regression_with_an_unmeasured_discrete_cause(table):
     assert_near(found, weights @ b[:, 0])
 
 
+def test_empty_cells_in_a_normal_covariate_are_averaged_over(table):
+    rng = np.random.default_rng(4)
+    z = rng.normal(1, 1, 200)
+    y, seen = 0.8 * z + rng.normal(0, 0.5, 200), np.arange(200) % 2 == 0
+    b = np.linspace(0, 2, 4000)[:, None]
+    logs = np.where(
+        seen, stats.norm.logpdf(y, b * z, 0.5), stats.norm.logpdf(y, b, np.hypot(b, 0.5))
+    )
+    found = answer(f"""
+    param b ~ uniform(0, 2)
+    node Z ~ normal(1, 1)
+    node Y = b*Z + normal(0, 0.5)
+    data d from {table(Z=np.where(seen, z, math.nan), Y=y)}
+    query q = b
+    """)
+    assert_near(found, special.softmax(logs.sum(axis=1)) @ b[:, 0])
+
+
+def test_a_count_with_an_unmeasured_cause(table):
+    m = np.linspace(0.01, 15, 6000)
+    fit = (
+        stats.poisson.pmf(3, m)
+        * (stats.poisson.pmf(7, m) + stats.poisson.pmf(7, 2 * m))
+        * stats.gamma.pdf(m, 2, scale=2)
+    )
+    model = (
+        "param m ~ gamma(2, 2)\n"
+        "node X ~ bernoulli(0.5)\n"
+        "node Y ~ poisson(m * (1 + X))\n"
+        "query q = m\n"
+    )
+    assert_near(
+        answer(model + f"data d from {table(X=[0, math.nan], Y=[3, 7])}"), fit @ m / fit.sum()
+    )
+
+
+def test_an_effect_that_varies_by_cluster_counts_for_less(table):
+    rng, village, x = np.random.default_rng(5), np.repeat(range(20), 100), np.tile([0, 1], 1000)
+    y = (x - 0.5) * (1 + rng.normal(0, 1, 20)[village]) + rng.normal(0, 1, 2000)
+    differences = np.bincount(village, y * (2 * x - 1)) / 50
+    found = answer(f"""
+    param a ~ normal(0, 10)
+    param b ~ normal(0, 10)
+    param s ~ 0.3 to 5
+    node X
+    node Y = a + b*X + normal(0, s)
+    data d from {table(X=x, Y=y, v=village)} {{ cluster: v }}
+    query q = b
+    """)
+    assert found.sd == pytest.approx(stats.sem(differences), rel=0.1)
+
+
 def test_counts(table):
     y = np.random.default_rng(3).poisson(4, 300)
     found = answer(
@@ -155,7 +207,12 @@ def test_a_stated_mechanism_of_missingness_is_used(table):
 
 def test_what_cannot_be_weighed_is_refused(table):
     model = "param b ~ normal(0, 1)\nnode X ~ normal(0, 1)\nnode Y = b*X + normal(0, 1)\n"
-    assert "parents measured" in refusal(model + f"data d from {table(Y=[1.5, 2.5])}")
+    curved = model.replace("b*X", "b * sin(X)")
+    assert "row 2: the chance of `Y`" in refusal(curved + f"data d from {table(Y=[1.5, 2.5])}")
+    counted = "param m ~ 1 to 5\nnode Y ~ poisson(m)\n"
+    assert "row 3: the model rules out Y=2.5" in refusal(
+        counted + f"data d from {table(Y=[1, 2.5])}"
+    )
     positive = "param b ~ normal(0, 1)\nnode Y = exp(b + normal(0, 1))\n"
     assert "row 3: the model rules out Y=-2.5" in refusal(
         positive + f"data d from {table(Y=[1.5, -2.5])}"

@@ -174,3 +174,16 @@ def test_a_conflict_with_the_prior_is_reported():
     assert "conflicts with the prior" in result.checks.conflicts[0]
     assert (result.queries["q"].prior.mean, result.queries["q"].mean) == pytest.approx((0, 4))
     assert not run("param b ~ normal(0, 1)\nobserve near = 1 ~ normal(b, 0.5)").checks.conflicts
+
+
+def test_a_figure_at_a_lump_owes_nothing_to_the_density_beside_it():
+    mixture = "mixture(discrete(0: 1): 0.3 + 0.3*j, normal(0, 1 + j): 0.7 - 0.3*j)"
+    assert answer(
+        f"assume j support 0.5\nobserve x = 0 ~ {mixture}\nquery q = j"
+    ).mean == pytest.approx(2 / 3)
+
+
+def test_an_observation_tames_a_cauchy_prior():
+    grid = np.linspace(-9, 11, 4001)
+    found = answer("param c ~ student_t(1, 0, 1)\nobserve o = 1 ~ normal(c, 1)\nquery q = c")
+    assert_matches(found, on_grid(grid, stats.cauchy.logpdf(grid) + stats.norm.logpdf(1, grid)))
