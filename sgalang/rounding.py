@@ -15,7 +15,7 @@ def figure(value: float | None, error: float | None = 0.0, digits: int = 3) -> s
         return "0"
     size = math.floor(math.log10(abs(value)))
     places = digits - 1 - size
-    if error:
+    if error and math.isfinite(error):
         places = min(places, -math.floor(math.log10(error * 2)))
     rounded = round(value, places) + 0.0
     if not -5 <= size < 12 and rounded:

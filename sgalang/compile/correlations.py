@@ -75,6 +75,7 @@ def _scores(
         raise error(
             "these correlations cannot all hold together", stated[0][1].span, hint
         ) from None
+    root[np.abs(root) < 1e-6] = 0  # what was added above, so that a correlation of 1 is exact
     normals = [standard_normal(source(name)) for _, name in order]
     return {
         name: build.weighted(zip((row / np.linalg.norm(row)).tolist(), normals, strict=True))

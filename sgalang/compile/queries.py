@@ -43,6 +43,7 @@ def query_of(compilation: Compilation, declaration: ast.Query, reader: Scope) ->
         notes, expr = expressions.notes_of(declaration, place), declaration.value
         if isinstance(expr, ast.Call) and expr.function.id == "case":
             value, case = _case(expr, place)
+            determined(value, expr, "`case`")
             return Query(name, value, False, declaration, scope.name, notes, case=case)
         if isinstance(expr, ast.Call) and expr.function.id == "distribution":
             calls.check_count(expr, "value")

@@ -108,14 +108,22 @@ def _reads(name: str, expr: ast.Expr, place: Place) -> bool:
     return any(_is(name, *part) for part in _everything(expr, place))
 
 
+def _reads_a_node(expr: ast.Expr, place: Place) -> bool:
+    named = (
+        at.scope.find(part.id)
+        for part, at in _everything(expr, place)
+        if isinstance(part, ast.Name)
+    )
+    return any(found and isinstance(found[0], ast.Node) for found in named)
+
+
 def _is_world_value(expr: ast.Expr, place: Place) -> bool:
-    for part, at in _everything(expr, place):
-        found = at.scope.find(part.id) if isinstance(part, ast.Name) else None
-        if found and isinstance(found[0], ast.Node):
-            return False
-        if isinstance(part, ast.Call) and part.function.id in distributions.NAMES:
-            return False
-    return True
+    called = (
+        part.function.id for part, _ in _everything(expr, place) if isinstance(part, ast.Call)
+    )
+    return not _reads_a_node(expr, place) and not any(
+        name in distributions.NAMES for name in called
+    )
 
 
 def _is_sum(expr: ast.Expr) -> bool:
@@ -169,9 +177,10 @@ def _harm_of_zero(name: str, equation: ast.Expr, place: Place) -> str:
     for expr, at in _everything(equation, place):
         if isinstance(expr, ast.Chain) and _is_sum(expr):
             terms = _terms(expr, at)
-            moving = [term for term in terms if not _is_world_value(*term)]
+            moving = [term for term in terms if _reads_a_node(*term)]
+            shifted = any(_is_world_value(*term) for term in terms)
             inner = not any(id(term) in outermost for term, _ in terms)
-            if inner and len(moving) == 1 and _is(name, *moving[0]):
+            if inner and shifted and len(moving) == 1 and _is(name, *moving[0]):
                 return f"`{name}` is shifted in `{expr.span.text}`, so 0 is not its neutral value"
         elif isinstance(expr, ast.Chain):
             pairs = zip(expr.ops, expr.operands[1:], strict=True)

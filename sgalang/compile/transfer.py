@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Literal
 
 from sgalang.compile import attributes, nodes, populations
 from sgalang.compile.context import Compilation
@@ -13,36 +14,43 @@ from sgalang.model import Factor
 Observed = tuple[Factor, Scope, set[str]]  # with a population in which it reads nodes, and which
 
 
+_CHOOSE = (
+    "add `{ shared: true }` if it holds everywhere or nowhere,\n"
+    "or `{ each: population }` if it may hold in one and fail in another"
+)
+
+
 def check_transfer(compilation: Compilation, observed: Sequence[Observed]) -> None:
-    scopes = compilation.scopes.by_name.values()
-    reported = set()
+    scopes, reported = compilation.scopes.by_name.values(), set()
+    asked = {trace.scope for trace in compilation.traces.values() if trace.named}
+    through_nodes = {factor.name for factor, _, named in observed if named}
     for factor, here, named in observed if len(scopes) > 1 else ():
         upstream = {
             each.node.name for each in nodes.ancestors(compilation, here, sorted(named), {})
         }
-        for there in scopes:
-            for link in populations.links_of(compilation, there) if there is not here else ():
-                uncertain = [(owner, edge) for owner, _, edge in link.stated if edge.support]
-                if not uncertain or link.head not in upstream:
+        for there in (scope for scope in scopes if scope is not here):
+            for link in populations.links_of(compilation, there):
+                if not link.assumptions or (
+                    factor.name in through_nodes and link.head not in upstream
+                ):
                     continue
-                (owner, edge), assumption = uncertain[-1], link.assumptions[-1]
+                owner, _, edge = next(each for each in reversed(link.stated) if each[2].support)
                 has_own = any(s is not owner and owner in s.lineage() for s, _, _ in link.stated)
                 settled = attributes.flag(edge, "shared") or attributes.for_each_population(edge)
-                updated = assumption.source and assumption.source.sources & factor.value.sources
-                if (
-                    updated
-                    and there is not owner
-                    and not has_own
-                    and not settled
-                    and edge.span not in reported
-                ):
-                    reported.add(edge.span)
+                own = link.assumptions[-1].source
+                if has_own or settled or not own or not own.sources & factor.value.sources:
+                    continue
+                # Where it is declared the edge is not inherited, but the doubt is the same.
+                inherits = there is not owner
+                if (inherits or there in asked) and (edge.span, inherits) not in reported:
+                    reported.add((edge.span, inherits))
                     message = (
-                        f"`{factor.name}` in `{here.name}` would update this arrow, "
-                        f"and `{there.name}` inherits it: say whether it is one question or two"
+                        f"`{factor.name}` in `{here.name}` would "
+                        f"update this arrow, and `{there.name}` "
+                        f"{'inherits' if inherits else 'has'} it: "
+                        "say whether it is one question or two"
                     )
-                    hint = (
-                        "add `{ shared: true }` if it holds everywhere or nowhere,\n"
-                        "or `{ each: population }` if it may hold in one and fail in another"
+                    severity: Literal["error", "warning"] = "error" if inherits else "warning"
+                    compilation.problems.add(
+                        Diagnostic(message, edge.arrows[0].span, _CHOOSE, severity=severity)
                     )
-                    compilation.problems.add(Diagnostic(message, edge.arrows[0].span, hint))

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Literal
 
 from sgalang.engine.conjugate import absorb_counts
+from sgalang.engine.rare import oversampled
 from sgalang.engine.supports import as_plain_weight, condition_discrete
 from sgalang.symbolic import build
 from sgalang.symbolic.eliminate import TooHard
@@ -77,6 +78,12 @@ class Component:
         )
 
     @cached_property
+    def is_simpler_as_weights(self) -> bool:
+        """A rule that ties many draws together is far shorter than the chain that restates them."""
+        draws = self.bits.bit_count()
+        return draws > 12 * len(self.terms) and all(t.value.depth < draws for t in self.terms)
+
+    @cached_property
     def solved(self) -> Solved:
         weights = [term.value for term in self.terms if term.kind == "weight"]
         counts: dict[Vertex, float] = defaultdict(float)
@@ -115,6 +122,10 @@ class Component:
             weights.clear()
             restate(discrete)
             weights.append(left)
+        if logs or counts:
+            rare, correction = oversampled([*weights, *logs, *counts], bits_of([*logs, *counts]))
+            restate(rare)
+            logs.append(correction)
         other = build.add(build.ZERO, *logs, *map(build.log_weight, weights))
         return Solved(tuple(substitutions), dict(counts), other)
 

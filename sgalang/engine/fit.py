@@ -50,7 +50,9 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
     )
     has_shares = any(leaf.op == "shares" for leaf in function.leaves)
     plain = Fit(solved.log_weight, function.leaves, from_prior)
-    if from_prior >= 0.25 or (has_shares and from_prior * size >= 300):
+    # Dividing by the chance of selection can favour a corner of the prior that no pilot reaches.
+    selected = any(count < 0 for count in solved.counts.values())
+    if not selected and (from_prior >= 0.25 or (has_shares and from_prior * size >= 300)):
         return plain
     chains = Chains(solved, seed, names, work)
     if not has_shares and len(function.leaves) <= _MOST_FITTED and not chains.shortfall:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -46,6 +47,14 @@ class WorldFunction:
             self._stages.append((Tape(stage.inputs, set(self.averages)), stage))
         self._finish = Tape(outputs, set(self.averages))
         self.world_cost = self._finish.cost + sum(tape.cost for tape, _ in self._stages)
+        levels = [v.args[2] for v in self.averages if v.op == "quantile"]
+        tail = min(
+            (max(min(level.low, 1 - level.high), 1e-5) for level in levels if level.constant),
+            default=1,
+        )
+        self.fewest_units = 1 << max(
+            4, math.ceil(math.log2(8 / tail))
+        )  # some must lie past a quantile
         self.overhead = self._finish.overhead
         self.unit_cost = sum(stage.cost for _, stage in self._stages)
         jumps = [

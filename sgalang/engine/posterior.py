@@ -15,6 +15,7 @@ from sgalang.engine.function import WorldFunction
 from sgalang.engine.job import Job
 from sgalang.engine.listing import evaluate_listed
 from sgalang.engine.particles import no_world_left
+from sgalang.engine.rare import oversampled
 from sgalang.engine.sample import Sample
 from sgalang.engine.sampling import sample_worlds, work_allowed
 from sgalang.model import Factor, Model
@@ -23,7 +24,7 @@ from sgalang.symbolic import build
 from sgalang.symbolic.integrate import Integrator
 from sgalang.symbolic.linear import factors_of, size
 from sgalang.symbolic.rewrite import substitute_all, transform
-from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, noise_bits, rank
+from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, leaves, noise_bits, rank
 
 _MOST_LISTED = 2**16
 _MOST_LISTED_WITH_UNITS = 2**10
@@ -126,7 +127,10 @@ class Posterior:
         components = self.bearing_on(parts)
         plain = [c for c in components if not c.solved.log_weight.sources & ~keep]
         divided = any(part.op == "recip" for part in parts)
-        for restated in ([], plain) if divided and plain else (plain, []) if plain else ([],):
+        tied = len(plain) < 4 and any(c.is_simpler_as_weights for c in plain)
+        for restated in (
+            ([], plain) if (divided or tied) and plain else (plain, []) if plain else ([],)
+        ):
             others = [component for component in components if component not in restated]
             weight = _weight_of(others)
             if weight is not None and (
@@ -188,6 +192,11 @@ class Posterior:
             function = WorldFunction(outputs, self.settings.seed, self.names)
             return evaluate_listed(function, *listed, len(values), self.settings, label)
         job = self.job([*values, *extras])
+        free = bits_of(job.outputs) & ~bits_of(each.log_weight for each in job.fits)
+        rare, correction = oversampled(job.outputs, free)
+        if rare:
+            fits = [*job.fits, Fit(correction, leaves(correction.sources), 1.0)]
+            job = Job(substitute_all(job.outputs, rare), fits, job.seed, self.names)
         return sample_worlds(job, len(values), known or [False] * len(values), self.settings, label)
 
     @property

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sgalang.symbolic import build, families
 from sgalang.symbolic.build import ONE, ZERO
@@ -12,7 +14,16 @@ from sgalang.symbolic.network import Network, discrete_bits, outcome_count, stre
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.vertex import Vertex, bits_of, source
 
-_ENTRIES = 60_000
+_ENTRIES = 100_000
+
+
+class _Drawn(NamedTuple):
+    possible: list[int]
+    code: Vertex  # which of those it is
+
+    @property
+    def value(self) -> Vertex:
+        return build.lookup(self.code, list(map(build.const, self.possible)))
 
 
 def as_plain_weight(log_weight: Vertex) -> Vertex | None:
@@ -45,7 +56,7 @@ def condition_discrete(weights: Sequence[Vertex]) -> tuple[dict[Vertex, Vertex],
         return {}, ZERO
     draws = {variable: draw for draw, variable in network.variables.items()}
     label = min((draw.args[0].data for draw in draws.values()), default="")
-    drawn: dict[int, Vertex] = {}
+    drawn: dict[int, _Drawn] = {}
     for variable, bucket in reversed(buckets):
         name = f"{draws[variable].args[0].data} given" if variable in draws else f"{label} step"
         alone = (
@@ -53,40 +64,51 @@ def condition_discrete(weights: Sequence[Vertex]) -> tuple[dict[Vertex, Vertex],
             and sum(d.args[0] is draws[variable].args[0] for d in draws.values()) == 1
         )
         u = source(name if alone else f"{name} {variable}")
-        drawn[variable] = _draw_given(variable, bucket, network, drawn, u)
-    restated = {draw: drawn[variable] for variable, draw in draws.items()}
-    return restated | _sources(restated), left
+        drawn[variable] = _draw_given(variable, bucket, budget, drawn, u)
+    restated = {draw: drawn[variable].value for variable, draw in draws.items()}
+    return restated | squeezed_sources(restated), left
 
 
 def _draw_given(
-    variable: int, bucket: Table[Vertex], network: Network, drawn: dict[int, Vertex], u: Vertex
-) -> Vertex:
-    others = [other for other in bucket.scope if other != variable]
-    sizes = [len(network.values[other]) for other in others]
-    strides = dict(zip(others, (math.prod(sizes[:at]) for at in range(len(sizes))), strict=True))
-    count = len(network.values[variable])
-    network.budget.spend(math.prod(sizes) * count)
-    rows = [[ZERO] * count for _ in range(math.prod(sizes))]
-    for key, weight in bucket.entries.items():
-        assignment = dict(zip(bucket.scope, key, strict=True))
-        rows[sum(assignment[other] * stride for other, stride in strides.items())][
-            assignment[variable]
-        ] = weight
-    for row in rows:
-        total = build.add(*row)
-        possible = build.compare(">", total)
-        row[:] = [
-            build.select(possible, build.divide(w, total), ZERO if at else ONE)
-            for at, w in enumerate(row)
-        ]
-    index = build.weighted((float(stride), drawn[other]) for other, stride in strides.items())
-    chances = [build.lookup(index, column) for column in zip(*rows, strict=True)]
-    if count == 2:
-        return build.draw(families.BERNOULLI, u, chances[1])
-    return build.draw(families.categorical(count), u, *chances)
+    variable: int, bucket: Table[Vertex], budget: Budget, drawn: dict[int, _Drawn], u: Vertex
+) -> _Drawn:
+    """Each setting of the variables drawn before has a few options, and `u` picks among them."""
+    others = [drawn[other] for other in bucket.scope if other != variable]
+    budget.spend(math.prod(len(other.possible) for other in others))
+    rows: dict[tuple[int, ...], list[tuple[int, Vertex]]] = {
+        key: [] for key in itertools.product(*(other.possible for other in others))
+    }
+    at = bucket.scope.index(variable)
+    for key, weight in sorted(bucket.entries.items()):
+        rows.get(key[:at] + key[at + 1 :], []).append((key[at], weight))
+    possible = sorted({value for options in rows.values() for value, _ in options})
+    if len(possible) == 2:  # the draw is then its own code, and a chain of them stays simple
+        rows = {key: [(v, dict(row).get(v, ZERO)) for v in possible] for key, row in rows.items()}
+    width = max(2, *map(len, rows.values()))
+    chances, codes = [], []
+    for options in rows.values():
+        total = build.add(*(weight for _, weight in options))
+        reached = build.compare(">", total)
+        options += [(possible[0], ZERO)] * (width - len(options))
+        codes += [build.const(possible.index(value)) for value, _ in options]
+        chances.append(
+            [
+                build.select(reached, build.divide(w, total), ZERO if i else ONE)
+                for i, (_, w) in enumerate(options)
+            ]
+        )
+    index = ZERO
+    for other in others:
+        index = build.weighted([(len(other.possible), index), (1, other.code)])
+    each = [build.lookup(index, column) for column in zip(*chances, strict=True)]
+    family = families.BERNOULLI if width == 2 else families.categorical(width)
+    option = build.draw(family, u, *each[width == 2 :])
+    if all(code.data == at % width for at, code in enumerate(codes)):
+        return _Drawn(possible, option)
+    return _Drawn(possible, build.lookup(build.weighted([(width, index), (1, option)]), codes))
 
 
-def _sources(restated: dict[Vertex, Vertex]) -> dict[Vertex, Vertex]:
+def squeezed_sources(restated: dict[Vertex, Vertex]) -> dict[Vertex, Vertex]:
     """Each source, squeezed into the stretch that gives the restated values: others may read it
     too.
     """

@@ -15,7 +15,6 @@ from sgalang.settings import Settings
 from sgalang.symbolic.vertex import reachable
 
 _PILOT = 512
-_FEWEST = 16
 
 
 def units_needed(job: Job, watched: int, settings: Settings, most: int) -> tuple[int, bool]:
@@ -26,7 +25,7 @@ def units_needed(job: Job, watched: int, settings: Settings, most: int) -> tuple
     smooth = [output for output in outputs if not output.whole]
     function = WorldFunction([*smooth, *margins, job.function.outputs[-1]], job.seed)
     size = min(_PILOT, job.most)
-    worlds, count = job.worlds(0, 0, size), _FEWEST
+    worlds, count = job.worlds(0, 0, size), job.function.fewest_units
     while True:
         values = function(worlds.leaves, size, UnitDraw(0, 0, count), refine=False)
         if settings.progress:
@@ -41,7 +40,7 @@ def units_needed(job: Job, watched: int, settings: Settings, most: int) -> tuple
         with np.errstate(invalid="ignore"):
             gaps = np.nan_to_num(np.diff(values.halves[-1], axis=0)[0] / 2, posinf=0, neginf=0)
         # The gap between the halves of a net overstates the noise of the whole, about twice.
-        excess = max([*shares, dot(weights, gaps**2) / 4]) / (4 * settings.tolerance)
+        excess = max([*shares, min(dot(weights, gaps**2) / 4, 64.0)]) / (4 * settings.tolerance)
         if excess <= 1 or count >= most:
             return count, excess <= 1
         count = min(most, count << min(max(1, int(math.log2(excess) / 1.6)), 4))
@@ -60,4 +59,4 @@ def _noise_share(full: Array, halves: Array, weights: Array, about_zero: bool) -
     full, halves = np.clip(full, low, high), np.clip(np.nan_to_num(halves, nan=low), low, high)
     noise = dot(weights, np.square(halves[0] - halves[1])) / 4
     spread = dot(weights, np.square(full - (0 if about_zero else dot(weights, full))))
-    return min(noise / spread, 64.0) if spread else 0.0
+    return min(noise / spread, 64.0) if 0 < spread < math.inf else 0.0

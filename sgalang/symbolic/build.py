@@ -157,7 +157,7 @@ def recip(divisor: Vertex) -> Vertex:
         return scale(1 / weight, call("exp", scale(-1, rest.args[0])))
     if rest.op == "mul" and weight and rest.depth < 20 and all(arg.low > 0 for arg in rest.args):
         return scale(1 / weight, mul(*map(recip, rest.args)))
-    if divisor.low > 0 or divisor.high < 0:
+    if 0 < divisor.low <= divisor.high or divisor.low <= divisor.high < 0:
         ends = 1 / divisor.high or TINY, 1 / divisor.low or -TINY
         return _folded(make("recip", (divisor,), None, *ends))
     guarded = divisor.op == "check" and divisor.data.domain.nonzero

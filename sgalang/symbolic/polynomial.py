@@ -51,8 +51,9 @@ class _Urn:
         total, degree = self._prior.total, sum(count for _, count in powers) - 1
         if not self.overlap(powers):
             masses = ((self._joined(cube, cube)[1], count) for cube, count in powers)
-            rising = sum(math.lgamma(mass + count) - math.lgamma(mass) for mass, count in masses)
-            return math.exp(rising - math.lgamma(total + degree + 1) + math.lgamma(total))
+            # Draw by draw: with a million cases behind the masses, log-gammas would lose digits.
+            draws = (mass + earlier for mass, count in masses for earlier in range(count))
+            return math.prod(mass / (total + earlier) for earlier, mass in enumerate(draws))
         # The types that those who share the draw have in common, their number, the ways, the rest.
         splits: list[tuple[Cube, int, int, Powers]] = [(powers[0][0], 0, 1, ())]
         for at, (cube, count) in enumerate(powers):

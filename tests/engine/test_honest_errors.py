@@ -131,3 +131,47 @@ def test_an_unrelated_edit_or_a_reordering_moves_no_answer():
 def test_any_number_of_jobs_gives_the_same_result():
     text, _, _ = wave(2)
     assert run(text, jobs=1).to_dict() == run(text, jobs=3).to_dict()
+
+
+def test_a_rare_loss_is_seen_and_turns_the_decision():
+    result = run(
+        """
+    assume disaster support 1e-6
+    param loss ~ lognormal(20, 1)
+    param gain ~ normal(100, 10)
+    query q = gain - disaster * min(loss, 1e10)
+    decision d { option go = q; option stop = 0 }
+    """,
+        only=["queries", "decisions"],
+    )
+    capped = integrate.quad(
+        lambda z: min(math.exp(20 + z), 1e10) * stats.norm.pdf(z), -9, 9, points=[3]
+    )[0]
+    assert_near(result.queries["q"], 100 - 1e-6 * capped)
+    assert result.queries["q"].error < 20
+    assert (result.decisions["d"].best, result.decisions["d"].evpi) == (
+        "stop",
+        pytest.approx(100, rel=0.02),
+    )
+
+
+def test_data_can_lift_a_rare_assumption():
+    found = answer(
+        "assume q1 support 1e-6\n"
+        "param z ~ gamma(20, 0.05)\n"
+        "observe p = 6 ~ normal(q1 * 10 * z, 1)\n"
+        "query q = q1"
+    )
+    fit = integrate.quad(
+        lambda z: stats.gamma.pdf(z, 20, scale=0.05) * stats.norm.pdf(6 - 10 * z), 0, 4
+    )[0]
+    assert_near(found, 1 / (1 + (1 - 1e-6) * stats.norm.pdf(6) / (1e-6 * fit)))
+    assert found.error < 0.001
+
+
+def test_a_far_quantile_takes_enough_units():
+    found = answer(
+        "param b ~ normal(0, 1)\nnode X ~ normal(0, 1)\nquery q = quantile(X + 10*b, 0.99)",
+        tolerance=0.01,
+    )
+    assert found.mean == pytest.approx(stats.norm.ppf(0.99), abs=0.05)

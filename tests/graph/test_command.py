@@ -36,25 +36,25 @@ def graph(tmp_path):
 
 
 def test_text_and_json(graph):
-    text = graph().output
+    text = graph().stdout
     assert "X <-> Y  (support 75%)" in text and "W is independent of Z" in text
     assert "no adjustment" in text and "instrument Z" in text
-    (effect,) = json.loads(graph("--json", "--effect", "W", "Y").output)["effects"]
+    (effect,) = json.loads(graph("--json", "--effect", "W", "Y").stdout)["effects"]
     assert effect["adjustment_sets"] == [[]]
-    assert "CONTRADICTED by `trial`" in graph(file=EXAMPLES / "job_training.sga").output
+    assert "CONTRADICTED by `trial`" in graph(file=EXAMPLES / "job_training.sga").stdout
 
 
 def test_separation(graph):
-    assert "are separated" in graph("--separated", "Z", "W").output
-    assert not json.loads(graph("--separated", "Z", "W", "--given", "Y", "--json").output)[
+    assert "are separated" in graph("--separated", "Z", "W").stdout
+    assert not json.loads(graph("--separated", "Z", "W", "--given", "Y", "--json").stdout)[
         "separated"
     ]
 
 
 def test_exports(graph, tmp_path):
-    dot = pygraphviz.AGraph(string=graph("--format", "dot").output)
+    dot = pygraphviz.AGraph(string=graph("--format", "dot").stdout)
     assert len(dot.edges()) == 6 and dot.get_node("U").attr["style"] == "dashed"
-    dagitty = graph("--format", "dagitty").output.splitlines()
+    dagitty = graph("--format", "dagitty").stdout.splitlines()
     assert {"  X [exposure]", "  Y [outcome]", "  U [latent]", "  X <-> Y"} <= set(dagitty)
     graph("--in", "far", "-o", tmp_path / "a.svg")
     words = " ".join(ElementTree.parse(tmp_path / "a.svg").getroot().itertext())

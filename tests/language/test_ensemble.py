@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from running import answer, assert_near, refusal, run
 from scipy import stats
@@ -32,6 +34,7 @@ def test_a_term_of_the_outermost_sum_is_dropped():
     ("equation", "why"),
     [
         ("2 * (M - 40)", "shifted"),
+        ("2 * (M - 40 + normal(0, 1))", "shifted"),
         ("1 / M", "divisor"),
         ("log(M + Z)", "log"),
         ("M^p", "power"),
@@ -219,3 +222,39 @@ class TestFix:
     )
     def test_what_it_refuses(self, fix, words):
         assert words in refusal(self.MODEL, fix=fix)
+
+
+@pytest.mark.parametrize(
+    ("count", "rule", "kept"), [(45, "<= 2", range(3)), (25, ">= 5", range(5, 26))]
+)
+def test_a_requirement_on_how_many_assumptions_hold(count, rule, kept):
+    names = [f"a{at}" for at in range(count)]
+    lines = [f"assume {name} support 0.5" for name in names]
+    result = run(
+        "\n".join(
+            [
+                *lines,
+                f"require {' + '.join(names)} {rule}",
+                "param z ~ 1 to 2",
+                "query q = a0",
+                "query s = a0 * a1 * (sin(z)^2 + cos(z)^2)",
+            ]
+        )
+    )
+    models = sum(math.comb(count, k) for k in kept)
+    assert result.ensemble.models == models
+    assert result.queries["q"].mean == pytest.approx(
+        sum(math.comb(count, k) * k / count for k in kept) / models
+    )
+    assert_near(
+        result.queries["s"], sum(math.comb(count - 2, k - 2) for k in kept if k > 1) / models
+    )
+
+
+def test_a_correlation_of_one_is_exact():
+    assert (
+        answer(
+            "param a ~ normal(0, 1)\nparam b ~ normal(0, 1)\ncorrelate a, b = 1\nquery q = a > b"
+        ).mean
+        == 0
+    )

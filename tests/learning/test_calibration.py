@@ -59,4 +59,4 @@ def test_ranks_are_uniform(simulate):
         methods.add(sample.method)
     assert methods & {"sequential Monte Carlo", "adaptive importance sampling"}
     assert stats.kstest(ranks, "uniform").pvalue > 0.01
-    assert 0.6 < np.std(stats.norm.ppf(ranks)) < 1.4
+    assert 0.6 < np.std(stats.norm.ppf(np.clip(ranks, 1e-4, 1 - 1e-4))) < 1.4
