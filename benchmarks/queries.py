@@ -7,7 +7,7 @@ against a long run. Our time is read off a ladder of tolerances at the peer's er
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -21,7 +21,8 @@ from timing import row, timed
 
 import sgalang
 
-SEEDS = range(100, 124)
+SEEDS, UNSEEN = range(100, 124), 57
+LADDER = [0.016 / 2 ** (step / 2) for step in range(11)]
 Moments = tuple[float, float]
 
 
@@ -43,40 +44,38 @@ def miss(found: list[Moments], truth: Moments) -> float:
     return math.sqrt(np.square(np.subtract(found, truth)).sum(axis=1).mean())
 
 
-def our_seconds(text: str, truth: Moments) -> Callable[[float], float]:
-    """How long we take to reach an error."""
+def our_seconds(text: str, truth: Moments, error: float) -> float:
+    """How long we take to reach an error: between the first rung that does and the one before."""
     model = sgalang.loads(text)
 
     def ours(tolerance: float, seed: int) -> Any:
         found = model.run(seed=seed, tolerance=tolerance, only=["queries"]).queries["effect"]
         return found.mean, found.sd
 
-    ladder = [timed(partial(ours, t), SEEDS) for t in (0.0007, 0.001, 0.002, 0.004, 0.008, 0.03)]
-    errors = np.maximum.accumulate([math.log(miss(found, truth)) for _, found in ladder])
-    seconds = [math.log(each) for each, _ in ladder]
-    # Below the ladder, time is taken to grow as the inverse square of the error.
-    return lambda e: math.exp(
-        np.interp(math.log(e), errors, seconds) + 2 * max(errors[0] - math.log(e), 0)
-    )
+    errors, seconds = [], []
+    for tolerance in LADDER:
+        taken, found = timed(partial(ours, tolerance), SEEDS)
+        errors.insert(0, math.log(miss(found, truth)))
+        seconds.insert(0, math.log(taken))
+        if errors[0] <= math.log(error):
+            return math.exp(np.interp(math.log(error), errors[:2], seconds[:2]))
+    raise RuntimeError("no tolerance on the ladder was accurate enough")
 
 
-def measure() -> list[dict[str, Any]]:
+def measure() -> Iterator[dict[str, Any]]:
     welfare = drivers.FILE.read_text(encoding="utf-8").replace("query works", "# query works")
     models = {"welfare": (welfare, drivers.effect, 22, 5)}
     for shape in ("deep", "wide", "mixed"):
-        each = Nonlinear.of(shape, seed=41)
+        each = Nonlinear.of(shape, seed=UNSEEN)
         models[shape] = each.text(), each.effect, each.inputs, len(each.nodes)
-    rows = []
     for name, (text, *model) in models.items():
-        truth = expert(*model, seed=0, worlds=2**20, units=256)
-        reach, work = our_seconds(text, truth), f"mean and sd, {name} model of {model[1]} inputs"
+        truth = expert(*model, seed=0, worlds=2**20, units=128)
         seconds, found = timed(partial(expert, *model), SEEDS)
-        rows.append(row(work, "expert NumPy", reach(miss(found, truth)), seconds, 2))
-        if name == "welfare":
-            # These are far less accurate in the time, so theirs is scaled up to the expert's error.
-            error = miss(found, truth)
-            for peer, (run, seeds) in welfare_peers.PEERS.items():
-                seconds, found = timed(run, range(seeds))
-                scaled = seconds * (miss(found, truth) / error) ** 2
-                rows.append(row(work, peer, reach(error), scaled, 20, scaled=True))
-    return rows
+        error, work = miss(found, truth), f"mean and sd, {name} model of {model[1]} inputs"
+        ours = our_seconds(text, truth, error)
+        yield row(work, "expert NumPy", ours, seconds, 2)
+        # These are far less accurate in the time, so theirs is scaled up to the expert's error.
+        for peer, (run, seeds) in welfare_peers.PEERS.items() if name == "welfare" else ():
+            seconds, found = timed(run, range(seeds))
+            scaled = seconds * (miss(found, truth) / error) ** 2
+            yield row(work, peer, ours, scaled, 20, scaled=True)

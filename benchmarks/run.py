@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import importlib
 import os
+import statistics
 import sys
+from collections import defaultdict
 
 PARTS = (
     "queries",
@@ -23,18 +25,24 @@ PARTS = (
 def main(parts: list[str]) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     print("| work | peer | ours, s | peer, s | times as fast | goal |\n" + "| --- " * 6 + "|")
+    ratios = defaultdict(list)
     for part in (part for part in parts if part in PARTS):
         for row in importlib.import_module(part).measure():
             ours, theirs = row["ours_seconds"], row["peer_seconds"]
+            ratios[row["peer"]].append(theirs / ours)
             peer = row["peer"] + "".join(
                 f" ({how})" for how in ("quoted", "scaled") if row.get(how)
             )
-            goal = f"{row['target']:.2g}" + " (missed)" * (theirs / ours < row["target"])
+            goal = f"{row['target']:.2g}" + " (missed)" * bool(theirs / ours < row["target"])
             ratio = f"{theirs / ours:,.{1 if theirs < 100 * ours else 0}f}"
             print(
                 f"| {row['work']} | {peer} | {ours:.3g} | {theirs:.3g} | {ratio} | {goal} |",
                 flush=True,
             )
+    print("\n| peer | models | worst ratio | median ratio |\n" + "| --- " * 4 + "|")
+    for peer, each in ratios.items():
+        if len(each) > 2:
+            print(f"| {peer} | {len(each)} | {min(each):.1f} | {statistics.median(each):.1f} |")
     if "growth" in parts:
         print("\n| command | seconds | MB |\n| --- | --- | --- |")
         for title, seconds, memory in importlib.import_module("commands").growth():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
+from sgalang.collector import seldom_collecting
 from sgalang.diagnostics import SgaError
 from sgalang.settings import Settings
 from sgalang.version import VERSION as __version__
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 __all__ = ["Settings", "SgaError", "__version__", "load", "loads"]
 
 
+@seldom_collecting()
 def load(path: str | os.PathLike[str]) -> Model:
     """Compile a `.sga` file. Raises `SgaError` with every fault found."""
     from sgalang.compile.compiler import compile_program
@@ -24,6 +26,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     return compile_program(load_program(Files(os.fspath(path))))
 
 
+@seldom_collecting()
 def loads(text: str) -> Model:
     """Compile text. The files that it names are looked for from the working folder."""
     from sgalang.compile.compiler import compile_program

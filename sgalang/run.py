@@ -10,6 +10,7 @@ from sgalang.analysis.checks import check_fit
 from sgalang.analysis.conditions import condition
 from sgalang.analysis.ensemble import count_models
 from sgalang.analysis.queries import answer
+from sgalang.collector import seldom_collecting
 from sgalang.compare import analyse as compare
 from sgalang.model import Model
 from sgalang.planning import analyse as planning
@@ -21,6 +22,7 @@ from sgalang.version import VERSION, source_digest
 
 # Values past the range of floats become infinite or undefined, and are reported as such.
 @numpy.errstate(all="ignore")
+@seldom_collecting()
 def run(model: Model, settings: Settings) -> Result:
     conditioned = condition(model, settings)
     posterior, model = conditioned.posterior, conditioned.posterior.model

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import importlib
 import io
 import os
@@ -15,6 +14,7 @@ from typing import Any
 import click
 
 from sgalang.cli import commands
+from sgalang.collector import seldom_collecting
 from sgalang.diagnostics import SgaError
 from sgalang.version import VERSION
 
@@ -66,7 +66,7 @@ def main() -> None:
     """It worked there. How sure can we be that it will work here? What should we check first?"""
     # Blocks of worlds already use every core, and BLAS's own threads are slow to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(200_000)  # expression graphs have no cycles to find
+    click.get_current_context().with_resource(seldom_collecting())
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -17,6 +17,7 @@ from sgalang.symbolic import build
 from sgalang.symbolic.vertex import Vertex, in_order, reachable, share_bits
 
 Split = Callable[[Array, Array], Array]  # of so many cases, each with this chance, how many
+_CACHED = 2**19  # values that are passed down at once
 
 
 def _is_gate(vertex: Vertex) -> bool:
@@ -73,7 +74,7 @@ class Circuit:
         order = sorted(range(len(gates)), key=lambda at: gates[at][:2])
         rows = {~at: at for at in range(len(inputs))}
         rows |= {old: len(inputs) + at for at, old in enumerate(order)}
-        self._size, self._roots = len(rows), [rows[root] for root in roots]
+        self._size, self._roots = len(rows), np.array([rows[root] for root in roots], dtype=np.intp)
         self._layers = []
         for (_, adds), group in itertools.groupby(order, key=lambda at: gates[at][:2]):
             members = list(group)
@@ -97,15 +98,24 @@ class Circuit:
 
     def flows(self, values: Array, counts: Array, split: Split) -> dict[Vertex, Array]:
         """How many cases reach each share, from `counts` of each chance."""
-        flows = np.zeros_like(values)
-        np.add.at(flows, self._roots, counts[:, None])
+        step = max(_CACHED // (len(values) + 1), 32)
+        parts = [
+            self._input_flows(values[:, at : at + step], counts, split)
+            for at in range(0, values.shape[1], step)
+        ]
+        rows = zip(self.inputs, np.concatenate(parts, axis=1), strict=True)
+        return {vertex: row for vertex, row in rows if vertex.op == "share"}
+
+    def _input_flows(self, values: Array, counts: Array, split: Split) -> Array:
+        at_roots = np.bincount(self._roots, counts, len(values)).astype(float)
+        flows = np.repeat(at_roots[:, None], values.shape[1], axis=1)
         for adds, own, left, _, (targets, sender) in reversed(self._layers):
             cases = flows[own]
             if adds:
                 taken = split(cases, values[left] / (values[own] + 1e-300))
                 cases = np.concatenate([taken, cases - taken])
             flows[targets] += sender @ cases
-        return {v: row for v, row in zip(self.inputs, flows, strict=False) if v.op == "share"}
+        return flows[: len(self.inputs)].copy()
 
 
 def _terms(vertex: Vertex) -> list[Sequence[Vertex]]:

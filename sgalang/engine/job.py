@@ -105,7 +105,10 @@ class Job:
         self.block_size = 1 << int(
             math.log2(min(max(4e6 / width, 256), 4096 if self.function.averages else 8192))
         )
-        self.most = min((fit.chains.most for fit in fits if fit.chains), default=2**30)
+        # Each set of chains has a budget of its own, and one answer may spend about two of those.
+        lengths = [fit.chains.most for fit in fits if fit.chains]
+        shared = min(lengths, default=2**30) >> max(len(lengths).bit_length() - 2, 0)
+        self.most = max(shared, min([*lengths, 256]))
         self.world_cost = self.function.world_cost + 3 * width
         self.world_cost += sum(8 * (function.world_cost + 50) for _, _, function in self._apart)
 

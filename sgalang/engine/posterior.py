@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import zip_longest
 
 from sgalang.engine.component import Component, Term, terms_of
 from sgalang.engine.enumeration import all_worlds
@@ -37,6 +38,7 @@ class _Shared:
 
     resolved: dict[Vertex, Vertex] = field(default_factory=dict)
     components: dict[frozenset[tuple[Term, int]], Component] = field(default_factory=dict)
+    restated: dict[tuple[Component, ...], dict[Vertex, Vertex]] = field(default_factory=dict)
     fits: dict[Vertex, Fit] = field(default_factory=dict)
     integrators: dict[int, Integrator] = field(default_factory=dict)
     names: dict[Vertex, str] = field(default_factory=dict)
@@ -111,13 +113,13 @@ class Posterior:
 
     def restated(self, values: Sequence[Vertex], components: Sequence[Component]) -> list[Vertex]:
         """Resolved values, over draws that already follow what these components solve exactly."""
-        values = list(values)
-        for step in range(max((len(c.solved.substitutions) for c in components), default=0)):
-            each = (c.solved.substitutions[step : step + 1] for c in components)
-            values = substitute_all(
-                values, {old: new for own in each for part in own for old, new in part.items()}
-            )
-        return values
+        solving = tuple(c for c in components if c.solved.substitutions)
+        known = self._shared.restated.setdefault(solving, {})
+        new = missing = [value for value in values if value not in known]
+        for step in zip_longest(*(c.solved.substitutions for c in solving), fillvalue={}):
+            new = substitute_all(new, {k: v for part in step for k, v in part.items()})
+        known.update(zip(missing, new, strict=True))
+        return [known[value] for value in values]
 
     def expectation(self, *factors: Vertex, keep: int = 0) -> Vertex | None:
         """The exact mean of the product, if there is one to be had, given the sources in `keep`."""

@@ -39,7 +39,23 @@ def _allotted(cases: Any, weights: Array, rng: np.random.Generator) -> Any:
     if len(weights) == 2:
         first = rng.binomial(cases, chances[0])
         return np.array([first, cases - first])
+    if len(weights) >= 16 and np.mean(cases) < len(weights):
+        return _allotted_singly(cases, chances, rng)
     return rng.multinomial(cases, chances.T * (1 - 1e-12)).T
+
+
+def _allotted_singly(cases: Any, chances: Array, rng: np.random.Generator) -> Any:
+    """By bisection for each case, which is quicker than a binomial draw for each row."""
+    rows, worlds = chances.shape
+    padded = 1 << (rows - 1).bit_length()
+    passed = np.full((worlds, padded), np.inf)
+    np.cumsum(chances.T, axis=1, out=passed[:, :rows])
+    found = np.repeat(np.arange(worlds) * padded, cases)
+    levels = (1 - rng.random(len(found))) * np.repeat(passed[:, rows - 1], cases)
+    passed, step = passed.ravel(), padded
+    while step := step // 2:
+        found += (passed[step - 1 :].take(found) < levels) * step
+    return np.bincount(found, minlength=passed.size).reshape(worlds, padded)[:, :rows].T
 
 
 def _listed(held: Shares, cases: CubeCounts, rng: np.random.Generator) -> Shares:

@@ -17,6 +17,10 @@ Array = NDArray[np.float64]
 Bindings = Mapping[Vertex, Any]
 BLOCK = 16_384  # values in an array that stays in the cache
 
+# Until it has freed one large block, glibc hands arrays of that size back to the system, and
+# faulting their pages in again takes longer than the arithmetic (mallopt(3), M_MMAP_THRESHOLD).
+np.empty(30 << 20, dtype=np.uint8)
+
 
 @dataclass(frozen=True, eq=False)
 class RowTable:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from sgalang.engine.faults import Names, trace
+from sgalang.engine.hoisting import hoisted, is_mixed
 from sgalang.engine.sobol import Sobol, generator
 from sgalang.engine.tape import BLOCK, Array, Bindings, Tape, world_inputs
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves, noise_bits, reachable
@@ -37,42 +38,32 @@ class UnitAverager:
     ) -> None:
         self.averages = averages
         self._sobol, self._noise, self._seed = sobol, noise, seed
-        self._roots = list(dict.fromkeys(arg for average in averages for arg in average.args))
-        self.inputs = world_inputs(self._roots)
-        moving = reachable(
-            self._roots, lambda v: v.unit and (v.sampled or v.sources & ~noise_bits())
-        )
-        self._pooled = [
-            v for v in moving if v.unit and not v.sampled and not v.sources & ~noise_bits()
-        ]
+        stated = list(dict.fromkeys(arg for average in averages for arg in average.args))
+        self._stated, roots = stated, hoisted(stated)
+        self.inputs = world_inputs(roots)
+        self._pooled = [v for v in reachable(roots, is_mixed) if v.unit and not is_mixed(v)]
         self._pool_tape = Tape(self._pooled)
-        self._tape = Tape(self._roots, {*self.inputs, *self._pooled})
+        self._tape = Tape(roots, {*self.inputs, *self._pooled})
         self.cost = self._tape.cost + len(averages)
 
+    @np.errstate(invalid="ignore")
     def __call__(self, worlds: Bindings, size: int, draw: UnitDraw) -> list[Array]:
         """For each average, rows for all the units, for their first half, and for their second."""
         results = [np.zeros((3, size)) for _ in self.averages]
         for part, axis, count, bindings in self._blocks(
             worlds, size, draw, self._pooled, self._pool_tape
         ):
-            values = dict(zip(self._roots, self._tape(bindings), strict=True))
+            values = dict(zip(self._stated, self._tape(bindings), strict=True))
             for average, result in zip(self.averages, results, strict=True):
                 if average.op == "quantile":
                     arrays = np.broadcast_arrays(*(values[arg] for arg in average.args))
                     result[:, part] = _quantiles(*(np.moveaxis(array, axis, 0) for array in arrays))
                     continue
-                units = np.moveaxis(values[average.args[0]], axis, 0)
-                with np.errstate(invalid="ignore"):
-                    halves = (
-                        units[: len(units) // 2].sum(axis=0),
-                        units[len(units) // 2 :].sum(axis=0),
-                    )
-                    result[1, part] += halves[0] * (2 / count)
-                    result[2, part] += halves[1] * (2 / count)
+                units = values[average.args[0]].T if axis else values[average.args[0]]
+                result[1:, part] += units.reshape(2, len(units) // 2, -1).sum(axis=1) * (2 / count)
         for average, result in zip(self.averages, results, strict=True):
             if average.op == "average":
-                with np.errstate(invalid="ignore"):
-                    result[0] = (result[1] + result[2]) / 2
+                result[0] = (result[1] + result[2]) / 2
         return results
 
     def trace(
@@ -102,9 +93,10 @@ class UnitAverager:
                 each.reshape(sets, piece)[order]
                 for each in tape(dict(zip(self._noise, points, strict=True)))
             ]
-            if 1 < sets < min(width, size):
-                pool = [np.tile(each, (-(-min(width, size) // sets), 1)) for each in pool]
             pool = pool if axis else [np.ascontiguousarray(each.T) for each in pool]
+            if 1 < sets < min(width, size):
+                turns = -(-min(width, size) // sets)
+                pool = [np.tile(each, (turns, 1) if axis else turns) for each in pool]
             for first in range(0, size, width):
                 part = slice(first, min(first + width, size))
                 turn = first % sets if sets > width else 0

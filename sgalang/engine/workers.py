@@ -13,7 +13,8 @@ import numpy as np
 from sgalang.settings import Settings
 
 T = TypeVar("T")
-_WORTH_SHARING = 2e7  # nanoseconds of work
+# In nanoseconds of work. Small jobs have short arrays, and threads would only wait for each other.
+_WORTH_SENDING, _WORTH_THREADS = 2e7, 3e8
 
 
 def run_all(
@@ -36,13 +37,13 @@ def _results(
     work: Callable[..., T], tasks: Sequence[tuple[Any, ...]], cost: float, settings: Settings
 ) -> Iterator[T]:
     jobs = min(settings.jobs or os.cpu_count() or 1, len(tasks))
-    if cost > _WORTH_SHARING and settings.scheduler:
+    if cost > _WORTH_SENDING and settings.scheduler:
         from sgalang.engine import cluster
 
         if cluster.can_travel(work):
             yield from cluster.on_cluster(settings.scheduler, work, tasks)
             return
-    if cost <= _WORTH_SHARING or jobs <= 1:
+    if cost <= _WORTH_THREADS or jobs <= 1:
         yield from (work(*task) for task in tasks)
         return
     with ThreadPoolExecutor(jobs, initializer=partial(np.seterr, all="ignore")) as pool:

@@ -111,6 +111,7 @@ KERNELS: dict[str, Kernel] = {
     "add": _add,
     "mul": _mul,
     "pow": _pow,
+    "sealed": lambda _, value: value,
     "recip": lambda _, value: np.divide(1.0, value + 0.0),  # adding 0 takes the sign off -0
     "call": lambda vertex, value: ALL_FUNCTIONS[vertex.data].apply(value),
     "min": lambda _, *values: reduce(np.minimum, values),

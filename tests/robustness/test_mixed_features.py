@@ -22,7 +22,8 @@ def check_queries(result, worlds):
         assert bounds == near(worlds.bounds(values), TOLERANCE * sd), name
 
 
-@pytest.mark.parametrize("seed", range(6))
+# In model 25, selected rows favour a corner of the prior that plain draws seldom reach.
+@pytest.mark.parametrize("seed", [*range(6), 25])
 def test_a_mixed_model_matches_the_grid(seed):
     model = MixedModel(seed)
     worlds = Worlds(model)

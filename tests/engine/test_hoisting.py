@@ -1,0 +1,36 @@
+import random
+
+import numpy as np
+import pytest
+
+from sgalang.engine.hoisting import hoisted, is_mixed
+from sgalang.engine.tape import Tape
+from sgalang.symbolic import build
+from sgalang.symbolic.vertex import noise, reachable, source
+
+WORLDS, NOISE = [source(f"w{at}") for at in range(3)], [noise(f"n{at}") for at in range(3)]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_values_stay_as_they_were(seed):
+    rng, made = random.Random(seed), [*WORLDS, *NOISE]
+    for _ in range(25):
+        some = rng.choices(made, k=rng.randint(1, 3))
+        weights = [rng.choice([1, -1, 0.3]) for _ in some]
+        total = build.weighted(zip(weights, some, strict=True), rng.choice([0, 0.7]))
+        made.append(rng.choice([total, build.mul(*some), build.call("tanh", total)]))
+    draws = np.random.default_rng(seed)
+    leaves = {u: draws.random((1, 5)) for u in WORLDS} | {u: draws.random((4, 1)) for u in NOISE}
+    roots = made[-4:]
+    for new, old in zip(Tape(hoisted(roots))(leaves), Tape(roots)(leaves), strict=True):
+        assert new == pytest.approx(old, rel=1e-9, abs=1e-12)
+
+
+def test_a_slope_and_its_support_are_multiplied_once_a_world():
+    slope, holds, other = WORLDS
+    parent = build.call("tanh", build.add(other, NOISE[0]))
+    term = build.mul(slope, build.mul(holds, parent))
+    [root] = hoisted([build.weighted([(2, term), (0.3, NOISE[1])])])
+    above = [v for v in reachable([root], lambda v: v is not parent) if is_mixed(v)]
+    assert [(v.op, len(v.args)) for v in above] == [("add", 2), ("mul", 2), ("call", 1)]
+    assert root.data == (0, 1, 1)
