@@ -17,6 +17,7 @@ from sgalang.symbolic.linear import linear_form
 from sgalang.symbolic.vertex import Vertex, independent_groups, noise_bits
 
 LEVELS = (0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975)
+_LAST_DIGITS = 1e-14  # a spread this small beside the value is only rounding
 ALL_ALIKE = "every sampled world gave the same value, and rarer worlds may not"
 HEAVY_TAILS = "the tails are too heavy for sampling to be trusted"
 
@@ -106,6 +107,9 @@ def summarise(
             "the units follow a t distribution with too few degrees of freedom to have this"
         )
         found.quantiles, found.sample = Estimate().quantiles, None
+    elif 0 < np.ptp(values[possible]) <= _LAST_DIGITS * abs(values[possible][0]):
+        found.mean, found.sd, found.error = float(f"{values[possible][0]:.14g}"), 0.0, 0.0
+        found.quantiles = _named([found.mean] * len(LEVELS))
     else:
         (found.mean, found.error), found.sd = sample.mean(row), sample.sd(row)
         if not sample.listed:
@@ -163,5 +167,6 @@ def _of_chance(chance: float) -> Estimate:
 
 def _named(quantiles: Sequence[float]) -> dict[str, float | None]:
     return {
-        str(level): None if math.isnan(q) else q for level, q in zip(LEVELS, quantiles, strict=True)
+        str(level): None if math.isnan(q) else q + 0.0
+        for level, q in zip(LEVELS, quantiles, strict=True)
     }

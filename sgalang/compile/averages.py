@@ -13,8 +13,9 @@ from sgalang.diagnostics import Span, error
 from sgalang.symbolic import build, domains
 from sgalang.symbolic.build import ONE, ZERO, mul
 from sgalang.symbolic.eliminate import Budget, TooHard
+from sgalang.symbolic.families import BERNOULLI
 from sgalang.symbolic.gaussian import condition_normals
-from sgalang.symbolic.linear import from_form, linear_form
+from sgalang.symbolic.linear import factors_of, from_form, linear_form
 from sgalang.symbolic.loose import LooseNode, read_twice, splits_apart
 from sgalang.symbolic.network import Network, discrete_bits
 from sgalang.symbolic.rewrite import substitute_all, transform, without_readings
@@ -62,6 +63,13 @@ class Units:
             if c is not ZERO
         )
         return build.add(ZERO, *terms, *bounded)
+
+    def without_level(self, value: Vertex) -> Vertex:
+        """Less what all units share, beside whose square a small variance would be lost."""
+        if read_twice(value, self.condition, *(node for _, node, _ in self.observed)):
+            return value
+        form = linear_form(without_readings([value])[0], noise_bits())
+        return from_form(form | {ONE: ZERO}) if form[ONE].safe else value
 
     def whole(self, value: Vertex) -> tuple[Vertex, Vertex]:
         """`value` and each unit's weight, for a use that cannot split sums."""
@@ -137,6 +145,18 @@ def _relative_density(log_weight: Vertex) -> Vertex:
     return build.call("exp", log_weight)
 
 
+def _with_roots_set(value: Vertex, weight: Vertex) -> list[Vertex]:
+    """A condition on a coin that nothing else shares is met by setting it, which wastes no unit."""
+    for factor in factors_of(weight):
+        for coin, side in ((factor, ONE), (build.negation(factor), ZERO)):
+            if coin.op == "draw" and coin.data is BERNOULLI and not coin.args[0].args:
+                chance, new = coin.args[1], substitute_all([value, weight], {coin: side})
+                free = coin.args[0].unit and not bits_of(new) & coin.args[0].sources
+                if free and not chance.unit and 0 < chance.low <= chance.high < 1:
+                    value, weight = new
+    return [value, weight]
+
+
 def intervened(settings: Sequence[ast.Setting], place: Place, span: Span) -> Place:
     """`place` under further interventions, whose right sides are read outside them."""
     if place.kind != "units":
@@ -206,12 +226,13 @@ def lower_average(call: ast.Call, place: Place) -> Vertex:
         hint = f"write `E({subject.span.text})`, or an event such as `P({subject.span.text} > 0)`"
         raise error("`P` takes something true or false", subject.span, hint)
     if name == "var":
+        value = units.without_level(value)
         return units.mean(build.power(build.subtract(value, units.mean(value)), build.const(2)))
     if name != "quantile":
         return units.mean(value)
     level = expressions.within(call.arguments[1], place, domains.OPEN_PROBABILITY, "the level")
     if (values := possible_values(value)) is None:
-        return build.over_units("quantile", *units.whole(value), level)
+        return build.over_units("quantile", *_with_roots_set(*units.whole(value)), level)
     result = build.select(
         build.compare(">", units.total(ONE)), build.const(values[-1]), build.const(math.nan)
     )

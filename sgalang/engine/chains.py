@@ -18,6 +18,7 @@ from sgalang.engine.sobol import REPLICATES
 from sgalang.engine.tape import Array
 
 _MOST_STAGES = 200
+_REACH = -13.0, 7.5  # normal scores; beyond them, floats and inverse CDFs run out of digits
 _STORED_BYTES = 130e6
 
 
@@ -36,6 +37,10 @@ class Chains:
             self._mix()
             if particles.heat == 1:
                 break
+        scores = particles.scores()
+        for leaf, own in zip(particles.scalars, scores, strict=True):
+            if np.mean((own < _REACH[0]) | (own > _REACH[1])) > 0.01:
+                self.shortfall = f"the data lie too far out in the prior of `{leaf.data}`: widen it"
         self._stored: State = {}  # by replicate, then draw
         self._controls: Array | None = None
         self._count = self._thinning = 0

@@ -52,9 +52,7 @@ class WorldFunction:
             (max(min(level.low, 1 - level.high), 1e-5) for level in levels if level.constant),
             default=1,
         )
-        self.fewest_units = 1 << max(
-            4, math.ceil(math.log2(8 / tail))
-        )  # some must lie past a quantile
+        self.fewest_units = 1 << math.ceil(math.log2(8 / tail))  # some must lie past a quantile
         self.overhead = self._finish.overhead
         self.unit_cost = sum(stage.cost for _, stage in self._stages)
         jumps = [

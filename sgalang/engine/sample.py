@@ -61,6 +61,9 @@ class Sample:
 
     def mean(self, row: int) -> tuple[float, float]:
         mean, error = self.mean_of(self.values[row])
+        if not self.listed and self.controls is None and error <= 1e-12 * abs(mean):
+            # Replicates may all count the same hits at a step, and still be off by part of one.
+            error = 2 * float(np.ptp(self.values[row, self.weights > 0])) / self.effective_size
         return mean, math.hypot(error, 0 if self.unit_errors is None else self.unit_errors[row])
 
     def sd(self, row: int) -> float:

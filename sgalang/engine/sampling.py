@@ -108,7 +108,10 @@ def _gathered(blocks: Sequence[Block], job: Job, units: int) -> Sample:
         raise no_world_left()
     values = np.concatenate([block.values for block in blocks], axis=1)
     controls = [block.controls for block in blocks if block.controls is not None]
-    usable = controls and len(weights) >= 12 * len(controls[0]) and weights.min() == weights.max()
+    equal = weights.min() == weights.max()
+    if equal:  # each of hundreds of sites keeps its sample
+        weights = np.broadcast_to(weights[0], weights.shape)
+    usable = controls and equal and len(weights) >= 12 * len(controls[0])
     sample = Sample(
         values,
         weights,

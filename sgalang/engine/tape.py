@@ -100,6 +100,8 @@ def _cost(vertex: Vertex) -> float:
             return 3.0 * len(vertex.args) if vertex.whole else 20.0
         if name == "mixture" or (name == "percentiles" and vertex.op != "draw"):  # by bisection
             return 2e5 if name == "mixture" and "percentiles" in repr(vertex.data) else 3e3
+        if name == "poisson" and vertex.op == "draw" and vertex.args[1].low < 60:
+            return 40.0 if vertex.args[1].high < 60 else 200.0
         if name == "truncated" and vertex.data.parts[0].name == "normal":
             return 120.0
         tabulated = vertex.op == "draw" and all(arg.constant for arg in vertex.args[1:])

@@ -16,6 +16,7 @@ from sgalang.engine.faults import Names, trace
 from sgalang.engine.hoisting import hoisted, is_mixed
 from sgalang.engine.sobol import Sobol, generator
 from sgalang.engine.tape import BLOCK, Array, Bindings, Tape, world_inputs
+from sgalang.engine.unit_quantiles import unit_quantiles
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves, noise_bits, reachable
 
 _POOL = 2**17  # units in all the sets together, at most
@@ -44,7 +45,7 @@ class UnitAverager:
         self._pooled = [v for v in reachable(roots, is_mixed) if v.unit and not is_mixed(v)]
         self._pool_tape = Tape(self._pooled)
         self._tape = Tape(roots, {*self.inputs, *self._pooled})
-        self.cost = self._tape.cost + len(averages)
+        self.cost = self._tape.cost + sum(map(_cost, averages))
 
     @np.errstate(invalid="ignore")
     def __call__(self, worlds: Bindings, size: int, draw: UnitDraw) -> list[Array]:
@@ -57,7 +58,8 @@ class UnitAverager:
             for average, result in zip(self.averages, results, strict=True):
                 if average.op == "quantile":
                     arrays = np.broadcast_arrays(*(values[arg] for arg in average.args))
-                    result[:, part] = _quantiles(*(np.moveaxis(array, axis, 0) for array in arrays))
+                    by_world = [array if axis else array.T for array in arrays]
+                    result[:, part] = unit_quantiles(by_world, average.args[1].binary)
                     continue
                 units = values[average.args[0]].T if axis else values[average.args[0]]
                 result[1:, part] += units.reshape(2, len(units) // 2, -1).sum(axis=1) * (2 / count)
@@ -112,30 +114,9 @@ class UnitAverager:
                 yield part, axis, count, bindings
 
 
+def _cost(average: Vertex) -> float:
+    return 1 if average.op == "average" else 20 if average.args[1].binary else 100
+
+
 def noise_of(averages: Sequence[Vertex]) -> list[Vertex]:
     return leaves(bits_of(arg for average in averages for arg in average.args) & noise_bits())
-
-
-def _quantiles(values: Array, weights: Array, level: Array) -> Array:
-    found = []
-    for units in (slice(None), slice(len(values) // 2), slice(len(values) // 2, None)):
-        counted = np.where(weights[units] > 0, values[units], np.inf)
-        order = np.argsort(counted, axis=0)
-        ranked, weight = (
-            np.take_along_axis(each, order, axis=0) for each in (counted, weights[units])
-        )
-        passed = np.cumsum(weight, axis=0)
-        # Between the neighbours on either side, so that few units do not bias it.
-        wanted, middles = level[0] * passed[-1], passed - weight / 2
-        last = np.maximum((weight > 0).sum(axis=0) - 1, 0)
-        above = np.minimum((middles < wanted).sum(axis=0), last)
-        below, lanes = np.maximum(above - 1, 0), np.arange(values.shape[1])
-        with np.errstate(all="ignore"):
-            part = (wanted - middles[below, lanes]) / (
-                middles[above, lanes] - middles[below, lanes]
-            )
-            value = ranked[below, lanes] + np.nan_to_num(part).clip(0, 1) * (
-                ranked[above, lanes] - ranked[below, lanes]
-            )
-        found.append(np.where((passed[-1] > 0) & ~np.isnan(counted).any(axis=0), value, np.nan))
-    return np.array(found)

@@ -106,9 +106,8 @@ def truncated(family: Family) -> Family:
     def quantile(u: Any, low: Any, high: Any, *own: Any) -> Any:
         below, mass = kept(low, high, own)
         value = family.quantile(np.clip(below + u * mass, TINY, BELOW_ONE), *own)
-        if (
-            family is NORMAL
-        ):  # far above the mean the CDF rounds to 1, but its mirror image is exact
+        # Far above the mean the CDF rounds to 1, but its mirror image is exact.
+        if family is NORMAL:
             mean, sd = own
             above, mirrored = kept(-high, -low, (-mean, sd))
             far = -family.quantile(np.clip(above + (1 - u) * mirrored, TINY, 1), -mean, sd)
@@ -117,7 +116,13 @@ def truncated(family: Family) -> Family:
 
     def cdf(x: Any, low: Any, high: Any, *own: Any) -> Any:
         below, mass = kept(low, high, own)
-        return np.clip((family.cdf(x, *own) - below) / mass, 0, 1)
+        level = (family.cdf(x, *own) - below) / np.maximum(mass, TINY)
+        if family is NORMAL:
+            mean, sd = own
+            above, mirrored = kept(-high, -low, (-mean, sd))
+            far = 1 - (family.cdf(-x, -mean, sd) - above) / np.maximum(mirrored, TINY)
+            level = np.where(below > 0.999, far, level)
+        return np.clip(level, 0, 1)
 
     def log_density(x: Any, low: Any, high: Any, *own: Any) -> Any:
         inside = family.log_density(x, *own) - np.log(kept(low, high, own)[1])

@@ -107,6 +107,21 @@ def _count_quantile(u: Any, cdf: Numeric, mean: Any, variance: Any, *parameters:
     return count.reshape(np.shape(guess))
 
 
+def _poisson_quantile(u: Any, mean: Any) -> Any:
+    """With small means, adding up the chances is far quicker than calling the CDF."""
+    if np.size(u) < 64 or not np.max(mean) < 60 or not np.max(u) < 1 - 1e-12:
+        return _count_quantile(u, _poisson_cdf, mean, mean, mean)
+    chance = np.exp(-mean)
+    left = u - chance
+    count, step = np.zeros(left.shape), 0
+    while (beyond := left > 0).any():
+        count += beyond
+        step += 1
+        chance = chance * mean / step
+        left -= chance
+    return count
+
+
 def _categorical_quantile(u: Any, *chances: Any) -> Any:
     index, passed = 0.0, 0.0
     for chance in chances[:-1]:
@@ -229,7 +244,7 @@ BINOMIAL = Family(
 POISSON = Family(
     "poisson",
     (("mean", NOT_NEGATIVE),),
-    lambda u, mean: _count_quantile(u, _poisson_cdf, mean, mean, mean),
+    _poisson_quantile,
     _poisson_cdf,
     lambda x, mean: _log_within(
         (x >= 0) & (x == np.floor(x)), special.xlogy(x, mean) - mean - special.gammaln(x + 1)

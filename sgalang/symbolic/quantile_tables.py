@@ -71,9 +71,14 @@ def _tabulated(exact: Exact, u: Any, *parameters: Any) -> Any:
     return value
 
 
+def _floored(u: Any) -> Any:
+    """Far below this, SciPy's inverses give NaN or the wrong sign."""
+    return np.maximum(u, 1e-40)
+
+
 def beta_quantile(u: Any, a: Any, b: Any) -> Any:
     logit = _tabulated(_beta_logit, u, a, b)
-    return special.betaincinv(a, b, u) if logit is None else 1 / (1 + np.exp(-logit))
+    return special.betaincinv(a, b, _floored(u)) if logit is None else 1 / (1 + np.exp(-logit))
 
 
 def gamma_quantile(u: Any, shape: Any) -> Any:
@@ -83,4 +88,4 @@ def gamma_quantile(u: Any, shape: Any) -> Any:
 
 def t_quantile(u: Any, df: Any) -> Any:
     asinh = _tabulated(_t_asinh, u, df)
-    return special.stdtrit(df, u) if asinh is None else np.sinh(asinh)
+    return special.stdtrit(df, _floored(u)) if asinh is None else np.sinh(asinh)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from sgalang.symbolic import build
 from sgalang.symbolic.dirichlet import response, share
-from sgalang.symbolic.vertex import Vertex, bits_of, in_order, make
+from sgalang.symbolic.vertex import OVER_UNITS, Vertex, bits_of, in_order, make
 
 _MAKERS: dict[str, Callable[[Vertex, Sequence[Vertex]], Vertex]] = {
     "add": lambda old, args: build.weighted(zip(old.data[1:], args, strict=True), old.data[0]),
@@ -62,10 +62,18 @@ def transform(
 def substitute_all(roots: Sequence[Vertex], replacements: Mapping[Vertex, Vertex]) -> list[Vertex]:
     """Replace all at once. A value among units is not replaced inside an average over them."""
     bits = bits_of(replacements)
+    of_worlds = {old: new for old, new in replacements.items() if not old.unit}
+    shut = OVER_UNITS if len(of_worlds) < len(replacements) else ()
+
+    def change(old: Vertex, new: Vertex) -> Vertex:
+        if old.op in shut and of_worlds and old not in replacements:
+            return substitute_all([old], of_worlds)[0]
+        return replacements.get(old, new)
+
     return transform(
         roots,
-        replacements.get,
-        lambda vertex: vertex.sources & bits and vertex not in replacements,
+        change if shut else replacements.get,
+        lambda v: v.sources & bits and v not in replacements and v.op not in shut,
     )
 
 

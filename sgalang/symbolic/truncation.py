@@ -37,7 +37,9 @@ def within_condition(factors: Sequence[Vertex], over: int) -> Vertex | None:
     if slopes is None:
         return None
     # All the conditions that limit this same sum of noise are met at once.
-    starts, ends, met = [const(-OPEN_END)], [const(OPEN_END)], {}
+    starts: list[Vertex] = []
+    ends: list[Vertex] = []
+    met = {}
     opposite = {term: build.scale(-1, slope) for term, slope in slopes.items()}
     for comparison, margin in margins.items():
         form = linear_form(margin, bits_of(slopes))
@@ -48,7 +50,7 @@ def within_condition(factors: Sequence[Vertex], over: int) -> Vertex | None:
             met[comparison] = const(required[comparison])
     if not met:
         return None
-    chance, drawn = _kept(slopes, build.extreme("max", starts), build.extreme("min", ends))
+    chance, drawn = _kept(slopes, starts, ends)
     return build.weighed(chance, substitute(mul(*factors), met | drawn))
 
 
@@ -62,18 +64,19 @@ def _free_noise(margin: Vertex, over: int) -> Slopes | None:
     return {term: form[term] for term in chosen} or None
 
 
-def _kept(slopes: Slopes, low: Vertex, high: Vertex) -> tuple[Vertex, dict[Vertex, Vertex]]:
-    """The chance that the sum lies between these, and what to put for its terms so that it does."""
+def _kept(
+    slopes: Slopes, starts: Sequence[Vertex], ends: Sequence[Vertex]
+) -> tuple[Vertex, dict[Vertex, Vertex]]:
+    """The chance that the sum lies within all these, and what to put for its terms so it does."""
     (term, slope), *others = slopes.items()
     if others:
         slope = build.power(build.add(*(mul(each, each) for each in slopes.values())), const(0.5))
-    low, high = (
-        end if abs(end.low) == OPEN_END else build.divide(end, slope) for end in (low, high)
-    )
     if slope.high < 0:
-        low, high = (
-            build.scale(-1, end) if abs(end.low) == OPEN_END else end for end in (high, low)
-        )
+        starts, ends = ends, starts
+    low, high = (
+        build.extreme(op, [build.divide(cut, slope) for cut in cuts] or [const(sign * OPEN_END)])
+        for op, cuts, sign in (("max", starts, -1), ("min", ends, 1))
+    )
     family, parameters = (term.data, term.args[1:]) if term.args else (UNIFORM, (ZERO, ONE))
     chance = _chance_between(family, parameters, low, high)
     if not others:

@@ -175,3 +175,10 @@ def test_a_far_quantile_takes_enough_units():
         tolerance=0.01,
     )
     assert found.mean == pytest.approx(stats.norm.ppf(0.99), abs=0.05)
+
+
+def test_a_sampled_threshold_never_claims_to_be_exact():
+    for cut in np.linspace(1, 6, 25):
+        found = answer(f"param g ~ gamma(3, 1)\nquery q = tanh(g / 9) > {np.tanh(cut / 9)}")
+        assert found.error > 0
+        assert_near(found, stats.gamma(3).sf(cut))
