@@ -13,6 +13,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 from sgalang.graph.arithmetic import Tree, evaluate, is_event
+from sgalang.graph.covariates import design_of
 from sgalang.graph.formula import Product, Sum, Term, Value, fixed, of, slots
 from sgalang.graph.notation import Notation
 from sgalang.graph.plug_in import plug_in
@@ -56,15 +57,13 @@ def _adjusted(outcome: Term, covariates: Term, rows: Rows, situation: Situation)
             raise EmptyStratum(term, fixed(term.given))
     warnings = _check_ranges(outcome, nodes, rows, source, target)
     used = source | target
-    design = _design(nodes, rows, used)
     counts, weights = rows.counts[used], rows.weights[used]
     is_source, is_target = source[used], target[used]
     cases = counts @ is_source
-    if cases < 2 * design.shape[1]:
-        raise NoEstimate(f"{cases:g} cases are too few for a regression on {', '.join(nodes)}")
 
     y = np.zeros(len(counts))
     y[is_source] = rows.outcome(outcome, source)
+    design = design_of(nodes, rows, used, y, is_source)
     mean = _fit(design, y, counts, weights * is_source, logistic=bool(np.isin(y, (0, 1)).all()))
     chances = [_fit(design, 1.0 * flag, counts, weights, True) for flag in (is_target, is_source)]
     log_ratio = log_expit(chances[0].linear) - log_expit(chances[1].linear)
@@ -97,6 +96,8 @@ def _adjustment(product: Product, rows: Rows) -> tuple[Term, Term, Tree[str] | N
                 if shaped and len(events) == len(rest) <= 1:
                     return outcome, covariates, next(iter(events), None)
     many = ", ".join(node for node in product.summed if node not in rows.values)
+    if not many:
+        raise NoEstimate("`regression` serves only a plain adjustment for covariates; remove it")
     raise NoEstimate(
         f"the formula sums over {many}, with many values, and is not a plain adjustment for "
         "covariates; group the values into a few `levels`"
@@ -118,18 +119,6 @@ def _check_ranges(
                 f"rows of `{outcome.study.name}` that stand for it; the estimate extrapolates."
             )
     return tuple(warnings)
-
-
-def _design(nodes: list[str], rows: Rows, used: Mask) -> Floats:
-    """A constant, a straight line in each continuous node, and a step for each discrete value."""
-    columns = [np.ones(used.sum())]
-    for node in nodes:
-        column = rows.columns[node][used]
-        if node in rows.values:
-            columns += [1.0 * (column == value) for value in np.unique(column)[1:]]
-        else:
-            columns.append((column - column.mean()) / (column.std() or 1.0))
-    return np.column_stack(columns)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from sgalang.graph.arithmetic import evaluate, leaves
 from sgalang.graph.formula import Formula, Product
 from sgalang.graph.notation import Notation
 from sgalang.graph.plug_in import plug_in
-from sgalang.graph.rows import EmptyStratum, Estimate, NoEstimate, Rows, combined
+from sgalang.graph.rows import FEWEST_IN_A_MEAN, EmptyStratum, Estimate, NoEstimate, Rows, combined
 from sgalang.graph.situation import Situation
 
 MAX_TABLE = 256
@@ -25,6 +25,7 @@ class Estimator:
     situation: Situation
     notation: Notation
     seed: int = 0
+    regress: bool = False
 
     def assignments(self, nodes: Iterable[str]) -> list[dict[str, float]]:
         """Every way to give these nodes values."""
@@ -48,7 +49,15 @@ class Estimator:
             raise NoEstimate("the quantity is undefined in these rows, as when it divides by 0")
         if not parts:
             return Estimate(value, 0 * self.rows.counts)
-        return combined(value, list(parts.values()), slopes)
+        found = combined(value, list(parts.values()), slopes)
+        for overlap in found.overlaps:
+            private = overlap.term.subjects - self.rows.values.keys()
+            if overlap.term.mean is not None and private and overlap.cases < FEWEST_IN_A_MEAN:
+                raise NoEstimate(
+                    f"{self.notation.term(overlap.term)} is a mean of fewer than "
+                    f"{FEWEST_IN_A_MEAN} cases, which could give away their values"
+                )
+        return found
 
     def interval(self, estimate: Estimate, probability: bool) -> list[float] | None:
         """95%. None where the rows show no spread from which to judge the error."""
@@ -87,7 +96,7 @@ class Estimator:
         return combined(value, found, shares)
 
     def _of_closed(self, product: Product) -> Estimate:
-        if all(node in self.rows.values for node in product.summed):
+        if all(node in self.rows.values and not self.regress for node in product.summed):
             return plug_in(product, self.rows, self.situation, self.notation)
         from sgalang.graph.doubly_robust import doubly_robust  # slow to import
 

@@ -10,7 +10,7 @@ def to_dot(population: Population, chance: Chance) -> str:
     lines = ["rankdir=LR", "node [shape=box]"]
     for name, node in population.nodes.items():
         style = [f"label={_quoted(node.notes.label)}"] if node.notes.label else []
-        style += ["shape=ellipse", "style=dashed"] * node.latent
+        style += ["shape=ellipse", "style=dashed", "latent=true"] * node.latent
         style += ["peripheries=2"] * (name in population.differs)
         lines.append(_quoted(name) + _bracketed(style))
     for arrow in population.arrows:

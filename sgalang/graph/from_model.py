@@ -6,11 +6,13 @@ from collections.abc import Set
 
 import numpy as np
 
+from sgalang.compile.compiler import declarations_of
 from sgalang.data.dataset import DataSet
 from sgalang.graph.diagram import Diagram, Nodes
 from sgalang.graph.rows import Rows
 from sgalang.graph.situation import Situation, Study
 from sgalang.model import Model, Node, Population
+from sgalang.syntax import ast
 
 
 def diagram_of(population: Population, failing: Set[str] = frozenset()) -> Diagram:
@@ -44,6 +46,8 @@ class Knowledge:
         self.assumptions = sorted(
             {name for p in self._populations for arrow in p.arrows for name in arrow.assumptions}
         )
+        stated = declarations_of(model.program, model.variation.view)
+        self._declares_data = any(isinstance(each, ast.Data) for each in stated)
         self._differs = {p.name: _differences(p, target) for p in self._populations}
         self._indicators = {name: self._indicators_in(d) for name, d in model.datasets.items()}
         self._continuous = frozenset(self.rows.columns.keys() - self.rows.values.keys())
@@ -74,9 +78,9 @@ class Knowledge:
             target.name, target.name, diagram, seen, indicators=_indicators(target, seen)
         )
         latent = diagram.nodes - seen
-        return Situation(
-            target.name, diagram, studies or (survey,), latent, self._many_valued, self._continuous
-        )
+        # Leaving data out must not bring in the survey that a file with none is taken to have.
+        studies = studies if self._declares_data else (survey,)
+        return Situation(target.name, diagram, studies, latent, self._many_valued, self._continuous)
 
     def _indicators_in(self, data: DataSet) -> dict[str, str]:
         nodes = set(data.measured) - set(data.randomized)

@@ -10,7 +10,7 @@ from sgalang.graph.arithmetic import is_event
 from sgalang.graph.derivation import Derivation
 from sgalang.graph.estimate import Estimator
 from sgalang.graph.factors import Factors
-from sgalang.graph.formula import Formula, free_in, terms_of
+from sgalang.graph.formula import Formula, Product, free_in, terms_of
 from sgalang.graph.notation import Notation
 from sgalang.graph.pooling import pool
 from sgalang.graph.quantity import Average, Quantity, symbols_of
@@ -78,7 +78,7 @@ def estimated(
             values={node: estimator.notation.value(node, at) for node, at in values.items()},
             estimate=estimate.value,
             standard_error=estimator.rows.standard_error(estimate.influence),
-            interval=estimator.interval(estimate, is_share),
+            interval=_interval(estimate, fit.formula, estimator, is_share),
             complete_case=_complete_case(fit, values, estimator),
         )
         for values, estimate in fit.cells
@@ -101,6 +101,17 @@ def estimated(
         effective_sample=min((overlap.effective for overlap in overlaps), default=None),
         warnings=warnings + cautions.about_empty_cells(fit.formula, estimator.rows),
     )
+
+
+def _interval(
+    estimate: Estimate, formula: Formula, estimator: Estimator, is_share: bool
+) -> list[float] | None:
+    """Wilson's form suits a share of cases, but would keep a difference of two away from 0."""
+    plain = isinstance(formula, Product)
+    ends = estimator.interval(estimate, is_share and plain)
+    if ends and is_share and not plain and 0 <= estimate.value <= 1:
+        return [max(ends[0], 0.0), min(ends[1], 1.0)]
+    return ends
 
 
 def _fitted(quantity: Quantity, derivation: Derivation, estimator: Estimator) -> _Fit:

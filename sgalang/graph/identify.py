@@ -151,12 +151,16 @@ class _Inquiry:
                 return answer if alone else _blunted(answer)
             if not self.has_rows:
                 return answer
-            estimator = Estimator(self.knowledge.rows, derivation.factors.situation, self.notation)
+            rows, situation = self.knowledge.rows, derivation.factors.situation
+            estimator = Estimator(rows, situation, self.notation, regress=self.question.regress)
             return estimated(self.quantity, derivation, estimator, refine=alone)
         except EmptyStratum as empty:
             why = empty.in_words(self.notation)
             if leading:
-                hint = "gather such cases, merge neighbouring values, or ask about fewer units"
+                hint = (
+                    "gather such cases, merge neighbouring values, or ask about fewer units;\n"
+                    "to adjust for many covariates by regression, add `{ regression: true }`"
+                )
                 raise error(f"an empty stratum: {why}", self.question.span, hint) from None
         except NoEstimate as refusal:
             why = str(refusal)

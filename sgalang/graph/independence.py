@@ -16,6 +16,7 @@ from sgalang.graph.situation import Study
 MAX_TESTS = 300  # for each data set
 ALARM = 0.01
 _FEW = 20
+_MOST_ALONE, _SHARE_ALONE = 8, 0.05  # strata also tested alone, and what they add to false alarms
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,17 @@ def _check(claim: Independence, study: Study, rows: Rows) -> Check | None:
     lines = [node for node in claim.given if node not in rows.values]
     one, other = (_residuals(n, lines, strata, rows, mask) for n in (claim.one, claim.other))
     p_value = _p_value(one, other, strata, rows, mask)
-    return None if p_value is None else Check(claim, study.name, lines, p_value, p_value, False)
+    if p_value is None:
+        return None
+    # Dependence of opposite signs in different strata cancels in their sum.
+    sizes = np.bincount(strata, rows.counts[mask])
+    large = [at for at in np.argsort(-sizes, kind="stable")[:_MOST_ALONE] if sizes[at] >= 2 * _FEW]
+    for own in (strata == at for at in large if len(sizes) > 1):
+        within = mask.copy()
+        within[mask] = own
+        alone = _p_value(one[own], other[own], 0 * strata[own], rows, within)
+        p_value = p_value if alone is None else min(p_value, alone * len(large) / _SHARE_ALONE)
+    return Check(claim, study.name, lines, p_value, p_value, False)
 
 
 def _strata(given: list[str], rows: Rows, mask: Mask) -> Index:

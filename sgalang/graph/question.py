@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from sgalang.compile import attributes
 from sgalang.diagnostics import Span, did_you_mean, error
 from sgalang.graph import quantity
 from sgalang.graph.arithmetic import Apply, Tree, apply, is_event, leaves
@@ -40,6 +41,7 @@ class Question:
     span: Span
     population: str
     quantity: Quantity
+    regress: bool  # to adjust by regression, even for discrete covariates
 
 
 def target_of(declaration: ast.Identify) -> str:
@@ -53,7 +55,8 @@ def read_question(declaration: ast.Identify, population: Population) -> Question
     asked = _Reader(population).quantity(declaration.value)
     if isinstance(asked, float):
         raise error("this is the same number whatever the data", span, _FORMS)
-    return Question(" ".join(span.text.split()), span, population.name, asked)
+    regress = attributes.flag(declaration, "regression")
+    return Question(" ".join(span.text.split()), span, population.name, asked, regress)
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ def reason(quantity: Quantity, failed: Derivation) -> str:
     if censored := self_censored(quantity, failed.factors.situation):
         return f"Whether {censored[0]} goes missing depends on its own value."
     if isinstance(failure, Lacking):
-        details = "; ".join(map(_in_words, failure.obstacles))
+        details = "; ".join(map(_in_words, failure.obstacles)) or "all of them are left out"
         return f"No data show the mechanism of {_listed(failure.district)}: {details}."
     assert failure
     return f"It needs {_listed(failure.nodes)} in two worlds for one unit, which no study can show."

@@ -20,6 +20,7 @@ Index = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 MAX_VALUES = 12  # a node with more values than this, and no list of them, is continuous
+FEWEST_IN_A_MEAN = 5
 
 
 class NoEstimate(Exception):
@@ -87,16 +88,17 @@ class Rows:
         columns = {n: stacked(data.columns.get(n, np.nan) for data in filled) for n in present}
         study = stacked(range(len(filled)))
         cluster = stacked(-1 if data.clusters is None else data.clusters for data in filled)
+        counts = stacked(data.counts for data in filled)
         return Rows(
             columns,
             {data.name: study == index for index, data in enumerate(filled)},
-            stacked(data.counts for data in filled),
+            counts,
             stacked(map(_weights, filled)),
             np.where(cluster < 0, -1, cluster * len(filled) + study).astype(np.int64),
             {
                 name: values
                 for name, column in columns.items()
-                if (values := _values(column, nodes[name])) is not None
+                if (values := _values(column, counts, nodes[name])) is not None
             },
         )
 
@@ -153,11 +155,14 @@ def _weights(data: DataSet) -> Floats | float:
     return data.weights * float(data.counts @ data.weights / (data.counts @ data.weights**2))
 
 
-def _values(column: Floats, node: Node) -> Floats | None:
+def _values(column: Floats, counts: Floats, node: Node) -> Floats | None:
     seen = np.unique(column[~np.isnan(column)])
     listed = range(len(node.levels)) or node.values
     if listed:
         return np.union1d(seen, listed)
     if np.isin(seen, (0, 1)).all():
         return np.array([0.0, 1.0])
-    return seen if len(seen) <= MAX_VALUES else None
+    # A few measurements are not the list of all that a node can be, and must not be shown as one.
+    codes = (seen == np.rint(seen)).all() and np.abs(seen).max() <= 100
+    repeated = counts @ ~np.isnan(column) >= FEWEST_IN_A_MEAN * len(seen)
+    return seen if len(seen) <= MAX_VALUES and (codes or repeated) else None

@@ -209,3 +209,58 @@ def test_what_cannot_be_estimated_is_said(tmp_path):
     blank = ask("node X, Y\nedge X -> Y\ndata d { X=1, Y=1: 30; X=1, Y=0: 30; X=1: 7 }", "E(Y)")
     assert "7 cases of `d` have no Y" in blank.warnings[0]
     assert ask("node Y\ndata d { Y=0: 50 }", "P(Y)").interval is None
+
+
+@pytest.mark.parametrize("shape", ["codes", "curve", "product"])
+def test_confounding_that_no_straight_line_shows_is_adjusted_for(shape, tmp_path):
+    rng, size = np.random.default_rng(3), 4000
+    z, w = (
+        rng.integers(1, 16, size) if shape == "codes" else rng.normal(size=size),
+        rng.normal(size=size),
+    )
+    hidden = {"codes": z % 2 * 2 - 1, "curve": np.abs(z) * 2 - 1.5, "product": z * w}[shape]
+    x = rng.random(size) < expit(hidden)
+    path = table(tmp_path / "rows.csv", Z=z, W=w, X=x, Y=x + 3 * hidden + rng.normal(size=size))
+    found = ask(BACK_DOOR + f"node W\nedge W -> X\nedge W -> Y\ndata d from {path}", "ate(X, Y)")
+    assert found.estimate == pytest.approx(1, abs=4 * found.standard_error)
+    assert found.standard_error < 0.1
+
+
+def test_many_discrete_covariates_can_be_adjusted_for_by_regression(tmp_path):
+    rng = np.random.default_rng(5)
+    coins = {f"C{at}": rng.integers(0, 2, 600) for at in range(7)}
+    total = sum(coins.values())
+    x = rng.random(600) < expit((total - 3.5) / 2)
+    path = table(tmp_path / "rows.csv", **coins, X=x, Y=x + total + rng.normal(size=600))
+    text = "".join(f"node {c}\nedge {c} -> X\nedge {c} -> Y\n" for c in coins)
+    text += f"node X, Y\nedge X -> Y\ndata d from {path}"
+    with pytest.raises(sgalang.SgaError, match="regression: true"):
+        ask(text, "ate(X, Y)")
+    found = ask(text, "ate(X, Y) { regression: true }")
+    assert found.estimate == pytest.approx(1, abs=4 * found.standard_error)
+
+
+def test_one_case_does_not_show_through_a_mean(tmp_path):
+    path = table(tmp_path / "rows.csv", X=[1, 0, 0, 0], Y=[73_519, 20_100, 31_250, 18_900])
+    for question in ("E(Y | do(X=1))", "P(Y | do(X))"):
+        found = ask(f"node X, Y\nedge X -> Y\ndata d from {path}", question)
+        assert found.formula and "73519" not in repr(found)
+
+
+def test_types_that_rise_make_the_share_helped_a_difference_whose_interval_may_reach_0():
+    text = "node X ~ types()\nnode Y ~ types(X) { increasing: X }\n"
+    found = ask(text + f"data d {{ {inline('XY', [[40, 6], [80, 20]])} }}", "pns(X, Y)")
+    assert found.estimate == pytest.approx(0.2 - 6 / 46)
+    assert found.interval == pytest.approx([0, 0.2 - 6 / 46 + 2 * 0.0638], abs=0.002)
+
+
+def test_leaving_out_the_only_data_identifies_nothing():
+    text = "node X, Y\nedge X -> Y\ndata trial { randomized: X }\nidentify a = ate(X, Y)"
+    model = sgalang.loads(text)
+    assert [model.run(without=each).identify["a"].identified for each in ([], ["trial"])] == [1, 0]
+
+
+def test_dependence_of_opposite_signs_contradicts_the_diagram():
+    counts = [[[100, 10], [10, 100]], [[10, 100], [100, 10]]]
+    text = f"node X, M, Y\nedge X -> M -> Y\ndata d {{ {inline('XMY', counts)} }}"
+    assert "contradict" in ask(text, "ate(X, Y)").warnings[-1]
