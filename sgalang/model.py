@@ -69,6 +69,12 @@ class Population:
     site_of: str | None = None  # the table population that this is a row of
     inputs: Mapping[str, str] = field(default_factory=dict)  # each name here to its `Input`'s
 
+    @property
+    def block(self) -> str:
+        """Its table's name, if it has only the table's declarations; or else its own."""
+        own = self.declaration
+        return own.name.id if own and own.table else self.name
+
 
 @dataclass(frozen=True)
 class Input:

@@ -10,7 +10,7 @@ def figure(value: float | None, error: float | None = 0.0, digits: int = 3) -> s
     if value is None or math.isnan(value):
         return "undefined"
     if math.isinf(value):
-        return "infinite" if value > 0 else "minus infinite"
+        return "infinity" if value > 0 else "minus infinity"
     if value == 0:
         return "0"
     size = math.floor(math.log10(abs(value)))

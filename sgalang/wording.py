@@ -22,8 +22,11 @@ def shown(answer: Answer, value: float | None, is_mean: bool = False) -> str:
 
 
 def _spread(figures: Answer | Before) -> float | None:
-    low, high = figures.quantiles["0.25"], figures.quantiles["0.75"]
-    spread = high - low if low is not None and high is not None else None
+    def width(low: str, high: str) -> float:
+        return (figures.quantiles[high] or 0) - (figures.quantiles[low] or 0)
+
+    # A lump at the median may leave the quartiles next to nothing apart.
+    spread = width("0.25", "0.75") and max(width("0.25", "0.75"), width("0.05", "0.95") / 20)
     return spread if spread and math.isfinite(spread) else figures.sd
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -122,6 +122,8 @@ def answer(posterior: Posterior, query: Query, brief: bool = False) -> Answer:
             [end.error for end in ends],
             [end.at for end in ends],
         )
+    if found.sample:
+        result.sample = replace(found.sample, values=found.sample.values[:1].copy())
     if brief:
         return result
     if found.sample and kind in ("value", "distribution"):

@@ -22,7 +22,7 @@ def extend(result: Result) -> None:
 
         result.gaps = gaps_of(posterior, answers)
     shown = answers or (model.decisions and settings.wants("decisions"))
-    if shown and model.views and model.variation.view is None:
+    if (shown or result.identify) and model.views and model.variation.view is None:
         from sgalang.compare.comparison import Side
         from sgalang.compare.views import view_result
 

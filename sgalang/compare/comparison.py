@@ -20,7 +20,15 @@ from sgalang.compare.figures import (
 )
 from sgalang.compare.mixtures import Mixtures
 from sgalang.compare.ranks import ranking_of
-from sgalang.compare.results import Comparison, Ranking, Shift, Split, Verdict
+from sgalang.compare.results import (
+    Comparison,
+    Identified,
+    IdentifyShift,
+    Ranking,
+    Shift,
+    Split,
+    Verdict,
+)
 from sgalang.compare.split import Ends, Made, Reading, differ, split
 from sgalang.diagnostics import SgaError
 from sgalang.engine.posterior import Posterior
@@ -43,6 +51,18 @@ class Side:
         decisions = self.posterior.model.decisions if wanted else {}
         found = {("decision", name): of_decision(self.posterior, name) for name in decisions}
         return found | {("rank", n): of_ranking(each, n) for n, each in self.rankings.items()}
+
+    @cached_property
+    def identified(self) -> dict[str, Identified]:
+        model, settings = self.posterior.model, self.posterior.settings
+        if not (model.identifies and settings.wants("identify")):
+            return {}
+        from sgalang.graph.identify import identify_all
+
+        return {
+            name: Identified(f.identified, f.formula, f.estimate, f.standard_error, f.bounds)
+            for name, f in identify_all(model, self.posterior.chance, settings.seed).items()
+        }
 
 
 def side_of(posterior: Posterior, like: Side | None = None) -> Side:
@@ -105,7 +125,11 @@ def compare(before: Side, after: Side) -> Comparison:
     }
     changes = [edit.change for edit in mixtures.edits]
     cautions = list(dict.fromkeys([*_cautions(before), *_cautions(after)]))
-    return Comparison(changes, shifts, verdicts["decision"], verdicts["rank"], cautions)
+    identify = {
+        name: IdentifyShift(before.identified.get(name), after.identified.get(name))
+        for name in after.identified | before.identified
+    }
+    return Comparison(changes, shifts, verdicts["decision"], verdicts["rank"], identify, cautions)
 
 
 def _moved_queries(before: Side, after: Side, gauge: Gauge) -> Iterator[tuple[Key, Tracked]]:

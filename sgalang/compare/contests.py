@@ -10,7 +10,7 @@ from sgalang.compare.ranks import final_scores
 from sgalang.compare.results import Ranking
 from sgalang.compare.split import Reading, differ
 from sgalang.engine.posterior import Posterior
-from sgalang.priorities.decisions import option_values
+from sgalang.priorities.valuing import option_values
 
 Scores = Mapping[str, Reading]
 

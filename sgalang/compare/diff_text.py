@@ -57,9 +57,10 @@ def _headlines(found: Comparison) -> list[str]:
     lines += [
         phrases.claim_flip_text(n, shift) for n, shift in found.queries.items() if shift.flipped
     ]
+    lines += phrases.identify_texts(found)
     if not found.changes:
         lines.append("Nothing has changed but layout, order or comments.")
-    elif not lines and (found.queries or found.decisions):
+    elif not lines and (found.queries or found.decisions or found.identify):
         moved = any(map(phrases.has_moved, found.queries.values()))
         lines.append(f"Nothing flips{'' if moved else ', and no query moves'}.")
     return lines + found.cautions

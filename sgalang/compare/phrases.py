@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sgalang.compare.results import Figure, Shift, Split, Verdict
+from sgalang.compare.results import Comparison, Figure, Identified, Shift, Split, Verdict
 from sgalang.rounding import digits_for, figure, percent
 
 _MOST_PARTS = 8
@@ -72,6 +72,27 @@ def flip_text(name: str, verdict: Verdict) -> str:
 def claim_flip_text(name: str, shift: Shift) -> str:
     assert shift.after and shift.after.value is not None
     return f"{name} is {'now' if shift.after.value > 0.5 else 'no longer'} more likely than not"
+
+
+def identify_texts(found: Comparison) -> list[str]:
+    """A line for each graph question whose answer has moved."""
+    sides = {n: (_identified(s.before), _identified(s.after)) for n, s in found.identify.items()}
+    return [
+        f"{name} was {old}; now it is {new}" for name, (old, new) in sides.items() if old != new
+    ]
+
+
+def _identified(found: Identified | None) -> str:
+    if found is None:
+        return "not asked"
+    parts = [f"identified in {percent(found.identified)} of models"]
+    if found.formula:
+        parts.append(f"as {found.formula}")
+    if found.estimate is not None:
+        parts.append(f"estimated at {figure(found.estimate, found.standard_error)}")
+    if found.bounds:
+        parts.append("bounded by {} and {}".format(*map(figure, found.bounds)))
+    return ", ".join(parts)
 
 
 LEGEND = "(5th to 95th percentile); [bounds across the stated intervals]"

@@ -150,6 +150,25 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class Identified:
+    """The answer to an `identify`, in brief."""
+
+    identified: float
+    formula: str | None
+    estimate: float | None
+    standard_error: float | None
+    bounds: list[float] | None
+
+
+@dataclass(frozen=True)
+class IdentifyShift:
+    """One `identify` on both sides. A side that does not ask it has None."""
+
+    before: Identified | None
+    after: Identified | None
+
+
+@dataclass(frozen=True)
 class Comparison:
     """Two forms of one analysis."""
 
@@ -157,6 +176,7 @@ class Comparison:
     queries: dict[str, Shift]
     decisions: dict[str, Verdict]
     ranks: dict[str, Verdict]
+    identify: dict[str, IdentifyShift]
     cautions: list[str]
 
 

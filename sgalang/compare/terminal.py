@@ -82,7 +82,9 @@ def _views(views: Mapping[str, ViewResult]) -> list[str]:
         rows.append(
             [name, *(phrases.figure_text(f, shift.claim) for f in (shift.before, *figures))]
         )
-    found = heading(f"Views: {phrases.LEGEND}") + (_side_by_side(rows) if len(rows) > 1 else [])
+    found = heading("Views")
+    if rows[1:]:
+        found = heading(f"Views: {phrases.LEGEND}") + _side_by_side(rows)
     found += _more(len(shifts) - _MOST_ROWS, "answers")
     for (name, view), own in zip(views.items(), verdicts, strict=True):
         notes = [phrases.flip_text(n, verdict) for n, verdict in own.items() if verdict.flipped]
@@ -92,7 +94,7 @@ def _views(views: Mapping[str, ViewResult]) -> list[str]:
             for n, shift in view.queries.items()
             if shift.split and shift.split.parts
         ][:_MOST_EXPLAINED]
-        notes += view.cautions
+        notes += [*phrases.identify_texts(view), *view.cautions]
         if not notes and not any(map(phrases.has_moved, view.queries.values())):
             notes = ["nothing flips, and no query moves"]
         found += wrapped(name + (f": {view.label}" if view.label else ""))

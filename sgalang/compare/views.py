@@ -22,5 +22,5 @@ def view_result(stated: Side, view: ast.View) -> ViewResult:
         found = compare(stated, side_of(posterior, stated))
     except SgaError as fault:  # such as a `--fix` that this view rules out
         reason = f"it cannot be run: {fault.diagnostics[0].message} (see `--view {name}`)"
-        found = Comparison([], {}, {}, {}, [reason])
+        found = Comparison([], {}, {}, {}, {}, [reason])
     return ViewResult(**vars(found), label=view.label, because=note_in(view, "because"))

@@ -19,6 +19,7 @@ _BY_KIND: dict[type, tuple[str, ...]] = {
     ast.Evidence: REPORT,
     ast.Data: ("measured", "count", "columns", "randomized", "selected", "cluster", "weight"),
     ast.Decision: ("worst",),
+    ast.Identify: ("regression",),
     ast.Rank: ("by", "shrink"),
     ast.Plan: (*REPORT, "measure", "cases", "randomized"),
 }
@@ -58,6 +59,8 @@ def check_attributes(declaration: ast.Declaration, problems: Problems) -> None:
         seen.add(key)
         if key not in known and not (isinstance(declaration, ast.Choice) and is_alternative(entry)):
             hint = did_you_mean(key, known) or f"this takes {', '.join(sorted(known))}"
+            if key == "decreasing" and isinstance(declaration, ast.Edge):
+                hint = "code one end the other way round, and write `increasing: true`"
             problems.add(Diagnostic(f"there is no attribute `{key}` here", entry.key.span, hint))
     if declaration.rows and form != "table" and not isinstance(declaration, ast.Data | ast.Plan):
         hint = "rows belong to a `table`, `data` or a `plan`; an attribute is `name: value`"

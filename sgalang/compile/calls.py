@@ -69,7 +69,8 @@ def check_count(call: ast.Call, *parameters: str) -> None:
     if len(call.arguments) != len(parameters):
         name, count = call.function.id, len(parameters)
         message = f"`{name}` takes {count} argument{'s' * (count != 1)}, not {len(call.arguments)}"
-        hint = comma_hint(call.span) or f"write `{name}({', '.join(parameters)})`"
+        form = ", ".join(parameters) + " | conditions" * bool(call.given and name == "quantile")
+        hint = comma_hint(call.span) or f"write `{name}({form})`"
         raise error(message, call.span, hint)
 
 

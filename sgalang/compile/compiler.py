@@ -29,7 +29,7 @@ from sgalang.compile.stand_ins import check_stand_ins
 from sgalang.compile.transfer import Observed, check_transfer
 from sgalang.compile.views import overlaid
 from sgalang.diagnostics import SgaError, did_you_mean, error
-from sgalang.model import Factor, Input, Model, Variation
+from sgalang.model import Factor, Input, Model, Observation, Variation
 from sgalang.symbolic import domains
 from sgalang.symbolic.domains import Domain
 from sgalang.symbolic.rewrite import without_readings
@@ -38,6 +38,7 @@ from sgalang.syntax import ast
 from sgalang.syntax.program import Program
 
 D = TypeVar("D", bound=ast.Declaration)
+P = TypeVar("P", ast.Query, ast.Observe)
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -85,21 +86,15 @@ class _Assembler:
         every = self._attempt(
             self._scopes, lambda scope: populations.population_of(compilation, scope)
         )
-        asked = self._attempt(
-            self._top(ast.Query), lambda d: (d, queries.populations_asked(compilation, d))
+        answered = self._attempt(
+            self._placed(ast.Query), lambda pair: queries.query_of(compilation, *pair)
         )
-        pairs = [(declaration, scope) for declaration, scopes in asked for scope in scopes]
-        answered = self._attempt(pairs, lambda pair: queries.query_of(compilation, *pair))
         decisions = self._attempt(
             self._top(ast.Decision), lambda d: queries.lower_decision(compilation, d)
         )
         ranks = self._attempt(self._top(ast.Rank), lambda d: queries.lower_rank(compilation, d))
         self._support_factors()
-        observations = self._attempt(
-            self._top(ast.Observe), lambda d: factors.lower_observation(compilation, d)
-        )
-        for observation, factor in observations:
-            self._learn(factor, compilation.nodes_read(observation.declaration))
+        observations = self._attempt(self._placed(ast.Observe), lambda pair: self._observe(*pair))
         datasets = self._attempt(
             self._top(ast.Data), lambda d: likelihood.dataset_of(compilation, d)
         )
@@ -133,7 +128,7 @@ class _Assembler:
             plans=_by_name(planned),
             budget=budget,
             ranks=_by_name(ranks),
-            observations=_by_name(observation for observation, _ in observations),
+            observations=_by_name(observations),
             datasets=_by_name(datasets),
             cells=tuple(cells),
             panels=MappingProxyType(compilation.panels),
@@ -150,6 +145,13 @@ class _Assembler:
 
     def _top(self, kind: type[D]) -> list[D]:
         return [declaration for declaration in self._base.body if isinstance(declaration, kind)]
+
+    def _placed(self, kind: type[P]) -> list[tuple[P, Scope]]:
+        """Each of these declarations, with each population that it is `in`."""
+        asked = self._attempt(
+            self._top(kind), lambda d: (d, queries.populations_asked(self._compilation, d))
+        )
+        return [(declaration, scope) for declaration, scopes in asked for scope in scopes]
 
     def _attempt(self, items: Iterable[T], work: Callable[[T], R]) -> list[R]:
         results = []
@@ -180,6 +182,11 @@ class _Assembler:
             ):
                 required.setdefault(factor.value, factor)
         self._factors += required.values()
+
+    def _observe(self, declaration: ast.Observe, scope: Scope) -> Observation:
+        observation, factor = factors.lower_observation(self._compilation, declaration, scope)
+        self._learn(factor, self._compilation.nodes_read(declaration, scope))
+        return observation
 
     def _learn(self, factor: Factor, reads: Iterable[tuple[Scope, set[str]]]) -> None:
         self._factors.append(factor)

@@ -66,9 +66,9 @@ class Compilation:
             self.problems.add(Diagnostic(message, span, "use fewer sites or shorter sums"))
             raise GiveUp
 
-    def nodes_read(self, declaration: ast.Observe) -> list[tuple[Scope, set[str]]]:
+    def nodes_read(self, declaration: ast.Observe, scope: Scope) -> list[tuple[Scope, set[str]]]:
         """The nodes that it names, itself or through queries, in each population."""
-        keys = [(declaration.name.id, self.scopes.population(declaration.population))]
+        keys = [(declaration.name.id, scope)]
         for key in keys:
             keys += sorted(self.traces[key].queries - set(keys), key=lambda k: (k[0], k[1].name))
         return [(key[1], self.traces[key].named) for key in keys]

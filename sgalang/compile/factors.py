@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from sgalang.compile import attributes, distributions, expressions, names, queries
 from sgalang.compile.context import Compilation, Place, asking
 from sgalang.compile.scopes import Scope, kind_of
@@ -88,9 +90,10 @@ def lower_likelihood(expr: ast.Expr, place: Place) -> Distribution:
 
 
 def lower_observation(
-    compilation: Compilation, declaration: ast.Observe
+    compilation: Compilation, declaration: ast.Observe, scope: Scope
 ) -> tuple[Observation, Factor]:
-    place, name = asking(compilation, declaration), declaration.name.id
+    place = asking(compilation, declaration, scope)
+    name = f"{declaration.name.id}.{scope.name}" if declaration.each else declaration.name.id
     value = expressions.constant(declaration.value, place, "an observed figure")
     likelihood = lower_likelihood(declaration.likelihood, place)
     low, high = likelihood.family.ends(likelihood.parameters)
@@ -101,6 +104,7 @@ def lower_observation(
     factor = Factor(
         name, "observe", likelihood.log_density(build.const(value)), declaration, log=True
     )
-    return Observation(
-        name, value, likelihood, declaration, expressions.notes_of(declaration, place)
-    ), factor
+    notes = expressions.notes_of(declaration, place)
+    if declaration.each and notes.label:
+        notes = replace(notes, label=f"{notes.label}: {scope.name}")
+    return Observation(name, value, likelihood, declaration, notes), factor

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from sgalang.compile import attributes, edges, expressions, inputs, names, nodes
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.scopes import Scope
@@ -52,7 +54,7 @@ def population_of(compilation: Compilation, scope: Scope) -> Population:
             {each.node.name: each.node for each in built},
             tuple(arrows),
             _differing(compilation, scope, built),
-            scope.declaration.name.id if scope.site and scope.declaration else None,
+            scope.table,
             {name: each.name for name, each in inputs_of(compilation, scope).items()},
         )
 
@@ -80,10 +82,13 @@ def check_statement(compilation: Compilation, scope: Scope, declaration: ast.Dec
 
 def _arrow(parent: str, child: nodes.Built) -> Arrow:
     link, declaration = child.mechanism.links.get(parent), child.node.declaration
-    if link is None:
-        return Arrow(parent, child.node.name, False, (), build.ONE, False, None, ())
-    reads = link.assumptions and declaration.value and attributes.form_of(declaration) != "types"
-    return _stated_arrow(link, link.stand_in_text if reads else None)
+    arrow = Arrow(parent, child.node.name, False, (), build.ONE, False, None, ())
+    types = attributes.form_of(declaration) == "types"
+    if link:
+        reads = link.assumptions and declaration.value and not types
+        arrow = _stated_arrow(link, link.stand_in_text if reads else None)
+    rising = attributes.names(declaration, "increasing") if types else ()
+    return replace(arrow, increasing=True) if any(each.id == parent for each in rising) else arrow
 
 
 def _stated_arrow(link: edges.Link, stand_in: str | None) -> Arrow:

@@ -16,7 +16,9 @@ from sgalang.symbolic.vertex import TINY, Vertex
 from sgalang.syntax import ast
 
 
-def populations_asked(compilation: Compilation, declaration: ast.Query) -> list[Scope]:
+def populations_asked(
+    compilation: Compilation, declaration: ast.Query | ast.Observe
+) -> list[Scope]:
     name, scopes = declaration.population, compilation.scopes
     if not (name and declaration.each):
         return [scopes.population(name)]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from sgalang.compile import attributes
 from sgalang.compile.context import Compilation
+from sgalang.compile.misreadings import misreadings
 from sgalang.compile.plans import units_differ
 from sgalang.compile.scopes import Scope
 from sgalang.diagnostics import Diagnostic, warning
@@ -28,6 +29,7 @@ def review(compilation: Compilation, model: Model) -> Iterator[Diagnostic]:
             *_unused(compilation, model),
             *_idle_assumptions(compilation, model),
             *_unread_populations(compilation),
+            *misreadings(compilation, model),
         )
         yield from (each for each in found if each.span and each.span.source is main)
 
@@ -40,7 +42,14 @@ def few_of(warnings: Iterator[Diagnostic]) -> list[Diagnostic]:
 
 def _unused(compilation: Compilation, model: Model) -> Iterator[Diagnostic]:
     measured = {name for dataset in model.datasets.values() for name in dataset.measured}
-    for scope in compilation.scopes.by_name.values():
+    scopes = compilation.scopes.by_name.values()
+    used = compilation.used | {
+        found[0].name.span
+        for scope in scopes
+        for name in scope.names
+        if scope.parent and (found := scope.parent.find(name))
+    }
+    for scope in scopes:
         for declaration in scope.body:
             if isinstance(declaration, ast.Node):
                 name = declaration.name.id
@@ -55,7 +64,7 @@ def _unused(compilation: Compilation, model: Model) -> Iterator[Diagnostic]:
                     continue
             elif not isinstance(declaration, ast.Param | ast.Choice | ast.Def):
                 continue
-            if declaration.name.span not in compilation.used:
+            if declaration.name.span not in used:
                 hint = "use it, or delete it"
                 if scope.parent and not scope.parent.find(declaration.name.id):
                     hint = "to override a declaration of `base`, it must have the same name"
@@ -69,6 +78,8 @@ def _idle_assumptions(compilation: Compilation, model: Model) -> Iterator[Diagno
     queries = model.queries.values()
     outcomes = (query.outcome.value for query in queries if query.outcome)
     read = bits_of([*(query.value for query in queries), *options, *outcomes])
+    if model.identifies:
+        read |= bits_of(arrow.holds for each in model.populations.values() for arrow in each.arrows)
     for bits, _ in independent_groups((factor.value.sources, None) for factor in model.factors):
         read |= bits if bits & read else 0
     uncertain = [

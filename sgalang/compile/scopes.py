@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from sgalang.compile.attributes import check_attributes
 from sgalang.compile.problems import Problems, Reported, Step
-from sgalang.compile.views import arrow_name
+from sgalang.compile.views import arrow_name, overlaid
 from sgalang.diagnostics import Diagnostic, SgaError, did_you_mean, error
 from sgalang.files import Files
 from sgalang.syntax import ast
@@ -38,6 +39,14 @@ class Scope:
     edges: dict[str, list[tuple[ast.Arrow, ast.Edge]]] = field(default_factory=dict)  # by arrow
     differing: set[str] = field(default_factory=set)
     correlations: list[ast.Correlate] = field(default_factory=list)
+
+    @property
+    def table(self) -> str | None:
+        """The table population that this is a row of."""
+        if not (self.site and self.declaration):
+            return None
+        own = self.declaration
+        return own.parent.id if own.parent and not own.table else own.name.id
 
     def lineage(self) -> Iterator[Scope]:
         """This population, then those that it starts from."""
@@ -100,23 +109,43 @@ class Scopes:
 
     def _population(self, declaration: ast.Population) -> list[Scope]:
         def make() -> list[Scope]:
+            if declaration.parent and (table := self._table_named(declaration.parent.id)):
+                return [_site_amended_by(declaration, self._population(table))]
             parent = self.population(declaration.parent)
             if declaration.table is None:
                 return [self._add(Scope(name, parent, declaration))]
             from sgalang.data.sites import read_sites
 
             sites = read_sites(self._files, declaration.table)
-            self.sites[name] = [self._add(Scope(s.name, parent, declaration, s)) for s in sites]
+            self.sites[name] = [
+                self._add(Scope(s.name, parent, self._of_site(declaration, s), s)) for s in sites
+            ]
             return self.sites[name]
 
         name = declaration.name.id
         return self._problems.once(Step(("population", name), name, declaration.name.span), make)
 
+    def _table_named(self, name: str) -> ast.Population | None:
+        found = self.base.names.get(name)
+        return found if isinstance(found, ast.Population) and found.table else None
+
+    def _of_site(self, table: ast.Population, site: Site) -> ast.Population:
+        """The table's declarations, with any that `population SITE from TABLE` puts over them."""
+        own = self.base.names.get(_as_name(site.name))
+        if isinstance(own, ast.Population) and own.parent and own.parent.id == table.name.id:
+            return replace(own, body=tuple(overlaid(table.body, own.body)))
+        return table
+
     def _add(self, scope: Scope) -> Scope:
         assert scope.declaration
         span = (scope.declaration.table or scope.declaration.name).span
         rival = self.base.names.get(scope.name) if scope.site else None
-        if scope.name in self.by_name or isinstance(rival, ast.Population):
+        if isinstance(rival, ast.Population) and scope.declaration.table:
+            table = scope.declaration.name.id
+            hint = f"to amend that site, write `population {scope.name} from {table}`; or rename it"
+            message = f"there is already a population `{scope.name}`, a row of `{table}`"
+            raise error(message, rival.name.span, hint)
+        if scope.name in self.by_name:
             raise error(f"there is already a population `{scope.name}`", span, "rename one of them")
         if len(self.by_name) > MOST_POPULATIONS:
             raise error(f"this is past the limit of {MOST_POPULATIONS:,} populations", span)
@@ -130,7 +159,9 @@ class Scopes:
                 check_attributes(declaration, self._problems)
                 if scope.parent and not isinstance(declaration, _OF_A_POPULATION):
                     hint = "move it to the top level"
-                    if hasattr(declaration, "population"):
+                    if scope.table and isinstance(declaration, ast.Query | ast.Observe):
+                        hint += f", with `in each {scope.table}` after its name"
+                    elif hasattr(declaration, "population"):
                         hint += f", with `in {scope.name}` after its name"
                     message = f"{kind_of(declaration)} cannot stand inside a population"
                     raise error(message, declaration.span, hint)
@@ -180,6 +211,21 @@ class Scopes:
             for earlier in scope.body:
                 if type(earlier) is type(declaration):
                     raise _twice(kind_of(declaration), declaration, earlier)
+
+
+def _as_name(site: str) -> str:
+    return re.sub(r"\W+", "_", site)
+
+
+def _site_amended_by(declaration: ast.Population, sites: Sequence[Scope]) -> Scope:
+    assert declaration.parent
+    name, table = declaration.name, declaration.parent.id
+    found = [site for site in sites if _as_name(site.name) == name.id]
+    if len(found) == 1:
+        return found[0]
+    near = did_you_mean(name.id, (_as_name(site.name) for site in sites)) * (not found)
+    hint = near or "name one of its rows, with `_` for each space or sign"
+    raise error(f"`{table}` has {len(found) or 'no'} rows named `{name.id}`", name.span, hint)
 
 
 def _twice(what: str, again: ast.Syntax, first: ast.Syntax) -> SgaError:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from sgalang.data.cells import text
-from sgalang.data.columns import Table
+from sgalang.data.columns import Column, Table
 from sgalang.data.faults import BadCell, Faults
 from sgalang.data.table import read_table
 from sgalang.files import Files
@@ -27,12 +27,19 @@ class Site:
             raise self.table.cell_error(self.index, found, bad, column.span) from None
 
 
+def _naming(table: Table) -> Column:
+    """The first column, unless it is the row numbers that R and pandas write with no header."""
+    first = table.columns[0]
+    numbered = not first.header.strip() and all(text(cell).isdigit() for cell in first.cells)
+    return table.columns[1] if numbered and len(table.columns) > 1 else first
+
+
 def read_sites(files: Files, path: ast.Text) -> tuple[Site, ...]:
     table = read_table(files, path)
-    faults = Faults()
+    faults, names = Faults(), _naming(table)
     sites: dict[str, Site] = {}
     for index in range(len(table.rows)):
-        name = text(table.columns[0][index])
+        name = text(names[index])
         if not name:
             faults.add(table.error(index, "this site has no name", "name it in the first column"))
         elif (first := sites.setdefault(name.casefold(), Site(name, table, index))).index != index:

@@ -25,9 +25,12 @@ def node_value(node: Node, cell: Cell, as_number: Callable[[Cell], float] = numb
         try:
             return as_number(cell)
         except BadCell:
-            if (meant := truth(cell)) is None:
-                raise
-            return meant
+            if (meant := truth(cell)) is not None:
+                return meant
+            if text(cell)[:1].isalpha() and not node.declaration.value:
+                hint = f"if these are categories, list them: `node {node.name} {{ levels: … }}`"
+                raise BadCell(f"`{text(cell)}` is not a number", hint) from None
+            raise
     # Stata files often code yes and no as 1 and 2, so a binary node goes by the label.
     value = None if isinstance(cell, Labelled) and not is_binary(node) else truth(cell)
     try:

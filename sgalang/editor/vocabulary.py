@@ -92,6 +92,7 @@ ATTRIBUTES = {
     "weight": "How much the rows count for.",
     "measure": "The nodes that the plan would measure.",
     "cases": "How many cases the plan would study.",
+    "regression": "`true` adjusts for discrete covariates by regression, not stratum by stratum.",
     "worst": "Values each option by the mean of this worst share of worlds.",
     "by": "What to rank by: `mean`, `median` or a percentile such as `p10`.",
     "shrink": "`true` takes the figures as noisy estimates, and draws them together.",

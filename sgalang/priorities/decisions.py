@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from sgalang.analysis.bounds import held_at, interval_bounds, intervals_behind
 from sgalang.analysis.estimate import summarise
 from sgalang.analysis.tails import divisors
 from sgalang.engine.posterior import Posterior
@@ -16,13 +15,9 @@ from sgalang.engine.sample import Sample
 from sgalang.engine.tape import Array
 from sgalang.model import Decision
 from sgalang.priorities.dependence import Dependence
-from sgalang.priorities.indices import Figure
-from sgalang.priorities.results import DecisionResult, OptionResult, Reversal
+from sgalang.priorities.results import DecisionResult, OptionResult
+from sgalang.priorities.reversals import find_reversals
 from sgalang.priorities.valuing import utility, value_of, value_of_knowing_all, value_of_learning
-from sgalang.symbolic import build
-from sgalang.symbolic.vertex import Vertex
-
-_MOST_RIVALS = 8  # the closest, to be tried across the intervals
 
 
 def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> DecisionResult:
@@ -49,6 +44,7 @@ def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> 
             sample,
             values=np.array([options[at], *(next(rows) for _ in below[at])]),
             unit_errors=errors,
+            outputs=sample.outputs[at:],
         )
         own = summarise(alone, 0, posterior.settings.tolerance, resolved[at], 1)
         if own.mean is None:
@@ -79,25 +75,8 @@ def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> 
             min(worths[name][0], found.evpi),
             worths[name][1],
         )
-    _across_intervals(found, posterior, decision, sample)
+    find_reversals(found, posterior, decision)
     return found
-
-
-def option_values(
-    posterior: Posterior, values: Sequence[Vertex], worst: float | None
-) -> list[Figure]:
-    """What each option is judged by; NaN if it has no mean."""
-    exact = [None if worst else posterior.exact_mean(value) for value in values]
-    if None not in exact:
-        return [(mean or 0.0, 0.0) for mean in exact]
-    below = [each for value in posterior.resolved(values) for each in divisors(value)]
-    sample = posterior.sample(values, below)
-    if any(row.min() < 0 < row.max() for row in sample.values[len(values) :, sample.weights > 0]):
-        return [(math.nan, math.nan)] * len(values)
-    return [
-        value_of(sample.values[row], sample, worst) if worst else sample.mean(row)
-        for row in range(len(values))
-    ]
 
 
 def _chances_best(options: Array, sample: Sample) -> Sequence[tuple[float | None, float | None]]:
@@ -125,42 +104,3 @@ def _choose(found: DecisionResult, options: Array, sample: Sample) -> None:
             found.best = name
         elif values[best] - values[at] <= 3 * error + slack:
             found.tied.append(name)
-
-
-def _across_intervals(
-    found: DecisionResult, posterior: Posterior, decision: Decision, sample: Sample
-) -> None:
-    """Look for values within the intervals at which each close rival does best against the best."""
-    if not any(intervals_behind(posterior, value) for value in decision.options.values()):
-        return
-    assert found.best
-    names, worst = list(decision.options), decision.worst
-    rivals = sorted(
-        (n for n in names if n != found.best), key=lambda n: -(found.options[n].value or 0)
-    )
-    rivals = rivals[:_MOST_RIVALS]
-    for name in (found.best, *rivals):
-        ends, option = interval_bounds(posterior, decision.options[name]), found.options[name]
-        option.bounds = [end.value for end in ends] if ends else [option.mean or 0.0] * 2
-
-    def guide(name: str) -> Vertex:
-        """Its mean is the option's value now, and follows it for some way."""
-        if worst is None:
-            return decision.options[name]
-        cut = build.const(sample.quantiles(names.index(name), [worst])[0])
-        return build.extreme("min", [decision.options[name], cut])
-
-    for rival in rivals:
-        for end in (
-            interval_bounds(posterior, build.subtract(guide(found.best), guide(rival)), [1]) or ()
-        ):
-            by, error = -end.value, end.error
-            if worst:
-                intervals = [posterior.model.intervals[name] for name in end.at]
-                point = [(end.at[i.name] - i.low) / (i.high - i.low) for i in intervals]
-                pair = [decision.options[name] for name in (found.best, rival)]
-                ours, theirs = option_values(held_at(posterior, intervals, point), pair, worst)
-                by, error = theirs[0] - ours[0], math.hypot(ours[1], theirs[1])
-            if by > 2 * error + 1e-12 * abs(found.options[found.best].value or 0):
-                found.reversals.append(Reversal(rival, by, error, end.at))
-    found.robust = False if found.reversals else True if len(rivals) == len(names) - 1 else None

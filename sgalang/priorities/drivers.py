@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from sgalang.analysis.estimate import Estimate, estimate
 from sgalang.analysis.queries import Answer, subject_of
 from sgalang.engine.posterior import Posterior
@@ -21,7 +23,7 @@ from sgalang.settings import Settings
 from sgalang.symbolic.network import discrete_bits
 from sgalang.symbolic.vertex import Vertex, bits_of
 
-_ROUGH = 0.03
+_ROUGH, _RARE = 0.03, 0.02
 _ABOUT = {
     "case": "these are shares of the doubt about the case's probability, not about its outcome",
     "distribution": "these are shares of the doubt about the outcome's mean",
@@ -45,6 +47,12 @@ def explain(dependence: Dependence, posterior: Posterior, query: Query, answer: 
         return
     integrable = found.error == 0 and not restated.sampled and not site
     indices = _listed(dependence, value, restated, bundles)
+    # A rare failure makes tails heavy too, but another scale would hide just what matters.
+    rare = any(b.support is not None and not _RARE < b.support < 1 - _RARE for b in bundles)
+    if not indices and integrable and rare and found.sd and "exact mean and sd" in found.method:
+        exact = Scale("value", np.asarray, found.mean, found.sd**2, scale.kurtosis, 0.0)
+        if indices := integrated_indices(dependence, restated, bundles, exact):
+            scale = exact
     if not indices and integrable and scale.name == "value" and not scale.doubt:
         indices = integrated_indices(dependence, restated, bundles, scale)
     indices = indices or _sampled(dependence, value, bundles, found, scale, bool(site))

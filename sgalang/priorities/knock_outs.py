@@ -26,7 +26,7 @@ def knock_out(
     """Fills in each target's `knock_outs`. Returns what could not be tried, and why."""
     skipped, compiling = {}, 1.5 * compile_cost(scenarios.posterior.model)
     for name, population, change in _certainties(scenarios, supports):
-        place = population.site_of or population.name
+        place = population.block
         title = name if place == "base" or name in supports else f"{name} in {place}"
         if allowance.left < allowance.scenario or not allowance.take(compiling):
             skipped[title] = TOO_LONG
@@ -75,9 +75,7 @@ def _certainties(
     # An arrow is cut only where a question is asked: that it held in a trial is not in doubt.
     placed = [name for name, query in model.queries.items() if query.declaration.population]
     asked = [model.queries[name].population for name in of_interest(model, placed)] or ["base"]
-    blocks = {
-        model.populations[name].site_of or name: model.populations[name] for name in reversed(asked)
-    }
+    blocks = {model.populations[name].block: model.populations[name] for name in reversed(asked)}
     for _, population in sorted(blocks.items()):
         for arrow in sorted(population.arrows, key=lambda arrow: (arrow.tail, arrow.head)):
             if not arrow.assumptions:

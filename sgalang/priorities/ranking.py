@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from sgalang.priorities.dependence import of_interest
 from sgalang.priorities.drivers import ranks_with_ties
@@ -38,19 +38,20 @@ def priorities_of(result: Result) -> list[Priority]:
 
 
 def _shares(result: Result) -> dict[str, tuple[Figure, str]]:
-    """Each input's largest share of a query; of a query for each site, its mean over the sites."""
+    """Each input's largest share of a query; of a query for each site, of all their variance."""
     model = result.posterior.model
     asked = of_interest(model, [name for name, answer in result.queries.items() if answer.drivers])
     declared = {name: model.queries[name].declaration.name.id for name in asked}
-    sites = Counter(declared.values())
+    spreads = {name: (result.queries[name].sd or 0.0) ** 2 + 1e-300 for name in asked}
+    totals: dict[str, float] = defaultdict(float)
+    for query, family in declared.items():
+        totals[family] += spreads[query]
     sums: dict[tuple[str, str], Figure] = defaultdict(lambda: (0.0, 0.0))
     for query, family in declared.items():
+        part = spreads[query] / totals[family]
         for name, driver in (result.queries[query].drivers or {}).items():
             share, error = sums[name, family]
-            sums[name, family] = (
-                share + driver.first / sites[family],
-                error + driver.first_error / sites[family],
-            )
+            sums[name, family] = share + part * driver.first, error + part * driver.first_error
     ordered = sorted(sums, key=lambda key: (sums[key][0], key))
     return {
         name: (sums[name, query], query)

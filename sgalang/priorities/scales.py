@@ -43,6 +43,8 @@ def scale_for(found: Estimate, value: Vertex, is_case: bool) -> Scale:
         variance = max(found.mean * (1 - found.mean), 0)
         kurtosis, doubt = (each / (variance or 1) for each in (1 - 3 * variance, found.error or 0))
         return Scale("value", np.asarray, found.mean, variance, kurtosis, doubt)
+    if found.sd == 0:  # the draws may differ, but only by rounding
+        return Scale("value", np.asarray, found.mean, 0.0, 0.0, 0.0)
     values = sample.values[0]
     bounded = sample.listed or math.isfinite(value.high - value.low)
     if bounded or not (found.sd is None or _is_wild(values, sample.weights)):

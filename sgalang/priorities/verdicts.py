@@ -10,9 +10,8 @@ from sgalang.engine.posterior import Posterior
 from sgalang.engine.sample import Sample
 from sgalang.engine.sampling import work_allowed
 from sgalang.model import Model
-from sgalang.priorities.decisions import option_values
 from sgalang.priorities.indices import Figure
-from sgalang.priorities.valuing import value_of
+from sgalang.priorities.valuing import option_values, value_of
 from sgalang.symbolic.linear import size
 from sgalang.symbolic.vertex import Vertex
 

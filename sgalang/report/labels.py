@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
-from sgalang.model import Input, Model
+from sgalang.model import Input, Model, Population
 from sgalang.syntax import ast
 
 
@@ -46,7 +46,7 @@ class Labels:
 
     def arrow_label(self, population: str, name: str) -> str:
         """By the labels of its ends."""
-        nodes = self.model.populations[population].nodes
+        nodes = self._population(population).nodes
         ends = re.split("(<?->)", name.removeprefix(f"{population}."))
         return with_arrows(
             "".join((nodes[end].notes.label or end) if end in nodes else end for end in ends)
@@ -75,8 +75,8 @@ class Labels:
         return self.query_label(name) + (f" ({unit})" if unit else "")
 
     def population_label(self, name: str) -> str:
-        population = self.model.populations[name]
-        declared = None if population.site_of else population.declaration
+        population = self._population(name)
+        declared = population.declaration if population.block == name else None
         return (declared and declared.label) or name
 
     def decision_label(self, name: str) -> str:
@@ -95,6 +95,11 @@ class Labels:
             return f"“{(named and named.notes.label) or self.input_label(found[1])}”"
 
         return re.sub("`([^`]*)`", label, message)
+
+    def _population(self, name: str) -> Population:
+        """A table's first site stands for it."""
+        every = self.model.populations
+        return every.get(name) or next(each for each in every.values() if each.block == name)
 
     @cached_property
     def _query_labels(self) -> Counter[str | None]:

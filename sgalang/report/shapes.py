@@ -122,10 +122,12 @@ def _draw(
         edges = np.floor(scale.low) - 0.5 + np.ceil(edges[1] - edges[0]) * np.arange(count + 1)
     bins = np.histogram(shape.values, edges, weights=shape.weights)[0]
     low, high = shape.interval
+    bars: list[tuple[float, float]] = []
     for start, stop, weight in zip(edges, edges[1:], bins, strict=False):
         if weight and (rise := height * spread / tallest * weight / bins.max()) > 0.2:
             colour = MID if low <= (start + stop) / 2 <= high else PALE
             canvas.box(scale(start) + 0.4, base - rise, scale(stop) - 0.4, base, colour)
+            bars += [(scale(start), base - rise), (scale(stop), base - rise)]
     taken: list[tuple[float, float, float]] = []
     for value, weight in shape.lumps:
         apart = scale.log and value == 0
@@ -140,6 +142,9 @@ def _draw(
         canvas.dot(x, top, colour, 5)
         label = f"{percent(weight)} {zero}" if value == 0 else percent(weight)
         half = text_width(label) / 2
-        if zero and all(abs(x - at) > half + w or abs(top - y) > 14 for at, y, w in taken):
-            canvas.text(x, top - 15, label, colour=colour, bold=True)
-            taken.append((x, top, half))
+        clear = min([top, *(y + 6 for at, y in bars if abs(x - at) <= half + 2)])
+        if zero and all(abs(x - at) > half + w or abs(clear - y) > 14 for at, y, w in taken):
+            if clear < top - 8:  # the label stands above the bars beside it
+                canvas.line([(x, top - 6), (x, clear - 7)], colour, 1, dashed=True)
+            canvas.text(x, clear - 15, label, colour=colour, bold=True)
+            taken.append((x, clear, half))

@@ -13,7 +13,7 @@ from sgalang.report.latex import escaped
 
 _POINTS_A_PIXEL, _LEAST_READABLE = 0.7, 0.4
 _PAGE_WIDTH, _PAGE_HEIGHT = 450, 600  # in points
-_OVERLAP = 40
+_OVERLAP = 90  # more than a box is tall, so that each is whole on some page
 _ANCHORS = {"start": "base west", "middle": "base", "end": "base east"}
 
 

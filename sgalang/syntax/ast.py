@@ -306,11 +306,12 @@ class Rank(Named):
 
 @dataclass(frozen=True)
 class Observe(Named):
-    """`observe NAME [in P] = value ~ likelihood`"""
+    """`observe NAME [in [each] P] = value ~ likelihood`"""
 
     value: Expr
     likelihood: Expr
     population: Name | None = None
+    each: bool = False
 
 
 @dataclass(frozen=True)

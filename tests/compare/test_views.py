@@ -108,3 +108,17 @@ def test_the_deworming_example_gives_the_same_bytes_for_any_jobs_and_hash_seed()
     assert result["rankings"]["order"]["order"][0]["label"] == "DR Congo"
     assert result["ranks"]["order"]["value.Kenya"]["rank"] == 1
     assert set(result["ranks"]["order"]["value.Kenya"]) == {"rank", "chance_best", "rank_interval"}
+
+
+def test_a_view_shows_what_it_does_to_identification():
+    text = """
+    node X, Y
+    assume clean support 0.2
+    edge X -> Y
+    edge X <-> Y support if clean then 0 else 1
+    identify a = ate(X, Y)
+    view hopeful { assume clean support 0.9 }
+    """
+    assert not sgalang.loads(text).warnings
+    shift = views(text, only=None)["hopeful"].identify["a"]
+    assert (shift.before.identified, shift.after.identified) == pytest.approx((0.2, 0.9))

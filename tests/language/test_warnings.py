@@ -45,3 +45,16 @@ def test_an_assumption_that_bears_on_a_query_through_evidence_is_not_idle():
         "query q = a"
     )
     assert not sgalang.loads(text).warnings
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("query q = quantile(a, 0.9) + k + E(Y)", "names no node"),
+        ("query q = affects(X, Y) * k", "`k` can switch off X -> Y"),
+    ],
+)
+def test_what_is_likely_to_be_misread_is_pointed_out(text, said):
+    model = "param a ~ 1 to 2\nassume k support 0.3\nnode X ~ bernoulli(0.5)\nnode Y = k * X + a\n"
+    [found] = sgalang.loads(model + text).warnings
+    assert said in found.message

@@ -187,3 +187,8 @@ def test_an_observation_tames_a_cauchy_prior():
     grid = np.linspace(-9, 11, 4001)
     found = answer("param c ~ student_t(1, 0, 1)\nobserve o = 1 ~ normal(c, 1)\nquery q = c")
     assert_matches(found, on_grid(grid, stats.cauchy.logpdf(grid) + stats.norm.logpdf(1, grid)))
+
+
+def test_data_beyond_the_reach_of_the_prior_have_not_converged():
+    found = answer("param g ~ gamma(2, 1)\nobserve k = 120 ~ poisson(g)\nquery q = g")
+    assert "too far out in the prior of `g`" in found.caution

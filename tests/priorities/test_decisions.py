@@ -149,3 +149,20 @@ def test_dependence_lifts_confidence_above_the_product_of_the_links():
     for name in ("inferential_relevance", "evidential_interdependence"):
         [claim] = sgalang.load(EXAMPLES / f"{name}.sga").run().queries.values()
         assert claim.weakest_link.product + 0.01 < claim.mean <= claim.weakest_link.min + 1e-12
+
+
+def test_a_constant_option_beside_a_sampled_one_has_converged():
+    text = "param x ~ normal(0, 1)\ndecision d { option go = tanh(x); option stop = 0 }"
+    assert sgalang.loads(text).run().decisions["d"].caution is None
+
+
+def test_a_cautious_decision_can_be_reversed_at_the_far_end_of_an_interval():
+    text = """
+    param b in [-1, 1]
+    param n ~ normal(0, 0.1)
+    decision d { worst: 10%; option x = b + n; option y = 0.1 }
+    """
+    found = sgalang.loads(text).run().decisions["d"]
+    [reversal] = found.reversals
+    assert (found.best, found.robust, reversal.at) == ("y", False, {"b": 1})
+    assert reversal.by == approx(0.9 - stats.norm.pdf(stats.norm.ppf(0.1)), abs=0.002)

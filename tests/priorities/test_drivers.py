@@ -304,3 +304,10 @@ def test_picking_out_the_tails_leaves_the_shares_as_they_are():
     a = found.drivers["a"]
     assert a.if_holds == approx(np.exp((spreads**2).sum() / 2), abs=4 * a.if_error)
     assert found.uncertainty.structural == approx(1.5 / variance, abs=4 * found.uncertainty.error)
+
+
+def test_a_rare_disaster_comes_first():
+    text = "assume ruin support 0.0005\nparam a ~ normal(1, 0.2)\nquery q = a - 1000 * ruin"
+    loss = 1e6 * 0.0005 * 0.9995
+    found = sgalang.loads(text).run().queries["q"].drivers["ruin"]
+    assert abs(found.first - loss / (loss + 0.04)) < 1e-9

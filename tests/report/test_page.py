@@ -200,3 +200,17 @@ def test_wrong_calls_say_what_to_do(sga, monkeypatch):
     assert "must end in .tex" in sga("report", "m.sga", "-o", "m.pdf", "--fragment", status=2)
     monkeypatch.setenv("PATH", "")
     assert "install TeX Live" in sga("report", "m.sga", "-o", "m.pdf", status=1)
+
+
+def test_a_claim_in_each_site_is_stressed_in_the_report(report, tmp_path):
+    (tmp_path / "sites.csv").write_text("site,size\nA,1\nB,4\n")
+    text = """
+    param size = 1
+    node X ~ bernoulli(0.5)
+    node Y = size * X + normal(0, 1)
+    population place "The places" from "sites.csv" { param size ~ normal(row.size, 1) }
+    population B from place { param size ~ normal(7, 1) { because: "A later survey" } }
+    query works in each place = ate(X, Y) > 0
+    """
+    shown = report(text).read_text(encoding="utf-8")
+    assert "Arrows that were taken as certain" in shown and "A later survey" in shown

@@ -110,6 +110,7 @@ def _view(subject: Subject, name: str, view: ViewResult, asked: list[str]) -> It
             decisive = [f"“{subject.part_label(each)}”" for each in verdict.decisive]
             flip = phrases.flip_text(f"“{what}”", replace(verdict, decisive=decisive))
             yield Paragraph(with_arrows(flip) + ".")
+    yield from (Paragraph(f"{text}.") for text in phrases.identify_texts(view))
     changes = [_change(subject, each) for each in view.changes if not each.wording_only]
     yield Table("What this view changes", ["Matter", "In this report", "In the view"], changes)
     for query in asked:

@@ -33,7 +33,7 @@ def _representatives(subject: Subject) -> list[Population]:
     """Each population, with the first site standing for its whole table."""
     found: dict[str, Population] = {}
     for each in subject.model.populations.values():
-        found.setdefault(each.site_of or each.name, each)
+        found.setdefault(each.block, each)
     return list(found.values())
 
 
@@ -106,7 +106,7 @@ def _shows(drawn: Population, other: Population) -> bool:
     def arrows(population: Population) -> set[tuple[str, str, bool]]:
         return {(each.tail, each.head, each.bidirected) for each in population.arrows}
 
-    if drawn.site_of and drawn.site_of == other.site_of:
+    if drawn.block == other.block:
         return True
     doubts = [{name for a in each.arrows for name in a.assumptions} for each in (drawn, other)]
     same = arrows(drawn) == arrows(other) and drawn.nodes.keys() == other.nodes.keys()
@@ -128,7 +128,7 @@ def _diagram(subject: Subject, population: Population) -> Block:
 def equations(subject: Subject) -> Section:
     rows: dict[object, list[Text]] = {}
     for population in _representatives(subject):
-        where = population.site_of or subject.population_label(population.name)
+        where = subject.population_label(population.block)
         for node in population.nodes.values():
             if node.declaration.value and node.declaration.span not in rows:
                 label = with_note(node.notes.label or node.name, node.notes.unit)

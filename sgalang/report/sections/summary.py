@@ -26,6 +26,7 @@ from sgalang.report.figures import Figures, distribution_figure, figures_of
 from sgalang.report.sections import decisions, drivers, identification, sites
 from sgalang.report.subject import MOST_ROWS, Subject, left_out, middle
 from sgalang.rounding import count, percent
+from sgalang.wording import is_chance
 
 
 def subtitle(subject: Subject) -> str:
@@ -148,7 +149,8 @@ def _across_sites(subject: Subject, name: str, figures: dict[str, Figures]) -> T
     if not order:
         return [label, f": there is no single figure at any of {len(answers)} sites."]
     low, high = ([figures[n].answer, f" in {answers[n].population}"] for n in (order[0], order[-1]))
-    return [label, f": across {len(answers)} sites, it runs from ", low, " to ", high, "."]
+    what = "confidence" if is_chance(answers[order[0]]) else "best estimate"
+    return [label, f": across {len(answers)} sites, the {what} runs from ", low, " to ", high, "."]
 
 
 def _tiles(subject: Subject, name: str, figures: Figures) -> Iterator[Tile]:

@@ -48,6 +48,7 @@ def what_if(subject: Subject) -> Section:
     values += [value for each in decisions for value in each.options.values()]
     options = {k: v for k, v in result.provenance.options.items() if k not in ("threshold", "view")}
     view = model.variation.view
+    free = ("what_if", *(f"what_if_{at}" for at in range(2, len(model.views) + 2)))
     data = {
         "draws": stored_draws(posterior, values, groups),
         "supports": [_support(subject, group) for group in groups],
@@ -75,6 +76,7 @@ def what_if(subject: Subject) -> Section:
         "threshold": result.ensemble.threshold is not None,
         "intervals": bool(model.intervals),
         "view": view,
+        "export": view or next(name for name in free if name not in model.views),
         "command": "sga run " + arguments(subject, replace(result.provenance, options=options)),
     }
     return Section("What if", [Panel(data), note])

@@ -74,7 +74,7 @@ function viewOf(edits) {
     const own = statements(population);
     lines.push(...(population ? [`population ${population} {`, ...own.map((line) => `  ${line}`), "}"] : own));
   }
-  return [`view ${panel.view ?? "what_if"} {`, ...lines.map((line) => `  ${line}`), "}"].join("\n");
+  return [`view ${panel.export} {`, ...lines.map((line) => `  ${line}`), "}"].join("\n");
 }
 
 function update() {
