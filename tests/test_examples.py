@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import sgalang
+from sgalang.cli.summary import summary
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 IMPORTED = {"strategies.sga"}
@@ -40,3 +41,8 @@ def test_the_experts_example_recovers_its_trials_effect():
     ]
     assert found.mean == pytest.approx(arms[1] - arms[0], abs=3 / data.cases**0.5)
     assert found.sd < found.prior.sd
+
+
+@pytest.mark.parametrize("name", ["microcredit", "nutrition"])
+def test_the_main_examples_raise_no_alarm(name):
+    assert "NOT CONVERGED" not in summary(sgalang.load(EXAMPLES / f"{name}.sga").run(jobs=1))

@@ -10,6 +10,7 @@ from types import MappingProxyType
 from typing import Protocol, TypeVar
 
 from sgalang.compile import (
+    attributes,
     calls,
     correlations,
     expressions,
@@ -107,7 +108,7 @@ class _Assembler:
                         [(compilation.scopes.by_name[dataset.population], set(dataset.columns))],
                     )
                     cells += cells_of(compilation, dataset)
-        planned = self._attempt(self._top(ast.Plan), lambda d: plans.lower_plan(compilation, d))
+        planned = self._attempt(self._top(ast.Plan), self._plan)
         self._attempt(self._top(ast.Identify), self._check_identify)
         threshold = self._number(ast.Threshold, "the threshold", domains.PROBABILITY)
         budget = self._number(ast.Budget, "the budget", domains.NOT_NEGATIVE)
@@ -190,7 +191,17 @@ class _Assembler:
 
     def _learn(self, factor: Factor, reads: Iterable[tuple[Scope, set[str]]]) -> None:
         self._factors.append(factor)
-        self._observed += [(factor, scope, named) for scope, named in reads]
+        self._observed += [Observed(factor.name, factor.value.sources, *each) for each in reads]
+
+    def _plan(self, declaration: ast.Plan) -> plans.Plan:
+        compilation, name = self._compilation, declaration.name.id
+        plan = plans.lower_plan(compilation, declaration)
+        scope = compilation.scopes.population(declaration.population)
+        reads = compilation.nodes_read(declaration, scope) if declaration.likelihood else []
+        if plan.kind in ("new cases", "sought cases"):
+            reads = [(scope, {each.id for each in attributes.names(declaration, "measure")})]
+        self._observed += [Observed(name, -1, s, named, True) for s, named in reads if named]
+        return plan
 
     def _check_identify(self, declaration: ast.Identify) -> None:
         from sgalang.graph.question import read_question

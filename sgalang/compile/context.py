@@ -66,7 +66,7 @@ class Compilation:
             self.problems.add(Diagnostic(message, span, "use fewer sites or shorter sums"))
             raise GiveUp
 
-    def nodes_read(self, declaration: ast.Observe, scope: Scope) -> list[tuple[Scope, set[str]]]:
+    def nodes_read(self, declaration: ast.Named, scope: Scope) -> list[tuple[Scope, set[str]]]:
         """The nodes that it names, itself or through queries, in each population."""
         keys = [(declaration.name.id, scope)]
         for key in keys:

@@ -86,11 +86,20 @@ class Reading:
         centred = np.array([each - np.average(each, weights=self._weights) for each in tried])
         means = Signal(rows, self._weighted).means(centred)
         found = []
-        for fitted, held_out in zip(*(mean * (2 * centred - mean) for mean in means), strict=True):
+        gains = (mean * (2 * centred - mean) for mean in means)
+        for fitted, held_out, left in zip(*gains, centred - means[0], strict=True):
             first, error = self._mean((2 * fitted + held_out) / 3)
             overfit = float(np.average(fitted - held_out, weights=self._weights)) / 3
-            found.append((first, math.hypot(error, overfit)))
+            found.append((first, math.hypot(error, overfit, self._missed(rows, left))))
         return min(found, key=lambda figure: figure[1])
+
+    def _missed(self, rows: Array, left: Array) -> float:
+        """What neighbours share of the residuals: the fit has smoothed over a step or a wiggle."""
+        if len(rows) != 1:
+            return 0.0
+        ranked = (left * np.sqrt(self._weights))[np.argsort(rows[0], kind="stable")]
+        shared = ranked[1:] * ranked[:-1]
+        return max(float(shared.mean() - 2 * shared.std() / math.sqrt(self.size)), 0.0)
 
     def _total(self, bundle: Bundle | None) -> Figure:
         if not self._is_swapped(bundle):

@@ -58,3 +58,18 @@ def test_what_is_likely_to_be_misread_is_pointed_out(text, said):
     model = "param a ~ 1 to 2\nassume k support 0.3\nnode X ~ bernoulli(0.5)\nnode Y = k * X + a\n"
     [found] = sgalang.loads(model + text).warnings
     assert said in found.message
+
+
+def test_a_plan_that_would_update_an_inherited_arrow_is_pointed_out():
+    text = """
+    node X ~ bernoulli(0.5)
+    node Y = X + normal(0, 1)
+    edge X -> Y support 0.7
+    population here
+    query there in base = ate(X, Y)
+    query effect in here = ate(X, Y)
+    plan trial ~ normal(there, 0.1)
+    """
+    [found] = sgalang.loads(text).warnings
+    assert "`trial` in `base` would update this arrow" in found.message
+    assert not sgalang.loads(text.replace("0.7", "0.7 { shared: true }")).warnings
