@@ -95,11 +95,12 @@ class Reading:
 
     def _missed(self, rows: Array, left: Array) -> float:
         """What neighbours share of the residuals: the fit has smoothed over a step or a wiggle."""
-        if len(rows) != 1:
+        once = np.unique(rows[0], return_index=True)[1]  # picked worlds repeat
+        if len(rows) != 1 or len(once) < 100:
             return 0.0
-        ranked = (left * np.sqrt(self._weights))[np.argsort(rows[0], kind="stable")]
+        ranked = (left * self._weights)[once]
         shared = ranked[1:] * ranked[:-1]
-        return max(float(shared.mean() - 2 * shared.std() / math.sqrt(self.size)), 0.0)
+        return max(float(shared.mean() - 2 * shared.std() / math.sqrt(len(once))), 0.0)
 
     def _total(self, bundle: Bundle | None) -> Figure:
         if not self._is_swapped(bundle):
