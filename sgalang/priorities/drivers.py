@@ -116,7 +116,7 @@ def _sampled(
         return None
     kinds = {each.structural for each in members}
     indices = sampled_indices(swaps, bundles, len(kinds) > 1, scale, effort, settings)
-    if len(kinds) == 1:
+    if indices and len(kinds) == 1:
         indices.quantitative = float(False in kinds), 0.0
     return indices
 

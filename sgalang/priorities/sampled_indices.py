@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from sgalang.engine.sampling import power_of_two_below
 from sgalang.engine.workers import run_all
 from sgalang.priorities.dependence import Bundle
@@ -39,8 +41,8 @@ def sampled_indices(
     scale: Scale,
     effort: Effort,
     settings: Settings,
-) -> Indices:
-    """With `split`, the quantitative share too."""
+) -> Indices | None:
+    """With `split`, the quantitative share too. Nothing if too few units leave it undefined."""
     found = Indices(method="sampling")
     active: list[Bundle | None] = [*bundles, *[None] * split]
     blocks: list[list[Swapped]] = [[] for _ in range(REPLICATES)]
@@ -57,6 +59,8 @@ def sampled_indices(
         for task, block in zip(
             tasks, run_all(swaps, tasks, cost, settings, "drivers"), strict=True
         ):
+            if not np.isfinite(block.values).all():
+                return None
             blocks[task[0]].append(block)
         reading = Reading([block for each in blocks for block in each], swaps, scale)
         spent, done, count, found.worlds = spent + cost, count, 2 * count, reading.size
