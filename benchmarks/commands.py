@@ -93,6 +93,7 @@ def growth() -> list[tuple[str, float, float]]:
         examples = ROOT / "examples"
         for command, file, *rest in (
             ("report", "microcredit.sga", "-o", folder / "out.html"),
+            ("run", "../tests/cases/core/welfare.sga"),
             ("run", "nutrition.sga"),
             ("run", "deworming/deworming.sga"),
             ("run", "elicitation/theory_of_change.sga"),
@@ -100,8 +101,15 @@ def growth() -> list[tuple[str, float, float]]:
         ):
             found.append(
                 (
-                    f"`{command}`, `{file}`",
+                    f"`{command}`, `{Path(file).name}`",
                     *python("-m", "sgalang", command, examples / file, *rest),
                 )
             )
+        grid = [
+            python("-m", "sgalang", "run", examples / "case_selection" / f"{diagram}{kind}.sga")
+            for diagram in ("chain", "confounded", "moderator", "two_path")
+            for kind in ("", "_monotonic")
+        ]
+        seconds, memory = zip(*grid, strict=True)
+        found.append(("`run`, all eight files of `case_selection`", sum(seconds), max(memory)))
     return found

@@ -3,7 +3,6 @@
 Each side takes the least effort on its ladder at which most seeds come within 0.015 of every
 reference figure; each rung doubles the worlds. Times are CPU seconds on one core, without imports,
 and ours include compiling.
-Run with `python benchmarks/drivers.py`; SALib must be installed.
 """
 
 from __future__ import annotations
@@ -19,12 +18,13 @@ from SALib.analyze import sobol as analyse
 from SALib.sample import sobol as design
 from scipy.special import expit, ndtri
 from scipy.stats import qmc
+from timing import row
 
 import sgalang
 
 Indices = dict[str, tuple[float, float]]
 FILE = Path(__file__).parent.parent / "tests" / "cases" / "core" / "welfare.sga"
-ACCURACY, SEEDS, UNITS, ROWS = 0.015, range(1, 6), 16, 24 * 32
+ACCURACY, SEEDS, UNITS, ROWS = 0.015, range(1, 12), 16, 24 * 32
 REFERENCE = {  # first and total, from long runs of the equations in NumPy
     "invest->income": (0.200, 0.343),
     "debt->welfare": (0.152, 0.220),
@@ -124,19 +124,6 @@ def least_seconds(run: Callable[[float, int], Indices], ladder: Sequence[float])
 
 def measure() -> list[dict[str, Any]]:
     ours(0.1, 0)  # so that imports are not timed
-    return [
-        {
-            "work": f"first-order and total indices of {len(NAMES)} inputs, within {ACCURACY}",
-            "peer": "SALib with a NumPy model",
-            "ours_seconds": least_seconds(ours, [0.008 / 2 ** (step / 2) for step in range(7)]),
-            "peer_seconds": least_seconds(theirs, [2**power for power in range(13, 18)]),
-            "target": 5,
-        }
-    ]
-
-
-if __name__ == "__main__":
-    for row in measure():
-        own, other = row["ours_seconds"], row["peer_seconds"]
-        print(f"{row['work']}: {own:.3f} s; {row['peer']} {other:.3f} s")
-        print(f"{other / own:.1f} times as fast (target {row['target']})")
+    own = least_seconds(ours, [0.008 / 2 ** (step / 2) for step in range(7)])
+    other = least_seconds(theirs, [2**power for power in range(13, 18)])
+    return [row(f"all indices of {len(NAMES)} inputs, within {ACCURACY}", "SALib", own, other, 5)]

@@ -1,7 +1,4 @@
-"""From a random 100-node diagram to the formula for P(Y | do(X)), or to a refusal, against y0.
-
-Run with `python benchmarks/identification.py`; y0 must be installed.
-"""
+"""From a random 100-node diagram to the formula for P(Y | do(X)), or to a refusal, against y0."""
 
 from __future__ import annotations
 
@@ -9,6 +6,8 @@ import random
 import time
 from itertools import combinations
 from typing import Any
+
+from timing import row
 
 from sgalang.graph.diagram import Diagram, Link
 from sgalang.graph.notation import Notation
@@ -58,19 +57,5 @@ def measure() -> list[dict[str, Any]]:
         verdicts.append([solve(*problem) is not None for problem in problems])
         seconds.append((time.perf_counter() - start) / DIAGRAMS)
     assert verdicts[0] == verdicts[1], "the verdicts differ"
-    return [
-        {
-            "work": f"identify an effect in a {len(NODES)}-node diagram (mean of {DIAGRAMS})",
-            "peer": "y0",
-            "ours_seconds": seconds[0],
-            "peer_seconds": seconds[1],
-            "target": 5,
-        }
-    ]
-
-
-if __name__ == "__main__":
-    for row in measure():
-        own, other = row["ours_seconds"], row["peer_seconds"]
-        print(f"{row['work']}: {own:.4f} s; {row['peer']} {other:.3f} s")
-        print(f"{other / own:.0f} times as fast (target {row['target']})")
+    work = f"an effect's formula, {len(NODES)}-node diagrams"
+    return [row(work, "y0", seconds[0], seconds[1], 5)]

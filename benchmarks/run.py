@@ -33,7 +33,7 @@ def main(parts: list[str]) -> None:
             peer = row["peer"] + "".join(
                 f" ({how})" for how in ("quoted", "scaled") if row.get(how)
             )
-            goal = f"{row['target']:.2g}" + " (missed)" * bool(theirs / ours < row["target"])
+            goal = f"{row['target']:.3g}" + " (missed)" * bool(theirs / ours < row["target"])
             ratio = f"{theirs / ours:,.{1 if theirs < 100 * ours else 0}f}"
             print(
                 f"| {row['work']} | {peer} | {ours:.3g} | {theirs:.3g} | {ratio} | {goal} |",
