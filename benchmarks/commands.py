@@ -1,6 +1,4 @@
-"""Whole processes: start-up against importing `scipy.stats`, and each command on small and
-large files.
-"""
+"""Whole processes: start-up beside `import scipy.stats`, and each command at two sizes."""
 
 from __future__ import annotations
 

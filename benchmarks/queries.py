@@ -21,7 +21,7 @@ from timing import row, timed
 
 import sgalang
 
-SEEDS, UNSEEN = range(100, 124), 57
+SEEDS, UNSEEN = range(100, 164), 57
 LADDER = [0.016 / 2 ** (step / 2) for step in range(11)]
 Moments = tuple[float, float]
 

@@ -31,9 +31,7 @@ def _spread(figures: Answer | Before) -> float | None:
 
 
 def _quantile(figures: Answer | Before, value: float | None, error: float) -> str:
-    """Where values keep one sign they crowd toward 0, so a small one is known better
-    than the rest.
-    """
+    """Values of one sign crowd toward 0, so a small one is known better than the rest."""
     low, high = figures.quantiles["0.025"], figures.quantiles["0.975"]
     if value and ((low or 0) >= 0 or (high or 0) <= 0):
         error = min(error, abs(value) / 25)

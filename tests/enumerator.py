@@ -1,6 +1,4 @@
-"""Random small models, each with a slow and plain second reading: list every world and
-every unit.
-"""
+"""Random small models, each with a slow second reading that lists every world and unit."""
 
 import itertools
 import math
@@ -166,9 +164,7 @@ class RandomModel:
         }
 
     def worlds(self):
-        """(weight, world, answers) for each world that is left, the supports, and the weight
-        set aside.
-        """
+        """(weight, world, answers) for each world left, the supports, and the weight set aside."""
         arrows = {"{}->{}".format(*arrow): edge[0] for arrow, edge in self.edges.items()}
         arrows |= {"target.{}->{}".format(*arrow): edge[0] for arrow, edge in self.hurdles.items()}
         names, found, cache = [*ASSUMPTIONS, *arrows], [], {}

@@ -102,9 +102,7 @@ def interval_bounds(
 def profile(
     posterior: Posterior, value: Vertex, interval: Interval, steps: int = 8
 ) -> list[tuple[float, float]]:
-    """The mean at each of some values across one interval, with the other intervals
-    averaged out.
-    """
+    """The mean at some values across one interval, with the other intervals averaged out."""
     points = np.linspace(0, 1, steps + 1)
     exact = posterior.expectation(value, keep=interval.source.sources)
     objective = (

@@ -20,9 +20,7 @@ _SURPRISE = 0.01  # the chance of a false alarm, over all the comparisons of one
 
 @dataclass(frozen=True)
 class Prediction:
-    """What was to be expected: the middle, a central 90% interval, and the chance of a miss
-    this wide.
-    """
+    """What was expected: the middle, a central 90% interval, and the chance of such a miss."""
 
     predicted: float
     low: float

@@ -1,6 +1,4 @@
-"""From a model and a run's options to its posterior: views, `--fix`, `--without` and
-the threshold.
-"""
+"""From a model and a run's options to its posterior: views, `--fix`, `--without`, threshold."""
 
 from __future__ import annotations
 
@@ -65,9 +63,7 @@ def condition(model: Model, settings: Settings) -> Conditioned:
 
 
 def varied(model: Model, settings: Settings) -> Model:
-    """The model under the view, with constants and intervals replaced, and without what is left
-    out.
-    """
+    """Under the view, with constants and intervals replaced, and without what is left out."""
     if settings.view not in (None, model.variation.view):
         model = compile_program(model.program, replace(model.variation, view=settings.view))
     replaced = dict(model.variation.replaced)

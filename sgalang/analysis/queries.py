@@ -27,9 +27,7 @@ _ONLY_BOUNDED = (
 
 @dataclass(frozen=True)
 class Nested:
-    """A central interval, the chance that the answer lies in it, and the weight of models whose
-    mean does.
-    """
+    """A central interval, its chance, and the weight of the models whose mean lies in it."""
 
     level: float
     low: float

@@ -22,9 +22,7 @@ def _passes_size(vertex: Vertex) -> bool:
 
 
 def divisors(value: Vertex) -> list[Vertex]:
-    """The divisors that might take both signs, each 0 in the worlds where its branch is
-    not taken.
-    """
+    """The divisors that might take both signs, each 0 where its branch is not taken."""
     taken: dict[Vertex, list[Vertex]] = {value: [build.ONE]}
     found = []
     order = in_order([value], lambda vertex: not vertex.finite and _passes_size(vertex))
@@ -70,9 +68,7 @@ def least_freedom(value: Vertex, tamed: int = 0, among_units: bool = False) -> f
 
 
 def has_heavy_tails(values: Array, weights: Array) -> bool:
-    """Whether one draw holds much of the variance, in a tail that falls off too slowly
-    to have one.
-    """
+    """Whether one draw holds much of the variance, in a tail too slow to have one."""
     values = values[weights > 0]
     distances = np.abs(values - np.median(values[:: max(1, len(values) // 4001)]))
     distances /= distances.max() or 1

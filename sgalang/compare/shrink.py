@@ -71,9 +71,7 @@ def shrink(sample: Sample, names: Sequence[str], seed: int) -> Shrunk:
 
 
 def _filled_in(errors: Array, live: Any, covariance: Array, seed: int) -> Array:
-    """Where a value is 0, the error it might have had: what the others share, and one
-    of its own.
-    """
+    """Where a value is 0, the error it might have had: the others' shared one, and its own."""
     common = (covariance.sum() - covariance.trace()) / (covariance.size - len(covariance))
     own = np.maximum(np.diag(covariance) - common, 1e-9)[:, None]
     shared = (errors / own).sum(axis=0) / ((live / own).sum(axis=0) + 1 / max(common, 1e-300))

@@ -29,9 +29,7 @@ NAMES = ("E", "P", "var", "quantile")
 
 @dataclass(frozen=True)
 class Units:
-    """The units that an average is over: those of `place` that meet a condition or an
-    observation.
-    """
+    """The units of an average: those of `place` that meet a condition or an observation."""
 
     place: Place
     span: Span

@@ -26,9 +26,7 @@ class Mechanism:
     declaration: ast.Node
     template: Vertex  # the node's value, with a placeholder for each parent
     parents: tuple[str, ...]
-    links: Mapping[str, edges.Link] = field(
-        default_factory=dict
-    )  # by parent, where edges say anything
+    links: Mapping[str, edges.Link] = field(default_factory=dict)  # by parent, if it has an edge
 
     def given(self, parents: Mapping[str, Vertex]) -> Vertex:
         return substitute(
@@ -98,9 +96,7 @@ def built(compilation: Compilation, scope: Scope, name: str) -> Built:
 def ancestors(
     compilation: Compilation, scope: Scope, starts: list[str], stop: Mapping[str, object]
 ) -> list[Built]:
-    """These nodes and their ancestors, parents first, leaving out and not passing those
-    in `stop`.
-    """
+    """These nodes and their ancestors, parents first, as far as those in `stop`."""
     found: dict[str, Built] = {}
     pending = list(starts)
     while pending:
@@ -201,9 +197,7 @@ def _equation(declaration: ast.Node, place: Place) -> Vertex:
 
 
 def _is_live(found: edges.Link, owner: Scope, place: Place) -> bool:
-    """An inherited edge lapses with its parent; one beside the equation, or after it,
-    is a mistake.
-    """
+    """An inherited edge lapses with its parent; one beside the equation is a mistake."""
     if found.tail in place.parents:
         return True
     for scope, arrow, _ in found.stated:

@@ -14,9 +14,7 @@ from sgalang.syntax import ast
 
 
 def inputs_of(compilation: Compilation, scope: Scope) -> dict[str, Input]:
-    """By their names within the population: parameters, assumptions, choices, then
-    uncertain edges.
-    """
+    """By their names in the population: parameters, assumptions, choices, uncertain edges."""
     declared = [d for d in scope.visible().values() if isinstance(d, inputs.Declared)]
     found = compilation.problems.each(declared, lambda d: inputs.input_of(compilation, scope, d))
     by_name = {d.name.id: each for d, each in zip(declared, found, strict=True)}

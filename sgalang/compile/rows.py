@@ -125,9 +125,7 @@ class Rows:
         }
 
     def _check_stated(self, row: Mapping[str, Vertex], equations: Mapping[str, Vertex]) -> None:
-        """Nodes with no equation may be taken as given only if they tell nothing of the
-        unmeasured.
-        """
+        """Nodes with no equation are taken as given only if they say nothing of the unseen."""
         if not bits_of(equations.values()) & ~noise_bits():
             return
         hint = (

@@ -32,9 +32,7 @@ def _definitions() -> dict[str, ast.Def]:
 
 
 def _placed(part: Any, span: Span) -> Any:
-    """A built-in definition as if written at `span`, so that its errors point at the
-    user's call.
-    """
+    """A built-in definition as if written at `span`, so that errors point at the user's call."""
     if isinstance(part, tuple):
         return tuple(_placed(each, span) for each in part)
     if isinstance(part, ast.Syntax):

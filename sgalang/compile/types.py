@@ -123,9 +123,7 @@ def _prior(
 
 
 def _carries(found: edges.Link, name: str, other: str, place: Place) -> bool:
-    """Whether `name` is the one of the two that has separate shares: the descendant, else the
-    right.
-    """
+    """Whether `name` is the one with separate shares: the descendant, else the right one."""
 
     def descends(child: str, parent: str) -> bool:
         seen: set[str] = set()

@@ -10,9 +10,7 @@ from sgalang.model import Population
 
 
 def effective_counts(dataset: DataSet) -> NDArray[np.float64]:
-    """Weights are scaled to sum to Kish's effective sample size, so that they add no
-    information.
-    """
+    """Weights are scaled to Kish's effective sample size, so that they add no information."""
     if dataset.weights is None:
         return dataset.counts
     weighted = dataset.counts * dataset.weights

@@ -142,7 +142,5 @@ class WorldFunction:
 
 
 def _is_condition(vertex: Vertex) -> bool:
-    """Whether it divides by the share of units that meet a condition, which few units
-    may put at 0.
-    """
+    """Whether it divides by the share that meets a condition, which few units may put at 0."""
     return vertex.op == "recip" and vertex.args[0].op == "average" and vertex.args[0].low >= 0

@@ -127,8 +127,7 @@ def _sd_among_units(function: WorldFunction, worlds: Bindings, pooled: Bindings,
     }
     influence = function.finish(copies, nudged, size, draw)[row]
     influence = np.abs(influence - np.nanmean(influence)) / step
-    # Among units that a condition weights, the mean size is their own spread, however rare they
-    # are.
+    # Among units that a condition weights, the mean size is their spread, however rare they are.
     conditional = not function.outputs[row].finite or not function.outputs[row].bounded
     return (
         float(1.25 * np.nanmean(influence) if conditional else np.sqrt(np.nanmean(influence**2)))

@@ -1,6 +1,4 @@
-"""A draw that picks one of several tables, as of an expert, moved with the tables' rows
-summed out.
-"""
+"""A draw that picks one of several tables, as of an expert, moved with the rows summed out."""
 
 from __future__ import annotations
 

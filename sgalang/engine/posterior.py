@@ -68,9 +68,7 @@ class Posterior:
         return replace(self, settings=replace(self.settings, tolerance=tolerance))
 
     def resolved(self, values: Sequence[Vertex]) -> list[Vertex]:
-        """The values with what is held put in, and each average in closed form as far as it has
-        one.
-        """
+        """With what is held put in, and each average in closed form as far as it has one."""
         known = self._shared.resolved
         values = list(values)
         for replacements in self.held:
@@ -163,9 +161,7 @@ class Posterior:
         return Job(self.restated(resolved, components), fits, self.settings.seed, self.names)
 
     def uses_chains(self, values: Sequence[Vertex]) -> bool:
-        """Whether worlds come from Markov chains, each of which costs far more than a
-        plain draw.
-        """
+        """Whether worlds come from Markov chains, which cost far more than plain draws."""
         logs = ((c, c.solved.log_weight) for c in self.bearing_on(self.resolved(values)))
         return any(
             self._fit(c).chains

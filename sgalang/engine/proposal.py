@@ -27,9 +27,7 @@ class Proposal:
     roots: Array  # of each part's spread, lower triangular
 
     def draw(self, uniforms: Array) -> tuple[Array, Array]:
-        """From two more uniforms than there are draws: the draws' levels, and log prior over
-        proposal.
-        """
+        """From two more uniforms than draws: the draws' levels, and log prior over proposal."""
         normal = special.ndtri(uniforms[:-2])
         part = np.searchsorted(np.cumsum(self.parts) * (1 - _PRIOR_PART), uniforms[-2])
         stretch = GAMMA.quantile(uniforms[-1], _FREEDOM / 2, 2 / _FREEDOM) ** -0.5

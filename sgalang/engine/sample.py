@@ -23,9 +23,7 @@ class Sample:
     replicates: int
     method: str
     units: int = 0  # sampled in each world
-    unit_errors: Array | None = (
-        None  # of each row's mean: what the replicates' spread does not show
-    )
+    unit_errors: Array | None = None  # of each row's mean, beyond what the replicates show
     controls: Array | None = None  # rows whose true mean is 0, to sharpen the others'
     outputs: Sequence[Vertex] = ()  # of sampled worlds: each row, restated for what is known
     weighted: int = 0  # the bits of the draws that what is known still weights

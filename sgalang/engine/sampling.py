@@ -37,9 +37,7 @@ def power_of_two_below(value: float) -> int:
 def sample_worlds(
     job: Job, watched: int, known: Sequence[bool], settings: Settings, label: str
 ) -> Sample:
-    """The first `watched` outputs set the accuracy; those `known` need it only in their
-    quantiles.
-    """
+    """The first `watched` outputs set the accuracy; of those `known`, only the quantiles do."""
     tolerance, work = settings.tolerance, work_allowed(settings.tolerance) / REPLICATES
     units, enough = 0, True
     if job.function.averages:

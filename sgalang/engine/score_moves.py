@@ -28,8 +28,7 @@ class ScoreMoves:
             scores, current = np.where(taken, offered, scores), np.where(taken, target, current)
             return float(taken.mean())
 
-        # A turn that leaves the chains' own normal fit unchanged: cheap in any number of
-        # dimensions.
+        # A turn that leaves the chains' own normal fit unchanged: cheap in many dimensions.
         centre = scores.mean(axis=1, keepdims=True)
         spread = np.atleast_2d(np.cov(scores))
         spread += np.diag(np.diag(spread) * (1e-12 if size > 20 * count else count / size) + 1e-24)
@@ -43,8 +42,7 @@ class ScoreMoves:
         )
         self._turn = min(1.0, self._turn * math.exp(2 * (rate - 0.25)))
 
-        # A step along the gap between two other chains, at any scale: for ridges, funnels and
-        # modes.
+        # A step along the gap between two other chains, at any scale: for ridges and modes.
         gaps = scores[:, rng.permutation(size)] - scores[:, rng.permutation(size)]
         moving = rng.random(scores.shape) < rng.choice([1, 2 / count], size)
         attempt(scores + gaps * moving * 10 ** np.minimum(rng.uniform(-2, 0.4, size), 0), 0.0)

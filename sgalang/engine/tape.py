@@ -30,9 +30,7 @@ class RowTable:
 
 
 class Tape:
-    """Evaluates `outputs` from values for the vertices in `given`, and frees each array
-    once used.
-    """
+    """Evaluates `outputs` from values for what is `given`, and frees each array once used."""
 
     def __init__(self, outputs: Sequence[Vertex], given: Collection[Vertex] = ()) -> None:
         def computed(vertex: Vertex) -> bool:

@@ -27,9 +27,7 @@ class Distribution:
     parameters: tuple[Vertex, ...]
 
     def at(self, u: Vertex) -> Vertex:
-        """The quantile at `u`, with location and scale outside the draw, where sums can
-        see them.
-        """
+        """The quantile at `u`, with location and scale outside the draw, where sums see them."""
         family, parameters = self.family, self.parameters
         match family.name, parameters:
             case "normal", (mean, sd):

@@ -86,9 +86,7 @@ def condition_normals(
 def _squares(
     log_weight: Vertex, over: int
 ) -> tuple[list[tuple[Vertex, dict[Vertex, Vertex]]], int]:
-    """The log weight as minus half the sum of weights times squared sums; and the draws that
-    bar that.
-    """
+    """The log weight as minus half a weighted sum of squared sums; and the draws that bar that."""
     squares, tangled, multiplied = [], 0, 0
     for term, coefficient in linear_form(log_weight, over).items():
         factors = factors_of(term)

@@ -67,8 +67,7 @@ class Integrator:
 
     def _closest(self, group: list[Vertex]) -> Vertex:
         restricted = within_condition(group, self.over)
-        # If the condition is all that reads continuous noise, this way also keeps far tails'
-        # digits.
+        # If only the condition reads continuous noise, this way also keeps far tails' digits.
         settled = (
             restricted and discrete_bits([restricted], self.over) == restricted.sources & self.over
         )

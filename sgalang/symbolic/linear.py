@@ -8,9 +8,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of, in_order
 
 
 def _parts(vertex: Vertex, over: int) -> list[tuple[Vertex, Vertex]] | None:
-    """`vertex` as (coefficient, part) pairs, or nothing if it is not linear in what
-    `over` moves.
-    """
+    """`vertex` as (coefficient, part) pairs; nothing if it is not linear in what `over` moves."""
     if not vertex.sources & over:
         return None
     if vertex.op == "add":

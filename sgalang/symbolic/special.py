@@ -1,6 +1,4 @@
-"""`scipy.special`, imported at first use: checking a file seldom needs it, and it is
-slow to load.
-"""
+"""`scipy.special`, imported at first use: it is slow to load, and checking seldom needs it."""
 
 from typing import Any
 

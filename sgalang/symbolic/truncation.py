@@ -1,6 +1,4 @@
-"""Draw noise only where a condition on it holds, and weight by its chance: rare ones
-cost no more.
-"""
+"""Draw noise only where a condition holds, weighted by its chance: rare ones cost no more."""
 
 from __future__ import annotations
 

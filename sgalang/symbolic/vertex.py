@@ -61,9 +61,7 @@ class Vertex:
 
     @property
     def bounded(self) -> bool:
-        """Whether its range is of a size that a model might mean, and not just what
-        floats allow.
-        """
+        """Whether its range is one that a model might mean, and not just what floats allow."""
         return self.high - self.low < 1e30
 
     @property

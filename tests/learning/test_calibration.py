@@ -1,6 +1,4 @@
-"""Simulation-based calibration: a truth drawn from the prior has a uniform rank in the
-posterior.
-"""
+"""Simulation-based calibration: a truth from the prior has a uniform rank in the posterior."""
 
 import numpy as np
 import pytest
