@@ -17,6 +17,7 @@ from sgalang.engine.tape import Array, Tape
 from sgalang.engine.units import UnitDraw
 from sgalang.model import Interval
 from sgalang.symbolic import build
+from sgalang.symbolic.rewrite import transform
 from sgalang.symbolic.vertex import Vertex, bits_of, reachable
 
 _ROUGH = 0.02  # the tolerance while searching
@@ -132,7 +133,33 @@ def _turning_points(exact: Vertex, sources: Sequence[Vertex], starts: Array) -> 
             objective = _evaluated(signed, sources)
             start = starts[:, np.argmin(np.nan_to_num(objective(starts), nan=np.inf))]
             found.append(descend(objective, start, 1e-6, 8)[1][:, None])
+    # Several comparisons may have to tip at once, which a softened claim leads toward.
+    for sign in (1, -1) if 1 < len(margins) <= 60 else ():
+        point = None
+        for softness in (0.3, 0.03, 0.003):
+            soft = _softened(exact, sources, starts, softness)
+            objective = _evaluated(build.scale(sign, soft), sources)
+            if point is None:
+                point = starts[:, np.argmin(np.nan_to_num(objective(starts), nan=np.inf))]
+            point = descend(objective, point, softness / 30, 8)[1]
+            found.append(point[:, None])
     return found
+
+
+def _softened(value: Vertex, sources: Sequence[Vertex], points: Array, softness: float) -> Vertex:
+    """With each step a slope, as wide as `softness` times the spread of its margin."""
+
+    def change(old: Vertex, new: Vertex) -> Vertex:
+        if old.op == new.op == "compare" and old.data != "==":
+            spread = float(np.std(_evaluated(old.args[0], sources)(points))) * softness
+            if 0 < spread < math.inf:
+                return build.call("logistic", build.scale(1 / spread, new.args[0]))
+        if new.op == "select":
+            condition, then, otherwise = new.args
+            return build.add(otherwise, build.mul(condition, build.subtract(then, otherwise)))
+        return new
+
+    return transform([value], change)[0]
 
 
 def _sampled(

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from sgalang.compile import expressions, inputs, names
+from sgalang.compile import attributes, expressions, inputs, names
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.scopes import Scope
 from sgalang.diagnostics import error
@@ -18,7 +18,9 @@ from sgalang.symbolic.domains import Domain
 from sgalang.symbolic.vertex import Vertex, source
 from sgalang.syntax import ast
 
-Draw = tuple[int, str]  # how far from `base` it is drawn, and its name: inherited draws sort first
+# Whether each population draws it anew, how far from `base` it is drawn, and its name. What is
+# inherited sorts first, so that its score is the same wherever it is worked out.
+Draw = tuple[bool, int, str]
 
 
 def level_of(declaration: ast.Param, distribution: Distribution, u: Vertex, place: Place) -> Vertex:
@@ -55,7 +57,7 @@ def _scores(
         draws = sorted({_draw(name, place, scope) for name in statement.names})
         if len(draws) < max(2, len(statement.names)):
             raise error("`correlate` takes two or more different parameters", statement.span)
-        if draws[1][0] < len(list(owner.lineage())):
+        if sorted(depth for _, depth, _ in draws)[1] < len(list(owner.lineage())):
             hint = "move it to where they are declared"
             raise error(
                 f"`{owner.name}` shares these draws, and cannot change them", statement.span, hint
@@ -76,10 +78,10 @@ def _scores(
             "these correlations cannot all hold together", stated[0][1].span, hint
         ) from None
     root[np.abs(root) < 1e-6] = 0  # what was added above, so that a correlation of 1 is exact
-    normals = [standard_normal(source(name)) for _, name in order]
+    normals = [standard_normal(source(name)) for _, _, name in order]
     return {
         name: build.weighted(zip((row / np.linalg.norm(row)).tolist(), normals, strict=True))
-        for (_, name), row in zip(order, root, strict=True)
+        for (_, _, name), row in zip(order, root, strict=True)
     }
 
 
@@ -91,4 +93,5 @@ def _draw(name: ast.Name, place: Place, scope: Scope) -> Draw:
     owner = next(s for s in place.scope.lineage() if name.id in s.names)
     overridden = scope.visible()[name.id] is not declaration
     drawer = inputs.drawn_in(place.scope if overridden else scope, owner, declaration)
-    return len(list(drawer.lineage())), drawer.qualified(name.id)
+    anew = attributes.for_each_population(declaration)
+    return anew, len(list(drawer.lineage())), drawer.qualified(name.id)

@@ -110,6 +110,8 @@ def _of_columns(dataset: DataSet, rows: Rows, discount: Discount) -> Vertex:
         picked = {n: row[n] for n in (*dataset.selected, *rows.given) if n in row}
         for sign, cells in [(1, row), (-1, picked)][: 1 + bool(dataset.selected)]:
             chances, densities = rows.parts(cells)
+            if sign < 0:  # dividing by a chance that has underflowed would favour absurd worlds
+                chances = [(group, _unless_lost(chance)) for group, chance in chances]
             logs: list[Part] = [(group, build.log_weight(chance)) for group, chance in chances]
             for group, log in logs + densities:
                 if log.sampled:
@@ -129,6 +131,10 @@ def _of_columns(dataset: DataSet, rows: Rows, discount: Discount) -> Vertex:
                     raise _ruled_out(dataset, int(at[impossible]), group)
                 sums.append((sign * discount(group), total))
     return build.weighted(sums)
+
+
+def _unless_lost(chance: Vertex) -> Vertex:
+    return build.select(build.compare(">", chance, build.const(1e-290)), chance, build.ONE)
 
 
 def _check_ranges(compilation: Compilation, dataset: DataSet, rows: Rows) -> None:

@@ -14,6 +14,7 @@ from sgalang.symbolic.distribution import Distribution
 from sgalang.symbolic.eliminate import Budget, TooHard
 from sgalang.symbolic.gaussian import condition_normals
 from sgalang.symbolic.integrate import Integrator
+from sgalang.symbolic.linear import factors_of
 from sgalang.symbolic.network import Network, discrete_bits
 from sgalang.symbolic.rewrite import substitute, substitute_all, without_readings
 from sgalang.symbolic.solve import solve
@@ -166,4 +167,9 @@ class Rows:
             raise error(
                 f"the equation of `{name}` cannot be solved for its noise", self._span, hint
             )
-        return solution.log_density
+        # Where a measured factor is 0, as for the pay of those out of work, so is the value.
+        cells = bits_of(u for u in leaves(equation.sources) if u.op == "column")
+        gates = [f for f in factors_of(equation) if not f.sources & ~cells and f.low <= 0 <= f.high]
+        closed = build.compare("==", build.mul(build.ONE, *gates))
+        nothing = build.log_weight(build.compare("==", value))
+        return build.select(closed, nothing, solution.log_density)

@@ -35,6 +35,8 @@ def design_effects(dataset: DataSet, population: Population) -> dict[str, float]
         design = np.nan_to_num(
             np.column_stack([np.ones(seen.sum()), *causes, *map(np.isnan, causes)])
         )
+        design[:, 1:] -= np.average(design[:, 1:], axis=0, weights=weights[seen])
+        design /= np.abs(design).max(axis=0) + 1e-300  # so that no column is lost for its unit
         root = np.sqrt(weights[seen])
         slopes, _, rank, _ = np.linalg.lstsq(design * root[:, None], values[seen] * root)
         residuals = (values[seen] - design @ slopes) * weights[seen]

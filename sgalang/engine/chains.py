@@ -19,7 +19,7 @@ from sgalang.engine.tape import Array
 
 _MOST_STAGES = 200
 _REACH = -13.0, 7.5  # normal scores; beyond them, floats and inverse CDFs run out of digits
-_STORED_BYTES = 130e6
+_STORED_BYTES = 260e6
 
 
 class Chains:

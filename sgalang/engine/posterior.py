@@ -17,6 +17,7 @@ from sgalang.engine.job import Job
 from sgalang.engine.listing import evaluate_listed
 from sgalang.engine.particles import no_world_left
 from sgalang.engine.rare import oversampled
+from sgalang.engine.rare_events import with_rare_events
 from sgalang.engine.sample import Sample
 from sgalang.engine.sampling import sample_worlds, work_allowed
 from sgalang.model import Factor, Model
@@ -190,11 +191,14 @@ class Posterior:
             function = WorldFunction(outputs, self.settings.seed, self.names)
             return evaluate_listed(function, *listed, len(values), self.settings, label)
         job = self.job([*values, *extras])
-        free = bits_of(job.outputs) & ~bits_of(each.log_weight for each in job.fits)
-        rare, correction = oversampled(job.outputs, free)
-        if rare:
+        free = ~bits_of(each.log_weight for each in job.fits)
+        rare, lifted = oversampled(job.outputs, bits_of(job.outputs) & free)
+        (*outputs, lifted), forced = with_rare_events(
+            [*substitute_all(job.outputs, rare), lifted], free
+        )
+        if (correction := build.add(lifted, forced)).sources:
             fits = [*job.fits, Fit(correction, leaves(correction.sources), 1.0)]
-            job = Job(substitute_all(job.outputs, rare), fits, job.seed, self.names)
+            job = Job(outputs, fits, job.seed, self.names)
         return sample_worlds(job, len(values), known or [False] * len(values), self.settings, label)
 
     @property

@@ -15,8 +15,8 @@ from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.values import possible_values
 from sgalang.symbolic.vertex import Vertex, in_order, source
 
-_RARE = 0.002
-_SET_ASIDE = 0.2  # of all worlds, for the rare outcomes together
+RARE = 0.002
+SET_ASIDE = 0.2  # of all worlds, for the rare outcomes together
 
 
 def oversampled(roots: Sequence[Vertex], over: int) -> tuple[dict[Vertex, Vertex], Vertex]:
@@ -25,7 +25,7 @@ def oversampled(roots: Sequence[Vertex], over: int) -> tuple[dict[Vertex, Vertex
     rare = {
         v.args[0]: v for v in found if outcome_count(v) and v.args[0].sources & over and _is_rare(v)
     }
-    part = _SET_ASIDE / max(len(rare), 1)
+    part = SET_ASIDE / max(len(rare), 1)
     restated: dict[Vertex, Vertex] = {}
     logs = []
     for u, draw in rare.items():
@@ -60,4 +60,4 @@ def _is_rare(draw: Vertex) -> bool:
     if draw.op != "draw" or draw.unit or draw.data.name not in ("bernoulli", "categorical"):
         return False
     each = (possible_values(chance) or (chance.high,) for chance in _chances(draw))
-    return any(0 < chance < _RARE for values in each for chance in values)
+    return any(0 < chance < RARE for values in each for chance in values)

@@ -72,6 +72,10 @@ def survey_statistics(survey: Survey, draws: Draws, rng: np.random.Generator) ->
         cases -= means[-1][..., None]
         products.append(np.einsum("wac,wbc->wab", cases, cases) / count)
     moments = np.concatenate(products)
+    # On a common scale, or a column of rates would count for nothing beside one of incomes.
+    sizes = np.sqrt(np.median(np.einsum("waa->wa", moments), axis=0))
+    sizes = np.where(sizes > 0, sizes, 1)
+    moments /= np.outer(sizes, sizes)
     found = list(np.concatenate(means).T)
     for at in range(min(len(survey.columns), count - 1)):
         inverse = (

@@ -6,11 +6,10 @@ hierarchy: what is left to sample is its few scales and assumptions.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from sgalang.symbolic import build
-from sgalang.symbolic.build import ONE, add, mul
+from sgalang.symbolic.build import ONE, ZERO, add, mul
 from sgalang.symbolic.distribution import is_standard_normal
 from sgalang.symbolic.eliminate import Budget
 from sgalang.symbolic.linear import factors_of, linear_form
@@ -18,6 +17,8 @@ from sgalang.symbolic.rewrite import substitute
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves, reachable
 
 _TWO = build.const(2)
+Square = tuple[Vertex, dict[Vertex, Vertex]]  # a weight, and the linear form that is squared
+Step = tuple[Vertex, Vertex, Vertex, dict[Vertex, Vertex]]  # a draw; its precision, mean and slopes
 
 
 def condition_normals(
@@ -38,35 +39,7 @@ def condition_normals(
     if not over:
         return {}, log_weight
     draws = [normals[u] for u in leaves(over)]
-    precision: dict[Vertex, dict[Vertex, list[Vertex]]] = {
-        z: defaultdict(list, {z: [ONE]}) for z in draws
-    }
-    pull: dict[Vertex, list[Vertex]] = {z: [] for z in draws}
-    budget = Budget(100_000)
-    for weight, form in squares:
-        offset = form.pop(ONE)
-        budget.spend(len(form) ** 2)
-        for z, slope in form.items():
-            pull[z].append(build.scale(-1, mul(weight, slope, offset)))
-            for other, other_slope in form.items():
-                precision[z][other].append(mul(weight, slope, other_slope))
-
-    # Eliminate the least connected first, as in a sparse Cholesky factorisation.
-    steps = []
-    while precision:
-        z = min(precision, key=lambda each: len(precision[each]))
-        row = {other: add(*terms) for other, terms in precision.pop(z).items()}
-        pivot = build.extreme("max", [row.pop(z), ONE])  # it is never under 1, and this says so
-        drawn = add(build.ZERO, *pull[z])
-        slopes = {other: build.divide(entry, pivot) for other, entry in row.items()}
-        budget.spend(len(row) ** 2)
-        for other, slope in slopes.items():
-            del precision[other][z]
-            pull[other].append(build.scale(-1, mul(slope, drawn)))
-            for third, entry in row.items():
-                precision[other][third].append(build.scale(-1, mul(slope, entry)))
-        steps.append((z, pivot, build.divide(drawn, pivot), slopes))
-
+    steps = _eliminated(draws, [*((ONE, {z: ONE}) for z in draws), *squares])
     modes: dict[Vertex, Vertex] = {}
     posterior: dict[Vertex, Vertex] = {}
     for z, pivot, centre, slopes in reversed(steps):
@@ -83,9 +56,41 @@ def condition_normals(
     return posterior | levels, left
 
 
-def _squares(
-    log_weight: Vertex, over: int
-) -> tuple[list[tuple[Vertex, dict[Vertex, Vertex]]], int]:
+def _eliminated(draws: Sequence[Vertex], squares: Sequence[Square]) -> list[Step]:
+    """By Gram-Schmidt on the sums, the least connected draw first.
+
+    A precision matrix would do less work, but would lose a vague prior beside a sharp likelihood.
+    """
+    reading: dict[Vertex, dict[int, Square]] = {z: {} for z in draws}
+    near: dict[Vertex, dict[Vertex, None]] = {z: {} for z in draws}
+    for at, square in enumerate(squares):
+        for z in square[1].keys() - {ONE}:
+            reading[z][at] = square
+            near[z] |= dict.fromkeys(square[1]) | {ONE: None}
+    steps, budget = [], Budget(200_000)
+    while near:
+        z = min(near, key=lambda each: len(near[each]))
+        others = [other for other in near.pop(z) if other is not z]
+        rows = reading.pop(z)
+        budget.spend(len(rows) * len(others))
+        parts = [(weight, form, form.pop(z)) for weight, form in rows.values()]
+        total = add(*(mul(weight, own, own) for weight, _, own in parts))
+        pivot = build.extreme("max", [total, ONE])  # it is never under 1, and this says so
+        slopes = {}
+        for other in others:
+            shared = (mul(weight, own, form[other]) for weight, form, own in parts if other in form)
+            slope = slopes[other] = build.divide(add(ZERO, *shared), pivot)
+            for _, form, own in parts:
+                form[other] = build.subtract(form.get(other, ZERO), mul(own, slope))
+            if other is not ONE:
+                reading[other] |= rows
+                near[other] |= dict.fromkeys(others)
+                del near[other][z]
+        steps.append((z, pivot, build.scale(-1, slopes.pop(ONE)), slopes))
+    return steps
+
+
+def _squares(log_weight: Vertex, over: int) -> tuple[list[Square], int]:
     """The log weight as minus half a weighted sum of squared sums; and the draws that bar that."""
     squares, tangled, multiplied = [], 0, 0
     for term, coefficient in linear_form(log_weight, over).items():

@@ -258,3 +258,15 @@ def test_a_correlation_of_one_is_exact():
         ).mean
         == 0
     )
+
+
+@pytest.mark.parametrize("own", ["a", "z"])
+def test_a_draw_for_each_population_keeps_its_correlation_with_a_shared_one(own):
+    text = f"""
+    param {own} ~ normal(100, 10) {{ each: population }}
+    param b ~ normal(50, 5)
+    correlate {own}, b = 0.9
+    population t
+    query q in t = {own} + b
+    """
+    assert answer(text).sd == pytest.approx((125 + 200 * math.sin(0.9 * math.pi / 6)) ** 0.5)

@@ -261,6 +261,11 @@ class TestIntervals:
         )
         assert found.bounds == [0, 1]
 
+    def test_a_claims_bounds_reach_three_narrow_windows_at_once(self):
+        text = "".join(f"param {name} in [0, 100]\n" for name in "abc")
+        claim = "a > 40 and a < 45 and b > 70 and b < 75 and c > 10 and c < 15"
+        assert answer(f"{text}query q = {claim}").bounds == [0, 1]
+
     def test_an_extreme_inside_when_worlds_are_sampled(self):
         found = answer("param a in [-1, 3]\nparam z ~ normal(0, 1)\nquery q = cos(a - 0.7 + z)")
         assert found.bounds == pytest.approx(np.cos([2.3, 0]) * math.exp(-0.5), abs=1e-3)

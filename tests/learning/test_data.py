@@ -303,3 +303,24 @@ class TestExperts:
         assert result.queries["q"].mean == pytest.approx(
             effect, abs=4 * result.queries["q"].error + 1e-4
         )
+
+
+def test_a_sample_cut_off_below_under_a_vague_prior(table):
+    y = 450 + np.random.default_rng(1).exponential(80, 40)
+    text = "param a ~ normal(0, 1000)\nnode y ~ normal(a, 100)\nnode s = y > 450\nquery q = a\n"
+    found = answer(text + f"data d from {table(y=y, s=[1] * 40)} {{ selected: s }}")
+    a = np.linspace(-500, 1000, 3001)
+    logs = stats.norm(a[:, None], 100).logpdf(y).sum(axis=1) - 40 * stats.norm(a, 100).logsf(450)
+    assert_near(found, special.softmax(logs + stats.norm(0, 1000).logpdf(a)) @ a)
+
+
+def test_pay_that_is_0_for_those_out_of_work(table):
+    pay = np.array([0, 1.5, 0, 2.5, 0.8])
+    text = """
+    param a ~ normal(0, 1)
+    node works ~ bernoulli(0.7)
+    node pay = if works then lognormal(a, 0.5) else 0
+    query q = a
+    """
+    found = answer(text + f"data d from {table(works=(pay > 0) * 1, pay=pay)}")
+    assert_near(found, 4 * np.log(pay[pay > 0]).sum() / 13)

@@ -192,3 +192,14 @@ def test_an_observation_tames_a_cauchy_prior():
 def test_data_beyond_the_reach_of_the_prior_have_not_converged():
     found = answer("param g ~ gamma(2, 1)\nobserve k = 120 ~ poisson(g)\nquery q = g")
     assert "too far out in the prior of `g`" in found.caution
+
+
+def test_a_vague_prior_survives_a_sharp_observation_of_a_sum():
+    text = """
+    param a ~ normal(0, 1000)
+    param b ~ normal(0, 1000)
+    observe o = 0.002 ~ normal(a + b, 0.0005)
+    query q = a
+    """
+    found = answer(text)
+    assert (found.mean, found.sd) == pytest.approx((0.001, 1000 / 2**0.5))

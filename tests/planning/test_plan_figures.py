@@ -212,3 +212,18 @@ def test_a_sharp_figure_is_worth_the_whole_truth_to_a_wary_decision():
 def test_heavy_tails_are_not_passed_over():
     text = "param a ~ lognormal(0, 2.5)\nquery q = a\nplan p ~ lognormal(log(a), 0.5)"
     assert run(text).plans["p"].caution
+
+
+def test_a_trials_worth_does_not_depend_on_a_covariates_unit():
+    text = """
+    param effect ~ normal(0, 1)
+    param slope ~ normal(0, 20 / {0})
+    node W ~ normal(0, {0})
+    node X ~ bernoulli(0.5)
+    node Y = effect * X + slope * W + normal(0, 2)
+    query q = effect
+    plan p {{ measure: W, X, Y; randomized: X; cases: 100 }}
+    """
+    for unit in (1, 1e7):
+        left = run(text.format(unit)).plans["p"].queries["q"].expected_variance
+        assert left == pytest.approx(1 / (1 + 25 / 4), rel=0.08)
