@@ -71,11 +71,11 @@ def write_output(path: str, content: bytes, read: Files) -> None:
 
 def write_whole(path: str | Path, content: bytes) -> None:
     """Write all of `content`, or leave what was there."""
-    target = Path(os.path.realpath(path))
+    named, target = Path(path), Path(os.path.realpath(path))
     partial = target.parent / f".sga-{os.getpid()}.part"
     try:
-        if target.exists() and not target.is_file():  # a pipe or a device must not be replaced
-            target.write_bytes(content)
+        if named.exists() and not named.is_file():  # a pipe or a device must not be replaced
+            named.write_bytes(content)
             return
         partial.write_bytes(content)
         if target.exists():

@@ -78,6 +78,11 @@ class Result:
 
         return summary_frame(self)
 
+    def __str__(self) -> str:
+        from sgalang.cli.summary import summary
+
+        return summary(self)
+
     def _repr_html_(self) -> str:
         from sgalang.report.notebook import summary_html
 

@@ -77,7 +77,9 @@ def _reason(found: Priority, result: Result) -> str:
     if found.query:
         uncertainty = found.query in result.queries and result.queries[found.query].uncertainty
         scale = uncertainty.scale if uncertainty else "value"
-        where = f" on the {scale} scale" * (scale != "value") if uncertainty else ", over the sites"
+        where = (
+            f" on the {scale} scale" * (scale != "value") if uncertainty else ", over all the sites"
+        )
         parts.append(
             f"it explains {percent(found.share)} of the variance of `{found.query}`{where}"
         )

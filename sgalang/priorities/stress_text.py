@@ -36,16 +36,17 @@ def outcome(subject: Stressed, verdict: str, margin: float, error: float = 0.0) 
 
 def switch_phrase(subject: Stressed, switch: Switch) -> str:
     assert switch.at is not None and switch.to
-    phrase = (
-        f"{_verdict(subject, switch.to)} {switch.beyond} {_value(switch, switch.at, switch.error)}"
-    )
+    verdict = _verdict(subject, switch.to)
+    if subject.kind not in ("claim", "query"):
+        verdict = f"“{verdict}” is best"
+    phrase = f"{verdict} {switch.beyond} {_value(switch, switch.at, switch.error)}"
     return phrase + (f" ({percent(switch.stated_at)} as stated)" if switch.stated_at else "")
 
 
 def _verdict(subject: Stressed, verdict: str) -> str:
-    if subject.kind != "claim":
-        return verdict
-    return "more likely than not" if verdict == "true" else "in doubt"
+    if subject.kind == "claim":
+        return "favoured" if verdict == "true" else "not favoured"
+    return verdict
 
 
 def _value(switch: Switch, value: float | None, error: float | None = 0.0) -> str:

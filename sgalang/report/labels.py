@@ -10,6 +10,15 @@ from functools import cached_property
 from sgalang.model import Input, Model, Population
 from sgalang.syntax import ast
 
+_TYPES = {
+    "0": "is false",
+    "1": "is true",
+    "00": "is never true",
+    "11": "is always true",
+    "01": "follows its cause",
+    "10": "goes against its cause",
+}
+
 
 class Labels:
     def __init__(self, model: Model) -> None:
@@ -29,8 +38,34 @@ class Labels:
     def own_label(self, each: Input) -> str | None:
         if isinstance(each.declaration, ast.Edge) and not each.notes.label:
             return self.arrow_label(each.population, each.name)
+        if isinstance(each.declaration, ast.Node):
+            return self._unknown_label(each, each.declaration)
         base = self.model.inputs.get(local_name(each))  # which an override need not label again
         return each.notes.label or (base.notes.label if base else None)
+
+    def _unknown_label(self, each: Input, node: ast.Node) -> str:
+        """Of what a node leaves unknown: its expert, a row of its table, or its types' shares."""
+        nodes = self.model.populations[each.population].nodes
+
+        def called(name: str) -> str:
+            return f"“{nodes[name].notes.label or name}”" if name in nodes else name
+
+        subject, rest = called(node.name.id), local_name(each).removeprefix(node.name.id)
+        if rest == ".expert":
+            return f"Which expert is right about {subject}"
+        if not rest.startswith(".types"):
+            return f"The chance of {subject}" + f" where {rest[1:-1]}" * bool(rest.strip("[]"))
+        rest = re.sub(r" without (\w+)", lambda m: f", if {called(m[1])} has no effect", rest)
+        rest = re.sub(
+            r" given (\w+) type (\d+)",
+            lambda m: (
+                f", among those for whom {called(m[1])} {_TYPES.get(m[2], f'is of type {m[2]}')}"
+            ),
+            rest,
+        )
+        causes = node.name.id in nodes and nodes[node.name.id].parents
+        what = f"How {subject} responds to its causes" if causes else f"How common {subject} is"
+        return what + rest.removeprefix(".types")
 
     def group_name(self, group: Sequence[Input]) -> str:
         if len(group) == 1:
@@ -90,6 +125,8 @@ class Labels:
         """A message, with the queries and decisions that it names called by their labels."""
 
         def label(found: re.Match[str]) -> str:
+            if found[1] in self.model.queries:
+                return f"“{self.query_label(found[1])}”"
             asked = {query.declaration.name.id: query for query in self.model.queries.values()}
             named = self.model.decisions.get(found[1]) or asked.get(found[1])
             return f"“{(named and named.notes.label) or self.input_label(found[1])}”"

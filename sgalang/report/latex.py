@@ -26,11 +26,12 @@ _SIGNS = {
     **_table('“textquotedblleft ”textquotedblright "textquotedblright', "\\{}{{}}"),
     **_table("→to ↔leftrightarrow ←leftarrow ×times ÷div ·cdot ±pm ≤leq ≥geq", "$\\{}$"),
     **_table("≠neq ≈approx ∼sim ∞infty ∑sum ∈in •bullet «ll »gg ςvarsigma", "$\\{}$"),
-    **_table("⁄/ −- ′' ²{}^2 ³{}^3 ₂{}_2", "${}$"),
+    **_table("⁄/ ′' ²{}^2 ³{}^3 ₂{}_2", "${}$"),
     **_table("đ{dj}{d} Đ{DJ}{D} ð{dh}{d} Ð{DH}{D} þ{th}{th} Þ{TH}{Th}", "\\sgaLetter{}"),
     **_table("ŋ{ng}{ng} Ŋ{NG}{Ng} ʼ{textquoteright}{'} ʻ{textquoteleft}{'}", "\\sgaLetter{}"),
     **dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True)),
     "\u00a0": "~",
+    "−": r"\ensuremath{-}",  # a figure's macro may be used in a formula
 }
 _ACCENTS = dict(
     zip(

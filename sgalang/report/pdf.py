@@ -35,7 +35,7 @@ def to_pdf(source: str, inputs: Path | None = None) -> bytes:
         (folder / "report.tex").write_text(source, encoding="utf-8")
         for _ in range(_MOST_PASSES):
             done = subprocess.run(
-                [*command, "report.tex"],
+                [*command, "./report.tex"],  # not the template of that name among the inputs
                 cwd=folder,
                 env=environment,
                 stdin=subprocess.DEVNULL,

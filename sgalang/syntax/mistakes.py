@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from sgalang.diagnostics import Diagnostic, Span, did_you_mean
+from sgalang.ipcc import SUPPORT_WORDS
 from sgalang.syntax.forms import FORMS
 from sgalang.syntax.layout import OPERATORS
 from sgalang.syntax.numbers import comma_in_number
@@ -126,6 +127,11 @@ def _bracket(failure: _Failure) -> Diagnostic | None:
     rest = [later.kind for later in failure.statement[failure.index :]]
     if token.kind == ";" and closer in rest:
         return failure.say("`;` does not separate values in brackets", "write a comma")
+    name = failure.statement[failure.statement.index(opener) - 1].text
+    if opener.kind == "[" and name in ("E", "P"):
+        return Diagnostic(f"`{name}` takes round brackets", opener.span, f"write `{name}(…)`")
+    if opener.kind == "(" and name == "in" and token.kind == ",":
+        return Diagnostic("an interval takes square brackets", opener.span, "write `[low, high]`")
     if token.kind in (")", "]") and token.kind != closer:
         return failure.say(f"`{token.text}` cannot close a `{opener.text}`", f"write `{closer}`")
     if closer not in rest:
@@ -201,7 +207,11 @@ def _word(failure: _Failure) -> Diagnostic | None:
         return failure.say(f"`{token.text}` is not a keyword", near)
     if has_value and before.kind in _VALUE_ENDS and token.kind in ("NAME", "NUMBER", "("):
         hint = "write `*` to multiply, or a comma between values"
-        if failure.so_far(":"):
+        if word := next(
+            (w for w in SUPPORT_WORDS if w.startswith(f"{before.text}_{token.text}")), ""
+        ):
+            hint = f"write `{word}`"
+        elif failure.so_far(":"):
             hint = 'put text in quotes, "like this"; put `;` between entries, and `*` to multiply'
         return failure.say(f"nothing joins `{before.text}` and `{token.text}`", hint, first=-1)
     if failure.index == 2 and before.kind == "NAME" and token.kind in ("NAME", "-", "."):

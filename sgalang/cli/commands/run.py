@@ -23,6 +23,12 @@ def command(
     from sgalang.cli.summary import summary
     from sgalang.run import run
 
+    if draws and draws == csv:
+        raise click.UsageError("give --draws and --csv different files")
+    for path in filter(None, (draws, csv)):
+        if path == "-" or path.lower().endswith((".xlsx", ".xls", ".ods")):
+            raise click.UsageError(f"{path} would be a file of CSV text: end its name with .csv")
+
     def job(files: Files) -> None:
         result = run(load_with_warnings(files), settings)
         if draws or csv:

@@ -16,6 +16,8 @@ function percent(answer) {
   return /^(\d+\.?\d*|\.\d+)$/.test(typed) && Number(typed) <= 100 ? Number(typed) : NaN;
 }
 
+const NO_EXCEPTION = "This allows not one exception. If there could be a few, say 1 or 99.";
+
 function judge(situation) {
   const values = all(".answer", situation).map(percent);
   if (values.some(Number.isNaN)) return { wrong: true, note: "Type a number from 0 to 100." };
@@ -24,7 +26,8 @@ function judge(situation) {
   if (values.length === 1) {
     // Someone who types 0.7 may well mean 70%.
     const note = total > 0 && total < 1 ? `That is less than 1 case in 100. For ${total} of the cases, type ${Number((100 * total).toFixed(4))}.` : "";
-    return { done: filled, wrong: note !== "", note };
+    const certain = filled && (total === 0 || total === 100);
+    return { done: filled, wrong: note !== "", note: certain ? NO_EXCEPTION : note };
   }
   const done = filled && Math.abs(total - 100) <= settings.rounding;
   const note = `These add up to ${total}%${done ? "." : "; they should add up to 100%."}`;

@@ -51,6 +51,35 @@ def plans(subject: Subject) -> Section:
     )
 
 
+def in_a_sentence(subject: Subject) -> Iterator[Text]:
+    """The plan that is worth most to the first decision or, with none, teaches most."""
+    found, decision = subject.result.plans, next(iter(subject.result.decisions), None)
+    query = next((q for q in subject.featured if any(_reduction(p, q) for p in found.values())), "")
+
+    def merit(name: str) -> float:
+        worth = found[name].decisions.get(decision or "")
+        if decision is None or worth is None:
+            return 0 if decision else _reduction(found[name], query)
+        return (worth.evsi if worth.net is None else worth.net) or 0
+
+    searched = (p for p in found.values() if p.kind == "seen cases" and len(p.designs) > 1)
+    for plan in list(searched)[:1]:
+        yield [Run(plan.label or "The best cases", "strong"), f": {plan.description}."]
+    name = max(found, key=merit, default=None)
+    if name is None or merit(name) <= 0:
+        return
+    plan = found[name]
+    gain = (
+        f"remove {percent(merit(name))} of the variance of “{query and subject.query_label(query)}”"
+    )
+    if decision:
+        worth, unit = plan.decisions[decision], subject.result.decisions[decision].unit
+        after = ", after its cost" * bool(plan.cost and worth.net is not None)
+        gain = f"add {figure(merit(name), worth.error)}{f' {unit}' if unit else ''}{after}"
+    what = f": “{plan.label}”" if plan.label else f": {with_arrows(plan.description)}"
+    yield [Run("The most useful study", "strong"), f"{what}, which is expected to {gain}."]
+
+
 def _reduction(design: Design, query: str) -> float:
     """0 where it is lost in its error."""
     own = design.queries.get(query)

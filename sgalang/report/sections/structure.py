@@ -27,6 +27,7 @@ from sgalang.syntax import ast
 from sgalang.syntax.printer import format_expression
 
 _MOST_DIAGRAMS = 3
+_LINES = 12
 
 
 def _representatives(subject: Subject) -> list[Population]:
@@ -132,8 +133,13 @@ def equations(subject: Subject) -> Section:
         for node in population.nodes.values():
             if node.declaration.value and node.declaration.span not in rows:
                 label = with_note(node.notes.label or node.name, node.notes.unit)
-                text = joined([equation(node), *_entries(node)], BREAK)
-                rows[node.declaration.span] = [label, text, where * bool(population.declaration)]
+                lines = [equation(node), *_entries(node)]
+                only = where * bool(population.declaration)
+                rows[node.declaration.span] = [label, joined(lines[:_LINES], BREAK), only]
+                # A row of a printed table cannot run on to the next page.
+                for at in range(_LINES, len(lines), _LINES):
+                    if text := joined(lines[at : at + _LINES], BREAK):
+                        rows[node.declaration.span, at] = ["", text, ""]
     for declared in subject.model.program.declarations:
         if isinstance(declared, ast.Def):
             head = f"{declared.name.id}({', '.join(each.id for each in declared.parameters)})"

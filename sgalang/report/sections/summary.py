@@ -23,7 +23,7 @@ from sgalang.report.document import (
 )
 from sgalang.report.equations import typeset
 from sgalang.report.figures import Figures, distribution_figure, figures_of
-from sgalang.report.sections import decisions, drivers, identification, sites
+from sgalang.report.sections import decisions, drivers, identification, plans, sites
 from sgalang.report.subject import MOST_ROWS, Subject, left_out, middle
 from sgalang.rounding import count, percent
 from sgalang.wording import is_chance
@@ -47,6 +47,7 @@ def summary(subject: Subject) -> Section:
         *(_across_sites(subject, name, figures) for name in list(subject.sites)[: 2 - len(told)]),
         *[sites.in_a_sentence(subject, name) for name in subject.result.rankings][:1],
         *[decisions.in_a_sentence(subject, name) for name in subject.result.decisions][:3],
+        *plans.in_a_sentence(subject),
         *identified[: not told],
     ]
     others = [name for name in subject.answers if name not in told]
