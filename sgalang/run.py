@@ -45,9 +45,10 @@ def run(model: Model, settings: Settings) -> Result:
     )
     result.checks.converged = all(each.converged for each in queries.values())
     if model.panels:
-        from sgalang.analysis.experts import review_experts
+        from sgalang.analysis.experts import review_experts, ruled_out
 
         result.experts = review_experts(posterior, result.choices)
+        result.checks.conflicts += ruled_out(model, result.choices)
     if model.identifies and settings.wants("identify"):
         from sgalang.graph.identify import identify_all
 

@@ -158,6 +158,12 @@ def _describe(model: Model, name: str, cells: list[Comparison], notes: list[str]
             f"`{name}`: these columns name no node, and are ignored: "
             f"{', '.join(dataset.ignored_columns)}"
         )
+        unseen = [n for n, node in population.nodes.items() if not node.latent]
+        if unseen := [node for node in unseen if node not in dataset.columns]:
+            notes[-1] += (
+                f". No column has {', '.join(unseen[:6])}{', …' * (len(unseen) > 6)}; "
+                f'to name one, add `columns: {unseen[-1]} = "…"`'
+            )
     effects = design_effects(dataset, population)
     if effects:
         notes.append(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sgalang.analysis.bounds import mean_and_error
@@ -9,6 +10,7 @@ from sgalang.analysis.ensemble import within_model
 from sgalang.analysis.queries import subject_of
 from sgalang.data.consistency import TableReview, review_tables
 from sgalang.engine.posterior import Posterior
+from sgalang.model import Model
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,17 @@ class Panel:
 class Experts:
     tables: dict[str, Panel]  # by node
     alone: dict[str, dict[str, float]]  # by expert: each query's mean on their tables, before data
+
+
+def ruled_out(model: Model, choices: dict[str, dict[str, float]]) -> Iterator[str]:
+    """An answer of 0% is certain, however unsure the expert said they were."""
+    for name, panel in model.panels.items():
+        for table in panel if model.datasets else ():
+            if choices.get(name, {}).get(table.expert) == 0 and min(map(min, table.rows)) == 0:
+                yield (
+                    f"{table.expert}'s table for `{name.removesuffix('.expert')}` has no weight: "
+                    "it answers 0% or 100% where the data show otherwise. For “rarely”, write 1%"
+                )
 
 
 def review_experts(posterior: Posterior, choices: dict[str, dict[str, float]]) -> Experts:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from sgalang.engine.posterior import Posterior
 from sgalang.engine.tape import Tape
 from sgalang.model import Input
 from sgalang.symbolic import build
-from sgalang.symbolic.vertex import Vertex, independent_groups
+from sgalang.symbolic.vertex import Vertex, independent_groups, rank
 
-_AT_ONCE = 32
+_AT_ONCE, _MOST_ALONE = 32, 64
+_IN_BULK = 0.01  # the tolerance for long chains of derived values
 _WITH_CHAINS = 0.015  # the tolerance: the queries, not these, decide how long chains run
 
 
@@ -102,6 +103,11 @@ def parameters(posterior: Posterior) -> dict[str, Parameter]:
         if any(c.solved.log_weight.sources for c in posterior.bearing_on([values[e.name]]))
     ]
     sampled, found = _together(posterior, weighted), {}
+    derived = [e.value for e in every if e.kind == "derived" and e.value not in sampled]
+    if len(derived) > _MOST_ALONE:  # along a chain, each alone would work out all before it again
+        rough = posterior.at_tolerance(max(posterior.settings.tolerance, _IN_BULK))
+        deep = sorted((value for value in derived if value.depth > _MOST_ALONE), key=rank)
+        sampled |= _summaries(rough, deep, 8 * _AT_ONCE)
     for each in every:
         one = sampled.get(each.value) or _alone(posterior, each, values[each.name])
         found[each.name] = Parameter(
@@ -132,15 +138,21 @@ def _together(posterior: Posterior, values: Sequence[Vertex]) -> dict[Vertex, Es
     reach = [
         (sum(c.bits for c in posterior.bearing_on([new])), old) for old, new in resolved.items()
     ]
-    found = {}
+    found: dict[Vertex, Estimate] = {}
     for _, group in independent_groups(reach):
         group.sort(key=lambda value: value.key)
         own = posterior
         if posterior.uses_chains(group):
             own = posterior.at_tolerance(max(posterior.settings.tolerance, _WITH_CHAINS))
-        for start in range(0, len(group), _AT_ONCE):
-            part = group[start : start + _AT_ONCE]
-            sample = own.sample(part, label="parameters and supports")
-            for row, value in enumerate(part):
-                found[value] = summarise(sample, row, own.settings.tolerance, resolved[value])
+        found |= _summaries(own, group, _AT_ONCE)
+    return found
+
+
+def _summaries(posterior: Posterior, values: Sequence[Vertex], step: int) -> dict[Vertex, Estimate]:
+    found = {}
+    for part in (values[start : start + step] for start in range(0, len(values), step)):
+        sample = posterior.sample(part, label="parameters and supports")
+        for row, resolved in enumerate(posterior.resolved(part)):
+            each = summarise(sample, row, posterior.settings.tolerance, resolved)
+            found[part[row]] = replace(each, sample=None)
     return found

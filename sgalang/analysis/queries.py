@@ -17,6 +17,7 @@ from sgalang.model import Query
 from sgalang.priorities.results import Driver, Uncertainty, WeakestLink
 from sgalang.symbolic import build
 from sgalang.symbolic.rewrite import substitute_all
+from sgalang.symbolic.values import possible_values
 from sgalang.symbolic.vertex import Vertex, leaves, noise_bits, source
 
 NESTED = (0.5, 0.66, 0.9, 0.99)
@@ -69,6 +70,8 @@ def subject_of(posterior: Posterior, query: Query) -> tuple[Posterior, Vertex]:
         return posterior, query.value
     # One unit for each world, weighted so that each world keeps its own weight.
     value, weight = query.outcome.value, query.outcome.weight
+    if weight is not build.ONE and posterior.resolved([build.average(weight)])[0].sampled:
+        return posterior, _picked(value, weight, source(f"a unit of {query.name}"))
     noise = leaves((value.sources | weight.sources) & noise_bits())
     value, own = substitute_all([value, weight], {u: source(f"unit {u.data}") for u in noise})
     if weight is build.ONE:
@@ -76,6 +79,23 @@ def subject_of(posterior: Posterior, query: Query) -> tuple[Posterior, Vertex]:
     possible = build.compare(">", build.average(weight))
     tilt = build.select(possible, build.divide(own, build.average(weight)), build.ONE)
     return posterior.given(tilt), build.select(possible, value, build.const(np.nan))
+
+
+def _picked(value: Vertex, weight: Vertex, level: Vertex) -> Vertex:
+    """The value of a unit picked by its weight within each world.
+
+    Dividing by a sampled average of the weights would favour worlds in which it came out low.
+    """
+    values = possible_values(value)
+    if values is None:
+        between = build.over_units("quantile", value, weight, level)
+        return build.call("floor", build.add(between, build.const(0.5))) if value.whole else between
+    total = build.average(weight)
+    found = build.select(build.compare(">", total), build.const(values[-1]), build.const(np.nan))
+    for each in map(build.const, reversed(values[:-1])):
+        below = build.average(build.weighed(weight, build.compare("<=", value, each)))
+        found = build.select(build.compare(">", below, build.mul(level, total)), each, found)
+    return found
 
 
 def answer(posterior: Posterior, query: Query, brief: bool = False) -> Answer:

@@ -61,6 +61,8 @@ def check_attributes(declaration: ast.Declaration, problems: Problems) -> None:
             hint = did_you_mean(key, known) or f"this takes {', '.join(sorted(known))}"
             if key == "decreasing" and isinstance(declaration, ast.Edge):
                 hint = "code one end the other way round, and write `increasing: true`"
+            elif key == "support":
+                hint = "write it before the block, with no colon: `support 0.7`"
             problems.add(Diagnostic(f"there is no attribute `{key}` here", entry.key.span, hint))
     if declaration.rows and form != "table" and not isinstance(declaration, ast.Data | ast.Plan):
         hint = "rows belong to a `table`, `data` or a `plan`; an attribute is `name: value`"

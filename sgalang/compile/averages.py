@@ -12,12 +12,12 @@ from sgalang.compile.context import Place
 from sgalang.diagnostics import Span, error
 from sgalang.symbolic import build, domains
 from sgalang.symbolic.build import ONE, ZERO, mul
-from sgalang.symbolic.eliminate import Budget, TooHard
+from sgalang.symbolic.eliminate import TooHard
 from sgalang.symbolic.families import BERNOULLI
 from sgalang.symbolic.gaussian import condition_normals
 from sgalang.symbolic.linear import factors_of, from_form, linear_form
 from sgalang.symbolic.loose import LooseNode, read_twice, splits_apart
-from sgalang.symbolic.network import Network, discrete_bits
+from sgalang.symbolic.network import greatest
 from sgalang.symbolic.rewrite import substitute_all, transform, without_readings
 from sgalang.symbolic.solve import solve
 from sgalang.symbolic.values import is_continuous, is_partly_continuous, possible_values
@@ -98,7 +98,8 @@ class Units:
         log_weight = linear_form(parts[2], noise_bits())
         shared = log_weight.pop(ONE)
         possible = ONE if shared.finite else build.compare(">", shared, build.const(-1e300))
-        density = _relative_density(from_form(log_weight))
+        own_log = from_form(log_weight)
+        density = build.call("exp", build.subtract(own_log, greatest(own_log, noise_bits())))
         return parts[0], build.weighed(possible, build.weighed(density, parts[1]))
 
     def _undetermined(self, term: Vertex, loose: list[LooseNode]) -> Vertex:
@@ -129,18 +130,6 @@ class Units:
                 name, why = found.data
                 hint = "state its equation, or ask with `identify` or `affects`, which need none"
                 raise error(f"this needs `{name}`, which {why}", self.span, hint)
-
-
-def _relative_density(log_weight: Vertex) -> Vertex:
-    """Against its greatest value where that is known, so that an outlier's does not round to 0."""
-    over = log_weight.sources & noise_bits()
-    if over and discrete_bits([log_weight], over) == over:
-        with suppress(TooHard):
-            cases = Network([log_weight], over, Budget(256)).table(log_weight).entries.values()
-            log_weight = build.subtract(
-                log_weight, build.extreme("max", [*cases, build.const(-1e300)])
-            )
-    return build.call("exp", log_weight)
 
 
 def _with_roots_set(value: Vertex, weight: Vertex) -> list[Vertex]:

@@ -183,7 +183,10 @@ def _statements(call: ast.Call, place: Place) -> list[Statement]:
         elif level := level_named(name):
             statements.append((level, value))
         else:
-            hint = "write `mean`, `median`, `sd`, or a percentile such as `p5` or `p97_5`"
+            hint = (
+                "write `mean`, `median`, `sd`, or a percentile such as `p5` or `p97_5`;\n"
+                "the family's own arguments go in order, with no names"
+            )
             raise error(f"`{name}` is not something to fit to", argument.name.span, hint)
     return statements
 

@@ -45,7 +45,7 @@ def lower(expr: ast.Expr, place: Place) -> Vertex:
             return _series(expr, place)
         case ast.Bracketed() if place.in_support:
             return inputs.support_interval(*inputs.interval_ends(expr, place, True), place)
-    raise _out_of_place(expr)
+    raise _out_of_place(expr, place)
 
 
 def lower_all(exprs: Sequence[ast.Expr], place: Place) -> list[Vertex]:
@@ -218,8 +218,11 @@ def _series(series: ast.Series, place: Place) -> Vertex:
     return build.add(build.ZERO, *terms)
 
 
-def _out_of_place(expr: ast.Expr) -> SgaError:
+def _out_of_place(expr: ast.Expr, place: Place) -> SgaError:
     text = expr.span.text
+    if isinstance(expr, ast.Range) and place.in_support:
+        hint = f"write `[{expr.low.span.text}, {expr.high.span.text}]`"
+        return error("a range of supports is an interval", expr.span, hint)
     what, hint = {
         ast.Text: ("text", "write a number or a name, without quotes"),
         ast.Range: ("a range", f"give it a name, with `~`: `param x ~ {text}`"),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sgalang.compile import attributes, distributions, edges, expressions, names, tables, types
 from sgalang.compile.context import Compilation, Place
@@ -76,10 +76,12 @@ def built(compilation: Compilation, scope: Scope, name: str) -> Built:
             if attributes.form_of(declaration) or (values and set(values) <= {0, 1}):
                 values = 0.0, 1.0
         missing = attributes.single(declaration, "missing")
+        # An override need not label the node again.
+        labels = filter(None, (s.names[name].label for s in scope.lineage() if name in s.names))
         node = Node(
             name,
             declaration,
-            expressions.notes_of(declaration, place),
+            replace(expressions.notes_of(declaration, place), label=next(labels, None)),
             declaration.latent,
             levels,
             values,

@@ -12,11 +12,12 @@ from sgalang.compile.plan_rows import Cases, Row, nodes_named, sizes_of, stated_
 from sgalang.diagnostics import error
 from sgalang.engine.tape import world_inputs
 from sgalang.symbolic import build
-from sgalang.symbolic.vertex import noise
+from sgalang.symbolic.vertex import Vertex, noise
 from sgalang.syntax import ast
 
 _MOST_SIMULATED = 20_000
 _MOST_ARMS = 32
+_MOST_PRODUCTS = _MOST_LEVELS = 8
 
 
 class NewCases:
@@ -95,17 +96,30 @@ class NewCases:
             for node in sorted(self._randomized)
         )
         units = averages.Units(Place(compilation, self._scope, "units"), name.span)
-        columns = tuple(
-            units.whole(nodes.value_under(compilation, self._scope, node, settings))[0]
-            for node in (*self._randomized, *measure)
-        )
+        seen = []
+        for node in measure:
+            value = units.whole(nodes.value_under(compilation, self._scope, node, settings))[0]
+            values = self._population.nodes[node].values or ()
+            seen += _coded(value, values) if 2 < len(values) <= _MOST_LEVELS else [value]
+        # An effect may differ with what no arm moves, so those products are regressors too.
+        marks = _coded(arm, range(len(arms))) if self._randomized else []
+        before = [column for column in seen if not column.sources & lot.sources]
+        products = [build.mul(mark, column) for mark in marks for column in before]
+        products *= len(products) <= _MOST_PRODUCTS
+        columns = (*marks, *before, *products, *(c for c in seen if c not in before))
+        design = frozenset([*marks, *products])
         inputs = world_inputs([compilation.guard(column) for column in columns])
-        for node in inputs:
-            if node.op == "shares":
+        for each in inputs:
+            if each.op == "shares":
                 hint = "measure only nodes with few values, and fewer of them"
                 message = "cases with unknown shares of types cannot be simulated one by one"
                 raise error(message, name.span, hint)
-        return Survey(name.id, size, columns, lot, tuple(inputs))
+        return Survey(name.id, size, columns, design, lot, tuple(inputs))
+
+
+def _coded(value: Vertex, values: Sequence[float]) -> list[Vertex]:
+    """An indicator for each of a few values but the first: their effects need not lie on a line."""
+    return [build.compare("==", value, build.const(each)) for each in values[1:]]
 
 
 def _dealt(size: int, arms: Sequence[Looks]) -> tuple[Looks, ...]:

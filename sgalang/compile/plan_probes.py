@@ -62,6 +62,7 @@ class Survey:
     name: str
     count: int
     columns: tuple[Vertex, ...]  # among units, parents first
+    design: frozenset[Vertex]  # the columns that serve only as regressors
     lot: Vertex
     inputs: tuple[Vertex, ...]  # the world values that the columns read
 

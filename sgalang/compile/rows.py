@@ -15,7 +15,7 @@ from sgalang.symbolic.eliminate import Budget, TooHard
 from sgalang.symbolic.gaussian import condition_normals
 from sgalang.symbolic.integrate import Integrator
 from sgalang.symbolic.linear import factors_of
-from sgalang.symbolic.network import Network, discrete_bits
+from sgalang.symbolic.network import Network, discrete_bits, greatest
 from sgalang.symbolic.rewrite import substitute, substitute_all, without_readings
 from sgalang.symbolic.solve import solve
 from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, leaves, noise_bits
@@ -91,7 +91,8 @@ class Rows:
             normals, log = condition_normals(log, (), among_units=True)
             events = substitute_all(events, normals)
         if log.sources & self._noise:
-            log, events = build.ZERO, [*events, build.call("exp", log)]
+            top = greatest(log, self._noise)
+            log, events = top, [*events, build.call("exp", build.subtract(log, top))]
         return build.add(log, build.log_weight(self._chance([build.ONE, *events])))
 
     def _chance(self, events: list[Vertex]) -> Vertex:

@@ -92,7 +92,10 @@ def lower_table(declaration: ast.Node, owner: Scope, place: Place) -> Vertex:
     if not rows:
         count = len(attributes.levels(declaration)) or 2
         return nodes.unstated(
-            place.owner, "has no experts' answers yet (see `sga elicit`)", place.parents, count
+            place.owner,
+            "has no experts' answers yet (`sga elicit`, then `from:`)",
+            place.parents,
+            count,
         )
     strides = [float(math.prod(sizes[at + 1 :])) for at in range(len(sizes))]
     index = build.weighted(zip(strides, (position(p, place) for p in parents), strict=True))

@@ -17,6 +17,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of, in_order, leaves
 
 _AVERAGES = ("average", "quantile")
 _REFINEMENTS = 3  # each with four times the units
+_TAIL_OF_ANY_LEVEL = 0.025
 _DOUBT = 3.0  # a comparison is settled if moving its averages this many errors leaves it as it is
 
 
@@ -48,10 +49,8 @@ class WorldFunction:
         self._finish = Tape(outputs, set(self.averages))
         self.world_cost = self._finish.cost + sum(tape.cost for tape, _ in self._stages)
         levels = [v.args[2] for v in self.averages if v.op == "quantile"]
-        tail = min(
-            (max(min(level.low, 1 - level.high), 1e-5) for level in levels if level.constant),
-            default=1,
-        )
+        tails = (min(v.low, 1 - v.high) if v.constant else _TAIL_OF_ANY_LEVEL for v in levels)
+        tail = max(min(tails, default=1), 1e-5)
         self.fewest_units = 1 << math.ceil(math.log2(8 / tail))  # some must lie past a quantile
         self.overhead = self._finish.overhead
         self.unit_cost = sum(stage.cost for _, stage in self._stages)
@@ -61,6 +60,7 @@ class WorldFunction:
             if v.sampled and not v.unit and (v.op == "compare" or _is_condition(v))
         ]
         self._jumps = Tape(jumps, set(self.averages)) if jumps else None
+        self._ranked = [vertex for vertex in self.averages if vertex.op == "quantile"]
         self._conditions = np.array([vertex.op == "recip" for vertex in jumps])
 
     def __call__(self, worlds: Bindings, size: int, draw: UnitDraw, refine: bool = True) -> Values:
@@ -70,7 +70,7 @@ class WorldFunction:
         averages = self.averaged(worlds, size, draw)
         rows = self.finish(worlds, averages, size, draw)
         unsure, part = np.arange(size), worlds
-        for step in range(_REFINEMENTS if refine and self._jumps else 0):
+        for step in range(_REFINEMENTS if refine and (self._jumps or self._ranked) else 0):
             unsure = unsure[self._unsettled(part, averages, len(unsure))]
             if not 0 < unsure.size * 4**step <= 2 * size + 64:  # more units are not settling them
                 break
@@ -124,7 +124,9 @@ class WorldFunction:
         trace(outputs, known, self.names, inside, wanted)
 
     def _unsettled(self, worlds: Bindings, averages: dict[Vertex, Array], size: int) -> Any:
-        assert self._jumps
+        unranked = np.any([np.isnan(averages[v]).any(axis=0) for v in self._ranked], axis=0)
+        if not self._jumps:
+            return unranked
         with np.errstate(invalid="ignore"):
             moved = {
                 v: rows[0] + np.outer([0, _DOUBT, -_DOUBT], rows[1] - rows[0])
@@ -136,7 +138,8 @@ class WorldFunction:
         tipped = np.nan_to_num(jumps[~self._conditions], nan=-1)
         unmet = jumps[self._conditions]
         return np.asarray(
-            (tipped != tipped[:, :1]).any(axis=(0, 1))
+            unranked
+            | (tipped != tipped[:, :1]).any(axis=(0, 1))
             | (~(unmet > 0) | np.isinf(unmet)).any(axis=(0, 1))
         )
 

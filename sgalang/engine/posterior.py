@@ -137,6 +137,10 @@ class Posterior:
             if weight is not None and (
                 found := self._ratio(self.restated(parts, restated), weight, keep)
             ):
+                # Where what is kept is itself ruled out, there is no mean.
+                for log in (c.solved.log_weight for c in restated if c.solved.log_weight.sources):
+                    possible = build.compare(">", log, build.const(-1e300))
+                    found = build.select(possible, found, build.const(math.nan))
                 return found
         return None
 

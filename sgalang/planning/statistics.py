@@ -76,8 +76,9 @@ def survey_statistics(survey: Survey, draws: Draws, rng: np.random.Generator) ->
     sizes = np.sqrt(np.median(np.einsum("waa->wa", moments), axis=0))
     sizes = np.where(sizes > 0, sizes, 1)
     moments /= np.outer(sizes, sizes)
-    found = list(np.concatenate(means).T)
-    for at in range(min(len(survey.columns), count - 1)):
+    telling = [at for at, column in enumerate(survey.columns) if column not in survey.design]
+    found = list(np.concatenate(means).T[telling])
+    for at in (at for at in telling if at < count - 1):
         inverse = (
             np.linalg.pinv(moments[:, :at, :at], 1e-12, hermitian=True)
             if at

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from sgalang.symbolic import build
 from sgalang.symbolic.build import ONE, ZERO, const
@@ -193,3 +194,16 @@ class Network:
             if chance is not ZERO:
                 entries[key] = chance
         return Table(joined.scope, entries)
+
+
+def greatest(log: Vertex, over: int) -> Vertex:
+    """The most that a log density can be as discrete draws vary; 0 where that is not known.
+
+    Taken out before `exp`, it keeps an outlier's density from rounding to 0.
+    """
+    over &= log.sources
+    if over and discrete_bits([log], over) == over:
+        with suppress(TooHard):
+            cases = Network([log], over, Budget(256)).table(log).entries.values()
+            return build.extreme("max", [*cases, build.const(-1e300)])
+    return build.ZERO

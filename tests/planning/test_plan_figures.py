@@ -226,4 +226,4 @@ def test_a_trials_worth_does_not_depend_on_a_covariates_unit():
     """
     for unit in (1, 1e7):
         left = run(text.format(unit)).plans["p"].queries["q"].expected_variance
-        assert left == pytest.approx(1 / (1 + 25 / 4), rel=0.08)
+        assert left == pytest.approx(1 / (1 + 50 / 4), rel=0.08)
