@@ -32,7 +32,7 @@ class Chains:
         for stage in range(1, _MOST_STAGES + 1):
             hurried = stage == _MOST_STAGES or particles.sweeps > 4 * max(self._allowed, 20)
             if hurried:
-                self.shortfall = "the sampler did not reach the posterior within its budget"
+                self.shortfall = "the sampler did not reach the posterior, so this may be far off"
             particles.warm(hurried)
             self._mix()
             if particles.heat == 1:
@@ -40,7 +40,8 @@ class Chains:
         scores = particles.scores()
         for leaf, own in zip(particles.scalars, scores, strict=True):
             if np.mean((own < _REACH[0]) | (own > _REACH[1])) > 0.01:
-                self.shortfall = f"the data lie too far out in the prior of `{leaf.data}`: widen it"
+                far = f"the data lie too far out in the prior of `{leaf.data}`: widen it"
+                self.shortfall = self.shortfall or far
         self._stored: State = {}  # by replicate, then draw
         self._controls: Array | None = None
         self._count = self._thinning = 0
@@ -55,7 +56,8 @@ class Chains:
             lag += 1
             if not len(before) or np.median(_memory(before, particles.features())) < 0.5:
                 break
-        for _ in range(int(min(10 * lag, self._allowed / 8))):
+        # In many dimensions tempering leaves some chains far out, and a hierarchy's come back soon.
+        for _ in range(max(int(min(10 * lag, self._allowed / 8)), 40 * bool(particles.hierarchy))):
             particles.sweep()
         sweeps = max(self._allowed - particles.sweeps, 24)
         controls = particles.controls()  # a sample holds two more copies of these

@@ -60,7 +60,7 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
         points = Sobol([f"pilot {at}" for at in range(len(function.leaves) + 2)], seed).points(
             0, 0, size
         )
-        for parts in (1, 3, 8):
+        for parts in (1, 3, 8, 24):
             proposal = fit_proposal(
                 chains.particles.scores(), parts, generator(seed, "proposal", parts)
             )
@@ -74,7 +74,10 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
                 best = Fit(solved.log_weight, function.leaves, found, proposal)
             if best.efficiency > 0.6:
                 break
-        if best.efficiency * size >= 200:
+        # A funnel's weights have a tail that no pilot shows, and its chains mix well.
+        if best.efficiency * size >= 200 and (
+            best.efficiency > 0.6 or not chains.particles.hierarchy
+        ):
             return best
     chains.settle()
     return Fit(solved.log_weight, function.leaves, 1.0, chains=chains)

@@ -28,22 +28,15 @@ class ScoreMoves:
             scores, current = np.where(taken, offered, scores), np.where(taken, target, current)
             return float(taken.mean())
 
-        # A turn that leaves the chains' own normal fit unchanged: cheap in many dimensions.
-        centre = scores.mean(axis=1, keepdims=True)
-        spread = np.atleast_2d(np.cov(scores))
-        spread += np.diag(np.diag(spread) * (1e-12 if size > 20 * count else count / size) + 1e-24)
-        root = np.linalg.cholesky(spread)
-        white = np.linalg.solve(root, scores - centre)
-        turned = math.sqrt(1 - self._turn**2) * white + self._turn * rng.standard_normal(
-            scores.shape
-        )
-        rate = attempt(
-            centre + root @ turned, 0.5 * (np.square(turned) - np.square(white)).sum(axis=0)
-        )
+        # A turn that leaves a normal fit unchanged: cheap in many dimensions. Each half of the
+        # chains takes the other half's fit, since a fit that a chain is part of would bias it.
+        halves = np.split(scores, 2, axis=1)
+        turns = [self._turned(own, other) for own, other in (halves, halves[::-1])]
+        rate = attempt(*(np.concatenate(parts, axis=-1) for parts in zip(*turns, strict=True)))
         self._turn = min(1.0, self._turn * math.exp(2 * (rate - 0.25)))
 
         # A step along the gap between two other chains, at any scale: for ridges and modes.
-        gaps = scores[:, rng.permutation(size)] - scores[:, rng.permutation(size)]
+        gaps = gaps_between_others(scores, rng)
         moving = rng.random(scores.shape) < rng.choice([1, 2 / count], size)
         attempt(scores + gaps * moving * 10 ** np.minimum(rng.uniform(-2, 0.4, size), 0), 0.0)
 
@@ -52,3 +45,22 @@ class ScoreMoves:
         offered[rng.integers(count, size=size), np.arange(size)] = rng.standard_normal(size)
         attempt(offered, 0.5 * (np.square(offered) - np.square(scores)).sum(axis=0))
         return scores
+
+    def _turned(self, scores: Array, others: Array) -> tuple[Array, Array]:
+        """The offer, and what it adds to the log of the acceptance ratio."""
+        count, size = others.shape
+        centre, spread = others.mean(axis=1, keepdims=True), np.atleast_2d(np.cov(others))
+        spread += np.diag(np.diag(spread) * (1e-12 if size > 20 * count else count / size) + 1e-24)
+        root = np.linalg.cholesky(spread)
+        white = np.linalg.solve(root, scores - centre)
+        fresh = self._rng.standard_normal(scores.shape)
+        turned = math.sqrt(1 - self._turn**2) * white + self._turn * fresh
+        return centre + root @ turned, 0.5 * (np.square(turned) - np.square(white)).sum(axis=0)
+
+
+def gaps_between_others(scores: Array, rng: np.random.Generator) -> Array:
+    """For each chain, the gap between two in the other half of the population."""
+    half = scores.shape[1] // 2
+    one, other = (np.r_[half + rng.permutation(half), rng.permutation(half)] for _ in range(2))
+    gaps: Array = scores[:, one] - scores[:, other]
+    return gaps
