@@ -58,8 +58,13 @@ def _tabulated(exact: Exact, u: Any, *parameters: Any) -> Any:
     if np.size(u) < _WORTH_A_TABLE or any(np.ndim(parameter) for parameter in parameters):
         return None
     cubics = _cubics(exact, *map(float, parameters))
-    if cubics is None or not 1e-16 < u.min() <= u.max() < 1:
+    if cubics is None or not u.max() < 1:
         return None
+    if (far := u <= 1e-16).any():
+        value = _tabulated(exact, np.where(far, 0.5, u), *parameters)
+        levels, which = np.unique(_floored(u[far]), return_inverse=True)
+        value[far] = exact(levels, 1 - levels, *parameters)[which]
+        return value
     logit = np.log(u / (1 - u))
     position = (np.log(logit + np.sqrt(logit * logit + 1)) + _REACH) / _STEP
     piece = position.astype(np.intp)

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+import sgalang
 from sgalang.data.answers import ExpertTable, check_answered_nodes, read_answers
 from sgalang.data.consistency import Disagreement, review_tables
 from sgalang.diagnostics import SgaError
@@ -113,3 +114,12 @@ def test_only_parents_can_be_increasing():
 def test_a_parent_with_no_equation_counts_as_binary():
     files = files_of(a="A;Y;X=0;;0.25;10\nA;Y;X=1;;0.5;10\n")
     assert read_answers(files, Y, [replace(X, values=None)]) == (binary("A", 0.25, 0.5),)
+
+
+def test_an_answer_of_never_that_the_data_contradict_is_pointed_out(tmp_path):
+    (tmp_path / "a.csv").write_text(HEADER + "A;Y;;;0%;very low\nB;Y;;;50%;high\n")
+    (tmp_path / "m.sga").write_text(
+        'node Y ~ elicited() { from: "a.csv" }\ndata d { Y=1: 1; Y=0: 40 }\nquery q = P(Y)'
+    )
+    conflicts = sgalang.load(tmp_path / "m.sga").run(only=["queries"]).checks.conflicts
+    assert "A's table for `Y` has no weight" in conflicts[-1]

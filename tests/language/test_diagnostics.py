@@ -14,6 +14,8 @@ X = "node X ~ bernoulli(0.5)\n"
         ("node A, B\nedge A -> B -> A", 1, "cycle"),
         ("def f(x) = g(x)\ndef g(x) = f(x)\nquery q = f(1)", 2, "cannot call itself"),
         ("def exp(x) = x", 1, "already a function"),
+        ("assume a support 0.6 to 0.8", 1, "`[0.6, 0.8]`"),
+        ("assume a support high", 1, "very_likely"),
         ('param a = 1 { becuase: "x" }', 1, "did you mean `because`"),
         ("param a = 1 { cost: 1, 2 }", 1, "one value"),
         ("param a = normal(0, 1)", 1, "param a ~ normal(0, 1)"),

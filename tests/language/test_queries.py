@@ -426,3 +426,26 @@ def test_a_claim_that_only_noise_decides_has_not_converged():
         tolerance=0.03,
     )
     assert not found.converged
+
+
+def test_bounds_keep_to_what_is_required():
+    text = "param a in [0, 1]\nparam b in [0, 1]\nrequire a < b\nquery q = b - a"
+    assert answer(text).bounds == pytest.approx([0, 1], abs=1e-6)
+
+
+def test_the_distribution_behind_a_noisy_report():
+    text = """
+    param m ~ normal(10.5, 0.01)
+    node Y ~ lognormal(m, 0.5)
+    node Z = Y * gamma(10, 0.1)
+    query q = distribution(Y | Z=100000)
+    """
+    found, y = answer(text, tolerance=0.01), [500.0 * step for step in range(1, 1000)]
+    weights = stats.lognorm(0.5, scale=math.exp(10.5)).pdf(y) * stats.gamma(
+        10, 0, [v / 10 for v in y]
+    ).pdf(1e5)
+    truth = stats.rv_discrete(values=(y, weights / weights.sum()))
+    assert_near(found, truth.mean())
+    assert [found.quantiles[q] for q in ("0.05", "0.95")] == pytest.approx(
+        truth.ppf([0.05, 0.95]), rel=0.03
+    )

@@ -324,3 +324,15 @@ def test_pay_that_is_0_for_those_out_of_work(table):
     """
     found = answer(text + f"data d from {table(works=(pay > 0) * 1, pay=pay)}")
     assert_near(found, 4 * np.log(pay[pay > 0]).sum() / 13)
+
+
+def test_an_outlier_with_an_empty_cell_does_not_rule_out_small_spreads(table):
+    y = np.r_[np.random.default_rng(4).normal(0, 1, 3000), 100]
+    text = """
+    param s ~ uniform(0.5, 5)
+    node x ~ bernoulli(0.5)
+    node y ~ normal(0.001 * x, s)
+    query q = s
+    """
+    found = answer(text + f"data d from {table(x=[0] * 3000 + [math.nan], y=y)}")
+    assert found.mean == pytest.approx(np.sqrt(np.mean(y**2)), rel=0.002)

@@ -227,3 +227,16 @@ def test_a_trials_worth_does_not_depend_on_a_covariates_unit():
     for unit in (1, 1e7):
         left = run(text.format(unit)).plans["p"].queries["q"].expected_variance
         assert left == pytest.approx(1 / (1 + 50 / 4), rel=0.08)
+
+
+def test_each_of_three_arms_teaches_its_own_effect():
+    text = """
+    param e ~ normal(0, 1)
+    param f ~ normal(0, 1)
+    node X ~ discrete(0: 0.4, 1: 0.3, 2: 0.3)
+    node Y = e * (X == 1) + f * (X == 2) + normal(0, 5)
+    query middle = e
+    plan p { measure: Y; randomized: X; cases: 150 }
+    """
+    left = run(text).plans["p"].queries["middle"].expected_variance
+    assert left == pytest.approx(1 / (1 + 50 / 25), rel=0.05)

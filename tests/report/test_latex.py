@@ -48,3 +48,33 @@ def test_a_fragment_gives_a_paper_its_numbers(report, tmp_path, pdf_text):
     assert "25% (unlikely)" in pdf_text(tmp_path / "paper.pdf")
     labels = (tmp_path / "paper.aux").read_text()
     assert r"\newlabel{model:answer}" in labels and r"\newlabel{pilot:assumption-a}" in labels
+
+
+def test_a_thesis_takes_a_fragment_as_a_chapter_and_a_negative_figure_in_a_formula(
+    report, tmp_path, pdf_text
+):
+    report("query loss = -2", "part.tex", "--fragment")
+    (tmp_path / "thesis.tex").write_text(
+        r"""\documentclass{report}\input{part}\begin{document}
+        \[ x = \modelLossMean \] \appendix\input{part}\end{document}"""
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "thesis.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
+    assert done.returncode == 0, done.stdout[-1500:]
+    text = pdf_text(tmp_path / "thesis.pdf")
+    assert "x = −2" in text and "Appendix A" in text and "A.1" in text
+
+
+def test_a_pdf_from_a_template_shows_every_row_of_a_long_table(report, tmp_path, pdf_text):
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own/report.tex").write_text(
+        '<% extends "default/report.tex" %><% block footer %>Our footer<% endblock %>'
+    )
+    parents = "ABCDEFG"
+    keys = (", ".join(f"{p}={row >> at & 1}" for at, p in enumerate(parents)) for row in range(128))
+    rows = "\n".join(f"{key}: 0.{100 + row}7" for row, key in enumerate(keys))
+    model = "".join(f"node {parent} ~ bernoulli(0.5)\n" for parent in parents)
+    model += f"node Y ~ table({', '.join(parents)}) {{\n{rows}\n}}\nquery q = P(Y)"
+    text = pdf_text(report(model, "r.pdf", "--template", tmp_path / "own"))
+    assert "Our footer" in text
+    assert all(f"0.{100 + row}7" in text for row in range(128))

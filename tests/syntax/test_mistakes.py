@@ -8,6 +8,9 @@ from sgalang.syntax.program import program_from_text
     [
         ("node Y = 2M", "2M", "`2*M` to multiply, or the number in full: `2_000_000`"),
         ("assume a support 0,7", "0,7", "`0.7`"),
+        ("assume a support very likely", "very likely", "`very_likely`"),
+        ("param a in (0.1, 0.3)", "(", "`[low, high]`"),
+        ("query q = E[Y]", "[", "`E(…)`"),
         ("param a = 1,000", "1,000", "`1_000`"),
         ("param a = 1,234,567.5", "1,234,567.5", "`1_234_567.5`"),
         ("param a = 1.234,5", "1.234,5", "`1_234.5`"),
