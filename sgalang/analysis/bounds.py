@@ -169,7 +169,7 @@ def _sampled(
     single draws were
     most extreme, which may lead to what a scatter of points would miss.
     """
-    job, sources = posterior.job([value]), [each.source for each in intervals]
+    job, sources = posterior.job([value], with_rare=True), [each.source for each in intervals]
     tied = [fit for fit in job.fits if fit.log_weight.sources & bits_of(sources)]
     if any(fit.proposal or fit.chains for fit in tied) or job.resamples:
         rough, known = posterior.at_tolerance(max(posterior.settings.tolerance, _ROUGH)), {}

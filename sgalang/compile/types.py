@@ -70,6 +70,8 @@ def lower_types(
 
     options = []
     by_edge = {at for at, p in enumerate(parents) if p.name in links and links[p.name].increasing}
+    for at in by_edge:
+        _check_restricted_with(owner, declaration, links[parents[at].name])
     for text, gone in variants:
         prior = _prior(f"{owner.qualified(name)}{text}", declaration, gone, by_edge, place)
         options.append(shares(prior))
@@ -80,6 +82,19 @@ def lower_types(
             title, "shares", summary, declaration, owner.name, Notes(), options[-1]
         )
     return response(noise(f"{name}#0"), row, variant, *options)
+
+
+def _check_restricted_with(owner: Scope, declaration: ast.Node, link: edges.Link) -> None:
+    """Fewer types would be other shares, of which the data on the node say nothing."""
+    rising = [
+        (scope, edge) for scope, _, edge in link.stated if attributes.flag(edge, "increasing")
+    ]
+    listed = any(each.id == link.tail for each in attributes.names(declaration, "increasing"))
+    if not listed and not any(scope in owner.lineage() for scope, _ in rising):
+        scope, edge = rising[0]
+        message = f"`{scope.name}` shares the types of `{link.head}`, so it cannot restrict them"
+        hint = f"say `increasing` where `{link.head}` is declared, or declare it again here"
+        raise error(message, edge.span, hint)
 
 
 def _prior(

@@ -81,12 +81,21 @@ class _Stream:
 
 
 class Job:
-    """`outputs` have been restated for what is known; `fits` hold the weights that this left."""
+    """`outputs` have been restated for what is known; `fits` hold the weights that this left.
+
+    `correction` is the log weight that undoes any oversampling.
+    """
 
     def __init__(
-        self, outputs: Sequence[Vertex], fits: Sequence[Fit], seed: int, names: Names
+        self,
+        outputs: Sequence[Vertex],
+        fits: Sequence[Fit],
+        seed: int,
+        names: Names,
+        correction: Vertex = build.ZERO,
     ) -> None:
         self.outputs, self.fits, self.seed = outputs, fits, seed
+        self._plain = "importance sampling" if correction.sources else "quasi-Monte Carlo"
         weighted = [fit for fit in fits if not fit.chains and not fit.log_weight.sampled]
         apart = (
             weighted
@@ -98,9 +107,10 @@ class Job:
             (fit, _Stream([fit], 0, seed), WorldFunction([fit.log_weight], seed, names))
             for fit in apart
         ]
-        free = bits_of(outputs) & ~bits_of(fit.log_weight for fit in fits)
+        free = bits_of([*outputs, correction]) & ~bits_of(fit.log_weight for fit in fits)
         self._stream = _Stream([fit for fit in fits if fit not in apart], free, seed)
-        self.function = WorldFunction([*outputs, self._stream.log_weight], seed, names)
+        log_weight = build.add(self._stream.log_weight, correction)
+        self.function = WorldFunction([*outputs, log_weight], seed, names)
         width = self._stream.prior.width + len(outputs) + len(self.function.averages)
         self.block_size = 1 << int(
             math.log2(min(max(4e6 / width, 256), 4096 if self.function.averages else 8192))
@@ -114,7 +124,7 @@ class Job:
 
     @property
     def method(self) -> str:
-        return " and ".join(sorted({fit.method for fit in self.fits})) or "quasi-Monte Carlo"
+        return " and ".join(sorted({fit.method for fit in self.fits})) or self._plain
 
     @property
     def resamples(self) -> bool:

@@ -26,7 +26,7 @@ from sgalang.symbolic import build
 from sgalang.symbolic.integrate import Integrator
 from sgalang.symbolic.linear import factors_of, size
 from sgalang.symbolic.rewrite import substitute_all, transform
-from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, leaves, noise_bits, rank
+from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, noise_bits, rank
 
 _MOST_LISTED = 2**16
 _MOST_LISTED_WITH_UNITS = 2**10
@@ -158,12 +158,19 @@ class Posterior:
             build.mul(build.ONE, *(v if holds else build.negation(v) for v, holds in values))
         )
 
-    def job(self, values: Sequence[Vertex]) -> Job:
-        """For an analysis that chooses its own worlds."""
+    def job(self, values: Sequence[Vertex], with_rare: bool = False) -> Job:
+        """For an analysis that chooses its own worlds. `with_rare` oversamples rare outcomes."""
         resolved = self.resolved(values)
         components = self.bearing_on(resolved)
         fits = [self._fit(c) for c in components if c.solved.log_weight.sources]
-        return Job(self.restated(resolved, components), fits, self.settings.seed, self.names)
+        outputs, correction = self.restated(resolved, components), build.ZERO
+        if with_rare:
+            free = ~bits_of(each.log_weight for each in fits)
+            rare, lifted = oversampled(outputs, bits_of(outputs) & free)
+            lifting = [*substitute_all(outputs, rare), lifted]
+            (*outputs, lifted), forced = with_rare_events(lifting, free)
+            correction = build.add(lifted, forced)
+        return Job(outputs, fits, self.settings.seed, self.names, correction)
 
     def uses_chains(self, values: Sequence[Vertex]) -> bool:
         """Whether worlds come from Markov chains, which cost far more than plain draws."""
@@ -194,15 +201,7 @@ class Posterior:
         if listed := all_worlds(outputs, most):
             function = WorldFunction(outputs, self.settings.seed, self.names)
             return evaluate_listed(function, *listed, len(values), self.settings, label)
-        job = self.job([*values, *extras])
-        free = ~bits_of(each.log_weight for each in job.fits)
-        rare, lifted = oversampled(job.outputs, bits_of(job.outputs) & free)
-        (*outputs, lifted), forced = with_rare_events(
-            [*substitute_all(job.outputs, rare), lifted], free
-        )
-        if (correction := build.add(lifted, forced)).sources:
-            fits = [*job.fits, Fit(correction, leaves(correction.sources), 1.0)]
-            job = Job(outputs, fits, job.seed, self.names)
+        job = self.job([*values, *extras], with_rare=True)
         return sample_worlds(job, len(values), known or [False] * len(values), self.settings, label)
 
     @property

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -17,12 +18,11 @@ from sgalang.symbolic import build
 from sgalang.symbolic.build import ONE, ZERO, const
 from sgalang.symbolic.compound_families import components
 from sgalang.symbolic.families import BERNOULLI
-from sgalang.symbolic.linear import factors_of
 from sgalang.symbolic.rewrite import substitute_all
-from sgalang.symbolic.vertex import BELOW_ONE, Vertex, in_order, leaves, source
+from sgalang.symbolic.vertex import BELOW_ONE, Vertex, bits_of, in_order, leaves, source
 
 _MOST_EVENTS = 16
-_MOST_SEARCHED = 600  # vertices, for products
+_MOST_SEARCHED = 600  # vertices, for conjunctions
 _PILOT = 256
 Tail = tuple[Vertex, bool, Vertex]  # a source; whether its top or its bottom; and how much of it
 Event = tuple[Tail, ...]
@@ -32,7 +32,7 @@ def with_rare_events(roots: Sequence[Vertex], over: int) -> tuple[list[Vertex], 
     """The roots with the sources in `over` drawn anew, and the log weight."""
     found = [v for v in in_order(roots, lambda v: v.sources & over) if not v.unit]
     events: list[Event] = [(tail,) for vertex in found for tail in _rare_tails(vertex, over)]
-    joint = dict.fromkeys(_conjunctions(found, over) if len(found) <= _MOST_SEARCHED else ())
+    joint = _conjunctions(found, over) if len(found) <= _MOST_SEARCHED else []
     events += joint if len(events) + len(joint) <= _MOST_EVENTS else ()
     if not events:
         return list(roots), ZERO
@@ -83,21 +83,53 @@ def _rare_tails(draw: Vertex, over: int) -> Iterator[Tail]:
 
 
 def _is_small(chance: Vertex) -> bool:
-    """On average before any data."""
-    if chance.low >= RARE or chance.high <= 0:
-        return False
+    return chance.low < RARE and 0 < _typical(chance) < RARE
+
+
+def _typical(chance: Vertex) -> float:
+    """Its mean before any data, roughly."""
+    if chance.constant or chance.sampled:
+        return chance.high
     worlds, _ = PriorDraws(leaves(chance.sources), 0)(0, 0, _PILOT)
-    return bool(0 < np.mean(Tape([chance])(worlds)[0]) < RARE)
+    return float(np.mean(Tape([chance])(worlds)[0]))
 
 
-def _conjunctions(found: Sequence[Vertex], over: int) -> Iterator[Event]:
-    """Assumptions that are multiplied, and rare only together, as in a fault tree."""
-    for product in (vertex for vertex in found if vertex.op == "mul"):
-        tails: dict[Vertex, Tail] = {}
-        for factor in (factor for factor in factors_of(product) if factor.binary):
-            for draw, top in ((factor, True), (build.negation(factor), False)):
-                if _is_free(draw, over) and draw.data is BERNOULLI and draw.args[1].constant:
-                    u, chance = draw.args
-                    tails[u] = u, top, chance if top else build.negation(chance)
-        if len(tails) > 1 and math.prod(size.data for _, _, size in tails.values()) < RARE:
-            yield tuple(tails[u] for u in leaves(sum(u.sources for u in tails)))
+def _conjunctions(found: Sequence[Vertex], over: int) -> list[Event]:
+    """Assumptions that are rare only together: multiplied, or tested one inside another."""
+    typical = cache(_typical)
+    gates: dict[Vertex, frozenset[Tail]] = {}  # the rarest way through each vertex
+    events: dict[frozenset[Tail], None] = {}
+
+    def chance(tails: frozenset[Tail]) -> float:
+        return math.prod(sorted(typical(size) for _, _, size in tails))
+
+    def gate(vertex: Vertex) -> frozenset[Tail]:
+        for draw, top in ((vertex, True), (build.negation(vertex), False)) if vertex.binary else ():
+            if _is_free(draw, over) and draw.data is BERNOULLI and not draw.sampled:
+                u, support = draw.args
+                return frozenset([(u, top, support if top else build.negation(support))])
+        return gates.get(vertex, frozenset())
+
+    for vertex in found:
+        if vertex.op == "select":
+            test, then, otherwise = vertex.args
+            ways = [gate(test) | gate(then), gate(build.negation(test)) | gate(otherwise)]
+        elif vertex.op == "mul" or (
+            vertex.op == "add" and vertex.data[0] == 0 and not vertex.args[1:]
+        ):
+            ways = [frozenset().union(*map(gate, vertex.args))]
+        else:
+            continue
+        ways = [tails for tails in ways if _can_be_forced(tails)]
+        gates[vertex] = min(ways, key=chance, default=frozenset())
+        events |= dict.fromkeys(way for way in ways if len(way) > 1 and 0 < chance(way) < RARE)
+    kept = [
+        way for way in events if len(events) <= _MOST_EVENTS or not any(map(way.__lt__, events))
+    ]
+    return [tuple(sorted(way, key=lambda tail: tail[0].data)) for way in kept]
+
+
+def _can_be_forced(tails: frozenset[Tail]) -> bool:
+    """Each source stands once, and moving it changes no other's chance."""
+    own = bits_of(u for u, _, _ in tails)
+    return own.bit_count() == len(tails) and not own & bits_of(size for _, _, size in tails)

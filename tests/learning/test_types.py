@@ -186,3 +186,8 @@ def test_a_prior_that_outweighs_the_data_is_pointed_out():
         "node X, A, B\nnode Y ~ types(X, A, B) { prior: 1 }\ndata d { X=1, A=0, B=0, Y=1: 3 }"
     )
     assert "worth 256 cases" in result.checks.conflicts[0]
+
+
+def test_a_population_cannot_restrict_the_types_that_it_shares():
+    text = "node X ~ types()\nnode Y ~ types(X)\npopulation t { edge X -> Y { increasing: true } }"
+    assert "cannot restrict them" in refusal(text + "\nquery q in t = ate(X, Y)")
