@@ -48,7 +48,7 @@ def run(model: Model, settings: Settings) -> Result:
         from sgalang.analysis.experts import review_experts, ruled_out
 
         result.experts = review_experts(posterior, result.choices)
-        result.checks.conflicts += ruled_out(model, result.choices)
+        result.checks.conflicts += ruled_out(model, result.choices, settings.fix)
     if model.identifies and settings.wants("identify"):
         from sgalang.graph.identify import identify_all
 

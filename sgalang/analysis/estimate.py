@@ -59,7 +59,7 @@ def estimate(
     if mean is None or found.mean is None or (sample.listed and not sample.units):
         return found
     variance = exact_variance(posterior, resolved)
-    trusted = found.caution != HEAVY_TAILS
+    trusted = found.caution != HEAVY_TAILS and not misses(found, mean)
     found.mean, found.error = mean, 0.0
     found.converged, found.caution = not sample.shortfall, sample.shortfall or None
     if variance is not None:
@@ -70,6 +70,12 @@ def estimate(
     if resolved.binary:
         found.sd, found.zero = math.sqrt(max(mean * (1 - mean), 0)), 1 - mean
     return found
+
+
+def misses(found: Estimate, exact_mean: float) -> bool:
+    """Whether the draws lack rare worlds that count for much in the mean."""
+    allowed = 8 * (found.error or 0) + 0.05 * (found.sd or 0) + 1e-9 * abs(exact_mean)
+    return found.mean is not None and abs(found.mean - exact_mean) > allowed
 
 
 def summarise(

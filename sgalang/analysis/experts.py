@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from sgalang.analysis.bounds import mean_and_error
 from sgalang.analysis.ensemble import within_model
 from sgalang.analysis.queries import subject_of
 from sgalang.data.consistency import TableReview, review_tables
+from sgalang.diagnostics import SgaError
 from sgalang.engine.posterior import Posterior
 from sgalang.model import Model
+from sgalang.symbolic.vertex import Vertex
 
 
 @dataclass(frozen=True)
@@ -25,15 +28,24 @@ class Experts:
     alone: dict[str, dict[str, float]]  # by expert: each query's mean on their tables, before data
 
 
-def ruled_out(model: Model, choices: dict[str, dict[str, float]]) -> Iterator[str]:
+def ruled_out(
+    model: Model, choices: dict[str, dict[str, float]], fixed: Collection[str]
+) -> Iterator[str]:
     """An answer of 0% is certain, however unsure the expert said they were."""
     for name, panel in model.panels.items():
-        for table in panel if model.datasets else ():
+        for table in panel if model.datasets and name not in fixed else ():
             if choices.get(name, {}).get(table.expert) == 0 and min(map(min, table.rows)) == 0:
                 yield (
                     f"{table.expert}'s table for `{name.removesuffix('.expert')}` has no weight: "
                     "it answers 0% or 100% where the data show otherwise. For “rarely”, write 1%"
                 )
+
+
+def _mean_if_possible(posterior: Posterior, value: Vertex) -> float:
+    try:
+        return mean_and_error(posterior, value)[0]
+    except SgaError:  # one expert's tables may rule out the case that is asked about
+        return math.nan
 
 
 def review_experts(posterior: Posterior, choices: dict[str, dict[str, float]]) -> Experts:
@@ -68,7 +80,7 @@ def review_experts(posterior: Posterior, choices: dict[str, dict[str, float]]) -
         alone[expert] = {
             name: sample.mean(plain.index(value))[0]
             if sample and subject is own
-            else mean_and_error(subject, value)[0]
+            else _mean_if_possible(subject, value)
             for name, (subject, value) in asked.items()
         }
     return Experts(tables, alone)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from sgalang.compile.problems import GiveUp, Problems, Step
@@ -72,6 +72,13 @@ class Compilation:
         for key in keys:
             keys += sorted(self.traces[key].queries - set(keys), key=lambda k: (k[0], k[1].name))
         return [(key[1], self.traces[key].named) for key in keys]
+
+    def list_unknown(self, unknown: Input, scope: Scope) -> None:
+        """Where an override gives a node another prior, that population has its own unknown."""
+        if self.table_inputs.setdefault(unknown.name, unknown).value is not unknown.value:
+            name = scope.qualified(unknown.name.removeprefix(f"{unknown.population}."))
+            if all(each.value is not unknown.value for each in self.table_inputs.values()):
+                self.table_inputs[name] = replace(unknown, name=name, population=scope.name)
 
     def guard(self, value: Vertex) -> Vertex:
         """Have `value` tried for domain errors, even where it then cancels."""

@@ -25,6 +25,10 @@ def seen_ways(compilation: Compilation, declaration: ast.Plan, data: ast.Name) -
     if declaration.population and declaration.population.id != dataset.population:
         message = f"the cases of `{dataset.name}` are in `{dataset.population}`"
         raise error(message, declaration.population.span, "leave `in` out")
+    if dataset.clusters is not None or dataset.weights is not None:
+        message = f"with `cluster` or `weight`, the cases of `{dataset.name}` do not count one each"
+        hint = "put the cases to be studied in a `data` of their own, or plan for new cases"
+        raise error(message, data.span, hint)
     scope = compilation.scopes.by_name[dataset.population]
     population = populations.population_of(compilation, scope)
     measure = nodes_named(declaration, "measure", population)

@@ -195,7 +195,7 @@ class _Unknowns:
     def declare(
         self, name: str, kind: str, value: Vertex, own: Vertex | None, labels: tuple[str, ...] = ()
     ) -> None:
-        self._place.compilation.table_inputs[name] = Input(
+        unknown = Input(
             name,
             "choice" if kind == "choice" else "shares",
             value,
@@ -205,6 +205,7 @@ class _Unknowns:
             own,
             alternatives=labels,
         )
+        self._place.compilation.list_unknown(unknown, self._place.scope)
 
 
 def _elicited(

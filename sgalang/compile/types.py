@@ -78,9 +78,8 @@ def lower_types(
         always = tuple((at, 1) for at in range(2 ** len(parents)))
         summary = share(always, build.ZERO, options[-1])
         title = f"{prior.name}.types" if not text else f"{owner.qualified(name)}.types{text}"
-        place.compilation.table_inputs[title] = Input(
-            title, "shares", summary, declaration, owner.name, Notes(), options[-1]
-        )
+        unknown = Input(title, "shares", summary, declaration, owner.name, Notes(), options[-1])
+        place.compilation.list_unknown(unknown, place.scope)
     return response(noise(f"{name}#0"), row, variant, *options)
 
 

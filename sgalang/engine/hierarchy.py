@@ -83,6 +83,8 @@ class Hierarchy:
 
         start = common = scores[self._common]
         current = target(common)
+        # Where a member does not move with its own source, no step could lead back.
+        solvable = np.isfinite(current)
         for _ in range(_COMMON_STEPS):
             offered = common + _steps(start, rng, each_alone=False)
             found = target(offered)
@@ -93,7 +95,7 @@ class Hierarchy:
         moved[self._own] = special.ndtri(np.array(self._levels(given(common))))
         gain = self._rows(self._whole, moved)[0] - self._rows(self._whole, scores)[0]
         taken = (np.log(rng.random(len(gain))) < heat * gain) & np.isfinite(moved).all(axis=0)
-        return np.where(taken, moved, scores)
+        return np.where(taken & solvable, moved, scores)
 
     def _rows(self, tape: Tape, scores: Array) -> Array:
         return np.array(tape(dict(zip(self._scalars, levels_at(scores), strict=True))))

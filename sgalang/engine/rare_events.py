@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from sgalang.symbolic.families import BERNOULLI
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.vertex import BELOW_ONE, Vertex, bits_of, in_order, leaves, source
 
-_MOST_EVENTS = 16
+_MOST_CONJUNCTIONS = 40
 _MOST_SEARCHED = 600  # vertices, for conjunctions
 _PILOT = 256
 Tail = tuple[Vertex, bool, Vertex]  # a source; whether its top or its bottom; and how much of it
@@ -33,7 +33,7 @@ def with_rare_events(roots: Sequence[Vertex], over: int) -> tuple[list[Vertex], 
     found = [v for v in in_order(roots, lambda v: v.sources & over) if not v.unit]
     events: list[Event] = [(tail,) for vertex in found for tail in _rare_tails(vertex, over)]
     joint = _conjunctions(found, over) if len(found) <= _MOST_SEARCHED else []
-    events += joint if len(events) + len(joint) <= _MOST_EVENTS else ()
+    events += joint
     if not events:
         return list(roots), ZERO
     share, picker = SET_ASIDE / len(events), source("the rare event")
@@ -70,8 +70,10 @@ def _rare_tails(draw: Vertex, over: int) -> Iterator[Tail]:
     if not _is_free(draw, over) or draw.sampled:
         return
     u, *parameters = draw.args
-    if draw.data.name == "mixture":
-        for _, weight, _ in components(draw.data.parts, parameters):
+    truncated = draw.data.name == "truncated"
+    family, own = (draw.data.parts[0], parameters[2:]) if truncated else (draw.data, parameters)
+    if family.name == "mixture":
+        for _, weight, _ in components(family.parts, own):
             if _is_small(weight):
                 size = build.extreme("min", [build.scale(2, weight), ONE])
                 yield from ((u, top, size) for top in (False, True))
@@ -86,6 +88,7 @@ def _is_small(chance: Vertex) -> bool:
     return chance.low < RARE and 0 < _typical(chance) < RARE
 
 
+@lru_cache(maxsize=4096)
 def _typical(chance: Vertex) -> float:
     """Its mean before any data, roughly."""
     if chance.constant or chance.sampled:
@@ -96,12 +99,11 @@ def _typical(chance: Vertex) -> float:
 
 def _conjunctions(found: Sequence[Vertex], over: int) -> list[Event]:
     """Assumptions that are rare only together: multiplied, or tested one inside another."""
-    typical = cache(_typical)
     gates: dict[Vertex, frozenset[Tail]] = {}  # the rarest way through each vertex
     events: dict[frozenset[Tail], None] = {}
 
     def chance(tails: frozenset[Tail]) -> float:
-        return math.prod(sorted(typical(size) for _, _, size in tails))
+        return math.prod(sorted(_typical(size) for _, _, size in tails))
 
     def gate(vertex: Vertex) -> frozenset[Tail]:
         for draw, top in ((vertex, True), (build.negation(vertex), False)) if vertex.binary else ():
@@ -124,9 +126,12 @@ def _conjunctions(found: Sequence[Vertex], over: int) -> list[Event]:
         gates[vertex] = min(ways, key=chance, default=frozenset())
         events |= dict.fromkeys(way for way in ways if len(way) > 1 and 0 < chance(way) < RARE)
     kept = [
-        way for way in events if len(events) <= _MOST_EVENTS or not any(map(way.__lt__, events))
+        way
+        for way in events
+        if len(events) <= _MOST_CONJUNCTIONS or not any(map(way.__lt__, events))
     ]
-    return [tuple(sorted(way, key=lambda tail: tail[0].data)) for way in kept]
+    likeliest = sorted(kept, key=chance, reverse=True)[:_MOST_CONJUNCTIONS]
+    return [tuple(sorted(way, key=lambda tail: tail[0].data)) for way in likeliest]
 
 
 def _can_be_forced(tails: frozenset[Tail]) -> bool:

@@ -29,18 +29,22 @@ def design_of(nodes: list[str], rows: Rows, used: Mask, y: Floats, fitting: Mask
     cases = float(counts.sum())
     if cases < 2 * columns.shape[1]:
         raise NoEstimate(f"{cases:g} cases are too few for a regression on {', '.join(nodes)}")
-    left, rank = _unexplained(columns[fitting], y[fitting], counts)
+    residuals, rank = _residuals(columns[fitting], y[fitting], counts)
+    left, rounding = float(counts @ residuals**2), 1e-20 * float(counts @ y[fitting] ** 2)
     many = {node: column for node, column in values.items() if node not in rows.values}
     for more in _further(many, plain, fitting):
         width = columns.shape[1] + more.shape[1]
-        if width * _CASES_A_COLUMN > cases or left <= 1e-20 * float(counts @ y[fitting] ** 2):
+        if width * _CASES_A_COLUMN > cases or left <= rounding:
             continue
         wider = np.column_stack([columns, more])
-        still, new_rank = _unexplained(wider[fitting], y[fitting], counts)
+        smaller, new_rank = _residuals(wider[fitting], y[fitting], counts)
+        still = float(counts @ smaller**2)
         gained, spare = new_rank - rank, cases - new_rank
         ratio = (left - still) / max(gained, 1) / max(still / spare, 1e-300)
         if gained and fdtrc(gained, spare, max(ratio, 0)) < _SIGNIFICANT:
-            columns, left, rank = wider, still, new_rank
+            columns, residuals, left, rank = wider, smaller, still, new_rank
+    for node, column in many.items() if left > rounding else ():
+        _check_codes(node, column[fitting], residuals, counts)
     return columns
 
 
@@ -51,15 +55,35 @@ def _further(many: dict[str, Floats], plain: dict[str, Floats], fitting: Mask) -
     for one, other in combinations(plain.values(), 2):
         if 0 < one.shape[1] * other.shape[1] <= min(_MOST_STEPS, _MOST_CELLS / len(one)):
             yield (one[:, :, None] * other[:, None]).reshape(len(one), -1)
-    for node, column in many.items():
+    for column in many.values():
         codes, seen = np.unique(column[fitting], return_counts=True)
-        if (codes == np.rint(codes)).all() and len(codes) <= _MOST_STEPS:
-            if len(codes) * len(column) > _MOST_CELLS:
-                raise NoEstimate(
-                    f"{node} has {len(codes)} values, too many to adjust for in so many rows; "
-                    "group them into `levels`"
-                )
+        if _are_whole(codes) and len(codes) <= min(_MOST_STEPS, _MOST_CELLS / len(column)):
             yield _steps(column, codes[seen > 1])
+
+
+def _are_whole(values: Floats) -> bool:
+    return bool((values == np.rint(values)).all())
+
+
+def _check_codes(node: str, column: Floats, residuals: Floats, counts: Floats) -> None:
+    """Refuse where the fit needs a step for each value, and there was no room for them."""
+    codes, kinds = np.unique(column, return_inverse=True)
+    spare = float(counts.sum()) - len(codes)
+    if not _are_whole(codes) or len(codes) < 2 or spare < 10:
+        return
+    # By ranks, or one outlier in a small group would pass for a step.
+    residuals = np.argsort(np.argsort(residuals, kind="stable")) / len(residuals)
+    residuals = residuals - np.average(residuals, weights=counts)
+    between = float(
+        (np.bincount(kinds, counts * residuals) ** 2 / np.bincount(kinds, counts)).sum()
+    )
+    within = float(counts @ residuals**2) - between
+    ratio = between / (len(codes) - 1) / max(within / spare, 1e-300)
+    if fdtrc(len(codes) - 1, spare, ratio) < _SIGNIFICANT / 100:
+        raise NoEstimate(
+            f"the {len(codes)} values of {node} act as codes, too many for these rows; "
+            "group them into `levels`"
+        )
 
 
 def _line(column: Floats) -> Floats:
@@ -82,8 +106,8 @@ def _curves(column: Floats, fitting: Mask) -> Floats:
     return curves
 
 
-def _unexplained(columns: Floats, y: Floats, counts: Floats) -> tuple[float, int]:
-    """The sum of squared residuals, and how many columns are independent."""
+def _residuals(columns: Floats, y: Floats, counts: Floats) -> tuple[Floats, int]:
+    """Those of least squares, and how many columns are independent."""
     weighted = columns.T * counts
     slopes, _, rank, _ = np.linalg.lstsq(weighted @ columns, weighted @ y, rcond=1e-12)
-    return float(counts @ np.square(y - columns @ slopes)), int(rank)
+    return y - columns @ slopes, int(rank)

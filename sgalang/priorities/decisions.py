@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sgalang.analysis.estimate import summarise
+from sgalang.analysis.estimate import misses, summarise
 from sgalang.analysis.tails import divisors
 from sgalang.engine.posterior import Posterior
 from sgalang.engine.sample import Sample
@@ -49,8 +49,10 @@ def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> 
         own = summarise(alone, 0, posterior.settings.tolerance, resolved[at], 1)
         if own.mean is None:
             found.null_because = f"`{name}` has no mean: {own.null_because}"
-        elif exact[at] is not None:
-            own.mean, own.error = exact[at], 0.0
+        elif (mean := exact[at]) is not None:
+            if misses(own, mean):
+                own.caution = "only its mean allows for some worlds too rare to be drawn"
+            own.mean, own.error = mean, 0.0
         if own.caution:
             found.caution = f"`{name}`: {own.caution}"
         plain = worst is None or own.mean is None

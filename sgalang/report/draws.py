@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from sgalang.engine.posterior import Posterior
+from sgalang.engine.sample import dot
 from sgalang.engine.tape import Array
 from sgalang.model import Input
 from sgalang.symbolic import build
@@ -25,6 +26,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of
 _MOST_DRAWS = 2**14
 _MOST_BYTES = 500_000
 _HUGE = 1e30
+_MOST_KURTOSIS = 50
 
 
 def can_reweight(posterior: Posterior, group: Sequence[Input]) -> bool:
@@ -121,13 +123,18 @@ def _plain_support(posterior: Posterior, assumption: Input, alone: bool) -> Vert
 
 
 def _thinned(rows: Array, weights: Array, values: int, count: int) -> Array:
-    """Fewer draws. Rare states get more than their share, and less weight to match."""
+    """Fewer draws. Rare states and losses get more than their share, and less weight to match."""
     held = rows[values::2]
     favour = np.ones(len(weights))
     for states in held:
         which = np.unique(states, return_inverse=True)[1]
         shares = np.bincount(which, weights)
         favour += 1 / (shares[which] * len(shares) * len(held))
+    for row in np.nan_to_num(rows[:values], posinf=0, neginf=0).clip(-_HUGE, _HUGE):
+        squares = np.square(row - dot(weights, row))
+        squares /= dot(weights, squares) or 1
+        if dot(weights, squares**2) > _MOST_KURTOSIS:
+            favour += squares / values
     # Evenly spaced picks from sorted draws miss less than random ones.
     order = np.lexsort((rows[0], *held))
     passed = np.cumsum((weights * favour)[order])

@@ -264,3 +264,13 @@ def test_dependence_of_opposite_signs_contradicts_the_diagram():
     counts = [[[100, 10], [10, 100]], [[10, 100], [100, 10]]]
     text = f"node X, M, Y\nedge X -> M -> Y\ndata d {{ {inline('XMY', counts)} }}"
     assert "contradict" in ask(text, "ate(X, Y)").warnings[-1]
+
+
+def test_codes_too_many_to_adjust_for_give_no_estimate(tmp_path):
+    rng = np.random.default_rng(6)
+    z = rng.integers(400, size=3000)
+    hidden = rng.normal(size=400)[z]
+    x = rng.random(3000) < expit(hidden)
+    path = table(tmp_path / "rows.csv", Z=z, X=x, Y=x + 2 * hidden + rng.normal(size=3000))
+    found = ask(BACK_DOOR + f"data d from {path}", "ate(X, Y)")
+    assert found.estimate is None and "act as codes" in found.notes[-1]

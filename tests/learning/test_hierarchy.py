@@ -6,6 +6,22 @@ from running import assert_near, run
 from scipy import special, stats
 
 
+def test_whether_sites_differ_at_all():
+    counts = [12, 20, 9, 15, 25, 14, 11, 18]
+    text = "param mu ~ uniform(5, 30)\nassume varies support 0.5\nquery q = varies\n"
+    for at, count in enumerate(counts):
+        text += f"param z{at} ~ normal(0, 1)\nparam e{at} = mu * exp(varies * 0.3 * z{at})\n"
+        text += f"observe o{at} = {count} ~ poisson(e{at})\n"
+    mu, (z, weights) = np.linspace(5, 30, 400), np.polynomial.hermite_e.hermegauss(60)
+    alike, apart = (
+        np.prod(
+            [stats.poisson.pmf(k, np.outer(mu, np.exp(s * z))) @ weights for k in counts], 0
+        ).sum()
+        for s in (0, 0.3)
+    )
+    assert_near(run(text, tolerance=0.01).queries["q"], apart / (alike + apart))
+
+
 def test_a_binomial_hierarchy_matches_quadrature():
     rng = np.random.default_rng(2)
     tried = rng.integers(5_000, 50_000, 30)

@@ -191,3 +191,18 @@ def test_a_prior_that_outweighs_the_data_is_pointed_out():
 def test_a_population_cannot_restrict_the_types_that_it_shares():
     text = "node X ~ types()\nnode Y ~ types(X)\npopulation t { edge X -> Y { increasing: true } }"
     assert "cannot restrict them" in refusal(text + "\nquery q in t = ate(X, Y)")
+
+
+def test_a_row_that_an_override_changes_is_an_unknown_of_that_population():
+    text = """
+    param p = 0.3
+    node X ~ bernoulli(0.5)
+    node Z ~ table(X) { X=0: 0.2; X=1: p; certainty: 10 }
+    population t { param p = 0.6 }
+    query here in base = P(Z | X == 1)
+    query there in t = P(Z | X == 1)
+    query higher = there > here
+    """
+    found = run(text, only=None, tolerance=0.02).queries
+    assert found["here"].drivers["Z[X=1]"].first == pytest.approx(1)
+    assert found["there"].drivers["t.Z[X=1]"].first == pytest.approx(1)

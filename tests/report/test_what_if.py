@@ -1,9 +1,14 @@
 """The panel, in real Chromium, against a run of the view that it exports."""
 
+import base64
+import zlib
+
+import numpy as np
 import pytest
 from browser import page  # noqa: F401
 
 import sgalang
+from sgalang.report.draws import stored_draws
 
 TANGLED = """
 param b ~ normal(2, 0.5)
@@ -119,3 +124,13 @@ def test_says_when_it_cannot_answer(page, report):  # noqa: F811
         assert shown(panel, "q").text_content() == "cannot say"
     set_supports(panel, {"rare": "Reset", "a": 90})
     assert_agrees(panel, text)
+
+
+def test_stored_draws_keep_a_rare_loss():
+    text = "assume a support 0.7\nparam n ~ normal(0, 1)\nparam k ~ poisson(1e-5)\n"
+    result = sgalang.loads(text + "query q = 20 * a + tanh(n) - 1e6 * k").run(only=[])
+    model = result.posterior.model
+    stored = stored_draws(result.posterior, [model.queries["q"].value], [[model.inputs["a"]]])
+    rows = np.frombuffer(zlib.decompress(base64.b64decode(stored["packed"])), "<f4")
+    weights, values, *_ = rows.reshape(-1, stored["count"]).astype(float)
+    assert np.average(values, weights=weights) == pytest.approx(14 - 10, abs=0.1)
