@@ -28,13 +28,14 @@ def run(model: Model, settings: Settings) -> Result:
     posterior, model = conditioned.posterior, conditioned.posterior.model
     asked = model.queries if settings.wants("queries") or settings.wants("drivers") else {}
     queries = {name: answer(posterior, query) for name, query in asked.items()}
+    choices = marginals.choices(posterior)
     result = Result(
         title=model.title,
         provenance=provenance(model, settings),
         ensemble=Ensemble(count_models(posterior), conditioned.set_aside, conditioned.threshold),
         queries=queries,
         assumptions=marginals.supports(conditioned),
-        choices=marginals.choices(posterior),
+        choices={n: {label: w for label, (w, _) in each.items()} for n, each in choices.items()},
         params=marginals.parameters(posterior),
         checks=check_fit(posterior),
         conditioned=conditioned,
@@ -43,7 +44,11 @@ def run(model: Model, settings: Settings) -> Result:
     result.checks.effective_sample_size = min(
         (each.effective_worlds for each in sampled), default=None
     )
-    result.checks.converged = all(each.converged for each in queries.values())
+    errors = {name: each.error for name, each in result.assumptions.items()}
+    errors |= {name: max(error for _, error in each.values()) for name, each in choices.items()}
+    rough = marginals.rough(errors, settings.tolerance)
+    result.checks.conflicts += rough
+    result.checks.converged = not rough and all(each.converged for each in queries.values())
     if model.panels:
         from sgalang.analysis.experts import review_experts, ruled_out
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +16,7 @@ from sgalang.symbolic import build
 from sgalang.symbolic.vertex import Vertex, independent_groups, rank
 
 _AT_ONCE, _MOST_ALONE = 32, 64
+_ROUGH = 0.015
 _IN_BULK = 0.01  # the tolerance for long chains of derived values
 _WITH_CHAINS = 0.015  # the tolerance: the queries, not these, decide how long chains run
 
@@ -61,7 +62,8 @@ def supports(conditioned: Conditioned) -> dict[str, Support]:
     }
 
 
-def choices(posterior: Posterior) -> dict[str, dict[str, float]]:
+def choices(posterior: Posterior) -> dict[str, dict[str, tuple[float, float]]]:
+    """The weight of each alternative, and its error."""
     every = [each for each in posterior.model.inputs.values() if each.kind == "choice"]
     hits = [
         build.compare("==", each.value, build.const(at))
@@ -69,7 +71,18 @@ def choices(posterior: Posterior) -> dict[str, dict[str, float]]:
         for at in range(len(each.alternatives))
     ]
     weights = iter(means(posterior, hits))
-    return {each.name: {label: next(weights)[0] for label in each.alternatives} for each in every}
+    return {each.name: {label: next(weights) for label in each.alternatives} for each in every}
+
+
+def rough(errors: Mapping[str, float], tolerance: float) -> list[str]:
+    """A caution, if sampling has left a support or the weights of a choice far from settled."""
+    worst = max(errors, key=errors.__getitem__, default=None)
+    if worst is None or errors[worst] <= max(_ROUGH, tolerance):
+        return []
+    return [
+        f"the weight of `{worst}` has not converged: its standard error is "
+        f"{100 * errors[worst]:.0f} points. A smaller --tolerance allows more work"
+    ]
 
 
 def means(posterior: Posterior, values: Sequence[Vertex]) -> list[tuple[float, float]]:
@@ -143,7 +156,8 @@ def _together(posterior: Posterior, values: Sequence[Vertex]) -> dict[Vertex, Es
         group.sort(key=lambda value: value.key)
         own = posterior
         if posterior.uses_chains(group):
-            own = posterior.at_tolerance(max(posterior.settings.tolerance, _WITH_CHAINS))
+            tolerance = posterior.settings.tolerance
+            own = posterior.at_tolerance(max(tolerance, min(7.5 * tolerance, _WITH_CHAINS)))
         found |= _summaries(own, group, _AT_ONCE)
     return found
 
