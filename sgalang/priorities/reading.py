@@ -30,7 +30,8 @@ class Reading:
         self._weights = weights = self._joined(lambda block: block.weights)
         self.size = size = len(weights)
         squares = weights * (np.square(scale.apply(self._raw) - scale.mean) - self._noise**2)
-        self._scale = scale = scale.joined(float(squares.mean()), size * swaps.pool)
+        seen = max(float(squares.mean()), 0.0)  # taking the units' noise out may overshoot
+        self._scale = scale = scale.joined(seen, size * swaps.pool)
         self._values = values = self._standard(self._raw)
         # With the answer's worlds, these moments are known better than this sample shows them.
         controls = np.array([weights * values, squares / scale.variance - 1, weights - 1])
