@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
 import families
 import numpy as np
-from timing import row, timed
+from timing import row
 
 ROOT = Path(__file__).parent.parent
 SMALL = ROOT / "tests" / "cases" / "core" / "two_models.sga"
@@ -22,21 +22,18 @@ ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "PYTHON
 
 def python(*arguments: Any) -> tuple[float, float]:
     """Seconds by the clock, and peak memory in MB."""
-    start = time.perf_counter()
-    silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], env=ENVIRONMENT, **silent)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    command = [sys.executable, Path(__file__).with_name("launch.py"), *map(str, arguments)]
+    seconds, memory = subprocess.check_output(command, env=ENVIRONMENT).split()
+    return float(seconds), float(memory)
 
 
 def measure() -> list[dict[str, Any]]:
-    theirs, _ = timed(lambda _: python("-c", "import scipy.stats"), range(7))
-    rows = []
+    def seconds(*arguments: Any) -> float:
+        return statistics.median(python(*arguments)[0] for _ in range(7))
+
+    theirs, rows = seconds("-c", "import scipy.stats"), []
     for command, most in (("check", 0.6), ("run", 1.5)):
-        ours, _ = timed(
-            lambda _, command=command: python("-m", "sgalang", command, SMALL), range(7)
-        )
+        ours = seconds("-m", "sgalang", command, SMALL)
         rows.append(
             row(f"`sga {command}` on a small file", "`import scipy.stats`", ours, theirs, 1 / most)
         )
