@@ -3,6 +3,16 @@
 from __future__ import annotations
 
 import math
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+FEWEST_IN_A_MEAN = 5  # cases: a mean of fewer would all but give a row of data away
+
+
+def are_whole(values: NDArray[Any]) -> bool:
+    return bool((values == values.round()).all())
 
 
 def figure(value: float | None, error: float | None = 0.0, digits: int = 3) -> str:

@@ -20,7 +20,7 @@ from sgalang.symbolic import build
 from sgalang.symbolic.rewrite import transform
 from sgalang.symbolic.vertex import Vertex, bits_of, reachable
 
-_ROUGH = 0.02  # the tolerance while searching
+SEARCH_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True)
@@ -172,7 +172,10 @@ def _sampled(
     job, sources = posterior.job([value], with_rare=True), [each.source for each in intervals]
     tied = [fit for fit in job.fits if fit.log_weight.sources & bits_of(sources)]
     if any(fit.proposal or fit.chains for fit in tied) or job.resamples:
-        rough, known = posterior.at_tolerance(max(posterior.settings.tolerance, _ROUGH)), {}
+        rough, known = (
+            posterior.at_tolerance(max(posterior.settings.tolerance, SEARCH_TOLERANCE)),
+            {},
+        )
 
         def refitted(point: tuple[float, ...]) -> float:
             if point not in known:

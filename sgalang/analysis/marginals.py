@@ -118,9 +118,9 @@ def parameters(posterior: Posterior) -> dict[str, Parameter]:
     sampled, found = _together(posterior, weighted), {}
     derived = [e.value for e in every if e.kind == "derived" and e.value not in sampled]
     if len(derived) > _MOST_ALONE:  # along a chain, each alone would work out all before it again
-        rough = posterior.at_tolerance(max(posterior.settings.tolerance, _IN_BULK))
+        coarse = posterior.at_tolerance(max(posterior.settings.tolerance, _IN_BULK))
         deep = sorted((value for value in derived if value.depth > _MOST_ALONE), key=rank)
-        sampled |= _summaries(rough, deep, 8 * _AT_ONCE)
+        sampled |= _summaries(coarse, deep, 8 * _AT_ONCE)
     for each in every:
         one = sampled.get(each.value) or _alone(posterior, each, values[each.name])
         found[each.name] = Parameter(

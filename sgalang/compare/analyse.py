@@ -26,7 +26,7 @@ def extend(result: Result) -> None:
         from sgalang.compare.comparison import Side
         from sgalang.compare.views import view_result
 
-        stated = Side(posterior, answers, result.rankings)
+        stated = Side(posterior, answers, result.rankings, result.identify)
         result.views = {name: view_result(stated, view) for name, view in model.views.items()}
         # A view may read files of its own.
         result.provenance = replace(result.provenance, files=model.program.files.hashes)

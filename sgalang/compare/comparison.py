@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from sgalang.analysis.bounds import intervals_behind
 from sgalang.analysis.queries import Answer, answer
@@ -35,6 +36,9 @@ from sgalang.engine.posterior import Posterior
 from sgalang.model import Query
 from sgalang.wording import is_chance
 
+if TYPE_CHECKING:
+    from sgalang.graph.results import Identification
+
 Key = tuple[str, str]  # "query", "decision" or "rank", and the name
 Tracked = tuple[Ends, Callable[[Posterior], Reading]]
 
@@ -44,6 +48,7 @@ class Side:
     posterior: Posterior
     answers: Mapping[str, Answer]
     rankings: Mapping[str, Ranking]
+    identify: Mapping[str, Identification]
 
     @cached_property
     def contests(self) -> dict[Key, Contest]:
@@ -51,18 +56,6 @@ class Side:
         decisions = self.posterior.model.decisions if wanted else {}
         found = {("decision", name): of_decision(self.posterior, name) for name in decisions}
         return found | {("rank", n): of_ranking(each, n) for n, each in self.rankings.items()}
-
-    @cached_property
-    def identified(self) -> dict[str, Identified]:
-        model, settings = self.posterior.model, self.posterior.settings
-        if not (model.identifies and settings.wants("identify")):
-            return {}
-        from sgalang.graph.identify import identify_all
-
-        return {
-            name: Identified(f.identified, f.formula, f.estimate, f.standard_error, f.bounds)
-            for name, f in identify_all(model, self.posterior.chance, settings.seed).items()
-        }
 
 
 def side_of(posterior: Posterior, like: Side | None = None) -> Side:
@@ -79,7 +72,12 @@ def side_of(posterior: Posterior, like: Side | None = None) -> Side:
     rankings = {
         n: ranking_of(posterior, each, answers) for n, each in model.ranks.items() if wanted
     }
-    return Side(posterior, answers, rankings)
+    identify = {}
+    if model.identifies and posterior.settings.wants("identify"):
+        from sgalang.graph.identify import identify_all
+
+        identify = identify_all(model, posterior.chance, posterior.settings.seed)
+    return Side(posterior, answers, rankings, identify)
 
 
 def _footing(posterior: Posterior, query: Query) -> object:
@@ -126,10 +124,18 @@ def compare(before: Side, after: Side) -> Comparison:
     changes = [edit.change for edit in mixtures.edits]
     cautions = list(dict.fromkeys([*_cautions(before), *_cautions(after)]))
     identify = {
-        name: IdentifyShift(before.identified.get(name), after.identified.get(name))
-        for name in after.identified | before.identified
+        name: IdentifyShift(_identified(before, name), _identified(after, name))
+        for name in {**after.identify, **before.identify}
     }
     return Comparison(changes, shifts, verdicts["decision"], verdicts["rank"], identify, cautions)
+
+
+def _identified(side: Side, name: str) -> Identified | None:
+    if (found := side.identify.get(name)) is None:
+        return None
+    return Identified(
+        found.identified, found.formula, found.estimate, found.standard_error, found.bounds
+    )
 
 
 def _moved_queries(before: Side, after: Side, gauge: Gauge) -> Iterator[tuple[Key, Tracked]]:

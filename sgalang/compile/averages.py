@@ -36,18 +36,21 @@ class Units:
     condition: Vertex = ONE
     observed: tuple[tuple[ast.Setting, Vertex, Vertex], ...] = ()  # with the node, and its value
 
+    @property
+    def _seen(self) -> list[Vertex]:
+        return [self.condition, *(node for _, node, _ in self.observed)]
+
     def mean(self, value: Vertex) -> Vertex:
         return build.divide(self.total(value), self.total(ONE))
 
     def total(self, value: Vertex) -> Vertex:
         """The average over all units, of `value` times the unit's weight."""
         self.place.compilation.guard(build.select(self.condition, value, ZERO))
-        seen = [self.condition, *(node for _, node, _ in self.observed)]
         form = linear_form(value, noise_bits())
         bounded = []
         for term in list(form):
-            if form[term] is not ZERO and not splits_apart(term, seen):
-                loose = read_twice(term, *seen)
+            if form[term] is not ZERO and not splits_apart(term, self._seen):
+                loose = read_twice(term, *self._seen)
                 bounded.append(mul(form.pop(term), self._undetermined(term, loose)))
         value, weight = self._weighted(from_form(form) if bounded else value)
         # Term by term, so that what cancels does so exactly.
@@ -64,14 +67,14 @@ class Units:
 
     def without_level(self, value: Vertex) -> Vertex:
         """Less what all units share, beside whose square a small variance would be lost."""
-        if read_twice(value, self.condition, *(node for _, node, _ in self.observed)):
+        if read_twice(value, *self._seen):
             return value
         form = linear_form(without_readings([value])[0], noise_bits())
         return from_form(form | {ONE: ZERO}) if form[ONE].safe else value
 
     def whole(self, value: Vertex) -> tuple[Vertex, Vertex]:
         """`value` and each unit's weight, for a use that cannot split sums."""
-        if loose := read_twice(value, self.condition, *(node for _, node, _ in self.observed)):
+        if loose := read_twice(value, *self._seen):
             raise self._unpinned(loose)
         value, weight = self._weighted(value)
         self._check_stated(value, weight)

@@ -200,7 +200,11 @@ class _Assembler:
         reads = compilation.nodes_read(declaration, scope) if declaration.likelihood else []
         if plan.kind in ("new cases", "sought cases"):
             reads = [(scope, {each.id for each in attributes.names(declaration, "measure")})]
-        self._observed += [Observed(name, -1, s, named, True) for s, named in reads if named]
+        self._observed += [
+            Observed(name, sources=-1, scope=read_in, named=named, planned=True)
+            for read_in, named in reads
+            if named
+        ]
         return plan
 
     def _check_identify(self, declaration: ast.Identify) -> None:

@@ -81,10 +81,11 @@ def unknown(name: ast.Name, place: Place, scope: Scope) -> SgaError | Reported:
             f"`{name.id}` is declared in `{elsewhere[0]}`, not in `{scope.name}`", name.span, hint
         )
     known = [*scope.visible(), *place.bound, *(SUPPORT_WORDS if place.in_support else ())]
-    hint = did_you_mean(name.id, known) or "declare it with `param`, `node` or `assume`"
+    similar = did_you_mean(name.id, known)
+    hint = similar or "declare it with `param`, `node` or `assume`"
     if name.id.lower() in ("true", "false"):
         hint = f"write `{name.id.lower()}`"
-    elif place.in_support and not did_you_mean(name.id, known):
+    elif place.in_support and not similar:
         hint = f"write a number such as 0.7, or one of {', '.join(SUPPORT_WORDS)}"
     return error(f"`{name.id}` is not declared", name.span, hint)
 

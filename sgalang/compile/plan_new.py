@@ -105,7 +105,8 @@ class NewCases:
         marks = _coded(arm, range(len(arms))) if self._randomized else []
         before = [column for column in seen if not column.sources & lot.sources]
         products = [build.mul(mark, column) for mark in marks for column in before]
-        products *= len(products) <= _MOST_PRODUCTS
+        if len(products) > _MOST_PRODUCTS:
+            products = []
         columns = (*marks, *before, *products, *(c for c in seen if c not in before))
         design = frozenset([*marks, *products])
         inputs = world_inputs([compilation.guard(column) for column in columns])

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sgalang.engine.score_moves import gaps_between_others
+from sgalang.engine.score_moves import gaps_between_others, levels_at
 from sgalang.engine.tape import Array, Tape
 from sgalang.symbolic import build, special
 from sgalang.symbolic.solve import solve
-from sgalang.symbolic.vertex import BELOW_ONE, TINY, Vertex, bits_of, leaf, leaves, rank
+from sgalang.symbolic.vertex import Vertex, bits_of, leaf, leaves, rank
 
 _FEWEST = 5
 _OWN_STEPS, _COMMON_STEPS = 3, 6
@@ -99,10 +99,6 @@ class Hierarchy:
 
     def _rows(self, tape: Tape, scores: Array) -> Array:
         return np.array(tape(dict(zip(self._scalars, levels_at(scores), strict=True))))
-
-
-def levels_at(scores: Array) -> Array:
-    return np.asarray(special.ndtr(scores).clip(TINY, BELOW_ONE))
 
 
 def find_hierarchy(

@@ -15,10 +15,10 @@ from sgalang.diagnostics import SgaError, error
 from sgalang.engine.component import Solved
 from sgalang.engine.faults import Names
 from sgalang.engine.function import WorldFunction
-from sgalang.engine.hierarchy import find_hierarchy, levels_at
+from sgalang.engine.hierarchy import find_hierarchy
 from sgalang.engine.prior import width_of
 from sgalang.engine.sample import normalised, resampled
-from sgalang.engine.score_moves import ScoreMoves
+from sgalang.engine.score_moves import ScoreMoves, levels_at
 from sgalang.engine.shares import Shares, at_random, joined
 from sgalang.engine.sobol import REPLICATES, generator
 from sgalang.engine.tape import Array

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sgalang.engine.sample import normalised
+from sgalang.engine.score_moves import levels_at
 from sgalang.engine.tape import Array
 from sgalang.symbolic import special
 from sgalang.symbolic.families import GAMMA
@@ -38,7 +39,7 @@ class Proposal:
         prior = -0.5 * np.square(scores).sum(axis=0) - len(scores) * 0.5 * math.log(2 * math.pi)
         fitted = np.logaddexp.reduce(self.log_parts(scores), axis=0) + math.log1p(-_PRIOR_PART)
         correction = prior - np.logaddexp(fitted, prior + math.log(_PRIOR_PART))
-        return special.ndtr(scores).clip(1e-300, 1 - 1e-16), correction
+        return levels_at(scores), correction
 
     def log_parts(self, scores: Array) -> Array:
         count = len(scores)

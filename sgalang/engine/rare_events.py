@@ -32,8 +32,8 @@ def with_rare_events(roots: Sequence[Vertex], over: int) -> tuple[list[Vertex], 
     """The roots with the sources in `over` drawn anew, and the log weight."""
     found = [v for v in in_order(roots, lambda v: v.sources & over) if not v.unit]
     events: list[Event] = [(tail,) for vertex in found for tail in _rare_tails(vertex, over)]
-    joint = _conjunctions(found, over) if len(found) <= _MOST_SEARCHED else []
-    events += joint
+    if len(found) <= _MOST_SEARCHED:
+        events += _conjunctions(found, over)
     if not events:
         return list(roots), ZERO
     share, picker = SET_ASIDE / len(events), source("the rare event")

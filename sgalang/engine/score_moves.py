@@ -8,6 +8,12 @@ from collections.abc import Callable
 import numpy as np
 
 from sgalang.engine.tape import Array
+from sgalang.symbolic import special
+from sgalang.symbolic.vertex import BELOW_ONE, TINY
+
+
+def levels_at(scores: Array) -> Array:
+    return np.asarray(special.ndtr(scores).clip(TINY, BELOW_ONE))
 
 
 class ScoreMoves:

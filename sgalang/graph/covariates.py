@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from sgalang.graph.rows import Floats, Mask, NoEstimate, Rows
+from sgalang.rounding import are_whole
 
 _SIGNIFICANT = 0.01
 _CASES_A_COLUMN = 4
@@ -57,19 +58,15 @@ def _further(many: dict[str, Floats], plain: dict[str, Floats], fitting: Mask) -
             yield (one[:, :, None] * other[:, None]).reshape(len(one), -1)
     for column in many.values():
         codes, seen = np.unique(column[fitting], return_counts=True)
-        if _are_whole(codes) and len(codes) <= min(_MOST_STEPS, _MOST_CELLS / len(column)):
+        if are_whole(codes) and len(codes) <= min(_MOST_STEPS, _MOST_CELLS / len(column)):
             yield _steps(column, codes[seen > 1])
-
-
-def _are_whole(values: Floats) -> bool:
-    return bool((values == np.rint(values)).all())
 
 
 def _check_codes(node: str, column: Floats, residuals: Floats, counts: Floats) -> None:
     """Refuse where the fit needs a step for each value, and there was no room for them."""
     codes, kinds = np.unique(column, return_inverse=True)
     spare = float(counts.sum()) - len(codes)
-    if not _are_whole(codes) or len(codes) < 2 or spare < 10:
+    if not are_whole(codes) or len(codes) < 2 or spare < 10:
         return
     # By ranks, or one outlier in a small group would pass for a step.
     residuals = np.argsort(np.argsort(residuals, kind="stable")) / len(residuals)

@@ -13,8 +13,9 @@ from sgalang.graph.arithmetic import evaluate, leaves
 from sgalang.graph.formula import Formula, Product
 from sgalang.graph.notation import Notation
 from sgalang.graph.plug_in import plug_in
-from sgalang.graph.rows import FEWEST_IN_A_MEAN, EmptyStratum, Estimate, NoEstimate, Rows, combined
+from sgalang.graph.rows import EmptyStratum, Estimate, NoEstimate, Rows, combined
 from sgalang.graph.situation import Situation
+from sgalang.rounding import FEWEST_IN_A_MEAN
 
 MAX_TABLE = 256
 

@@ -14,13 +14,13 @@ from sgalang.graph.arithmetic import evaluate
 from sgalang.graph.formula import Slots, Term, fixed
 from sgalang.graph.notation import Notation
 from sgalang.model import Node
+from sgalang.rounding import FEWEST_IN_A_MEAN, are_whole
 
 Floats = NDArray[np.floating[Any]]
 Index = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 MAX_VALUES = 12  # a node with more values than this, and no list of them, is continuous
-FEWEST_IN_A_MEAN = 5
 
 
 class NoEstimate(Exception):
@@ -163,6 +163,6 @@ def _values(column: Floats, counts: Floats, node: Node) -> Floats | None:
     if np.isin(seen, (0, 1)).all():
         return np.array([0.0, 1.0])
     # A few measurements are not the list of all that a node can be, and must not be shown as one.
-    codes = (seen == np.rint(seen)).all() and np.abs(seen).max() <= 100
+    codes = are_whole(seen) and np.abs(seen).max() <= 100
     repeated = counts @ ~np.isnan(column) >= FEWEST_IN_A_MEAN * len(seen)
     return seen if len(seen) <= MAX_VALUES and (codes or repeated) else None

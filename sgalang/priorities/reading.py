@@ -96,8 +96,10 @@ class Reading:
 
     def _missed(self, rows: Array, left: Array) -> float:
         """What neighbours share of the residuals: the fit has smoothed over a step or a wiggle."""
+        if len(rows) != 1:
+            return 0.0
         once = np.unique(rows[0], return_index=True)[1]  # picked worlds repeat
-        if len(rows) != 1 or len(once) < 100:
+        if len(once) < 100:
             return 0.0
         ranked = (left * self._weights)[once]
         shared = ranked[1:] * ranked[:-1]

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from sgalang.analysis.bounds import held_at, interval_bounds, intervals_behind
+from sgalang.analysis.bounds import SEARCH_TOLERANCE, held_at, interval_bounds, intervals_behind
 from sgalang.analysis.search import descend, starting_points
 from sgalang.diagnostics import SgaError
 from sgalang.engine.posterior import Posterior
@@ -20,7 +20,6 @@ from sgalang.symbolic import build
 from sgalang.symbolic.vertex import Vertex
 
 _MOST_RIVALS = 8  # the closest
-_ROUGH = 0.02  # the tolerance while searching
 
 
 def find_reversals(found: DecisionResult, posterior: Posterior, decision: Decision) -> None:
@@ -66,7 +65,7 @@ def _least_lead(
         return ours[0] - theirs[0], math.hypot(ours[1], theirs[1])
 
     def roughly(points: Array) -> Array:
-        tolerance = max(posterior.settings.tolerance, _ROUGH)
+        tolerance = max(posterior.settings.tolerance, SEARCH_TOLERANCE)
         leads = [lead(tuple(point), tolerance)[0] for point in points.T.tolist()]
         return np.nan_to_num(leads, nan=np.inf)
 

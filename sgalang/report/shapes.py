@@ -21,7 +21,7 @@ from sgalang.report.canvas import (
     Scale,
     text_width,
 )
-from sgalang.rounding import percent
+from sgalang.rounding import are_whole, percent
 
 _FEWEST_BINS, _MOST_BINS = 20, 56
 _LEAST_LUMP, _LEAST_LUMP_OF_COUNTS = 0.02, 0.2
@@ -49,7 +49,7 @@ def shape_of(sample: Sample) -> Shape | None:
     weights = np.bincount(which, sample.weights[kept]).astype(float)
     # One heavy draw is an accident of weighting; a lump is a value that comes up again and again.
     repeated = (draws > 1) | sample.listed
-    least = _LEAST_LUMP_OF_COUNTS if _are_whole(values) else _LEAST_LUMP
+    least = _LEAST_LUMP_OF_COUNTS if are_whole(values) else _LEAST_LUMP
     lump = repeated & ((weights >= least) | (values == 0)) | (len(values) <= _FEW_VALUES)
     lumps = sorted(zip(values[lump].tolist(), weights[lump].tolist(), strict=True), key=_heaviest)
     span = weighted_quantiles(values, weights, (TAIL, 1 - TAIL)).tolist()
@@ -85,10 +85,6 @@ def family(members: Sequence[tuple[str, str, Shape]], title: str) -> str:
     return canvas.svg(f"The distribution of {title} in each model, and in their mixture")
 
 
-def _are_whole(values: Array) -> bool:
-    return bool((values == values.round()).all())
-
-
 def _heaviest(lump: tuple[float, float]) -> float:
     return -lump[1]
 
@@ -118,7 +114,7 @@ def _draw(
     draws = spread**2 / (np.square(shape.weights).sum() or 1)
     count = int(np.clip(draws**0.5 / 2, _FEWEST_BINS, _MOST_BINS))
     edges = (np.geomspace if scale.log else np.linspace)(scale.low, scale.high, count + 1)
-    if _are_whole(shape.values) and not scale.log:  # each bar takes as many whole numbers
+    if are_whole(shape.values) and not scale.log:  # each bar takes as many whole numbers
         edges = np.floor(scale.low) - 0.5 + np.ceil(edges[1] - edges[0]) * np.arange(count + 1)
     bins = np.histogram(shape.values, edges, weights=shape.weights)[0]
     low, high = shape.interval

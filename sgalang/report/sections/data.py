@@ -18,9 +18,8 @@ from sgalang.report.document import (
 from sgalang.report.figures import written
 from sgalang.report.sections.assumptions import NO_SOURCE
 from sgalang.report.subject import MOST_CHARTED, MOST_ROWS, Subject, left_out
-from sgalang.rounding import figure, percent
+from sgalang.rounding import FEWEST_IN_A_MEAN, figure, percent
 
-_FEWEST_CASES = 5  # a mean of fewer would all but give a row of data away
 _PREDICTED = [">Observed", ">Expected before", ">Expected after", "Fit"]
 _MOST_OBSERVATIONS = 60
 
@@ -54,7 +53,7 @@ def data(subject: Subject) -> Section:
             ]
         )
     cells = [c for check in checks.data.values() for c in check.cells]
-    large = [cell for cell in cells if (cell.cases or 0) >= _FEWEST_CASES]
+    large = [cell for cell in cells if (cell.cases or 0) >= FEWEST_IN_A_MEAN]
     worst = sorted(large, key=lambda cell: cell.posterior.tail)[:MOST_ROWS]
     ranges = "Expected ranges run from the 5th to the 95th percentile, before and after updating."
     which = f"Groups of cases, worst fit first ({len(worst)} of {len(cells)} are shown). "
