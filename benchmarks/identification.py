@@ -9,11 +9,11 @@ from typing import Any
 
 from timing import row
 
-from sgalang.graph.diagram import Diagram, Link
-from sgalang.graph.notation import Notation
-from sgalang.graph.quantity import probability, under
-from sgalang.graph.search import decide, shortest
-from sgalang.graph.situation import Situation, Study
+from sgalang.causal.diagram import Diagram, Link
+from sgalang.causal.notation import Notation
+from sgalang.causal.quantity import probability, under
+from sgalang.causal.search import decide, shortest
+from sgalang.causal.situation import Situation, Study
 
 NODES = [f"V{index}" for index in range(100)]
 ARROWS, CONFOUNDED, DIAGRAMS = 250, 30, 20

@@ -17,7 +17,7 @@ from sgalang.priorities.results import DecisionResult, EvidenceTrail, Priority
 
 if TYPE_CHECKING:
     from sgalang.analysis.experts import Experts
-    from sgalang.graph.results import Identification
+    from sgalang.causal.results import Identification
 
 FORMAT = 1
 

@@ -55,7 +55,7 @@ def run(model: Model, settings: Settings) -> Result:
         result.experts = review_experts(posterior, result.choices)
         result.checks.conflicts += ruled_out(model, result.choices, settings.fix)
     if model.identifies and settings.wants("identify"):
-        from sgalang.graph.identify import identify_all
+        from sgalang.causal.identify import identify_all
 
         result.identify = identify_all(model, posterior.chance, settings.seed)
     priorities.extend(result)

@@ -177,7 +177,7 @@ def _experts(result: Result) -> list[str]:
 def _identification(result: Result) -> list[str]:
     if not result.identify:
         return []
-    from sgalang.graph.wording import summary_lines
+    from sgalang.causal.wording import summary_lines
 
     return [
         line

@@ -37,7 +37,7 @@ from sgalang.model import Query
 from sgalang.wording import is_chance
 
 if TYPE_CHECKING:
-    from sgalang.graph.results import Identification
+    from sgalang.causal.results import Identification
 
 Key = tuple[str, str]  # "query", "decision" or "rank", and the name
 Tracked = tuple[Ends, Callable[[Posterior], Reading]]
@@ -74,7 +74,7 @@ def side_of(posterior: Posterior, like: Side | None = None) -> Side:
     }
     identify = {}
     if model.identifies and posterior.settings.wants("identify"):
-        from sgalang.graph.identify import identify_all
+        from sgalang.causal.identify import identify_all
 
         identify = identify_all(model, posterior.chance, posterior.settings.seed)
     return Side(posterior, answers, rankings, identify)

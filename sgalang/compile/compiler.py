@@ -208,7 +208,7 @@ class _Assembler:
         return plan
 
     def _check_identify(self, declaration: ast.Identify) -> None:
-        from sgalang.graph.question import read_question
+        from sgalang.causal.question import read_question
 
         scope = self._compilation.scopes.population(declaration.population)
         read_question(declaration, populations.population_of(self._compilation, scope))

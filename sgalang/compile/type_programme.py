@@ -35,7 +35,7 @@ class Programme:
         """Many worlds make one programme, since starting the solver costs more than solving."""
         from scipy import sparse
 
-        from sgalang.graph.programme import cheapest
+        from sgalang.causal.programme import cheapest
 
         outcomes, count = np.array(self.types).T, len(self.types)
         margins = [row == value for row in outcomes for value in range(1, self.values)]

@@ -52,7 +52,7 @@ def command(
     diagram itself as SVG, DOT or dagitty text.
     """
     from sgalang.analysis.conditions import condition
-    from sgalang.graph.output import separation_text, written
+    from sgalang.causal.output import separation_text, written
 
     form = "json" if as_json else form or _FORMATS.get(Path(out or "").suffix.lower())
     if out and not form:

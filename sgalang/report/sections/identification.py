@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from sgalang.graph import wording
-from sgalang.graph.inspection import inspect_graph
-from sgalang.graph.results import Figures, Group, Identification
+from sgalang.causal import wording
+from sgalang.causal.inspection import inspect_graph
+from sgalang.causal.results import Figures, Group, Identification
 from sgalang.report.document import (
     BREAK,
     Block,

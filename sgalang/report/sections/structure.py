@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from sgalang.causal.layout import lay_out
+from sgalang.causal.svg import to_svg
 from sgalang.diagnostics import SgaError
-from sgalang.graph.layout import lay_out
-from sgalang.graph.svg import to_svg
 from sgalang.model import Node, Population
 from sgalang.report.document import (
     BREAK,
