@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from pathlib import Path
 
 CASES = Path(__file__).parent / "cases"
@@ -18,6 +19,13 @@ def runs_of(case):
     return runs
 
 
+def command_for(case, options):
+    """The options may start with another command than `run`."""
+    words = shlex.split(options)
+    verb = words.pop(0) if words and not words[0].startswith("-") else "run"
+    return [verb, str(case), "--json", *words]
+
+
 def expected_error(line):
     lines, words = re.fullmatch(r"error(?: line ([\d|]+))? mentions (.*)", line).groups()
     return lines or r"\d+", words.split("; ")
@@ -29,6 +37,11 @@ def expected_value(line):
 
 
 def at_path(result, path):
+    """`a[name=x]` picks from the list `a` by a field."""
     for key in path.split("/"):
-        result = result[int(key)] if isinstance(result, list) else result[key]
+        if picked := re.fullmatch(r"(\w+)\[(\w+)=(.*)\]", key):
+            items, field, value = picked.groups()
+            result = next(item for item in result[items] if item[field] == value)
+        else:
+            result = result[int(key)] if isinstance(result, list) else result[key]
     return result

@@ -2,10 +2,9 @@
 
 import json
 import re
-import shlex
 
 import pytest
-from case_files import CASES, at_path, expected_error, expected_value, runs_of
+from case_files import CASES, at_path, command_for, expected_error, expected_value, runs_of
 from click.testing import CliRunner
 
 from sgalang.cli.main import main
@@ -19,8 +18,7 @@ RUNS = [
 
 @pytest.mark.parametrize(("case", "options", "lines"), RUNS)
 def test_case(case, options, lines):
-    arguments = ["run", str(case), "--json", *shlex.split(options)]
-    done = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    done = CliRunner().invoke(main, command_for(case, options), catch_exceptions=False)
     if lines[0].startswith("error "):
         assert done.exit_code == 1
         message = done.stderr.replace(str(case), "").lower()
