@@ -10,7 +10,7 @@ from functools import partial
 from weakref import WeakKeyDictionary
 
 from sgalang.data.cells import Cell, is_missing, listed, loose, matching, text
-from sgalang.data.columns import Column, Table
+from sgalang.data.columns import InputColumn, InputTable
 from sgalang.data.export import FORMULA_SIGNS
 from sgalang.data.faults import BadCell, Faults
 from sgalang.data.numbers import TwoReadings
@@ -26,13 +26,13 @@ CERTAINTY_SCALE = {"very low": 2, "low": 5, "medium": 10, "high": 30, "very high
 
 
 @dataclass(frozen=True)
-class Answer:
+class AnswerRow:
     expert: str
     given: str
     level: str
     probability: float | None
     certainty: float | None
-    table: Table
+    table: InputTable
     index: int
 
     @property
@@ -43,7 +43,7 @@ class Answer:
         return self.table.error(self.index, message, hint)
 
 
-ByNode = Mapping[str, list[Answer]]
+ByNode = Mapping[str, list[AnswerRow]]
 
 _parsed: WeakKeyDictionary[Files, dict[str, ByNode | SgaError]] = WeakKeyDictionary()
 
@@ -63,7 +63,7 @@ def answers_in(files: Files, path: ast.Text) -> ByNode:
     return found
 
 
-def _parse(table: Table) -> ByNode:
+def _parse(table: InputTable) -> ByNode:
     faults = Faults()
     with faults.caught():
         probabilities = _numbers(table, "probability", _probability)
@@ -84,11 +84,11 @@ def _parse(table: Table) -> ByNode:
             raise table.error(index, f"this answer names no {lacking}", f"fill in `{lacking}`")
         if node:
             cells = expert, givens[index], levels[index], probability, certainties[index]
-            by_node[node].append(Answer(*cells, table, index))
+            by_node[node].append(AnswerRow(*cells, table, index))
     return dict(by_node)
 
 
-def _texts(table: Table, header: str) -> list[str]:
+def _texts(table: InputTable, header: str) -> list[str]:
     if header in ("given", "level") and not matching(header, table.headers):
         return [""] * len(table.rows)
     column = table.column(header)
@@ -98,7 +98,7 @@ def _texts(table: Table, header: str) -> list[str]:
 
 
 def _numbers(
-    table: Table, header: str, read: Callable[[Table, Column, Cell], float]
+    table: InputTable, header: str, read: Callable[[InputTable, InputColumn, Cell], float]
 ) -> list[float | None]:
     column = table.column(header)
     filled = partial(read, table, column)
@@ -106,7 +106,7 @@ def _numbers(
     return [None if math.isnan(value) else value for value in values.tolist()]
 
 
-def _probability(table: Table, column: Column, cell: Cell) -> float:
+def _probability(table: InputTable, column: InputColumn, cell: Cell) -> float:
     value = table.number(column, cell)
     if not 0 <= value <= 1:
         hint = f"write {value:g}% or {value / 100:g}" if 1 < value <= 100 else "write 0% to 100%"
@@ -114,7 +114,7 @@ def _probability(table: Table, column: Column, cell: Cell) -> float:
     return value
 
 
-def _certainty(table: Table, column: Column, cell: Cell) -> float:
+def _certainty(table: InputTable, column: InputColumn, cell: Cell) -> float:
     if found := matching(cell, CERTAINTY_SCALE):
         return list(CERTAINTY_SCALE.values())[found[0]]
     try:

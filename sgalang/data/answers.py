@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
-from sgalang.data.answer_file import Answer, answers_in
+from sgalang.data.answer_file import AnswerRow, answers_in
 from sgalang.data.cells import listed, loose, matching
 from sgalang.data.faults import BadCell, Faults
 from sgalang.data.values import is_binary, node_value, table_values, value_names
@@ -45,7 +45,7 @@ def read_answers(files: Files, node: Node, parents: Sequence[Node]) -> tuple[Exp
     if attribute is None:
         return ()
     faults = Faults()
-    by_expert: dict[str, list[Answer]] = defaultdict(list)
+    by_expert: dict[str, list[AnswerRow]] = defaultdict(list)
     for path in _paths(node):
         with faults.caught():
             for answer in answers_in(files, path).get(node.name, ()):
@@ -89,10 +89,10 @@ def _paths(node: Node) -> list[ast.Text]:
     return paths
 
 
-def _expert_table(node: Node, parents: Sequence[Node], answers: list[Answer]) -> ExpertTable:
+def _expert_table(node: Node, parents: Sequence[Node], answers: list[AnswerRow]) -> ExpertTable:
     faults = Faults()
     whose = f"{answers[0].expert}'s table for `{node.name}`"
-    rows: dict[Key, dict[int, Answer]] = {key: {} for key in row_keys(parents)}
+    rows: dict[Key, dict[int, AnswerRow]] = {key: {} for key in row_keys(parents)}
     for answer in answers:
         try:
             row, level = rows[_key(parents, answer.given)], _level(node, answer.level)
@@ -145,7 +145,7 @@ def _position(node: Node, written: str) -> int:
     return values.index(value)
 
 
-def _row(node: Node, answers: dict[int, Answer]) -> tuple[float, ...]:
+def _row(node: Node, answers: dict[int, AnswerRow]) -> tuple[float, ...]:
     names = value_names(node)
     given = {level: a.probability for level, a in answers.items() if a.probability is not None}
     if len(names) == 2 and len(given) == 1:
@@ -160,7 +160,7 @@ def _row(node: Node, answers: dict[int, Answer]) -> tuple[float, ...]:
     return tuple(given[level] / total for level in range(len(names)))
 
 
-def _certainty(answers: list[Answer], whose: str) -> float:
+def _certainty(answers: list[AnswerRow], whose: str) -> float:
     stated = {answer.certainty: answer for answer in answers if answer.certainty is not None}
     if not stated:
         hint = "give it in one of the table's rows: a number of cases, or a word such as `medium`"

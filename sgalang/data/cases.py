@@ -20,7 +20,7 @@ MAX_COUNT = 10**12
 
 
 @dataclass(frozen=True, eq=False)
-class Cases:
+class WrittenCases:
     columns: dict[str, NDArray[np.float64]]
     counts: NDArray[np.float64]
     rows: NDArray[np.int64]
@@ -29,7 +29,7 @@ class Cases:
     weights: NDArray[np.float64] | None = None
     ignored_columns: tuple[str, ...] = ()
 
-    def without_empty_counts(self) -> Cases:
+    def without_empty_counts(self) -> WrittenCases:
         """A row that nobody has may be one that the model rules out."""
         kept = self.counts > 0
         return replace(
@@ -63,7 +63,9 @@ def whole_count(value: float) -> float:
     return value
 
 
-def inline_cases(declaration: ast.Data, population: Population, measured: Collection[str]) -> Cases:
+def inline_cases(
+    declaration: ast.Data, population: Population, measured: Collection[str]
+) -> WrittenCases:
     faults = Faults()
     length = len(declaration.rows)
     columns: dict[str, NDArray[np.float64]] = {}
@@ -83,7 +85,7 @@ def inline_cases(declaration: ast.Data, population: Population, measured: Collec
                     columns[node.name] = np.full(length, math.nan)
                 columns[node.name][index] = _value(node, setting.value)
     faults.raise_any()
-    return Cases(columns, counts, np.arange(length, dtype=np.int64))
+    return WrittenCases(columns, counts, np.arange(length, dtype=np.int64))
 
 
 def _count(row: ast.Row) -> float:

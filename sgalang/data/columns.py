@@ -19,7 +19,7 @@ _BAD_VALUES_SHOWN = 3  # in each column
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class InputColumn:
     """Each distinct cell is kept, and so converted, once."""
 
     header: str
@@ -33,27 +33,27 @@ class Column:
         marks = [not isinstance(cell, str) or bool(cell.strip()) for cell in self.cells]
         return np.array(marks, dtype=np.bool_)[self.codes]
 
-    def at(self, indices: NDArray[np.intp]) -> Column:
+    def at(self, indices: NDArray[np.intp]) -> InputColumn:
         if len(indices) == len(self.codes):
             return self
         used, codes = np.unique(self.codes[indices], return_inverse=True)
-        return Column(self.header, tuple(self.cells[i] for i in used), codes.astype(np.int32))
+        return InputColumn(self.header, tuple(self.cells[i] for i in used), codes.astype(np.int32))
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class InputTable:
     path: str
     span: Span  # where the model names the file
-    columns: tuple[Column, ...]
+    columns: tuple[InputColumn, ...]
     rows: NDArray[np.int64]  # numbered as a spreadsheet program or Stata shows them
     delimiter: str | None
-    _marks: dict[Column, str | None] = field(default_factory=dict, init=False, repr=False)
+    _marks: dict[InputColumn, str | None] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def headers(self) -> list[str]:
         return [column.header for column in self.columns]
 
-    def column(self, name: str, named_at: Span | None = None) -> Column:
+    def column(self, name: str, named_at: Span | None = None) -> InputColumn:
         found = matching(name, self.headers)
         if len(found) == 1:
             return self.columns[found[0]]
@@ -70,12 +70,12 @@ class Table:
         return error(f"{self.place(index)}: {message}", self.span, hint)
 
     def cell_error(
-        self, index: int, column: Column, bad: BadCell, at: Span | None = None
+        self, index: int, column: InputColumn, bad: BadCell, at: Span | None = None
     ) -> SgaError:
         message = f"{self.place(index)}, column `{column.header}`: {bad.message}"
         return error(message, at or self.span, bad.hint)
 
-    def number(self, column: Column, cell: Cell) -> float:
+    def number(self, column: InputColumn, cell: Cell) -> float:
         """A cell of `column` as a number; raises BadCell."""
         try:
             return number(cell)
@@ -84,7 +84,7 @@ class Table:
                 self._marks[column] = self._decimal_mark(column)
             return number(cell, self._marks[column])
 
-    def convert(self, column: Column, read: Callable[[Cell], float]) -> NDArray[np.float64]:
+    def convert(self, column: InputColumn, read: Callable[[Cell], float]) -> NDArray[np.float64]:
         """`read` of every row, where `read` raises BadCell for a cell that will not do."""
         values = np.empty(len(column.cells))
         bad: list[tuple[int, BadCell]] = []
@@ -100,12 +100,12 @@ class Table:
             raise SgaError(*(diagnostic for e in errors for diagnostic in e.diagnostics))
         return values[column.codes]
 
-    def _wherever(self, code: int, column: Column, bad: BadCell) -> SgaError:
+    def _wherever(self, code: int, column: InputColumn, bad: BadCell) -> SgaError:
         first, *others = np.flatnonzero(column.codes == code).tolist()
         also = f" (and in {len(others):,} more row{'s' * (len(others) > 1)})" if others else ""
         return self.cell_error(first, column, BadCell(bad.message + also, bad.hint))
 
-    def _decimal_mark(self, column: Column) -> str | None:
+    def _decimal_mark(self, column: InputColumn) -> str | None:
         """What the file itself shows `1.234` or `1,234` to mean in this column, if anything."""
         usual = _USUAL_MARK.get(self.delimiter or "")
         shown = marks_shown(column.cells)

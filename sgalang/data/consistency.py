@@ -26,7 +26,7 @@ Said = Literal["increasing", "decreasing", "interactions", "no interactions"]
 
 
 @dataclass(frozen=True)
-class Finding:
+class TableFinding:
     """One expert's table against one thing that was said of the node."""
 
     expert: str
@@ -50,11 +50,11 @@ class Disagreement:
 class TableReview:
     node: str
     experts: tuple[str, ...]
-    findings: tuple[Finding, ...]
+    findings: tuple[TableFinding, ...]
     disagreements: tuple[Disagreement, ...]  # widest first
 
     @property
-    def gaps(self) -> tuple[Finding, ...]:
+    def gaps(self) -> tuple[TableFinding, ...]:
         return tuple(finding for finding in self.findings if not finding.holds)
 
 
@@ -83,7 +83,7 @@ class _Chances:
         rows = np.array(table.rows).reshape(*shape, -1)
         self._at_least: NDArray[np.float64] = 1 - rows.cumsum(axis=-1)[..., :-1]
 
-    def monotone(self, said: Said, axis: int) -> Finding:
+    def monotone(self, said: Said, axis: int) -> TableFinding:
         sign, wrong_way = (-1, "falls") if said == "increasing" else (1, "rises")
         size, (start, end), cell = max(
             (
@@ -100,9 +100,9 @@ class _Chances:
                 f"{self._event(cell)} {wrong_way} by {_points(size)} as {parent.name} goes from "
                 f"{names[start]} to {names[end]}{self._where(cell, axis)}"
             )
-        return Finding(self._expert, said, (parent.name,), size <= 0, max(0.0, size), detail)
+        return TableFinding(self._expert, said, (parent.name,), size <= 0, max(0.0, size), detail)
 
-    def interaction(self, expected: bool) -> Finding:
+    def interaction(self, expected: bool) -> TableFinding:
         size, axes, cell = max(
             (
                 self._largest(abs(_change(_change(self._at_least, a, one), b, other)), (a, b))
@@ -121,7 +121,9 @@ class _Chances:
             else f"no parent's effect differs by more than {_points(size)} with another"
         )
         said: Said = "interactions" if expected else "no interactions"
-        return Finding(self._expert, said, (first, second), interacts == expected, size, detail)
+        return TableFinding(
+            self._expert, said, (first, second), interacts == expected, size, detail
+        )
 
     def _steps(self, axis: int) -> list[tuple[int, int]]:
         return list(combinations(range(self._at_least.shape[axis]), 2))

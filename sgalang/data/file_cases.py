@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from sgalang.data.cases import Cases, measurable, whole_count
+from sgalang.data.cases import WrittenCases, measurable, whole_count
 from sgalang.data.cells import Cell, Labelled, is_missing, listed, loose, matching, text
-from sgalang.data.columns import Column, Table
+from sgalang.data.columns import InputColumn, InputTable
 from sgalang.data.faults import BadCell, Faults
 from sgalang.data.table import read_table
 from sgalang.data.values import node_value
@@ -32,7 +32,7 @@ def file_cases(
     population: Population,
     measured: Collection[str],
     files: Files,
-) -> Cases:
+) -> WrittenCases:
     faults = Faults()
     renamed = _renamed(declaration, population, faults)
     roles = {}
@@ -64,7 +64,7 @@ def file_cases(
     if not values:
         hint = f'its columns are {listed(table.headers)}; name one with `columns: X = "header"`'
         raise error(f"no column of {table.path} is a measured node", path.span, hint)
-    return Cases(
+    return WrittenCases(
         values,
         extras.get("count", np.ones(len(table.rows))),
         table.rows,
@@ -98,7 +98,7 @@ def _renamed(declaration: ast.Data, population: Population, faults: Faults) -> d
 
 
 def _headers_of_nodes(
-    table: Table,
+    table: InputTable,
     population: Population,
     renamed: Mapping[str, Header],
     stated: Collection[str],
@@ -125,7 +125,7 @@ def _headers_of_nodes(
     return headers
 
 
-def _role_values(table: Table, column: Column, role: str) -> NDArray[np.float64]:
+def _role_values(table: InputTable, column: InputColumn, role: str) -> NDArray[np.float64]:
     cluster = _cluster_coder(column) if role == "cluster" else None
 
     def read(cell: Cell) -> float:
@@ -145,7 +145,7 @@ def _role_values(table: Table, column: Column, role: str) -> NDArray[np.float64]
     return table.convert(column, read)
 
 
-def _cluster_coder(column: Column) -> Callable[[Cell], float]:
+def _cluster_coder(column: InputColumn) -> Callable[[Cell], float]:
     def name_of(cell: Cell) -> str:
         # Two villages may share a Stata label, but never a code.
         return text(cell.code if isinstance(cell, Labelled) else cell)

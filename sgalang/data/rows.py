@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from sgalang.data.cases import Cases, inline_cases, measurable
+from sgalang.data.cases import WrittenCases, inline_cases, measurable
 from sgalang.data.dataset import DataSet
 from sgalang.data.faults import Faults
 from sgalang.data.file_cases import FILE_ATTRIBUTES, file_cases
@@ -92,7 +92,9 @@ def _check_form(declaration: ast.Data, faults: Faults) -> None:
             faults.add(error(message, attribute.span, hint))
 
 
-def _with_missing_indicators(cases: Cases, declaration: ast.Data, population: Population) -> Cases:
+def _with_missing_indicators(
+    cases: WrittenCases, declaration: ast.Data, population: Population
+) -> WrittenCases:
     """A `missing:` node is 1 just where its node is empty, so it needs no column of its own."""
     for node in population.nodes.values():
         if node.missing in cases.columns and not node.latent:
@@ -107,7 +109,7 @@ def _with_missing_indicators(cases: Cases, declaration: ast.Data, population: Po
 
 
 def _check_design(
-    cases: Cases, declaration: ast.Data, named: dict[str, dict[str, Span]], faults: Faults
+    cases: WrittenCases, declaration: ast.Data, named: dict[str, dict[str, Span]], faults: Faults
 ) -> None:
     if not cases.counts.size:
         message = f"`{declaration.name.id}` has no cases: every count is 0"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from sgalang.data.cells import text
-from sgalang.data.columns import Column, Table
+from sgalang.data.columns import InputColumn, InputTable
 from sgalang.data.faults import BadCell, Faults
 from sgalang.data.table import read_table
 from sgalang.files import Files
@@ -15,7 +15,7 @@ from sgalang.syntax import ast
 @dataclass(frozen=True)
 class Site:
     name: str
-    table: Table = field(repr=False)
+    table: InputTable = field(repr=False)
     index: int
 
     def number(self, column: ast.Name) -> float:
@@ -27,7 +27,7 @@ class Site:
             raise self.table.cell_error(self.index, found, bad, column.span) from None
 
 
-def _naming(table: Table) -> Column:
+def _naming(table: InputTable) -> InputColumn:
     """The first column, unless it is the row numbers that R and pandas write with no header."""
     first = table.columns[0]
     numbered = not first.header.strip() and all(text(cell).isdigit() for cell in first.cells)

@@ -10,7 +10,7 @@ from itertools import chain, count, islice
 import numpy as np
 
 from sgalang.data.cells import Cell, is_word, listed, loose, matching, text
-from sgalang.data.columns import Column, Table
+from sgalang.data.columns import InputColumn, InputTable
 from sgalang.data.formats import WORKBOOKS, Sheet, read_sheets
 from sgalang.diagnostics import Span, error
 from sgalang.files import MAX_TABLE_BYTES, Files
@@ -22,7 +22,7 @@ _BLOCK = 512  # rows; small enough to stay in the cache and out of the garbage c
 _SUMMARIES = frozenset({"total", "totals", "grand_total", "sum", "mean", "average"})
 
 
-def read_table(files: Files, path: ast.Text, expected: Collection[str] = ()) -> Table:
+def read_table(files: Files, path: ast.Text, expected: Collection[str] = ()) -> InputTable:
     """The table at `path`, or at `book.xlsx#Sheet`.
 
     The header is the first row with the most `expected` names or, with none, the most words.
@@ -70,7 +70,7 @@ def _from_header(sheet: Sheet, keys: set[str]) -> tuple[int, Sheet]:
     return scores[start], replace(sheet, rows=rows, first_row=sheet.first_row + start)
 
 
-def _gather(sheet: Sheet, place: str, span: Span) -> Table:
+def _gather(sheet: Sheet, place: str, span: Span) -> InputTable:
     headers = [text(cell) for cell in next(sheet.rows)]
     distinct: list[dict[Cell, int]] = [defaultdict(count().__next__) for _ in headers]
     codes: list[list[int]] = [[] for _ in headers]
@@ -84,7 +84,7 @@ def _gather(sheet: Sheet, place: str, span: Span) -> Table:
             raise error(f"{place} is past the limit of {MAX_CELLS:,} cells", span, hint)
 
     columns = [
-        Column(header, tuple(seen), np.array(coded, dtype=np.int32))
+        InputColumn(header, tuple(seen), np.array(coded, dtype=np.int32))
         for header, seen, coded in zip(headers, distinct, codes, strict=True)
     ]
     filled = [column.filled() for column in columns]
@@ -92,7 +92,7 @@ def _gather(sheet: Sheet, place: str, span: Span) -> Table:
     if not kept.size:
         raise error(f"{place} has no rows below its header", span, "add the rows and save it")
     used = [c.at(kept) for c, cells in zip(columns, filled, strict=True) if c.header or cells.any()]
-    return Table(place, span, tuple(used), kept + sheet.first_row + 1, sheet.delimiter)
+    return InputTable(place, span, tuple(used), kept + sheet.first_row + 1, sheet.delimiter)
 
 
 def _of_equal_length(sheet: Sheet, width: int, place: str, span: Span) -> Iterator[Sequence[Cell]]:
@@ -117,7 +117,7 @@ def _of_equal_length(sheet: Sheet, width: int, place: str, span: Span) -> Iterat
             raise error(message, span, hint)
 
 
-def _refuse_summary_row(table: Table) -> None:
+def _refuse_summary_row(table: InputTable) -> None:
     """A row of totals, labelled in a column that nothing reads, would pass for one more case."""
     column = next(column for column in table.columns if text(column[-1]))
     if loose(column[-1]) in _SUMMARIES and np.count_nonzero(column.codes == column.codes[-1]) == 1:

@@ -22,11 +22,11 @@ def command(file: str, out: Path | None, force: bool) -> None:
 
     For the `elicited` nodes of FILE: a web page, and a spreadsheet with the same questions.
     """
-    from sgalang.data.form_page import form_page
-    from sgalang.data.form_sheet import form_sheet
-    from sgalang.data.questions import forms_for
     from sgalang.diagnostics import error
     from sgalang.files import Files, write_whole
+    from sgalang.report.forms.page import form_page
+    from sgalang.report.forms.questions import forms_for
+    from sgalang.report.forms.sheet import form_sheet
     from sgalang.syntax.program import load_program
 
     folder, stem = out or Path(file).parent, Path(file).stem

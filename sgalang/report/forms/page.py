@@ -9,12 +9,12 @@ import jinja2
 from sgalang.data.answer_file import CERTAINTY_SCALE, HEADERS
 from sgalang.data.answers import ROUNDING
 from sgalang.data.export import FORMULA_SIGNS
-from sgalang.data.questions import CERTAINTY_MEANINGS, PRACTICE, Form
+from sgalang.report.forms.questions import CERTAINTY_MEANINGS, PRACTICE, Form
 
 
 def form_page(form: Form) -> bytes:
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("sgalang.data"),
+        loader=jinja2.PackageLoader("sgalang.report.forms"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -9,7 +9,7 @@ from itertools import product
 import xlsxwriter
 
 from sgalang.data.answer_file import CERTAINTY_SCALE
-from sgalang.data.questions import CERTAINTY_MEANINGS, PRACTICE, Form, Question, Situation
+from sgalang.report.forms.questions import CERTAINTY_MEANINGS, PRACTICE, Form, FormQuestion, FormRow
 
 # What the expert reads and fills in comes first; the rest says which row it is.
 _WIDTHS = {
@@ -43,7 +43,7 @@ def form_sheet(form: Form) -> bytes:
     return out.getvalue()
 
 
-def _sentence(question: Question, situation: Situation, outcome: str) -> str:
+def _sentence(question: FormQuestion, situation: FormRow, outcome: str) -> str:
     facts = " and ".join(f"“{fact.subject}” is {fact.value}" for fact in situation.facts)
     suppose = f"Suppose {facts}. " if facts else ""
     return f"{suppose}How likely is it that “{question.subject}” is {outcome}?"

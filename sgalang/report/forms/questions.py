@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from sgalang.compile.attributes import form_of
+from sgalang.compile.unanswered import unanswered_populations
 from sgalang.data.answers import given_text, row_keys
-from sgalang.data.unanswered import unanswered_populations
 from sgalang.data.values import is_binary, value_names
 from sgalang.model import Node, Population
 from sgalang.syntax import ast
@@ -31,19 +31,19 @@ class Fact:
 
 
 @dataclass(frozen=True)
-class Situation:
+class FormRow:
     given: str  # as an answers file has it
     facts: tuple[Fact, ...]
 
 
 @dataclass(frozen=True)
-class Question:
+class FormQuestion:
     """One node's table."""
 
     node: str
     subject: str
     outcomes: dict[str, str]  # for each `level` that is asked about, its words
-    situations: tuple[Situation, ...]
+    situations: tuple[FormRow, ...]
 
 
 @dataclass(frozen=True)
@@ -51,15 +51,15 @@ class Form:
     title: str
     population: str | None  # None for the top level
     setting: str | None  # that population, in words
-    questions: tuple[Question, ...]
+    questions: tuple[FormQuestion, ...]
 
 
-PRACTICE = Question(
+PRACTICE = FormQuestion(
     "practice",
     "The bus is late",
     {"": "true"},
     tuple(
-        Situation("", (Fact("It is raining", rain), Fact("It is rush hour", rush)))
+        FormRow("", (Fact("It is raining", rain), Fact("It is rush hour", rush)))
         for rain in ("false", "true")
         for rush in ("false", "true")
     ),
@@ -88,17 +88,17 @@ def forms_for(program: Program, untitled: str) -> list[Form]:
     return forms
 
 
-def _question(node: Node, population: Population) -> Question:
+def _question(node: Node, population: Population) -> FormQuestion:
     parents = [population.nodes[name] for name in node.parents]
     situations = tuple(
-        Situation(
+        FormRow(
             given_text(parents, key),
             tuple(Fact(_subject(p), _words(p)[k]) for p, k in zip(parents, key, strict=True)),
         )
         for key in row_keys(parents)
     )
     outcomes = dict(zip(value_names(node), _words(node), strict=True))
-    return Question(
+    return FormQuestion(
         node.name, _subject(node), {"": "true"} if is_binary(node) else outcomes, situations
     )
 

@@ -1,0 +1,1 @@
+"""The forms that experts fill in: a web page and a workbook."""
