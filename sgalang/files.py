@@ -6,7 +6,6 @@ import hashlib
 import os
 import posixpath
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from sgalang.diagnostics import Span, error
@@ -18,7 +17,14 @@ MAX_TABLE_BYTES = 500_000_000
 Reader = Callable[[str, int], bytes]
 
 
+def is_model_name(path: str) -> bool:
+    return path.lower().endswith(".sga")
+
+
 def read_from_disk(path: str, most: int) -> bytes:
+    # Errors quote a source's lines and reports embed it, so its name must not hide another file.
+    if is_model_name(path) and not is_model_name(os.path.realpath(path)):
+        raise OSError("it is a link to a file that is not a .sga file")
     with open(path, "rb") as file:
         return file.read(most)
 
@@ -28,6 +34,7 @@ class Files:
 
     def __init__(self, main: str, reader: Reader = read_from_disk) -> None:
         self.main = main
+        self.paths = {main}  # all that are read or named, which no output may replace
         self._reader = reader
         self._hashes: dict[str, str] = {}
         self._contents: dict[str, bytes] = {}  # a model that is compiled again sees the same files
@@ -36,6 +43,14 @@ class Files:
         """The path of a file that a source names; `\\` separates folders as `/` does."""
         folder = Path(named_at.source.name).parent.as_posix()
         return posixpath.normpath(posixpath.join(folder, written.replace("\\", "/")))
+
+    def protect(self, written: str, named_at: Span) -> None:
+        """Count a table among the inputs, though this command may never read it."""
+        for name in filter(None, (written, written.rpartition("#")[0])):  # `#` may name a sheet
+            self.paths.add(Files.locate(self, name, named_at))
+
+    def can_import(self, path: str) -> bool:
+        return is_model_name(path)
 
     def read(self, path: str, named_at: Span | None, limit: int) -> bytes:
         if path in self._contents:
@@ -50,6 +65,7 @@ class Files:
             raise error(f"{path} is past the limit of {limit // 1_000_000} MB", named_at)
         self._hashes[self.portable(path)] = hashlib.sha256(content).hexdigest()
         self._contents[path] = content
+        self.paths.add(path)
         return content
 
     def portable(self, path: str) -> str:
@@ -59,30 +75,3 @@ class Files:
     @property
     def hashes(self) -> dict[str, str]:
         return dict(sorted(self._hashes.items()))
-
-
-def write_output(path: str, content: bytes, read: Files) -> None:
-    """Write a result, but never over a file that it was made from."""
-    folder = Path(read.main).parent
-    if any(os.path.realpath(path) == os.path.realpath(folder / name) for name in read.hashes):
-        raise error(f"{path} is one of the model's own files", hint="write to another name")
-    write_whole(path, content)
-
-
-def write_whole(path: str | Path, content: bytes) -> None:
-    """Write all of `content`, or leave what was there."""
-    named, target = Path(path), Path(os.path.realpath(path))
-    partial = target.parent / f".sga-{os.getpid()}.part"
-    try:
-        if named.exists() and not named.is_file():  # a pipe or a device must not be replaced
-            named.write_bytes(content)
-            return
-        partial.write_bytes(content)
-        if target.exists():
-            partial.chmod(target.stat().st_mode)
-        partial.replace(target)
-    except OSError as problem:
-        raise error(f"cannot write {path}: {problem.strerror}") from None
-    finally:
-        with suppress(OSError):
-            partial.unlink()

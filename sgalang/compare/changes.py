@@ -11,6 +11,7 @@ from sgalang.compile.views import identity
 from sgalang.files import Files
 from sgalang.syntax import ast
 from sgalang.syntax.printer import format_declaration, format_expression
+from sgalang.syntax.program import tables_named
 
 Slot = tuple[str, str]  # the population that a declaration stands in, if any, and its identity
 Stated = tuple[ast.Declaration, ...]
@@ -104,15 +105,9 @@ def names_in(syntax: Iterable[ast.Syntax]) -> set[str]:
 
 def _tables(stated: Stated, files: Files) -> dict[str, str]:
     """The hash of each table that these declarations read."""
-    paths: list[ast.Expr | None] = []
-    for part in (part for each in stated for part in ast.walk(each)):
-        match part:
-            case ast.Population(table=path) | ast.Data(path=path):
-                paths.append(path)
-            case ast.Attribute(key=ast.Name("from"), values=values):
-                paths += values
-    found, hashes = {}, files.hashes if any(paths) else {}
-    for text in (each for each in paths if isinstance(each, ast.Text)):
+    paths = list(tables_named(stated))
+    found, hashes = {}, files.hashes if paths else {}
+    for text in paths:
         for written in (text.value, text.value.rpartition("#")[0]):  # the latter names a sheet
             name = files.portable(files.locate(written, text.span))
             if name in hashes:

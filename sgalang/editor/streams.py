@@ -6,7 +6,8 @@ import os
 import sys
 
 from sgalang.diagnostics import error
-from sgalang.files import MAX_SOURCE_BYTES, Files, read_from_disk, write_whole
+from sgalang.files import MAX_SOURCE_BYTES, Files, read_from_disk
+from sgalang.output_files import write_output
 
 
 def read_bytes(path: str) -> bytes:
@@ -14,10 +15,10 @@ def read_bytes(path: str) -> bytes:
     return Files(path, reader).read(path, None, MAX_SOURCE_BYTES)
 
 
-def write_new(path: str, text: str, overwrite: bool) -> None:
+def write_new(path: str, text: str, overwrite: bool, inputs: Files | None = None) -> None:
     if path == "-":
         sys.stdout.buffer.write(text.encode())
     elif os.path.lexists(path) and not overwrite:
         raise error(f"{path} already exists", hint="choose another name, or add `--force`")
     else:
-        write_whole(path, text.encode())
+        write_output(path, text.encode(), inputs)

@@ -16,6 +16,7 @@ from sgalang.report.record import Record, digest
 class RecordedFiles(Files):
     def __init__(self, record: Record, hashes: dict[str, str], folders: Sequence[Path]) -> None:
         super().__init__(record.main, self._content)
+        self._sources = record.sources
         self._recorded = {name: text.encode() for name, text in record.sources.items()}
         for name, expected in hashes.items():
             if name not in self._recorded:
@@ -28,6 +29,10 @@ class RecordedFiles(Files):
         ends = {name: posixpath.commonprefix([name[::-1], path[::-1]]) for name in self._recorded}
         nearest = max(ends, key=lambda name: len(ends[name]), default=path)
         return nearest if posixpath.basename(nearest) == posixpath.basename(path) else path
+
+    def can_import(self, path: str) -> bool:
+        """Whatever its name: nothing is read but what the record holds."""
+        return self.portable(path) in self._sources
 
     def _content(self, path: str, most: int) -> bytes:
         if (name := self.portable(path)) not in self._recorded:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sgalang.diagnostics import Diagnostic, SgaError, Source, Span, error
@@ -31,6 +31,8 @@ class Program:
 def load_program(files: Files) -> Program:
     loader = _Loader(files)
     declarations = loader.load(files.main, None)
+    for table in tables_named(declarations):
+        files.protect(table.value, table.span)
     if loader.incomplete:
         parts = [part for declaration in declarations for part in ast.walk(declaration)]
         used = {word for p in parts if isinstance(p, ast.Name) for word in (p.id, p.owner) if word}
@@ -42,6 +44,19 @@ def load_program(files: Files) -> Program:
         tuple(loader.diagnostics),
         frozenset(loader.unparsed_names),
     )
+
+
+def tables_named(declarations: Iterable[ast.Declaration]) -> Iterator[ast.Text]:
+    """The paths of the data, sites and answers that these declarations read."""
+    for declaration in declarations:
+        answers = declaration.attribute("from")
+        paths: list[ast.Expr | None] = [*answers.values] if answers else []
+        match declaration:
+            case ast.Population(table=path) | ast.Data(path=path):
+                paths.append(path)
+        yield from (path for path in paths if isinstance(path, ast.Text))
+        if isinstance(declaration, ast.Population | ast.View):
+            yield from tables_named(declaration.body)
 
 
 def program_from_text(text: str, name: str = "<text>") -> Program:
@@ -127,7 +142,11 @@ class _Loader:
         if self._abandoned:
             return ()
         try:
-            return self.load(self._files.locate(path.value, path.span), path.span)
+            located = self._files.locate(path.value, path.span)
+            if not self._files.can_import(located):
+                hint = 'end the name of a model with .sga; read a table with `data NAME from "…"`'
+                raise error("only a .sga file can be imported", path.span, hint)
+            return self.load(located, path.span)
         except SgaError as problem:
             self.diagnostics += problem.diagnostics
             self.incomplete = True

@@ -75,4 +75,4 @@ def test_a_folder_is_formatted_but_for_files_that_do_not_parse(tmp_path):
     assert len(problem.diagnostics) == 2
     assert broken.read_bytes() == b"param  a = 0,7\r\n"
     assert foreign.read_bytes() == "param  años = 1".encode("cp1252")
-    assert good.read_bytes() == TIDY.encode()
+    assert good.read_bytes() == TIDY.replace("\n", "\r\n").encode()

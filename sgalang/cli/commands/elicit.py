@@ -23,23 +23,26 @@ def command(file: str, out: Path | None, force: bool) -> None:
     For the `elicited` nodes of FILE: a web page, and a spreadsheet with the same questions.
     """
     from sgalang.diagnostics import error
-    from sgalang.files import Files, write_whole
+    from sgalang.files import Files
+    from sgalang.output_files import check_outputs, write_outputs
     from sgalang.report.forms.page import form_page
     from sgalang.report.forms.questions import forms_for
     from sgalang.report.forms.sheet import form_sheet
     from sgalang.syntax.program import load_program
 
     folder, stem = out or Path(file).parent, Path(file).stem
-    forms = forms_for(load_program(Files(file)), untitled=stem)
+    files = Files(file)
+    forms = forms_for(load_program(files), untitled=stem)
     if not forms:
         hint = 'declare one, as in `node Y "The child is well" ~ elicited(X, K)`'
         raise error(f"{file} has no elicited nodes to ask about", hint=hint)
 
-    contents = {}
+    contents: dict[Path, bytes] = {}
     for form in forms:
         name = "-".join(filter(None, (stem, form.population, "form")))
         contents[folder / f"{name}.html"] = form_page(form)
         contents[folder / f"{name}.xlsx"] = form_sheet(form)
+    check_outputs(*contents, inputs=files)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for path, content in contents.items():
@@ -53,8 +56,8 @@ def command(file: str, out: Path | None, force: bool) -> None:
                 raise error(f"{path} is already there, and may hold someone's answers", hint=hint)
     except OSError as problem:
         raise error(f"cannot write to {problem.filename}: {problem.strerror}") from None
-    for path, content in contents.items():
-        write_whole(path, content)
+    write_outputs(contents, files)
+    for path in contents:
         click.echo(f"Wrote {path}")
     click.echo(
         "Send each expert the page or the spreadsheet. Name the files that come back in each "

@@ -34,14 +34,16 @@ def command(paths: tuple[str, ...], check: bool, diff: bool) -> None:
 
 def _format_file(path: str, check: bool, diff: bool) -> None:
     from sgalang.editor.streams import read_bytes
-    from sgalang.files import write_whole
+    from sgalang.output_files import rewrite
     from sgalang.syntax.formatter import format_source
     from sgalang.syntax.program import decode
 
     content = read_bytes(path)
     source = decode(path, content)
     text = format_source(source)
-    formatted = text.encode()
+    # Git on Windows checks files out with CRLF, which is no fault of layout.
+    windows = content.count(b"\r\n") == content.count(b"\n") > 0
+    formatted = (text.replace("\n", "\r\n") if windows else text).encode()
     if path == "-" and not check:
         click.echo(formatted, nl=False)
     elif formatted != content and check:
@@ -52,5 +54,5 @@ def _format_file(path: str, check: bool, diff: bool) -> None:
             click.echo("\n".join(changes))
         raise error(f"{path} is not in the standard layout", hint=f"run `sga fmt {path}`")
     elif formatted != content:
-        write_whole(path, formatted)
+        rewrite(path, formatted)
         click.echo(f"formatted {path}", err=True)

@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from sgalang.cli.options import json_option, load_with_warnings, with_settings
-from sgalang.files import Files, write_whole
+from sgalang.files import Files
+from sgalang.output_files import write_output
 from sgalang.settings import Settings
 
 _FORMATS = {".svg": "svg", ".dot": "dot", ".gv": "dot", ".dagitty": "dagitty", ".json": "json"}
@@ -62,14 +63,15 @@ def command(
     if separated and form not in (None, "text", "json"):
         raise click.UsageError("--separated is answered as text or JSON, not as a diagram")
 
-    posterior = condition(load_with_warnings(Files(file)), settings).posterior
+    files = Files(file)
+    posterior = condition(load_with_warnings(files), settings).posterior
     model = posterior.model
     if separated:
         text = separation_text(model, place, *separated, given, as_json=form == "json")
     else:
         text = written(model, posterior.chance, place, effects, form or "text")
     if out:
-        write_whole(out, text.encode())
+        write_output(out, text.encode(), files)
         click.echo(f"Wrote {out}")
     else:
         click.echo(text, nl=False)

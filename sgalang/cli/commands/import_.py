@@ -23,10 +23,13 @@ def command(diagram: str, dialect: str | None, output: str, force: bool) -> None
     from sgalang.editor.diagram import read_diagram
     from sgalang.editor.skeleton import write_skeleton
     from sgalang.editor.streams import read_bytes, write_new
+    from sgalang.files import Files
     from sgalang.syntax.program import decode
 
+    inputs = None
     if any(sign in diagram for sign in ("->", "<-", "{", '("', "('")):
         source = decode("<text>", diagram.encode(errors="surrogatepass"))
     else:
         source = decode(diagram, read_bytes(diagram))
-    write_new(output, write_skeleton(read_diagram(source, dialect)), force)
+        inputs = Files(diagram)
+    write_new(output, write_skeleton(read_diagram(source, dialect)), force, inputs)

@@ -1,12 +1,14 @@
 from __future__ import annotations
 
+from importlib import resources
 from pathlib import Path
 
 import click
 
 from sgalang.cli.options import load_with_warnings, with_settings
 from sgalang.cli.watch import once_or_watching, watch_option
-from sgalang.files import Files, write_output
+from sgalang.files import Files
+from sgalang.output_files import check_outputs, write_output
 from sgalang.settings import Settings
 
 template_option = click.option(
@@ -58,7 +60,12 @@ def command(
     layout = Layout(form, prefix or name[0].lower() + name[1:], templates is not None)
 
     def job(files: Files) -> None:
-        result = run(load_with_warnings(files), settings)
+        model = load_with_warnings(files)
+        if templates:  # `report.html` is the name of a template, and a likely name for a report
+            built_in = (resources.files("sgalang.report") / "templates").iterdir()
+            files.paths.update(str(templates / each.name) for each in built_in)
+        check_outputs(target, inputs=files)
+        result = run(model, settings)
         page = render(result, layout, templates)
         if form != "html" and (letters := latex.unset_letters(page)):
             click.echo(

@@ -4,7 +4,8 @@ import click
 
 from sgalang.cli.options import json_option, load_with_warnings, with_settings
 from sgalang.cli.watch import once_or_watching, watch_option
-from sgalang.files import Files, write_output
+from sgalang.files import Files
+from sgalang.output_files import check_outputs, write_outputs
 from sgalang.settings import Settings
 
 
@@ -30,13 +31,14 @@ def command(
             raise click.UsageError(f"{path} would be a file of CSV text: end its name with .csv")
 
     def job(files: Files) -> None:
-        result = run(load_with_warnings(files), settings)
+        model = load_with_warnings(files)
+        check_outputs(*filter(None, (draws, csv)), inputs=files)
+        result = run(model, settings)
         if draws or csv:
             from sgalang.compare.tables import draws_csv, summary_csv
 
-            for path, table in ((draws, draws_csv), (csv, summary_csv)):
-                if path:
-                    write_output(path, table(result), files)
+            tables = ((draws, draws_csv), (csv, summary_csv))
+            write_outputs({path: table(result) for path, table in tables if path}, files)
         click.echo(plain.as_json(result) if as_json else summary(result))
 
     once_or_watching(file, watch, job)
