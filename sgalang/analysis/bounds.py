@@ -13,11 +13,12 @@ from sgalang.diagnostics import SgaError
 from sgalang.engine.function import WorldFunction
 from sgalang.engine.posterior import Posterior
 from sgalang.engine.sample import normalised
-from sgalang.engine.tape import Array, Tape
 from sgalang.engine.units import UnitDraw
 from sgalang.model import Interval
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.rewrite import transform
+from sgalang.symbolic.tape import Array, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, reachable
 
 SEARCH_TOLERANCE = 0.02
@@ -125,7 +126,7 @@ def _evaluated(exact: Vertex, sources: Sequence[Vertex]) -> Objective:
 def _turning_points(exact: Vertex, sources: Sequence[Vertex], starts: Array) -> list[Array]:
     """Where each comparison comes nearest to tipping: a claim itself is flat, and gives no lead."""
     margins = sorted(
-        (v.args[0] for v in reachable([exact]) if v.op == "compare"), key=lambda v: v.key
+        (v.args[0] for v in reachable([exact]) if v.op is ops.COMPARE), key=lambda v: v.key
     )
     found = []
     for margin in margins[:8]:
@@ -150,11 +151,11 @@ def _softened(value: Vertex, sources: Sequence[Vertex], points: Array, softness:
     """With each step a slope, as wide as `softness` times the spread of its margin."""
 
     def change(old: Vertex, new: Vertex) -> Vertex:
-        if old.op == new.op == "compare" and old.data != "==":
+        if old.op is new.op is ops.COMPARE and old.data != "==":
             spread = float(np.std(_evaluated(old.args[0], sources)(points))) * softness
             if 0 < spread < math.inf:
                 return build.call("logistic", build.scale(1 / spread, new.args[0]))
-        if new.op == "select":
+        if new.op is ops.SELECT:
             condition, then, otherwise = new.args
             return build.add(otherwise, build.mul(condition, build.subtract(then, otherwise)))
         return new

@@ -12,7 +12,8 @@ import numpy as np
 from sgalang.engine.posterior import Posterior
 from sgalang.model import Cell, Model, Observation
 from sgalang.symbolic import build
-from sgalang.symbolic.vertex import Vertex, source
+from sgalang.symbolic.build import source
+from sgalang.symbolic.vertex import Vertex
 
 _TOLERANCE = 0.02
 _SURPRISE = 0.01  # the chance of a false alarm, over all the comparisons of one kind

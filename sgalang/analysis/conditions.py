@@ -16,6 +16,7 @@ from sgalang.engine.probe import probe_domains
 from sgalang.model import Factor, Input, Model, Variation
 from sgalang.settings import Settings
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.compound_families import is_discrete
 from sgalang.symbolic.solve import solve
 from sgalang.symbolic.values import possible_values
@@ -146,7 +147,7 @@ def _takes_few_values(value: Vertex) -> bool:
     return (
         value.whole
         or possible_values(value) is not None
-        or (value.op == "draw" and is_discrete(value.data))
+        or (value.op is ops.DRAW and is_discrete(value.data))
     )
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from sgalang.analysis.conditions import Conditioned
 from sgalang.analysis.estimate import LEVELS, Estimate, estimate, exact_variance, summarise
 from sgalang.engine.posterior import Posterior
-from sgalang.engine.tape import Tape
 from sgalang.model import Input
 from sgalang.symbolic import build
+from sgalang.symbolic.tape import Tape
 from sgalang.symbolic.vertex import Vertex, independent_groups, rank
 
 _AT_ONCE, _MOST_ALONE = 32, 64

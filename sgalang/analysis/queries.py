@@ -16,9 +16,11 @@ from sgalang.ipcc import confidence_word
 from sgalang.model import Query
 from sgalang.priorities.results import Driver, Uncertainty, WeakestLink
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.build import source
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.values import possible_values
-from sgalang.symbolic.vertex import Vertex, leaves, noise_bits, source
+from sgalang.symbolic.vertex import Vertex, leaves, noise_bits
 
 NESTED = (0.5, 0.66, 0.9, 0.99)
 _ONLY_BOUNDED = (
@@ -88,7 +90,7 @@ def _picked(value: Vertex, weight: Vertex, level: Vertex) -> Vertex:
     """
     values = possible_values(value)
     if values is None:
-        between = build.over_units("quantile", value, weight, level)
+        between = build.over_units(ops.QUANTILE, value, weight, level)
         return build.call("floor", build.add(between, build.const(0.5))) if value.whole else between
     total = build.average(weight)
     found = build.select(build.compare(">", total), build.const(values[-1]), build.const(np.nan))

@@ -6,9 +6,10 @@ import math
 
 import numpy as np
 
-from sgalang.engine.tape import Array
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.families import STUDENT_T
+from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, in_order
 
 
@@ -17,7 +18,7 @@ def _passes_size(vertex: Vertex) -> bool:
     return (
         not vertex.bounded
         and not vertex.unit
-        and vertex.op not in ("draw", "average", "quantile", "row_sum")
+        and not (vertex.op is ops.DRAW or vertex.op.over_units)
     )
 
 
@@ -30,12 +31,12 @@ def divisors(value: Vertex) -> list[Vertex]:
         if vertex.finite or not _passes_size(vertex) or vertex not in taken:
             continue
         here = build.disjunction(taken[vertex])
-        if vertex.op == "recip" and vertex.args[0].low < 0 < vertex.args[0].high:
+        if vertex.op is ops.RECIP and vertex.args[0].low < 0 < vertex.args[0].high:
             found.append(build.select(here, vertex.args[0], build.ZERO))
         for at, arg in enumerate(vertex.args):
             branch = (
                 build.compare("==", vertex.args[0], build.const(2 - at))
-                if vertex.op == "select" and at
+                if vertex.op is ops.SELECT and at
                 else build.ONE
             )
             taken.setdefault(arg, []).append(build.mul(here, branch))
@@ -50,17 +51,21 @@ def least_freedom(value: Vertex, tamed: int = 0, among_units: bool = False) -> f
     freedom: dict[Vertex, float] = {}
 
     def grows(vertex: Vertex) -> bool:
-        passes = vertex.op in ("add", "mul", "pow", "select") or vertex.data == "abs"
-        return not vertex.bounded and (passes or (among_units and vertex.op == "average"))
+        passes = vertex.op in (ops.ADD, ops.MUL, ops.POW, ops.SELECT) or vertex.data == "abs"
+        return not vertex.bounded and (passes or (among_units and vertex.op is ops.AVERAGE))
 
     for vertex in in_order([value], grows):
-        if vertex.op == "draw" and vertex.data is STUDENT_T and not vertex.args[0].sources & tamed:
+        if (
+            vertex.op is ops.DRAW
+            and vertex.data is STUDENT_T
+            and not vertex.args[0].sources & tamed
+        ):
             freedom[vertex] = vertex.args[1].high
         elif grows(vertex):
-            power = vertex.args[1].low if vertex.op == "pow" else 1
+            power = vertex.args[1].low if vertex.op is ops.POW else 1
             each = (
                 freedom.get(arg, math.inf) / vertex.args.count(arg)
-                for arg in vertex.args[: 1 if vertex.op == "pow" else None]
+                for arg in vertex.args[: 1 if vertex.op is ops.POW else None]
                 if arg in freedom
             )
             freedom[vertex] = min(each, default=math.inf) / power if power > 0 else math.inf

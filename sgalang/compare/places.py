@@ -8,7 +8,7 @@ import numpy as np
 
 from sgalang.compare.results import Place
 from sgalang.engine.sample import Sample, dot
-from sgalang.engine.tape import Array
+from sgalang.symbolic.tape import Array
 
 _CENTRAL = 0.05 + 1e-9, 0.95 - 1e-9
 

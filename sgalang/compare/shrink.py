@@ -15,7 +15,7 @@ import numpy as np
 
 from sgalang.engine.sample import Sample
 from sgalang.engine.sobol import REPLICATES, generator
-from sgalang.engine.tape import Array
+from sgalang.symbolic.tape import Array
 
 _FEWEST_WORLDS = 2**15
 

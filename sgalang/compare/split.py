@@ -11,7 +11,7 @@ import numpy as np
 
 from sgalang.compare.results import Part, Split
 from sgalang.engine.sobol import generator
-from sgalang.engine.tape import Array
+from sgalang.symbolic.tape import Array
 
 Made = frozenset[str]
 Reading = tuple[float, float]  # a figure and its standard error

@@ -11,6 +11,7 @@ from sgalang.compile import attributes, calls, expressions, names, nodes
 from sgalang.compile.context import Place
 from sgalang.diagnostics import Span, error
 from sgalang.symbolic import build, domains
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, ZERO, mul
 from sgalang.symbolic.eliminate import TooHard
 from sgalang.symbolic.families import BERNOULLI
@@ -110,11 +111,11 @@ class Units:
             raise self._unpinned(loose)
 
         def only_this(_: Vertex, new: Vertex) -> Vertex:
-            return new.args[0] if new.op == "reading" and new.data != loose[0] else new
+            return new.args[0] if new.op is ops.READING and new.data != loose[0] else new
 
         [integrand] = transform([build.weighed(self.condition, term)], only_this)
         self._check_stated(integrand)
-        return build.over_units("average", integrand, data=loose[0])
+        return build.over_units(ops.AVERAGE, integrand, data=loose[0])
 
     def _unpinned(self, loose: list[LooseNode]) -> Exception:
         listed = " and ".join(f"`{node.name}`" for node in loose)
@@ -129,7 +130,7 @@ class Units:
 
     def _check_stated(self, *parts: Vertex) -> None:
         for found in leaves(bits_of(parts) & noise_bits()):
-            if found.op == "gap":
+            if found.op is ops.GAP:
                 name, why = found.data
                 hint = "state its equation, or ask with `identify` or `affects`, which need none"
                 raise error(f"this needs `{name}`, which {why}", self.span, hint)
@@ -139,7 +140,7 @@ def _with_roots_set(value: Vertex, weight: Vertex) -> list[Vertex]:
     """A condition on a coin that nothing else shares is met by setting it, which wastes no unit."""
     for factor in factors_of(weight):
         for coin, side in ((factor, ONE), (build.negation(factor), ZERO)):
-            if coin.op == "draw" and coin.data is BERNOULLI and not coin.args[0].args:
+            if coin.op is ops.DRAW and coin.data is BERNOULLI and not coin.args[0].args:
                 chance, new = coin.args[1], substitute_all([value, weight], {coin: side})
                 free = coin.args[0].unit and not bits_of(new) & coin.args[0].sources
                 if free and not chance.unit and 0 < chance.low <= chance.high < 1:
@@ -212,7 +213,7 @@ def lower_average(call: ast.Call, place: Place) -> Vertex:
     if name == "P" and isinstance(subject, ast.Setting):
         subject = ast.Compare("==", subject.name, subject.value, span=subject.span)
     value = (expressions.truth if name == "P" else expressions.lower)(subject, inner)
-    if name == "P" and is_continuous(value.args[0] if value.op == "check" else value):
+    if name == "P" and is_continuous(value.args[0] if value.op is ops.CHECK else value):
         hint = f"write `E({subject.span.text})`, or an event such as `P({subject.span.text} > 0)`"
         raise error("`P` takes something true or false", subject.span, hint)
     if name == "var":
@@ -222,7 +223,7 @@ def lower_average(call: ast.Call, place: Place) -> Vertex:
         return units.mean(value)
     level = expressions.within(call.arguments[1], place, domains.OPEN_PROBABILITY, "the level")
     if (values := possible_values(value)) is None:
-        return build.over_units("quantile", *_with_roots_set(*units.whole(value)), level)
+        return build.over_units(ops.QUANTILE, *_with_roots_set(*units.whole(value)), level)
     result = build.select(
         build.compare(">", units.total(ONE)), build.const(values[-1]), build.const(math.nan)
     )

@@ -10,8 +10,10 @@ from sgalang.compile.context import Argument, Place
 from sgalang.compile.problems import Reported
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.symbolic import build, domains
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.build import noise
 from sgalang.symbolic.functions import FUNCTIONS
-from sgalang.symbolic.vertex import Vertex, noise
+from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 
 _ONLY_AS = {
@@ -106,14 +108,16 @@ def _arithmetic(call: ast.Call, place: Place) -> Vertex:
     if name in ("min", "max"):
         if len(arguments) < 2:
             raise error(f"`{name}` takes two or more arguments", call.span, f"write `{name}(a, b)`")
-        return build.extreme(name, expressions.lower_all(arguments, place))
+        return build.extreme(
+            ops.MIN if name == "min" else ops.MAX, expressions.lower_all(arguments, place)
+        )
     if name == "clip":
         check_count(call, "x", "low", "high")
         value, low, high = expressions.lower_all(arguments, place)
         high = distributions.not_below(
             high, low, call, place, "the high end of `clip` less its low"
         )
-        return build.extreme("min", [build.extreme("max", [value, low]), high])
+        return build.least(build.greatest(value, low), high)
     if name == "se":
         check_count(call, "low to high at 95%")
         return distributions.standard_error(arguments[0], place)

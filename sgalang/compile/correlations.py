@@ -12,10 +12,11 @@ from sgalang.compile.context import Compilation, Place
 from sgalang.compile.scopes import Scope
 from sgalang.diagnostics import error
 from sgalang.symbolic import build
+from sgalang.symbolic.build import source
 from sgalang.symbolic.compound_families import is_discrete
 from sgalang.symbolic.distribution import Distribution, standard_normal
 from sgalang.symbolic.domains import Domain
-from sgalang.symbolic.vertex import Vertex, source
+from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 
 # Whether each population draws it anew, how far from `base` it is drawn, and its name. What is

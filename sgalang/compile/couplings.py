@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from sgalang.compile.type_programme import Programme
 from sgalang.diagnostics import Span, error
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, ZERO, add, compare, const, mul
 from sgalang.symbolic.domains import NOT_NEGATIVE, Demand
 from sgalang.symbolic.eliminate import TooHard
@@ -41,7 +42,7 @@ def extremes(value: Vertex, span: Span) -> tuple[Vertex, Vertex]:
     """The least and the greatest that `value` can be in each world."""
     averages = undetermined_averages(value)
     node = averages[0].data
-    marks = {average: leaf("bounded", at, False) for at, average in enumerate(averages)}
+    marks = {average: leaf(ops.MARK, at) for at, average in enumerate(averages)}
     over = bits_of(marks.values())
     try:
         if any(average.data != node for average in averages):
@@ -61,23 +62,23 @@ def extremes(value: Vertex, span: Span) -> tuple[Vertex, Vertex]:
             "and this is too tangled to bound"
         )
         raise error(message, span, hint) from None
-    unknown = leaf("bounded", "core", False)
+    unknown = leaf(ops.MARK, "core")
     outer = substitute(marked, {core: unknown})
     steps = range(1, _STEPS if marked is not core else 0)
     points = [build.weighted([(1 - i / _STEPS, low), (i / _STEPS, high)]) for i in steps]
-    points += (
-        build.extreme("min", [build.extreme("max", [x, low]), high]) for x in _bends(outer, unknown)
-    )
+    points += (build.least(build.greatest(x, low), high) for x in _bends(outer, unknown))
     tried = [substitute(outer, {unknown: each}) for each in (low, high, *points)]
-    return build.extreme("min", tried), build.extreme("max", tried)
+    return build.least(*tried), build.greatest(*tried)
 
 
 def _bends(function: Vertex, unknown: Vertex) -> Iterator[Vertex]:
     """At, and just either side of, each value of `unknown` at which the function jumps or turns."""
     for vertex in in_order([function], lambda v: v.sources & unknown.sources):
-        if vertex.op in ("compare", "recip", "pow", "min", "max") or vertex.data == "abs":
+        if vertex.op in (ops.COMPARE, ops.RECIP, ops.POW, ops.MIN, ops.MAX) or vertex.data == "abs":
             gap = (
-                build.subtract(*vertex.args[:2]) if vertex.op in ("min", "max") else vertex.args[0]
+                build.subtract(*vertex.args[:2])
+                if vertex.op in (ops.MIN, ops.MAX)
+                else vertex.args[0]
             )
             form = linear_form(gap, unknown.sources)
             if form.keys() == {ONE, unknown}:
@@ -94,10 +95,10 @@ def _as_ratio(vertex: Vertex, over: int) -> tuple[Vertex | None, Vertex | None]:
         return vertex, None
     moving = [arg for arg in vertex.args if arg.sources & over]
     for top, bottom in (
-        itertools.permutations(moving, 2) if vertex.op == "mul" and len(moving) == 2 else ()
+        itertools.permutations(moving, 2) if vertex.op is ops.MUL and len(moving) == 2 else ()
     ):
         if (
-            bottom.op == "recip"
+            bottom.op is ops.RECIP
             and bottom.args[0].sources & over
             and _is_affine(top, over)
             and _is_affine(bottom.args[0], over)
@@ -125,7 +126,7 @@ class _Coupling:
     def __init__(self, node: LooseNode, top: Vertex, bottom: Vertex | None) -> None:
         self._node, self._top, self._bottom = node, top, bottom
         found = reachable([top, bottom or top], lambda vertex: vertex.unit)
-        readings = sorted((vertex for vertex in found if vertex.op == "reading"), key=rank)
+        readings = sorted((vertex for vertex in found if vertex.op is ops.READING), key=rank)
         columns = list(zip(*(reading.args[1:] for reading in readings), strict=True))
         # Units that differ in a parent which no setting changes have couplings of their own.
         self._shared = {
@@ -189,7 +190,7 @@ class _Coupling:
         """The integrand, were every unit to respond to the rows with these outcomes."""
 
         def respond(_: Vertex, new: Vertex) -> Vertex:
-            if new.op != "reading":
+            if new.op is not ops.READING:
                 return new
             read = [new.args[1 + at] for at in self._varying]
             hits = (
@@ -229,7 +230,7 @@ class _Coupling:
         }
         arguments = (*chances, *(each[at] for each in (tops, bottoms) if each for at in allowed))
         sides = (Programme(tuple(allowed.values()), len(self._values), sign) for sign in (1, -1))
-        low, high = (make("programme", arguments, side, finite=False) for side in sides)
+        low, high = (make(ops.PROGRAMME, arguments, side) for side in sides)
         return low, high
 
 
@@ -244,7 +245,7 @@ def _frechet(
         mul(build.subtract(only_second, neither), second),
     )
     slope = build.weighted([(1, both), (-1, only_first), (-1, only_second), (1, neither)])
-    fewest = build.extreme("max", [ZERO, build.weighted([(1, first), (1, second)], -1)])
-    most = build.extreme("min", [first, second])
+    fewest = build.greatest(ZERO, build.weighted([(1, first), (1, second)], -1))
+    most = build.least(first, second)
     ends = [mul(slope, share) for share in (most if rising else fewest, most)]
-    return add(fixed, build.extreme("min", ends)), add(fixed, build.extreme("max", ends))
+    return add(fixed, build.least(*ends)), add(fixed, build.greatest(*ends))

@@ -10,7 +10,8 @@ from sgalang.compile.scopes import Scope
 from sgalang.diagnostics import error
 from sgalang.model import Input
 from sgalang.symbolic import build
-from sgalang.symbolic.vertex import Vertex, noise
+from sgalang.symbolic.build import noise
+from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 from sgalang.syntax.printer import format_expression
 

@@ -11,7 +11,8 @@ from sgalang.compile.views import arrow_name
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.model import Input, Interval
 from sgalang.symbolic import build, domains, families
-from sgalang.symbolic.vertex import Vertex, source
+from sgalang.symbolic.build import source
+from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 
 Declared = ast.Param | ast.Assume | ast.Choice

@@ -11,11 +11,13 @@ from sgalang.compile.scopes import Scope
 from sgalang.diagnostics import error
 from sgalang.model import Node
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.build import noise
 from sgalang.symbolic.domains import Domain
 from sgalang.symbolic.loose import LooseNode
 from sgalang.symbolic.rewrite import reading, substitute
 from sgalang.symbolic.values import possible_values
-from sgalang.symbolic.vertex import Vertex, leaf, leaves, make, noise, noise_bits
+from sgalang.symbolic.vertex import Vertex, leaf, leaves, make, noise_bits
 from sgalang.syntax import ast
 
 Settings = tuple[tuple[str, Vertex], ...]
@@ -37,7 +39,7 @@ class Mechanism:
     def own_noise(self) -> int:
         read = leaves(self.template.sources & noise_bits())
         own = f"{self.declaration.name.id}#"
-        return sum(u.sources for u in read if u.op == "noise" and u.data.startswith(own))
+        return sum(u.sources for u in read if u.op is ops.NOISE and u.data.startswith(own))
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,13 @@ class Built:
 
 
 def placeholder(name: str) -> Vertex:
-    return leaf("parent", name, True)
+    return leaf(ops.PARENT, name)
 
 
 def unstated(name: str, why: str, parents: Iterable[str], values: int = 0) -> Vertex:
     """Some function of its parents and its own noise. No number may depend on it."""
-    read = leaf("gap", (name, why), True), *map(placeholder, parents)
-    return make("unstated", read, None, *((0, values - 1, True) if values else ()))
+    read = leaf(ops.GAP, (name, why)), *map(placeholder, parents)
+    return make(ops.UNSTATED, read, values)
 
 
 def built(compilation: Compilation, scope: Scope, name: str) -> Built:

@@ -10,9 +10,11 @@ from sgalang.compile.context import Compilation, Place
 from sgalang.compile.plan_probes import Looks, Probe, Sight, Survey, Way
 from sgalang.compile.plan_rows import Cases, Row, nodes_named, sizes_of, stated_rows
 from sgalang.diagnostics import error
-from sgalang.engine.tape import world_inputs
 from sgalang.symbolic import build
-from sgalang.symbolic.vertex import Vertex, noise
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.build import noise
+from sgalang.symbolic.tape import world_inputs
+from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 
 _MOST_SIMULATED = 20_000
@@ -111,7 +113,7 @@ class NewCases:
         design = frozenset([*marks, *products])
         inputs = world_inputs([compilation.guard(column) for column in columns])
         for each in inputs:
-            if each.op == "shares":
+            if each.op is ops.SHARES:
                 hint = "measure only nodes with few values, and fewer of them"
                 message = "cases with unknown shares of types cannot be simulated one by one"
                 raise error(message, name.span, hint)

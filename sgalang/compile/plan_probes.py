@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.build import source
 from sgalang.symbolic.distribution import Distribution
 from sgalang.symbolic.linear import factors_of
-from sgalang.symbolic.vertex import Vertex, source
+from sgalang.symbolic.vertex import Vertex
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +98,7 @@ def cancelled(factors: Iterable[Vertex]) -> tuple[Vertex, ...]:
     """The same product, without any factor that it is also divided by."""
     parts = [part for factor in factors for part in factors_of(factor)]
     for part in list(parts):
-        if part.op == "recip" and part.args[0] in parts:
+        if part.op is ops.RECIP and part.args[0] in parts:
             parts.remove(part)
             parts.remove(part.args[0])
     return tuple(parts)

@@ -7,16 +7,17 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from sgalang.engine.tape import RowTable, Tape
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.linear import linear_form
+from sgalang.symbolic.tape import RowTable, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, leaf, make
 
 Array = NDArray[np.float64]
 
 
 def column(name: str) -> Vertex:
-    return leaf("column", name, True)
+    return leaf(ops.COLUMN, name)
 
 
 def sum_over_rows(
@@ -31,7 +32,7 @@ def sum_over_rows(
             return None
         return np.broadcast_to(Tape([vertex], columns)(columns)[0], weights.shape)
 
-    if term.op == "select" and (reached := known(term.args[0])) is not None:
+    if term.op is ops.SELECT and (reached := known(term.args[0])) is not None:
         if not reached.all() and not term.args[2].finite and term.args[2].constant:
             return term, int(np.argmin(reached))
         term = term.args[1] if reached.all() else term
@@ -42,7 +43,7 @@ def sum_over_rows(
                 return term, int(np.argmin(np.isfinite(cells)))
             parts.append(build.scale(float(cells @ weights), coefficient))
             continue
-        squared = part.op == "pow" and part.args[1] is build.const(2)
+        squared = part.op is ops.POW and part.args[1] is build.const(2)
         inner = linear_form(part.args[0], over) if squared else {}
         design = [cells for each in inner if (cells := known(each)) is not None]
         if inner and len(design) == len(inner) and np.isfinite(design).all():
@@ -65,5 +66,5 @@ def sum_over_rows(
             dict(zip(read, cells, strict=True)),
             np.bincount(kinds.ravel(), weights).astype(float),
         )
-        parts.append(make("row_sum", (each_row,), table, finite=False))
+        parts.append(make(ops.ROW_SUM, (each_row,), table))
     return build.add(build.ZERO, *parts), None

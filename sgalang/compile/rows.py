@@ -10,6 +10,7 @@ from sgalang.compile.context import Compilation
 from sgalang.compile.scopes import Scope
 from sgalang.diagnostics import Span, error
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.distribution import Distribution
 from sgalang.symbolic.eliminate import Budget, TooHard
 from sgalang.symbolic.gaussian import condition_normals
@@ -44,11 +45,11 @@ class Rows:
         }
         self._randomized = set(randomized)
         self.given = self._randomized | {
-            n for n, t in self._templates.items() if t.op == "unstated"
+            n for n, t in self._templates.items() if t.op is ops.UNSTATED
         }
         noises = leaves(bits_of(self._templates.values()) & noise_bits())
-        self._noise = bits_of(u for u in noises if u.op == "noise")
-        self._unstated = bits_of(u for u in noises if u.op == "gap")
+        self._noise = bits_of(u for u in noises if u.op is ops.NOISE)
+        self._unstated = bits_of(u for u in noises if u.op is ops.GAP)
         self._many_valued = {b.node.name: b for b in self._built if b.node.values is None}
         self._integrator = Integrator(self._noise)
         self._values: dict[tuple[str, tuple[Vertex, ...]], Vertex] = {}
@@ -157,7 +158,7 @@ class Rows:
 
     def _log_density(self, each: nodes.Built, equation: Vertex, value: Vertex) -> Vertex:
         name, own = each.node.name, each.mechanism.own_noise
-        if equation.op == "draw" and not bits_of(equation.args[1:]) & own:
+        if equation.op is ops.DRAW and not bits_of(equation.args[1:]) & own:
             return Distribution(equation.data, equation.args[1:]).log_density(value)
         solution = solve(equation, value, own)
         if solution is None or solution.log_density.sources & own:
@@ -169,7 +170,7 @@ class Rows:
                 f"the equation of `{name}` cannot be solved for its noise", self._span, hint
             )
         # Where a measured factor is 0, as for the pay of those out of work, so is the value.
-        cells = bits_of(u for u in leaves(equation.sources) if u.op == "column")
+        cells = bits_of(u for u in leaves(equation.sources) if u.op is ops.COLUMN)
         gates = [f for f in factors_of(equation) if not f.sources & ~cells and f.low <= 0 <= f.high]
         closed = build.compare("==", build.mul(build.ONE, *gates))
         nothing = build.log_weight(build.compare("==", value))

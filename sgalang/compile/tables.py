@@ -13,9 +13,10 @@ from sgalang.data.values import table_values
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.model import Input, Node, Notes
 from sgalang.symbolic import build, domains, families
+from sgalang.symbolic.build import noise, source
 from sgalang.symbolic.dirichlet import Dirichlet, share, shares
 from sgalang.symbolic.domains import Demand, Domain
-from sgalang.symbolic.vertex import Vertex, noise, source
+from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 
 MOST_ROWS = 4_096

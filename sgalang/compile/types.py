@@ -11,10 +11,12 @@ from sgalang.data.values import table_values
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.model import Input, Notes
 from sgalang.symbolic import build, domains
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.build import noise
 from sgalang.symbolic.dirichlet import LIGHT_PRIOR, MOST_LISTED, Dirichlet, response, share, shares
 from sgalang.symbolic.response_types import MOST_RESTRICTED, TypeSpace
 from sgalang.symbolic.rewrite import substitute
-from sgalang.symbolic.vertex import Vertex, noise
+from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 
 MOST_PARENTS = 7
@@ -157,7 +159,7 @@ def _carries(found: edges.Link, name: str, other: str, place: Place) -> bool:
 def _type_of(other: str, found: edges.Link, place: Place) -> tuple[Vertex, int]:
     """A code for the unit's type of the node `other`, and how many codes there are."""
     mechanism = nodes.built(place.compilation, place.scope, other).mechanism
-    if mechanism.template.op != "response":
+    if mechanism.template.op is not ops.RESPONSE:
         hint = "write the common cause as a `latent`, and name it as a parent of both"
         raise error(
             "`<->` joins two `types` nodes, or two with no equation", found.stated[-1][1].span, hint

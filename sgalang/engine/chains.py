@@ -15,7 +15,7 @@ from sgalang.engine.particles import Particles, State
 from sgalang.engine.prior import width_of
 from sgalang.engine.shares import joined
 from sgalang.engine.sobol import REPLICATES
-from sgalang.engine.tape import Array
+from sgalang.symbolic.tape import Array
 
 _MOST_STAGES = 200
 _REACH = -13.0, 7.5  # normal scores; beyond them, floats and inverse CDFs run out of digits

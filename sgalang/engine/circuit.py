@@ -12,28 +12,35 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sgalang.engine.tape import Array, Bindings, Tape
 from sgalang.symbolic import build
-from sgalang.symbolic.vertex import Vertex, in_order, reachable, share_bits
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.tape import Array, Bindings, Tape
+from sgalang.symbolic.vertex import Vertex, in_order, leaf_bits, reachable
 
 Split = Callable[[Array, Array], Array]  # of so many cases, each with this chance, how many
 _CACHED = 2**19  # values that are passed down at once
 
 
 def _is_gate(vertex: Vertex) -> bool:
-    return bool(vertex.sources & share_bits()) and vertex.op != "share"
+    return bool(vertex.sources & leaf_bits(ops.SHARES)) and vertex.op is not ops.SHARE
 
 
 def is_circuit(chance: Vertex) -> bool:
     """Whether it only adds, multiplies and chooses among shares and other weights."""
 
     def serves(vertex: Vertex) -> bool:
-        if vertex.op in ("share", "select", "lookup"):
-            return not vertex.args[0].sources & share_bits()
-        return vertex.op == "mul" or (vertex.op == "add" and min(vertex.data) >= 0)
+        if vertex.op in (ops.SHARE, ops.SELECT, ops.LOOKUP):
+            return not vertex.args[0].sources & leaf_bits(ops.SHARES)
+        return vertex.op is ops.MUL or (vertex.op is ops.ADD and min(vertex.data) >= 0)
 
-    found = (vertex for vertex in reachable([chance], _is_gate) if vertex.sources & share_bits())
-    return bool(chance.sources & share_bits()) and not chance.sampled and all(map(serves, found))
+    found = (
+        vertex for vertex in reachable([chance], _is_gate) if vertex.sources & leaf_bits(ops.SHARES)
+    )
+    return (
+        bool(chance.sources & leaf_bits(ops.SHARES))
+        and not chance.sampled
+        and all(map(serves, found))
+    )
 
 
 class Circuit:
@@ -69,7 +76,7 @@ class Circuit:
         roots = [wire(chance) for chance in chances]
 
         self.inputs = list(inputs)
-        self.shares = [vertex for vertex in inputs if vertex.op == "share"]
+        self.shares = [vertex for vertex in inputs if vertex.op is ops.SHARE]
         self._tape = Tape(self.inputs)
         order = sorted(range(len(gates)), key=lambda at: gates[at][:2])
         rows = {~at: at for at in range(len(inputs))}
@@ -104,7 +111,7 @@ class Circuit:
             for at in range(0, values.shape[1], step)
         ]
         rows = zip(self.inputs, np.concatenate(parts, axis=1), strict=True)
-        return {vertex: row for vertex, row in rows if vertex.op == "share"}
+        return {vertex: row for vertex, row in rows if vertex.op is ops.SHARE}
 
     def _input_flows(self, values: Array, counts: Array, split: Split) -> Array:
         at_roots = np.bincount(self._roots, counts, len(values)).astype(float)
@@ -120,13 +127,13 @@ class Circuit:
 
 def _terms(vertex: Vertex) -> list[Sequence[Vertex]]:
     """A gate as a sum of products."""
-    if vertex.op == "mul":
+    if vertex.op is ops.MUL:
         return [vertex.args]
-    if vertex.op == "add":
+    if vertex.op is ops.ADD:
         pairs = zip(vertex.data, (build.ONE, *vertex.args), strict=True)
         return [(build.const(weight), arg) for weight, arg in pairs if weight]
     chooser, *entries = vertex.args
-    ordered = entries[::-1] if vertex.op == "select" else entries
+    ordered = entries[::-1] if vertex.op is ops.SELECT else entries
     return [
         (build.compare("==", chooser, build.const(at)), entry) for at, entry in enumerate(ordered)
     ]

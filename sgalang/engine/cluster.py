@@ -15,7 +15,7 @@ from sgalang.diagnostics import error
 from sgalang.engine.function import WorldFunction
 from sgalang.engine.job import Job
 from sgalang.symbolic import compound_families, families
-from sgalang.symbolic.vertex import Vertex, in_order, leaf, make
+from sgalang.symbolic.vertex import Operation, Vertex, in_order, leaf, make
 
 _PATIENCE = 10  # seconds
 
@@ -73,8 +73,7 @@ class _Packer(pickle.Pickler):
             # Its arguments go first, leaves up, so that no graph is too deep to pickle.
             below = [] if value in self._met else in_order(value.args, lambda v: v not in self._met)
             self._met.update(below, [value])
-            known = value.low, value.high, value.whole, value.finite
-            return _vertex, (below, value.op, value.args, value.data, value.unit, known)
+            return _vertex, (below, value.op, value.args, value.data)
         if isinstance(value, families.Family):
             return _family, (value.name, value.parts, len(value.parameters))
         if isinstance(value, Job):
@@ -84,12 +83,8 @@ class _Packer(pickle.Pickler):
         return NotImplemented
 
 
-def _vertex(
-    _: object, op: str, args: tuple[Vertex, ...], data: Any, unit: bool, known: Any
-) -> Vertex:
-    if args or op == "const":
-        return make(op, args, data, *known)
-    return leaf(op, data, unit, low=known[0], high=known[1], whole=known[2])
+def _vertex(_: object, op: Operation, args: tuple[Vertex, ...], data: Any) -> Vertex:
+    return leaf(op, data) if op.leaf else make(op, args, data)
 
 
 def _family(name: str, parts: Any, size: int) -> families.Family:

@@ -13,6 +13,7 @@ from sgalang.engine.conjugate import absorb_counts
 from sgalang.engine.rare import oversampled
 from sgalang.engine.supports import as_plain_weight, condition_discrete
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.eliminate import TooHard
 from sgalang.symbolic.gaussian import condition_normals
 from sgalang.symbolic.rewrite import substitute_all
@@ -34,14 +35,14 @@ def terms_of(value: Vertex, log: bool) -> list[Term]:
     terms, pending = [], [(1.0, value)]
     while pending:
         count, part = pending.pop()
-        if part.op == "add":
+        if part.op is ops.ADD:
             pending += (
                 (count * weight, arg) for weight, arg in zip(part.data[1:], part.args, strict=True)
             )
             pending += [(count, build.const(part.data[0]))] * (
                 not part.finite and part.data[0] < -1e300
             )
-        elif part.op == "call" and part.data == "log_or_minus_infinity":
+        elif part.op is ops.CALL and part.data == "log_or_minus_infinity":
             terms.append(Term("chance", part.args[0], count))
         else:
             terms.append(Term("log", part, count))

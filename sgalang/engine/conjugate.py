@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.dirichlet import Dirichlet, shares
 from sgalang.symbolic.vertex import Vertex, rank
 
@@ -22,7 +23,9 @@ def absorb_counts(
     left: dict[Vertex, float] = {}
     seen: dict[tuple[Vertex, ...], dict[int, float]] = defaultdict(dict)
     for chance in sorted(counts, key=rank):
-        plain = chance.op == "share" and all(has_one_row(option.data) for option in chance.args[1:])
+        plain = chance.op is ops.SHARE and all(
+            has_one_row(option.data) for option in chance.args[1:]
+        )
         if plain and counts[chance] > 0:
             seen[chance.args][chance.data[0][1]] = counts[chance]
         else:
@@ -34,7 +37,7 @@ def absorb_counts(
             option in updated for option in options
         ):  # two populations pick among them differently
             left |= {
-                c: counts[c] for c in counts if c.op == "share" and c.args == (variant, *options)
+                c: counts[c] for c in counts if c.op is ops.SHARE and c.args == (variant, *options)
             }
             continue
         logs = []

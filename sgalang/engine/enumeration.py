@@ -7,8 +7,8 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from sgalang.engine.tape import Array, Tape
 from sgalang.symbolic.network import discrete_bits, outcome_count, stretch
+from sgalang.symbolic.tape import Array, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, in_order, leaves
 
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from sgalang.diagnostics import SgaError, error
-from sgalang.engine.tape import Bindings, Tape, world_inputs
-from sgalang.symbolic.vertex import OVER_UNITS, Vertex, in_order, reachable
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.tape import Bindings, Tape, world_inputs
+from sgalang.symbolic.vertex import Vertex, in_order, reachable
 
 Names = Mapping[Vertex, str]
 
@@ -24,7 +25,7 @@ def trace(
     """Raise the fault behind any NaN in `outputs`. `inside` follows it into an average."""
 
     def enter(vertex: Vertex) -> bool:
-        return vertex not in bindings and vertex.op not in OVER_UNITS
+        return vertex not in bindings and not vertex.op.over_units
 
     order = in_order(outputs, enter)
     values = dict(zip(order, Tape(order, bindings)(bindings), strict=True))
@@ -38,15 +39,15 @@ def trace(
             if inside:
                 inside(vertex, bad)
             continue
-        if vertex.op == "check":
+        if vertex.op is ops.CHECK:
             tested = values[vertex.args[0]]
             if np.any(here := bad & ~np.isnan(tested) & ~vertex.data.domain.admits(tested)):
                 raise _fault(vertex, here, values | dict(bindings), names)
         for at, arg in enumerate(vertex.args):
             taken = bad
-            if at and vertex.op in ("select", "lookup"):
+            if at and vertex.op.chooses:
                 taken = bad & (
-                    values[vertex.args[0]] == (2 - at if vertex.op == "select" else at - 1)
+                    values[vertex.args[0]] == (2 - at if vertex.op is ops.SELECT else at - 1)
                 )
             lanes[arg] = lanes.get(arg, False) | taken
 
@@ -68,7 +69,9 @@ def _fault(check: Vertex, where: Any, values: Bindings, names: Names) -> SgaErro
         return f"{np.broadcast_to(value, np.shape(where))[lane]:.4g}"
 
     read = set(reachable([tested]))
-    named = [v for v in names if v.sources and not v.sources & ~tested.sources and v.op != "share"]
+    named = [
+        v for v in names if v.sources and not v.sources & ~tested.sources and v.op is not ops.SHARE
+    ]
     named = [v for v in named if v in read or (not v.unit and all(arg in read for arg in v.args))]
     inputs = []
     for vertex in sorted(named, key=lambda v: (-v.depth, names[v]))[:6]:

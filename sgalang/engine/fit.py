@@ -15,6 +15,7 @@ from sgalang.engine.proposal import Proposal, fit_proposal
 from sgalang.engine.sample import efficiency
 from sgalang.engine.sobol import Sobol, generator
 from sgalang.engine.units import UnitDraw
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.vertex import Vertex
 
 _PILOT = 4096
@@ -48,7 +49,7 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
     from_prior = efficiency(
         function(prior(0, 0, size)[0], size, _PILOT_UNITS, refine=False).full[0]
     )
-    has_shares = any(leaf.op == "shares" for leaf in function.leaves)
+    has_shares = any(leaf.op is ops.SHARES for leaf in function.leaves)
     plain = Fit(solved.log_weight, function.leaves, from_prior)
     # Dividing by the chance of selection can favour a corner of the prior that no pilot reaches.
     selected = any(count < 0 for count in solved.counts.values())

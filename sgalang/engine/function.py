@@ -11,11 +11,10 @@ import numpy as np
 
 from sgalang.engine.faults import Names, trace, trace_rows
 from sgalang.engine.sobol import Sobol
-from sgalang.engine.tape import Array, Bindings, Tape
 from sgalang.engine.units import UnitAverager, UnitDraw, noise_of
+from sgalang.symbolic.tape import Array, Bindings, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, in_order, leaves
 
-_AVERAGES = ("average", "quantile")
 _REFINEMENTS = 3  # each with four times the units
 _TAIL_OF_ANY_LEVEL = 0.025
 _DOUBT = 3.0  # a comparison is settled if moving its averages this many errors leaves it as it is
@@ -36,8 +35,8 @@ class WorldFunction:
         nesting: dict[Vertex, int] = {}
         for vertex in in_order(outputs, lambda vertex: vertex.sampled):
             deepest = max((nesting.get(arg, 0) for arg in vertex.args), default=0)
-            nesting[vertex] = deepest + (vertex.op in _AVERAGES)
-        self.averages = [vertex for vertex in nesting if vertex.op in _AVERAGES]
+            nesting[vertex] = deepest + (vertex.op.samples)
+        self.averages = [vertex for vertex in nesting if vertex.op.samples]
         noise = noise_of(self.averages)
         sobol = Sobol([f"unit {u.data}" for u in noise], seed)
         self._stages: list[tuple[Tape, UnitAverager]] = []
@@ -48,7 +47,7 @@ class WorldFunction:
             self._stages.append((Tape(stage.inputs, set(self.averages)), stage))
         self._finish = Tape(outputs, set(self.averages))
         self.world_cost = self._finish.cost + sum(tape.cost for tape, _ in self._stages)
-        levels = [v.args[2] for v in self.averages if v.op == "quantile"]
+        levels = [v.args[2] for v in self.averages if v.op is ops.QUANTILE]
         tails = (min(v.low, 1 - v.high) if v.constant else _TAIL_OF_ANY_LEVEL for v in levels)
         tail = max(min(tails, default=1), 1e-5)
         self.fewest_units = 1 << math.ceil(math.log2(8 / tail))  # some must lie past a quantile
@@ -57,11 +56,11 @@ class WorldFunction:
         jumps = [
             v
             for v in nesting
-            if v.sampled and not v.unit and (v.op == "compare" or _is_condition(v))
+            if v.sampled and not v.unit and (v.op is ops.COMPARE or _is_condition(v))
         ]
         self._jumps = Tape(jumps, set(self.averages)) if jumps else None
-        self._ranked = [vertex for vertex in self.averages if vertex.op == "quantile"]
-        self._conditions = np.array([vertex.op == "recip" for vertex in jumps])
+        self._ranked = [vertex for vertex in self.averages if vertex.op is ops.QUANTILE]
+        self._conditions = np.array([vertex.op is ops.RECIP for vertex in jumps])
 
     def __call__(self, worlds: Bindings, size: int, draw: UnitDraw, refine: bool = True) -> Values:
         """With `refine`, worlds in which unit noise could tip a comparison get more units."""
@@ -115,7 +114,7 @@ class WorldFunction:
     ) -> None:
         def inside(average: Vertex, bad: Any) -> None:
             bad = np.broadcast_to(bad, size)
-            if average.op == "row_sum":
+            if average.op is ops.ROW_SUM:
                 trace_rows(average, known, self.names, bad)
             for _, stage in self._stages:
                 if average in stage.averages:
@@ -146,4 +145,4 @@ class WorldFunction:
 
 def _is_condition(vertex: Vertex) -> bool:
     """Whether it divides by the share that meets a condition, which few units may put at 0."""
-    return vertex.op == "recip" and vertex.args[0].op == "average" and vertex.args[0].low >= 0
+    return vertex.op is ops.RECIP and vertex.args[0].op is ops.AVERAGE and vertex.args[0].low >= 0

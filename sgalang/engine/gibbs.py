@@ -12,7 +12,7 @@ import numpy as np
 from sgalang.engine.circuit import Circuit
 from sgalang.engine.panels import Panel, picks_tables
 from sgalang.engine.share_moves import CubeCounts, drawn_given, move_cost
-from sgalang.engine.tape import Array, Bindings, Tape
+from sgalang.symbolic.tape import Array, Bindings, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of
 
 

@@ -12,9 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sgalang.engine.score_moves import gaps_between_others, levels_at
-from sgalang.engine.tape import Array, Tape
 from sgalang.symbolic import build, special
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.solve import solve
+from sgalang.symbolic.tape import Array, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, leaf, leaves, rank
 
 _FEWEST = 5
@@ -120,7 +121,7 @@ def find_hierarchy(
             continue
         if value.sources & own or source.sources & common or taken & set(readers[source]):
             continue
-        held = leaf("held", source.data, False)
+        held = leaf(ops.MARK, source.data)
         if (found := solve(value, held, source.sources)) and source in found.replacements:
             level = found.replacements[source]
             members.append(_Member(source, value, held, level, found.log_density))
@@ -130,7 +131,7 @@ def find_hierarchy(
 
 
 def _terms(log_weight: Vertex) -> list[Vertex]:
-    if log_weight.op != "add":
+    if log_weight.op is not ops.ADD:
         return [log_weight]
     pairs = zip(log_weight.data[1:], log_weight.args, strict=True)
     return [build.scale(weight, term) for weight, arg in pairs for term in _terms(arg)]

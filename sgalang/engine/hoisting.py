@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.rewrite import with_args
 from sgalang.symbolic.vertex import Vertex, in_order, make, noise_bits
 
@@ -27,14 +28,14 @@ def hoisted(roots: Sequence[Vertex]) -> list[Vertex]:
     def factors(old: Vertex) -> Sequence[Vertex]:
         """A product that has one reader can be merged into it."""
         new = done[old]
-        return new.args if new.op == "mul" and is_mixed(new) and reads[old] == 1 else [new]
+        return new.args if new.op is ops.MUL and is_mixed(new) and reads[old] == 1 else [new]
 
     for vertex in order:
         if not is_mixed(vertex):
             done[vertex] = vertex
-        elif vertex.op == "mul":
+        elif vertex.op is ops.MUL:
             done[vertex] = _product([part for arg in vertex.args for part in factors(arg)])
-        elif vertex.op == "add":
+        elif vertex.op is ops.ADD:
             terms = map(_term, vertex.data[1:], map(factors, vertex.args))
             done[vertex] = build.add(build.const(vertex.data[0]), *terms)
         else:
@@ -44,9 +45,9 @@ def hoisted(roots: Sequence[Vertex]) -> list[Vertex]:
 
 def _sealed(vertex: Vertex) -> Vertex:
     """`build` would take a constant factor or term out of it again."""
-    if vertex.op != "add":
+    if vertex.op is not ops.ADD:
         return vertex
-    return make("sealed", (vertex,), None, vertex.low, vertex.high, vertex.whole)
+    return make(ops.SEALED, (vertex,))
 
 
 def _product(factors: Sequence[Vertex]) -> Vertex:

@@ -19,9 +19,9 @@ from sgalang.engine.particles import no_world_left
 from sgalang.engine.prior import PriorDraws
 from sgalang.engine.sample import normalised, resampled
 from sgalang.engine.sobol import generator
-from sgalang.engine.tape import Array
 from sgalang.engine.units import UnitDraw
 from sgalang.symbolic import build
+from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
 _MOST_WEIGHTED = 2  # components whose weights are multiplied; any more are each resampled

@@ -12,10 +12,10 @@ from sgalang.engine.particles import no_world_left
 from sgalang.engine.sample import Sample, dot, normalised
 from sgalang.engine.sampling import OUT_OF_BUDGET, power_of_two_below, work_allowed
 from sgalang.engine.sobol import REPLICATES
-from sgalang.engine.tape import Array, Bindings
 from sgalang.engine.units import UnitDraw
 from sgalang.engine.workers import run_all
 from sgalang.settings import Settings
+from sgalang.symbolic.tape import Array, Bindings
 
 _DOUBT = 2.5  # how many errors the averages are moved by, so that a close comparison shows
 

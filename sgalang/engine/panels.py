@@ -10,10 +10,10 @@ import numpy as np
 from sgalang.engine.conjugate import has_one_row
 from sgalang.engine.sample import normalised
 from sgalang.engine.shares import Shares, normalised_gammas
-from sgalang.engine.tape import Array, Bindings
 from sgalang.symbolic import special
 from sgalang.symbolic.families import BERNOULLI
 from sgalang.symbolic.network import outcome_count
+from sgalang.symbolic.tape import Array, Bindings
 from sgalang.symbolic.vertex import Vertex, bits_of
 
 

@@ -21,9 +21,10 @@ from sgalang.engine.sample import normalised, resampled
 from sgalang.engine.score_moves import ScoreMoves, levels_at
 from sgalang.engine.shares import Shares, at_random, joined
 from sgalang.engine.sobol import REPLICATES, generator
-from sgalang.engine.tape import Array
 from sgalang.engine.units import UnitDraw
 from sgalang.symbolic import build, special
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves, rank
 
 _UNITS = 512
@@ -43,7 +44,7 @@ class Particles:
     def __init__(self, solved: Solved, seed: int, names: Names, work: float) -> None:
         self.leaves = leaves(solved.log_weight.sources)
         self._rng = generator(seed, "chains", repr(self.leaves[0].data))
-        shares = [leaf for leaf in self.leaves if leaf.op == "shares"]
+        shares = [leaf for leaf in self.leaves if leaf.op is ops.SHARES]
         self._gibbs, chances = None, []
         if shares:
             from sgalang.engine.circuit import is_circuit
@@ -62,7 +63,7 @@ class Particles:
         outside = [solved.other, *(chance for chance in solved.counts if chance not in whole)]
         self._has_controls = bool(chances) and not bits_of(outside) & bits_of(shares)
         by_gibbs = self._gibbs.moved_sources if self._gibbs else 0
-        self.scalars = [u for u in self.leaves if u.op == "source" and not u.sources & by_gibbs]
+        self.scalars = [u for u in self.leaves if u.op is ops.SOURCE and not u.sources & by_gibbs]
 
         count, gibbs = len(self.scalars), self._gibbs
         cost = self._rest.world_cost + _UNITS * self._rest.unit_cost
@@ -150,7 +151,7 @@ class Particles:
         for _ in range(int(min(256, 2e7 / (self.size * sum(map(width_of, self.leaves))) + 1))):
             worlds = {
                 leaf: at_random(leaf.data, self.size, rng)
-                if leaf.op == "shares"
+                if leaf.op is ops.SHARES
                 else rng.uniform(1e-16, 1, self.size)
                 for leaf in self.leaves
             }

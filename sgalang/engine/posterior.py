@@ -23,6 +23,7 @@ from sgalang.engine.sampling import sample_worlds, work_allowed
 from sgalang.model import Factor, Model
 from sgalang.settings import Settings
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.integrate import Integrator
 from sgalang.symbolic.linear import factors_of, size
 from sgalang.symbolic.rewrite import substitute_all, transform
@@ -76,7 +77,7 @@ class Posterior:
             values = substitute_all(values, replacements)
 
         def change(old: Vertex, new: Vertex) -> Vertex:
-            if old not in known and new.op == "average" and new.data is None:
+            if old not in known and new.op is ops.AVERAGE and new.data is None:
                 known[old] = self._integrator(noise_bits()).closest(new.args[0])
                 known.setdefault(known[old], known[old])
             return known.get(old, new)
@@ -127,7 +128,7 @@ class Posterior:
             return None
         components = self.bearing_on(parts)
         plain = [c for c in components if not c.solved.log_weight.sources & ~keep]
-        divided = any(part.op == "recip" for part in parts)
+        divided = any(part.op is ops.RECIP for part in parts)
         tied = len(plain) < 4 and any(c.is_simpler_as_weights for c in plain)
         for restated in (
             ([], plain) if (divided or tied) and plain else (plain, []) if plain else ([],)
@@ -230,7 +231,7 @@ class Posterior:
         """The mean of the product of `parts`, under the prior times the product of `weight`."""
         left, kept = list(weight), []
         for part in parts:
-            if part.op == "recip" and part.args[0] in left:
+            if part.op is ops.RECIP and part.args[0] in left:
                 left.remove(part.args[0])
             else:
                 kept.append(part)

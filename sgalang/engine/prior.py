@@ -7,7 +7,8 @@ from typing import Any
 
 from sgalang.engine import shares
 from sgalang.engine.sobol import Sobol, generator
-from sgalang.engine.tape import Array
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
 
@@ -21,10 +22,12 @@ class PriorDraws:
         self._leaves, self._seed, self._spare = leaves, seed, len(spare)
         names = list(spare)
         # Sobol points gain little over so many dimensions, and inverse CDFs cost more.
-        even = sum(leaf.op == "shares" for leaf in leaves) <= 64
-        self._dimensions = {u: even * shares.dimensions(u.data) for u in leaves if u.op == "shares"}
+        even = sum(leaf.op is ops.SHARES for leaf in leaves) <= 64
+        self._dimensions = {
+            u: even * shares.dimensions(u.data) for u in leaves if u.op is ops.SHARES
+        }
         for leaf in leaves:
-            if leaf.op == "shares":
+            if leaf.op is ops.SHARES:
                 names += (f"{leaf.data.name} {at}" for at in range(self._dimensions[leaf]))
             else:
                 names.append(leaf.data)
@@ -38,7 +41,7 @@ class PriorDraws:
         worlds: dict[Vertex, Any] = {}
         at = self._spare
         for leaf in self._leaves:
-            if leaf.op != "shares":
+            if leaf.op is not ops.SHARES:
                 worlds[leaf], at = points[at], at + 1
             elif taken := self._dimensions[leaf]:
                 worlds[leaf], at = (
@@ -53,6 +56,6 @@ class PriorDraws:
 
 def width_of(leaf: Vertex) -> int:
     """About how many floats a world holds for it."""
-    if leaf.op != "shares":
+    if leaf.op is not ops.SHARES:
         return 1
     return int(leaf.data.atoms * (1 if leaf.data.listed else 1 + leaf.data.space.blocks // 4))

@@ -7,6 +7,7 @@ from sgalang.engine.posterior import Posterior
 from sgalang.engine.prior import PriorDraws
 from sgalang.engine.units import UnitDraw
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.vertex import leaves, noise_bits
 
@@ -19,7 +20,7 @@ def probe_domains(posterior: Posterior) -> None:
     guarded = [
         value
         for value in posterior.model.guarded
-        if all(leaf.op == "noise" for leaf in leaves(value.sources & noise_bits()))
+        if all(leaf.op is ops.NOISE for leaf in leaves(value.sources & noise_bits()))
     ]
     if not guarded:
         return

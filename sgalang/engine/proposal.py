@@ -13,9 +13,9 @@ import numpy as np
 
 from sgalang.engine.sample import normalised
 from sgalang.engine.score_moves import levels_at
-from sgalang.engine.tape import Array
 from sgalang.symbolic import special
 from sgalang.symbolic.families import GAMMA
+from sgalang.symbolic.tape import Array
 
 _FREEDOM = 12.0
 _PRIOR_PART = 0.02

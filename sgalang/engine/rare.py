@@ -9,11 +9,13 @@ from collections.abc import Sequence
 
 from sgalang.engine.supports import squeezed_sources
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.build import source
 from sgalang.symbolic.families import BERNOULLI
 from sgalang.symbolic.network import outcome_count
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.values import possible_values
-from sgalang.symbolic.vertex import Vertex, in_order, source
+from sgalang.symbolic.vertex import Vertex, in_order
 
 RARE = 0.002
 SET_ASIDE = 0.2  # of all worlds, for the rare outcomes together
@@ -31,9 +33,7 @@ def oversampled(roots: Sequence[Vertex], over: int) -> tuple[dict[Vertex, Vertex
     for u, draw in rare.items():
         chances = substitute_all(_chances(draw), restated)
         possible = [build.compare(">", chance) for chance in chances]
-        even = build.scale(
-            part, build.recip(build.extreme("max", [build.add(*possible), build.ONE]))
-        )
+        even = build.scale(part, build.recip(build.greatest(build.add(*possible), build.ONE)))
         raised = [
             build.weighted([(1 - part, p), (1, build.mul(even, can))])
             for p, can in zip(chances, possible, strict=True)
@@ -42,7 +42,7 @@ def oversampled(roots: Sequence[Vertex], over: int) -> tuple[dict[Vertex, Vertex
             draw.data, source(f"{u.data} oversampled"), *raised[draw.data is BERNOULLI :]
         )
         ratios = [
-            build.divide(p, build.extreme("max", [q, build.const(1e-300)]))
+            build.divide(p, build.greatest(q, build.const(1e-300)))
             for p, q in zip(chances, raised, strict=True)
         ]
         restated[draw] = value
@@ -57,7 +57,7 @@ def _chances(draw: Vertex) -> Sequence[Vertex]:
 
 
 def _is_rare(draw: Vertex) -> bool:
-    if draw.op != "draw" or draw.unit or draw.data.name not in ("bernoulli", "categorical"):
+    if draw.op is not ops.DRAW or draw.unit or draw.data.name not in ("bernoulli", "categorical"):
         return False
     each = (possible_values(chance) or (chance.high,) for chance in _chances(draw))
     return any(0 < chance < RARE for values in each for chance in values)

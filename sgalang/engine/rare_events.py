@@ -13,13 +13,14 @@ import numpy as np
 
 from sgalang.engine.prior import PriorDraws
 from sgalang.engine.rare import RARE, SET_ASIDE
-from sgalang.engine.tape import Tape
 from sgalang.symbolic import build
-from sgalang.symbolic.build import ONE, ZERO, const
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.build import ONE, ZERO, const, source
 from sgalang.symbolic.compound_families import components
 from sgalang.symbolic.families import BERNOULLI
 from sgalang.symbolic.rewrite import substitute_all
-from sgalang.symbolic.vertex import BELOW_ONE, Vertex, bits_of, in_order, leaves, source
+from sgalang.symbolic.tape import Tape
+from sgalang.symbolic.vertex import BELOW_ONE, Vertex, bits_of, in_order, leaves
 
 _MOST_CONJUNCTIONS = 40
 _MOST_SEARCHED = 600  # vertices, for conjunctions
@@ -49,12 +50,12 @@ def with_rare_events(roots: Sequence[Vertex], over: int) -> tuple[list[Vertex], 
             from_end = build.negation(u) if top else u
             inside = build.mul(size, from_end)
             if top:
-                inside = build.extreme("min", [build.negation(inside), const(BELOW_ONE)])
+                inside = build.least(build.negation(inside), const(BELOW_ONE))
             # An event that cannot happen in a world leaves that world as it is.
             possible = build.compare(">", size, const(1e-14))
             moved[u] = build.select(build.mul(picked, possible), inside, moved.get(u, u))
             met = build.compare("<=", from_end, size)
-            density = build.divide(met, build.extreme("max", [size, const(1e-14)]))
+            density = build.divide(met, build.greatest(size, const(1e-14)))
             factors.append(build.select(possible, density, ONE))
         densities.append((share, build.mul(*factors)))
     log_weight = build.scale(-1, build.log_weight(build.weighted(densities, 1 - SET_ASIDE)))
@@ -63,7 +64,9 @@ def with_rare_events(roots: Sequence[Vertex], over: int) -> tuple[list[Vertex], 
 
 
 def _is_free(draw: Vertex, over: int) -> bool:
-    return draw.op == "draw" and draw.args[0].op == "source" and bool(draw.args[0].sources & over)
+    return (
+        draw.op is ops.DRAW and draw.args[0].op is ops.SOURCE and bool(draw.args[0].sources & over)
+    )
 
 
 def _rare_tails(draw: Vertex, over: int) -> Iterator[Tail]:
@@ -75,7 +78,7 @@ def _rare_tails(draw: Vertex, over: int) -> Iterator[Tail]:
     if family.name == "mixture":
         for _, weight, _ in components(family.parts, own):
             if _is_small(weight):
-                size = build.extreme("min", [build.scale(2, weight), ONE])
+                size = build.least(build.scale(2, weight), ONE)
                 yield from ((u, top, size) for top in (False, True))
     elif draw.data.name in ("bernoulli", "poisson", "binomial"):
         none = build.cdf(draw.data, ZERO, *parameters)
@@ -113,11 +116,11 @@ def _conjunctions(found: Sequence[Vertex], over: int) -> list[Event]:
         return gates.get(vertex, frozenset())
 
     for vertex in found:
-        if vertex.op == "select":
+        if vertex.op is ops.SELECT:
             test, then, otherwise = vertex.args
             ways = [gate(test) | gate(then), gate(build.negation(test)) | gate(otherwise)]
-        elif vertex.op == "mul" or (
-            vertex.op == "add" and vertex.data[0] == 0 and not vertex.args[1:]
+        elif vertex.op is ops.MUL or (
+            vertex.op is ops.ADD and vertex.data[0] == 0 and not vertex.args[1:]
         ):
             ways = [frozenset().union(*map(gate, vertex.args))]
         else:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from sgalang.engine.tape import Array
+from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
 

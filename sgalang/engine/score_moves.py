@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sgalang.engine.tape import Array
 from sgalang.symbolic import special
+from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import BELOW_ONE, TINY
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from sgalang.engine.shares import Shares, broken_stick, normalised_gammas
-from sgalang.engine.tape import Array
 from sgalang.symbolic.dirichlet import Dirichlet
 from sgalang.symbolic.response_types import Cube
+from sgalang.symbolic.tape import Array
 
 CubeCounts = dict[Cube, Any]
 _RETYPED = 10  # of the heaviest types, whose outcomes cases alone would hold fast

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sgalang.engine.tape import Array
 from sgalang.symbolic.dirichlet import Dirichlet
 from sgalang.symbolic.families import BETA
 from sgalang.symbolic.response_types import Cube
+from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import TINY
 
 

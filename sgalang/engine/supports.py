@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sgalang.symbolic import build, families
-from sgalang.symbolic.build import ONE, ZERO
+from sgalang.symbolic.build import ONE, ZERO, source
 from sgalang.symbolic.eliminate import SYMBOLIC, Budget, Table, TooHard, eliminate
 from sgalang.symbolic.network import Network, discrete_bits, outcome_count, stretch
 from sgalang.symbolic.rewrite import substitute_all
-from sgalang.symbolic.vertex import Vertex, bits_of, source
+from sgalang.symbolic.vertex import Vertex, bits_of
 
 _ENTRIES = 100_000
 
@@ -123,8 +123,8 @@ def squeezed_sources(restated: dict[Vertex, Vertex]) -> dict[Vertex, Vertex]:
     squeezed = {}
     for u, each in ends.items():
         start, stop = (
-            build.extreme("max", (a for a, _ in each)),
-            build.extreme("min", (b for _, b in each)),
+            build.greatest(*(a for a, _ in each)),
+            build.least(*(b for _, b in each)),
         )
         squeezed[u] = build.add(start, build.mul(build.subtract(stop, start), u))
     return squeezed

@@ -9,9 +9,10 @@ import numpy as np
 from sgalang.engine.function import WorldFunction
 from sgalang.engine.job import Job
 from sgalang.engine.sample import dot, normalised, weighted_quantiles
-from sgalang.engine.tape import Array
 from sgalang.engine.units import UnitDraw
 from sgalang.settings import Settings
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import reachable
 
 _PILOT = 512
@@ -21,7 +22,7 @@ def units_needed(job: Job, watched: int, settings: Settings, most: int) -> tuple
     """The count, and whether it is enough, for the first `watched` outputs."""
     outputs = [output for output in job.outputs[:watched] if output.sampled]
     found = reachable(outputs, lambda vertex: vertex.sampled and not vertex.unit)
-    margins = [v.args[0] for v in found if v.op == "compare" and v.sampled and not v.unit]
+    margins = [v.args[0] for v in found if v.op is ops.COMPARE and v.sampled and not v.unit]
     smooth = [output for output in outputs if not output.whole]
     function = WorldFunction([*smooth, *margins, job.function.outputs[-1]], job.seed)
     size = min(_PILOT, job.most)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sgalang.engine.tape import Array
+from sgalang.symbolic.tape import Array
 
 
 def unit_quantiles(arrays: Sequence[Array], binary: bool) -> Array:

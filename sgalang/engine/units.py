@@ -15,8 +15,9 @@ import numpy as np
 from sgalang.engine.faults import Names, trace
 from sgalang.engine.hoisting import hoisted, is_mixed
 from sgalang.engine.sobol import Sobol, generator
-from sgalang.engine.tape import BLOCK, Array, Bindings, Tape, world_inputs
 from sgalang.engine.unit_quantiles import unit_quantiles
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.tape import BLOCK, Array, Bindings, Tape, world_inputs
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves, noise_bits, reachable
 
 _POOL = 2**17  # units in all the sets together, at most
@@ -56,7 +57,7 @@ class UnitAverager:
         ):
             values = dict(zip(self._stated, self._tape(bindings), strict=True))
             for average, result in zip(self.averages, results, strict=True):
-                if average.op == "quantile":
+                if average.op is ops.QUANTILE:
                     arrays = np.broadcast_arrays(*(values[arg] for arg in average.args))
                     by_world = [array if axis else array.T for array in arrays]
                     result[:, part] = unit_quantiles(by_world, average.args[1].binary)
@@ -64,7 +65,7 @@ class UnitAverager:
                 units = values[average.args[0]].T if axis else values[average.args[0]]
                 result[1:, part] += units.reshape(2, len(units) // 2, -1).sum(axis=1) * (2 / count)
         for average, result in zip(self.averages, results, strict=True):
-            if average.op == "average":
+            if average.op is ops.AVERAGE:
                 result[0] = (result[1] + result[2]) / 2
         return results
 
@@ -83,7 +84,7 @@ class UnitAverager:
     ) -> Iterator[tuple[slice, int, int, dict[Vertex, Any]]]:
         count = draw.count
         sets = min(draw.sets, max(1, _POOL // count), 1 << (size.bit_length() - 1))
-        whole = any(average.op == "quantile" for average in self.averages)
+        whole = any(average.op is ops.QUANTILE for average in self.averages)
         piece = count if whole else min(count, _POOL)
         axis = int(count >= _LONG)
         width = max(1, BLOCK // piece)
@@ -115,7 +116,7 @@ class UnitAverager:
 
 
 def _cost(average: Vertex) -> float:
-    return 1 if average.op == "average" else 20 if average.args[1].binary else 100
+    return 1 if average.op is ops.AVERAGE else 20 if average.args[1].binary else 100
 
 
 def noise_of(averages: Sequence[Vertex]) -> list[Vertex]:

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from sgalang.compile.plan_probes import Figure, Looks, Probe, Sight
-from sgalang.engine.tape import Array
 from sgalang.model import Input, Model
 from sgalang.planning.draws import Draws
 from sgalang.planning.goal import Goal
 from sgalang.planning.results import PlanResult
 from sgalang.symbolic import build
+from sgalang.symbolic.tape import Array
 from sgalang.symbolic.values import possible_values
 from sgalang.symbolic.vertex import TINY
 

@@ -13,11 +13,12 @@ from sgalang.compile.plan_probes import Figure, Looks, Probe, Sight
 from sgalang.engine.posterior import Posterior
 from sgalang.engine.sample import Sample
 from sgalang.engine.sampling import power_of_two_below
-from sgalang.engine.tape import Array
 from sgalang.planning.targets import Target
 from sgalang.symbolic import build
+from sgalang.symbolic.build import source
 from sgalang.symbolic.network import discrete_bits
-from sgalang.symbolic.vertex import Vertex, bits_of, source
+from sgalang.symbolic.tape import Array
+from sgalang.symbolic.vertex import Vertex, bits_of
 
 FEWEST_WORLDS = 4096
 _NO_SUCH_CASE = Sight("no such case exists", (), (-1.0,))

@@ -9,11 +9,11 @@ import numpy as np
 from sgalang.compile.plan_probes import Looks, Probe, cancelled
 from sgalang.engine.posterior import Posterior
 from sgalang.engine.sample import dot
-from sgalang.engine.tape import Array
 from sgalang.planning.findings import Findings, Tally, best_after, count_findings
 from sgalang.planning.results import Worth
 from sgalang.planning.targets import Choice, Question, Target
 from sgalang.symbolic import build
+from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
 _MOST_LOOKS = 8

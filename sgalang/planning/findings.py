@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sgalang.compile.plan_probes import Looks, Probe, Sight
-from sgalang.engine.tape import Array
 from sgalang.planning.results import Belief, Finding, Learning, Worth
 from sgalang.symbolic import special
+from sgalang.symbolic.tape import Array
 
 _MOST_SHOWN = 500
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from sgalang.compile.plan_probes import Figure, Looks, Probe
 from sgalang.engine.sample import weighted_quantiles
-from sgalang.engine.tape import Array
 from sgalang.planning.draws import Draws
 from sgalang.symbolic import special
+from sgalang.symbolic.tape import Array
 
 _FINDINGS = 1024
 _WORLDS = 4096

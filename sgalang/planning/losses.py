@@ -7,10 +7,10 @@ import math
 import numpy as np
 
 from sgalang.engine.sample import dot
-from sgalang.engine.tape import Array
 from sgalang.planning.draws import Draws
 from sgalang.planning.results import Learning
 from sgalang.planning.targets import Question
+from sgalang.symbolic.tape import Array
 
 
 def loss_about(draws: Draws, question: Question, guess: Array | float) -> Array:

@@ -12,8 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from sgalang.engine.sample import Sample, dot
-from sgalang.engine.tape import Array
 from sgalang.priorities.signals import Signal
+from sgalang.symbolic.tape import Array
 
 MOST_NEARBY = 8  # statistics; among more, the nearest worlds are not near
 _MOST_IN_CELLS = 3

@@ -9,7 +9,6 @@ import numpy as np
 from sgalang.compile.plan_probes import Figure, Looks, Probe, Survey
 from sgalang.engine.sample import dot
 from sgalang.engine.sobol import generator
-from sgalang.engine.tape import Array
 from sgalang.planning.draws import Draws
 from sgalang.planning.findings import Tally
 from sgalang.planning.information import information
@@ -20,6 +19,7 @@ from sgalang.planning.statistics import estimated_chances, survey_statistics
 from sgalang.planning.targets import Choice, Question
 from sgalang.priorities.valuing import value_of_informed_choice
 from sgalang.symbolic import build
+from sgalang.symbolic.tape import Array
 
 _SUMMED_UP = (
     "the cases are summed up by means, slopes and spreads, so they may teach more than this"

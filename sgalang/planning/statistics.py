@@ -9,8 +9,8 @@ import numpy as np
 
 from sgalang.compile.plan_probes import Looks, Survey
 from sgalang.engine.sample import dot
-from sgalang.engine.tape import BLOCK, Array, Tape
 from sgalang.planning.draws import Draws
+from sgalang.symbolic.tape import BLOCK, Array, Tape
 from sgalang.symbolic.vertex import TINY, bits_of, leaves, noise_bits
 
 

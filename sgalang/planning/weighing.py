@@ -9,13 +9,13 @@ import numpy as np
 
 from sgalang.compile.plan_probes import Probe
 from sgalang.engine.sample import Sample
-from sgalang.engine.tape import Array
 from sgalang.planning.draws import Draws
 from sgalang.planning.findings import Findings, Tally, best_after
 from sgalang.planning.losses import learned, loss_about
 from sgalang.planning.results import Worth
 from sgalang.planning.targets import Choice, Question
 from sgalang.priorities.valuing import value_of_informed_choice
+from sgalang.symbolic.tape import Array
 
 MOST_PAIRS = 2**24  # of a finding and a world
 MOST_PAIRS_FOR_WORST = 2**19

@@ -12,12 +12,12 @@ from sgalang.analysis.estimate import misses, summarise
 from sgalang.analysis.tails import divisors
 from sgalang.engine.posterior import Posterior
 from sgalang.engine.sample import Sample
-from sgalang.engine.tape import Array
 from sgalang.model import Decision
 from sgalang.priorities.dependence import Dependence
 from sgalang.priorities.results import DecisionResult, OptionResult
 from sgalang.priorities.reversals import find_reversals
 from sgalang.priorities.valuing import utility, value_of, value_of_knowing_all, value_of_learning
+from sgalang.symbolic.tape import Array
 
 
 def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> DecisionResult:

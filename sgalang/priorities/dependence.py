@@ -10,8 +10,9 @@ from functools import partial
 from sgalang.engine.posterior import Posterior
 from sgalang.model import Input, Model
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.dirichlet import share
-from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, reachable
+from sgalang.symbolic.vertex import Operation, Vertex, bits_of, independent_groups, reachable
 from sgalang.syntax import ast
 
 _MOST_SHARES = 8  # that stand for one `shares` input
@@ -77,7 +78,7 @@ class Dependence:
         if not is_vector(known) or not known.source:
             return [known.value]
         found = reachable(self.posterior.resolved(values))
-        cubes = {v.data for v in found if v.op == "share" and known.source in v.args}
+        cubes = {v.data for v in found if v.op is ops.SHARE and known.source in v.args}
         parts = [share(cube, build.ZERO, known.source) for cube in sorted(cubes)[:_MOST_SHARES]]
         return parts or [known.value]
 
@@ -85,8 +86,8 @@ class Dependence:
         if len(members) != 1 or members[0].kind != "assumption" or bits & self._weighted:
             return None
         draw = self._restated[members[0].name]
-        plain = draw.op == "draw" and draw.data.name == "bernoulli" and draw.args[1].constant
-        return float(draw.args[1].data) if plain and draw.args[0].op == "source" else None
+        plain = draw.op is ops.DRAW and draw.data.name == "bernoulli" and draw.args[1].constant
+        return float(draw.args[1].data) if plain and draw.args[0].op is ops.SOURCE else None
 
 
 def of_interest(model: Model, queries: Sequence[str]) -> Sequence[str]:
@@ -101,7 +102,7 @@ def of_interest(model: Model, queries: Sequence[str]) -> Sequence[str]:
 def is_vector(known: Input) -> bool:
     """Whether one number cannot stand for it."""
     options = known.value.args[1:] if known.source is None else [known.source]
-    return known.kind == "shares" and any(o.op == "shares" and o.data.atoms > 2 for o in options)
+    return known.kind == "shares" and any(o.op is ops.SHARES and o.data.atoms > 2 for o in options)
 
 
 def _with_supports_averaged(posterior: Posterior) -> Posterior:
@@ -126,12 +127,14 @@ def _reads(bits: int, vertex: Vertex) -> int:
     return vertex.sources & bits
 
 
-def is_linear(value: Vertex, moves: Callable[[Vertex], object], stop: str = "source") -> bool:
+def is_linear(
+    value: Vertex, moves: Callable[[Vertex], object], stop: Operation = ops.SOURCE
+) -> bool:
     """In the vertices that `moves` accepts, down to those whose operation is `stop`."""
-    for vertex in reachable([value], lambda vertex: moves(vertex) and vertex.op != stop):
+    for vertex in reachable([value], lambda vertex: moves(vertex) and vertex.op is not stop):
         moving = [bool(moves(arg)) for arg in vertex.args]
-        chooses = vertex.op in ("select", "lookup") and not moving[0]
-        scales = vertex.op == "mul" and sum(moving) == 1
-        if any(moving) and not (chooses or scales or vertex.op in ("add", "check", stop)):
+        chooses = vertex.op.chooses and not moving[0]
+        scales = vertex.op is ops.MUL and sum(moving) == 1
+        if any(moving) and not (chooses or scales or vertex.op in (ops.ADD, ops.CHECK, stop)):
             return False
     return True

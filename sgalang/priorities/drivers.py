@@ -20,6 +20,7 @@ from sgalang.priorities.sampled_indices import Effort, least_cost, sampled_indic
 from sgalang.priorities.scales import Scale, scale_for
 from sgalang.priorities.swaps import Swaps
 from sgalang.settings import Settings
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.network import discrete_bits
 from sgalang.symbolic.vertex import Vertex, bits_of
 
@@ -109,7 +110,7 @@ def _sampled(
     if (
         fewer < units
         and scale.name == "value"
-        and is_linear(restated, lambda v: v.sampled, "average")
+        and is_linear(restated, lambda v: v.sampled, ops.AVERAGE)
     ):
         swaps = Swaps(dependence.posterior, value, bundles, signals, fewer, scale, thinned=True)
     if least_cost(swaps, bundles) > work_allowed(settings.tolerance):

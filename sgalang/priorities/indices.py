@@ -11,9 +11,9 @@ import numpy as np
 
 from sgalang.engine.sample import Sample, dot
 from sgalang.engine.sobol import stream_key
-from sgalang.engine.tape import Array
 from sgalang.model import Input
 from sgalang.priorities.dependence import Bundle
+from sgalang.symbolic.tape import Array
 
 Figure = tuple[float, float]  # and its standard error
 

@@ -12,6 +12,7 @@ from sgalang.engine.posterior import Posterior
 from sgalang.model import Input
 from sgalang.priorities.results import WeakestLink
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.rewrite import substitute
 from sgalang.symbolic.vertex import Vertex, bits_of, in_order
 
@@ -53,13 +54,13 @@ def _zero_without(claim: Vertex, marks: Mapping[Vertex, int]) -> int:
     bits = bits_of(marks)
     for vertex in in_order([claim], lambda vertex: vertex.sources & bits and vertex not in marks):
         args, zero = [found.get(arg, 0) for arg in vertex.args], 0
-        if vertex.op == "mul" and vertex.finite:
+        if vertex.op is ops.MUL and vertex.finite:
             zero = reduce(or_, args)
-        elif vertex.op == "average" or (vertex.op == "add" and not vertex.data[0]):
+        elif vertex.op is ops.AVERAGE or (vertex.op is ops.ADD and not vertex.data[0]):
             zero = reduce(and_, args)
-        elif vertex.op == "compare" and vertex.data != "==":
+        elif vertex.op is ops.COMPARE and vertex.data != "==":
             margin = vertex.args[0]
-            below = margin.op == "add" and margin.data[0] < 0
+            below = margin.op is ops.ADD and margin.data[0] < 0
             terms = margin.args if below else [margin] * (vertex.data == ">")
             zero = reduce(and_, (found.get(term, 0) for term in terms)) if terms else 0
         found[vertex] = marks.get(vertex, zero)

@@ -9,13 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from sgalang.engine.sample import Sample
-from sgalang.engine.tape import Array
 from sgalang.model import Input
 from sgalang.priorities.dependence import Bundle, is_vector
 from sgalang.priorities.indices import Figure, Indices, means_by_state
 from sgalang.priorities.scales import Scale
 from sgalang.priorities.signals import Signal
 from sgalang.priorities.swaps import Swapped, Swaps
+from sgalang.symbolic.tape import Array
 
 REPLICATES = 8
 

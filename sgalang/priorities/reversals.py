@@ -11,12 +11,12 @@ from sgalang.analysis.bounds import SEARCH_TOLERANCE, held_at, interval_bounds, 
 from sgalang.analysis.search import descend, starting_points
 from sgalang.diagnostics import SgaError
 from sgalang.engine.posterior import Posterior
-from sgalang.engine.tape import Array
 from sgalang.model import Decision
 from sgalang.priorities.indices import Figure
 from sgalang.priorities.results import DecisionResult, Reversal
 from sgalang.priorities.valuing import option_values
 from sgalang.symbolic import build
+from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
 _MOST_RIVALS = 8  # the closest

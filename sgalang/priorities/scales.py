@@ -11,7 +11,7 @@ import numpy as np
 from sgalang.analysis.estimate import Estimate
 from sgalang.analysis.tails import has_heavy_tails
 from sgalang.engine.sample import Sample, dot
-from sgalang.engine.tape import Array
+from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
 _MOST_KURTOSIS = 200.0  # past this a few worlds make up most of any variance

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sgalang.engine.sample import Sample, weighted_quantiles
-from sgalang.engine.tape import Array
+from sgalang.symbolic.tape import Array
 
 _MOST_LEVELS = 32  # a signal with more values is taken as continuous
 _MOST_PIECES = 24

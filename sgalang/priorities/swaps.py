@@ -17,11 +17,12 @@ from sgalang.engine.posterior import Posterior
 from sgalang.engine.sample import normalised, resampled
 from sgalang.engine.sampling import power_of_two_below
 from sgalang.engine.sobol import Sobol, generator
-from sgalang.engine.tape import Array, Bindings
 from sgalang.engine.units import UnitDraw
 from sgalang.priorities.dependence import Bundle
 from sgalang.priorities.scales import Scale
 from sgalang.priorities.signals import cells_of
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.tape import Array, Bindings
 from sgalang.symbolic.vertex import BELOW_ONE, TINY, Vertex
 
 _POOL = 4
@@ -73,7 +74,7 @@ class Swaps:
         self._spare = power_of_two_below(3 / efficiency) if self._weight.leaves else 1
         # One more dimension of the same net stands in for a lone draw, and beats a shuffle.
         drawn = job.function.leaves
-        plain = not job.fits and all(leaf.op == "source" for leaf in drawn)
+        plain = not job.fits and all(leaf.op is ops.SOURCE for leaf in drawn)
         names = [*(leaf.data for leaf in drawn), "a fresh draw"]
         self._sobol = Sobol(names, job.seed) if plain else None
         # Where a few worlds hold much of the variance, they are picked out from among many.

@@ -15,9 +15,9 @@ import numpy as np
 from sgalang.analysis.tails import divisors
 from sgalang.engine.posterior import Posterior
 from sgalang.engine.sample import Sample, dot, weighted_quantiles
-from sgalang.engine.tape import Array
 from sgalang.priorities.indices import Figure
 from sgalang.priorities.signals import Signal
+from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
 Means = Callable[[Array], tuple[Array, Array]]  # as `Signal.means`

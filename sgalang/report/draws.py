@@ -18,9 +18,9 @@ import numpy as np
 
 from sgalang.engine.posterior import Posterior
 from sgalang.engine.sample import dot
-from sgalang.engine.tape import Array
 from sgalang.model import Input
 from sgalang.symbolic import build
+from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of
 
 _MOST_DRAWS = 2**14
@@ -100,8 +100,8 @@ def _factor(posterior: Posterior, group: Sequence[Input]) -> _Factor:
     held, logs, holding, failing = [], [], [], []
     for sharing in by_draw.values():
         supports = [_plain_support(posterior, each, len(group) == 1) for each in sharing]
-        holding.append(build.extreme("min", supports))
-        failing.append(build.negation(build.extreme("max", supports)))
+        holding.append(build.least(*supports))
+        failing.append(build.negation(build.greatest(*supports)))
         held.append(build.conjunction([each.value for each in sharing]))
         log = build.log_weight(build.select(held[-1], holding[-1], failing[-1]))
         # With one support for all, those that share a draw agree: other worlds get no weight.

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from sgalang.engine.sample import Sample, weighted_quantiles
-from sgalang.engine.tape import Array
 from sgalang.report.canvas import (
     BLUE,
     INK,
@@ -22,6 +21,7 @@ from sgalang.report.canvas import (
     text_width,
 )
 from sgalang.rounding import are_whole, percent
+from sgalang.symbolic.tape import Array
 
 _FEWEST_BINS, _MOST_BINS = 20, 56
 _LEAST_LUMP, _LEAST_LUMP_OF_COUNTS = 0.02, 0.2

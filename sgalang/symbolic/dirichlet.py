@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, ZERO
 from sgalang.symbolic.response_types import Cube, TypeSpace
 from sgalang.symbolic.vertex import Vertex, leaf, make
@@ -61,7 +62,7 @@ def _mass(prior: Dirichlet, cube: Cube) -> float:
 
 
 def shares(prior: Dirichlet) -> Vertex:
-    return leaf("shares", prior, False)
+    return leaf(ops.SHARES, prior)
 
 
 def _chosen(variant: Vertex, options: tuple[Vertex, ...]) -> tuple[Vertex, ...]:
@@ -75,10 +76,9 @@ def share(cube: Cube, variant: Vertex, *options: Vertex) -> Vertex:
         return ZERO
     if all(option.data.mass(cube) == option.data.total for option in args[1:]):
         return ONE
-    least = 1e-300 if all(option.data.mass(cube) for option in args[1:]) else 0
-    return make("share", args, cube, least, 1)
+    return make(ops.SHARE, args, cube)
 
 
 def response(u: Vertex, row: Vertex, variant: Vertex, *options: Vertex) -> Vertex:
     """What the type that `u` draws gives in `row`."""
-    return make("response", (u, row, *_chosen(variant, options)), None, 0, 1, True)
+    return make(ops.RESPONSE, (u, row, *_chosen(variant, options)))

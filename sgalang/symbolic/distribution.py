@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from sgalang.symbolic import build, families
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, ZERO, add, const, divide, draw, mul, subtract
 from sgalang.symbolic.compound_families import OPEN_END
 from sgalang.symbolic.families import LOG_ROOT_TWO_PI, NORMAL, Family
@@ -12,13 +13,13 @@ from sgalang.symbolic.vertex import Vertex
 
 
 def standard_normal(u: Vertex) -> Vertex:
-    if u.op == "call" and u.data == "normal_cdf":
+    if u.op is ops.CALL and u.data == "normal_cdf":
         return u.args[0]
     return draw(NORMAL, u, ZERO, ONE)
 
 
 def is_standard_normal(vertex: Vertex) -> bool:
-    return vertex.op == "draw" and vertex.data is NORMAL and not vertex.args[0].args
+    return vertex.op is ops.DRAW and vertex.data is NORMAL and not vertex.args[0].args
 
 
 @dataclass(frozen=True)

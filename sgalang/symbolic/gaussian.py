@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, ZERO, add, mul
 from sgalang.symbolic.distribution import is_standard_normal
 from sgalang.symbolic.eliminate import Budget
@@ -75,7 +76,7 @@ def _eliminated(draws: Sequence[Vertex], squares: Sequence[Square]) -> list[Step
         budget.spend(len(rows) * len(others))
         parts = [(weight, form, form.pop(z)) for weight, form in rows.values()]
         total = add(*(mul(weight, own, own) for weight, _, own in parts))
-        pivot = build.extreme("max", [total, ONE])  # it is never under 1, and this says so
+        pivot = build.greatest(total, ONE)  # it is never under 1, and this says so
         slopes = {}
         for other in others:
             shared = (mul(weight, own, form[other]) for weight, form, own in parts if other in form)
@@ -96,7 +97,7 @@ def _squares(log_weight: Vertex, over: int) -> tuple[list[Square], int]:
     for term, coefficient in linear_form(log_weight, over).items():
         factors = factors_of(term)
         moving = [factor for factor in factors if factor.sources & over]
-        squared = [f for f in moving if f.op == "pow" and f.args[1] is _TWO]
+        squared = [f for f in moving if f.op is ops.POW and f.args[1] is _TWO]
         if len(moving) > 1 or moving != squared:
             tangled |= bits_of(f for f in moving if f not in squared[:1]) or term.sources
         elif moving:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, add, mul
 from sgalang.symbolic.eliminate import Budget, TooHard
 from sgalang.symbolic.linear import factors_of, linear_form, opened, size
@@ -20,9 +21,9 @@ from sgalang.symbolic.vertex import (
     Vertex,
     bits_of,
     independent_groups,
+    leaf_bits,
     rank,
     reachable,
-    share_bits,
 )
 
 _DEEPEST = 90
@@ -43,15 +44,15 @@ class Integrator:
         self._entries = Budget(0)
 
     @property
-    def _share_bits(self) -> int:
-        return share_bits() & self.over
+    def _leaf_bits(self) -> int:
+        return leaf_bits(ops.SHARES) & self.over
 
     def exact(self, *factors: Vertex) -> Vertex | None:
         """The expectation of the product, if it can be found at a modest cost."""
         self._expansions, self._entries = Budget(_EXPANSIONS), Budget(self._table_entries)
         try:
             moving = [factor for factor in factors if factor.sources & self.over]
-            if len(moving) > 1 and bits_of(factors) & self._share_bits:
+            if len(moving) > 1 and bits_of(factors) & self._leaf_bits:
                 factors = (self._over_shares(factors),)
             return self._sum(with_thresholds_as_draws(mul(*factors), self.over), 0)
         except TooHard:
@@ -125,7 +126,7 @@ class Integrator:
         moving = bits_of(factors) & self.over
         if (
             len(factors) == 1
-            and factors[0].op in ("add", "mul")
+            and factors[0].op in (ops.ADD, ops.MUL)
             and factors[0] not in linear_form(factors[0], self.over)
         ):
             return self._sum(factors[0], depth)
@@ -135,7 +136,7 @@ class Integrator:
             and (square := self._square(factors[0], depth))
         ):
             return square
-        if moving & self._share_bits:
+        if moving & self._leaf_bits:
             return self._sum(self._over_shares(factors), depth)
         shallow = factors[-1].depth < 8 or self._follows_from_known(factors)
         if shallow and (simpler := self._without_private_draws(factors)) is not None:
@@ -166,7 +167,7 @@ class Integrator:
 
     def _square(self, total: Vertex, depth: int) -> Vertex | None:
         """E(total²) from the variances of its independent parts, if it has several."""
-        form = linear_form(total, self.over) if total.op == "add" else {}
+        form = linear_form(total, self.over) if total.op is ops.ADD else {}
         parts = [add(*group) for group in self._groups([mul(*pair) for pair in form.items()])]
         if sum(bool(part.sources & self.over) for part in parts) < 2:
             return None
@@ -190,17 +191,25 @@ class Integrator:
         """Whether no rule can take continuous noise out from under `vertex`."""
         if not vertex.sources & continuous:
             return False
-        if vertex.op == "call":
+        if vertex.op is ops.CALL:
             return vertex.data not in ("exp", "normal_cdf")
-        if vertex.op == "pow":
+        if vertex.op is ops.POW:
             return not (vertex.args[1].constant and vertex.args[1].data in range(9))
-        return vertex.op not in ("add", "mul", "select", "lookup", "draw", "source", "noise")
+        return vertex.op not in (
+            ops.ADD,
+            ops.MUL,
+            ops.SELECT,
+            ops.LOOKUP,
+            ops.DRAW,
+            ops.SOURCE,
+            ops.NOISE,
+        )
 
     def _without_private_draws(self, factors: Sequence[Vertex]) -> Vertex | None:
         """The product, averaged over draws that only one of its factors reads."""
-        exponents = [f.args[0] for f in factors if f.op == "call" and f.data == "exp"]
+        exponents = [f.args[0] for f in factors if f.op is ops.CALL and f.data == "exp"]
         if len(exponents) > 1:
-            others = [f for f in factors if not (f.op == "call" and f.data == "exp")]
+            others = [f for f in factors if not (f.op is ops.CALL and f.data == "exp")]
             factors = [*others, build.call("exp", add(*exponents))]
         powers = Counter(factors)
         seen = repeated = 0
@@ -222,9 +231,9 @@ class Integrator:
 
     def _over_shares(self, factors: Sequence[Vertex]) -> Vertex:
         """Shares are averaged first, once for each value of the draws that pick among them."""
-        read = bits_of(factors) & self._share_bits
+        read = bits_of(factors) & self._leaf_bits
         found = [v for v in reachable(factors, lambda v: v.sources & read) if v.sources & read]
-        picking = (v for v in found if v.op in ("share", "select", "lookup"))
+        picking = (v for v in found if v.op in (ops.SHARE, ops.SELECT, ops.LOOKUP))
         choosers = sorted({v.args[0] for v in picking if not v.args[0].constant}, key=rank)
         if not choosers:
             if len(factors) > 1 and len(found) > _MOST_MULTIPLIED_OUT:

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from sgalang.symbolic.domains import ROUNDING
-from sgalang.symbolic.functions import ALL_FUNCTIONS
 from sgalang.symbolic.vertex import Vertex
 
 Kernel = Callable[..., Any]
@@ -24,7 +22,7 @@ def _into(operation: np.ufunc, total: Any, term: Any, own: bool) -> Any:
     return operation(total, term)
 
 
-def _add(vertex: Vertex, *values: Any) -> Any:
+def add(vertex: Vertex, *values: Any) -> Any:
     offset, *weights = vertex.data
     own = weights[0] != 1
     total = values[0] * weights[0] if own else values[0]
@@ -41,7 +39,7 @@ def _add(vertex: Vertex, *values: Any) -> Any:
 
 def cancelling_add(vertex: Vertex, *values: Any) -> Any:
     """A sum that is exactly 0 where its terms cancel but for rounding."""
-    total = _add(vertex, *values)
+    total = add(vertex, *values)
     offset, *weights = vertex.data
     size = abs(offset) * ROUNDING
     for weight, value in zip(weights, values, strict=True):
@@ -49,7 +47,7 @@ def cancelling_add(vertex: Vertex, *values: Any) -> Any:
     return total * (np.abs(total) >= size) + 0.0
 
 
-def _mul(_: Vertex, first: Any, *others: Any) -> Any:
+def mul(_: Vertex, first: Any, *others: Any) -> Any:
     for index, value in enumerate(others):
         first = _into(np.multiply, first, value, index > 0)
     return first
@@ -63,18 +61,22 @@ def _spread(vertex: Vertex, result: Any, *values: Any) -> Any:
     return result
 
 
-def _pow(vertex: Vertex, base: Any, exponent: Any) -> Any:
+def power(vertex: Vertex, base: Any, exponent: Any) -> Any:
     return _spread(vertex, np.asarray(base) ** exponent, base, exponent)
+
+
+def recip(_: Vertex, value: Any) -> Any:
+    return np.divide(1.0, value + 0.0)  # adding 0 takes the sign off -0
 
 
 _COMPARISONS = {">": np.greater, ">=": np.greater_equal, "==": np.equal}
 
 
-def _compare(vertex: Vertex, margin: Any) -> Any:
+def compare(vertex: Vertex, margin: Any) -> Any:
     return _spread(vertex, _COMPARISONS[vertex.data](margin, 0).astype(float), margin)
 
 
-def _select(vertex: Vertex, condition: Any, then: Any, otherwise: Any) -> Any:
+def select(vertex: Vertex, condition: Any, then: Any, otherwise: Any) -> Any:
     return _spread(vertex, np.where(condition > 0, then, otherwise), condition)
 
 
@@ -91,7 +93,11 @@ def pick(index: Any, entries: tuple[Any, ...]) -> Any:
     return table.take(position * cells + np.arange(cells).reshape(table.shape[1:]))
 
 
-def _check(vertex: Vertex, tested: Any, value: Any) -> Any:
+def lookup(vertex: Vertex, index: Any, *entries: Any) -> Any:
+    return _spread(vertex, pick(index, entries), index)
+
+
+def check(vertex: Vertex, tested: Any, value: Any) -> Any:
     domain = vertex.data.domain
     admitted = domain.admits(tested)
     if domain.high == 1 and vertex.args[0] is vertex.args[1]:
@@ -99,31 +105,13 @@ def _check(vertex: Vertex, tested: Any, value: Any) -> Any:
     return value if np.all(admitted) else np.where(admitted, value, np.nan)
 
 
-def _family(method: str) -> Kernel:
+def family(method: str) -> Kernel:
     return lambda vertex, *values: _spread(vertex, getattr(vertex.data, method)(*values), *values)
 
 
-def _response(vertex: Vertex, u: Any, row: Any, variant: Any, *shares: Any) -> Any:
+def response(vertex: Vertex, u: Any, row: Any, variant: Any, *shares: Any) -> Any:
     return _spread(vertex, pick(variant, tuple(each.respond(u, row) for each in shares)), u, row)
 
 
-KERNELS: dict[str, Kernel] = {
-    "add": _add,
-    "mul": _mul,
-    "pow": _pow,
-    "sealed": lambda _, value: value,
-    "recip": lambda _, value: np.divide(1.0, value + 0.0),  # adding 0 takes the sign off -0
-    "call": lambda vertex, value: ALL_FUNCTIONS[vertex.data].apply(value),
-    "min": lambda _, *values: reduce(np.minimum, values),
-    "max": lambda _, *values: reduce(np.maximum, values),
-    "compare": _compare,
-    "select": _select,
-    "lookup": lambda vertex, index, *entries: _spread(vertex, pick(index, entries), index),
-    "check": _check,
-    "draw": _family("quantile"),
-    "cdf": _family("cdf"),
-    "log_density": _family("log_density"),
-    "share": lambda vertex, variant, *each: pick(variant, tuple(s.of(vertex.data) for s in each)),
-    "response": _response,
-    "programme": lambda vertex, *values: vertex.data.solve(*values),
-}
+def share(vertex: Vertex, variant: Any, *shares: Any) -> Any:
+    return pick(variant, tuple(each.of(vertex.data) for each in shares))

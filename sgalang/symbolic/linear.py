@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, ZERO, mul
 from sgalang.symbolic.vertex import Vertex, bits_of, in_order
 
@@ -11,20 +12,20 @@ def _parts(vertex: Vertex, over: int) -> list[tuple[Vertex, Vertex]] | None:
     """`vertex` as (coefficient, part) pairs; nothing if it is not linear in what `over` moves."""
     if not vertex.sources & over:
         return None
-    if vertex.op == "add":
+    if vertex.op is ops.ADD:
         return list(zip(map(build.const, vertex.data), (ONE, *vertex.args), strict=True))
-    if vertex.op == "mul":
+    if vertex.op is ops.MUL:
         moving = [arg for arg in vertex.args if arg.sources & over]
         fixed = [arg for arg in vertex.args if not arg.sources & over]
         if fixed and all(arg.finite for arg in fixed):
             return [(mul(*fixed), mul(*moving))]
-    if vertex.op == "select" and not bits_of(vertex.args[1:]) & over and vertex.safe:
+    if vertex.op is ops.SELECT and not bits_of(vertex.args[1:]) & over and vertex.safe:
         condition, then, otherwise = vertex.args
         return [(build.subtract(then, otherwise), condition), (otherwise, ONE)]
-    if vertex.op in ("select", "lookup") and not vertex.args[0].sources & over:
+    if vertex.op.chooses and not vertex.args[0].sources & over:
         chooser, *entries = vertex.args
         if all(entry.safe for entry in entries):
-            if vertex.op == "select":
+            if vertex.op is ops.SELECT:
                 return [(chooser, entries[0]), (build.negation(chooser), entries[1])]
             hits = (build.compare("==", chooser, build.const(i)) for i in range(len(entries)))
             return list(zip(hits, entries, strict=True))
@@ -69,9 +70,9 @@ def factors_of(vertex: Vertex) -> list[Vertex]:
     stack = [vertex]
     while stack:
         part = stack.pop()
-        if part.op == "mul" and len(found) + len(stack) < 10_000:
+        if part.op is ops.MUL and len(found) + len(stack) < 10_000:
             stack.extend(part.args)
-        elif part.op == "add" and len(part.args) == 1 and not part.data[0]:
+        elif part.op is ops.ADD and len(part.args) == 1 and not part.data[0]:
             found.append(build.const(part.data[1]))
             stack.append(part.args[0])
         else:
@@ -82,14 +83,14 @@ def factors_of(vertex: Vertex) -> list[Vertex]:
 def opened(factor: Vertex) -> list[Vertex] | None:
     """Terms that sum to `factor`, each simpler than it."""
     args = factor.args
-    if factor.op == "add":
+    if factor.op is ops.ADD:
         terms = zip(factor.data, (ONE, *args), strict=True)
         return [build.scale(weight, arg) for weight, arg in terms if weight]
-    if factor.op == "pow" and args[1].constant and args[1].data in range(9):
+    if factor.op is ops.POW and args[1].constant and args[1].data in range(9):
         return [mul(*[args[0]] * int(args[1].data))]
-    if factor.op == "select" and factor.safe:
+    if factor.op is ops.SELECT and factor.safe:
         return [mul(args[0], args[1]), mul(build.negation(args[0]), args[2])]
-    if factor.op == "lookup" and factor.safe:
+    if factor.op is ops.LOOKUP and factor.safe:
         hits = (build.compare("==", args[0], build.const(i)) for i in range(len(args) - 1))
         return list(map(mul, hits, args[1:]))
     return None

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from sgalang.diagnostics import Span
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.linear import factors_of, opened
 from sgalang.symbolic.vertex import Vertex, rank, reachable
 
@@ -46,10 +47,10 @@ def splits_apart(term: Vertex, beside: Sequence[Vertex]) -> bool:
 
 
 def _readings(parts: Sequence[Vertex]) -> list[Vertex]:
-    return [v for v in reachable(parts, lambda vertex: vertex.unit) if v.op == "reading"]
+    return [v for v in reachable(parts, lambda vertex: vertex.unit) if v.op is ops.READING]
 
 
 def undetermined_averages(value: Vertex) -> list[Vertex]:
     """The averages in `value` that the file only bounds. Each has its `LooseNode` as data."""
     found = reachable([value], lambda vertex: vertex.sampled)
-    return sorted((v for v in found if v.op == "average" and v.data), key=lambda v: v.key)
+    return sorted((v for v in found if v.op is ops.AVERAGE and v.data), key=lambda v: v.key)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, ZERO, add, call, const, divide, mul, power, weighted
 from sgalang.symbolic.compound_families import components
 from sgalang.symbolic.distribution import Distribution, is_standard_normal
@@ -20,8 +21,8 @@ def _rising(start: Vertex, count: int) -> Vertex:
 def draw_moment(draw: Vertex, order: int) -> Vertex | None:
     """E(draw^order) given its parameters, which may then still read the draw's own source."""
     if not draw.args:
-        return const(1 / (order + 1)) if draw.op in ("source", "noise") else None
-    if draw.op != "draw" or draw.args[0].args:
+        return const(1 / (order + 1)) if draw.op in (ops.SOURCE, ops.NOISE) else None
+    if draw.op is not ops.DRAW or draw.args[0].args:
         return None
     u, *parameters = draw.args
     match draw.data.name, parameters:
@@ -68,7 +69,7 @@ def _truncated_normal(low: float, high: float, mean: float, sd: float) -> tuple[
 
 def without_normals(function: Vertex, private: int) -> Vertex | None:
     """exp(s) or Φ(s), averaged over the normal draws in `private` that only add to the sum s."""
-    if function.op != "call" or function.data not in ("exp", "normal_cdf"):
+    if function.op is not ops.CALL or function.data not in ("exp", "normal_cdf"):
         return None
     form = linear_form(function.args[0], private)
     tangled = bits_of(term for term in form if not is_standard_normal(term))

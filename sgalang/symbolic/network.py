@@ -7,21 +7,22 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, ZERO, const
 from sgalang.symbolic.dirichlet import share
 from sgalang.symbolic.eliminate import SYMBOLIC, Budget, Table, TooHard, eliminate, join
 from sgalang.symbolic.families import BERNOULLI, BINOMIAL, POISSON
 from sgalang.symbolic.rewrite import with_args
-from sgalang.symbolic.vertex import OVER_UNITS, Vertex, bits_of, in_order, reachable
+from sgalang.symbolic.vertex import Vertex, bits_of, in_order, reachable
 
 _MOST_TRIALS = 128
 
 
 def outcome_count(vertex: Vertex) -> int:
     """How many values, from 0 up, a draw straight from a source can take; 0 for anything else."""
-    if vertex.op == "response":
+    if vertex.op is ops.RESPONSE:
         return 2
-    if vertex.op != "draw" or vertex.args[0].args or not vertex.whole:
+    if vertex.op is not ops.DRAW or vertex.args[0].args or not vertex.whole:
         return 0
     if vertex.data in (BINOMIAL, POISSON):
         return int(most) + 1 if (most := _most_counted(vertex)) <= _MOST_TRIALS else 0
@@ -30,9 +31,9 @@ def outcome_count(vertex: Vertex) -> int:
 
 def _most_counted(count: Vertex) -> float:
     """A Poisson count passes this with a chance under 1e-30."""
-    while count.op == "draw" and count.data is BINOMIAL:
+    while count.op is ops.DRAW and count.data is BINOMIAL:
         count = count.args[1]
-    if count.op == "draw" and count.data is POISSON:
+    if count.op is ops.DRAW and count.data is POISSON:
         return float(count.args[1].high + 12 * abs(count.args[1].high) ** 0.5 + 28)
     return count.high
 
@@ -66,7 +67,7 @@ def stretch(draw: Vertex, value: int, parameters: Sequence[Vertex]) -> tuple[Ver
 def _joint_chance(outcomes: set[tuple[Vertex, int, tuple[Vertex, ...]]]) -> Vertex:
     """The chance that one uniform draw gives each (draw, value, parameters) at once."""
     draw, value, parameters = next(iter(outcomes))
-    if draw.op == "response":
+    if draw.op is ops.RESPONSE:
         if any(not given[0].constant or given[1:] != parameters[1:] for _, _, given in outcomes):
             raise TooHard
         cube = tuple(sorted({(int(given[0].data), outcome) for _, outcome, given in outcomes}))
@@ -80,8 +81,8 @@ def _joint_chance(outcomes: set[tuple[Vertex, int, tuple[Vertex, ...]]]) -> Vert
             return build.call("exp", build.log_density(draw.data, const(value), *parameters))
         return parameters[value]
     starts, ends = zip(*(stretch(*outcome) for outcome in outcomes), strict=True)
-    overlap = build.subtract(build.extreme("min", ends), build.extreme("max", starts))
-    return build.extreme("max", [overlap, ZERO])
+    overlap = build.subtract(build.least(*ends), build.greatest(*starts))
+    return build.greatest(overlap, ZERO)
 
 
 class Network:
@@ -100,7 +101,7 @@ class Network:
         for vertex in in_order(roots, lambda vertex: vertex.sources & over):
             if not vertex.sources & over or not vertex.args:
                 continue
-            if vertex.op in OVER_UNITS:
+            if vertex.op.over_units:
                 raise TooHard
             if outcome_count(vertex) and vertex.args[0].sources & over:
                 self.variables[vertex] = len(self.values)
@@ -157,7 +158,7 @@ class Network:
 
     def _tabulate(self, vertex: Vertex) -> Table[Vertex]:
         tables = [self.table(arg) for arg in vertex.args]
-        if vertex.op == "lookup" and vertex.finite and not any(t.scope for t in tables[1:]):
+        if vertex.op is ops.LOOKUP and vertex.finite and not any(t.scope for t in tables[1:]):
             rows = {
                 key: tables[1 + int(at.data)].entries[()]
                 for key, at in tables[0].entries.items()
@@ -165,18 +166,18 @@ class Network:
             }
             if len(rows) == len(tables[0].entries):
                 return self._compact(Table(tables[0].scope, rows))
-        if vertex.op not in ("add", "mul", "min", "max") or len(tables) <= 2:
+        if vertex.op not in (ops.ADD, ops.MUL, ops.MIN, ops.MAX) or len(tables) <= 2:
             joined = join(tables, self.budget)
             entries = {key: with_args(vertex, args) for key, args in joined.entries.items()}
             return self._compact(Table(joined.scope, entries))
         # Two at a time, so that a sum of forty draws has forty-one values, not 2^40 cases.
         offset, *weights = vertex.data or [0.0] * (len(tables) + 1)
-        total = Table((), {(): const(offset)}) if vertex.op == "add" else tables.pop(0)
+        total = Table((), {(): const(offset)}) if vertex.op is ops.ADD else tables.pop(0)
         for weight, table in zip(weights, tables, strict=False):
             joined = join([total, table], self.budget)
             entries = {
                 key: build.weighted([(1, pair[0]), (weight, pair[1])])
-                if vertex.op == "add"
+                if vertex.op is ops.ADD
                 else with_args(vertex, pair)
                 for key, pair in joined.entries.items()
             }
@@ -205,5 +206,5 @@ def greatest(log: Vertex, over: int) -> Vertex:
     if over and discrete_bits([log], over) == over:
         with suppress(TooHard):
             cases = Network([log], over, Budget(256)).table(log).entries.values()
-            return build.extreme("max", [*cases, build.const(-1e300)])
+            return build.greatest(*cases, build.const(-1e300))
     return build.ZERO

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.dirichlet import Dirichlet
 from sgalang.symbolic.eliminate import Budget, TooHard
 from sgalang.symbolic.linear import factors_of
@@ -138,7 +139,7 @@ class ShareAverager:
 
     def _expand(self, root: Vertex, budget: Budget) -> tuple[Polynomial, int]:
         def opens(vertex: Vertex) -> bool:
-            fresh = vertex not in self._expanded and vertex.op != "share"
+            fresh = vertex not in self._expanded and vertex.op is not ops.SHARE
             return fresh and bool(vertex.sources & self._over)
 
         for vertex in in_order([root], opens):
@@ -148,7 +149,7 @@ class ShareAverager:
                 self._expanded[vertex] = {0: vertex.data}, 0
             elif opens(vertex):
                 self._expanded[vertex] = self._combine(vertex, budget)
-            elif vertex.op == "share" and vertex.sources & self._over and len(vertex.args) > 2:
+            elif vertex.op is ops.SHARE and vertex.sources & self._over and len(vertex.args) > 2:
                 raise TooHard
             else:
                 at = self._variables[vertex] = _FIELD * len(self._variables)
@@ -159,19 +160,19 @@ class ShareAverager:
 
     def _combine(self, vertex: Vertex, budget: Budget) -> tuple[Polynomial, int]:
         parts = [self._expanded[arg] for arg in vertex.args]
-        if vertex.op == "add":
+        if vertex.op is ops.ADD:
             total = {0: vertex.data[0]} if vertex.data[0] else {}
             for weight, (part, _) in zip(vertex.data[1:], parts, strict=True):
                 for monomial, coefficient in part.items():
                     total[monomial] = total.get(monomial, 0) + weight * coefficient
             return total, max(degree for _, degree in parts)
         if (
-            vertex.op == "pow"
+            vertex.op is ops.POW
             and vertex.args[1].constant
             and vertex.args[1].data in range(_MOST_DEGREE)
         ):
             parts = parts[:1] * int(vertex.args[1].data)
-        elif vertex.op != "mul":
+        elif vertex.op is not ops.MUL:
             raise TooHard
         degree = sum(degree for _, degree in parts)
         if degree > _MOST_DEGREE:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, ZERO, call, compare, const, divide, mul, select
 from sgalang.symbolic.compound_families import is_discrete
 from sgalang.symbolic.distribution import Distribution, standard_normal
@@ -24,7 +25,7 @@ class Solution:
 
 def solve(equation: Vertex, value: Vertex, own: int) -> Solution | None:
     """`own` has the bits of the draws that may be solved for; the first that serves is taken."""
-    if equation.op == "select" and not equation.args[0].sources & own:
+    if equation.op is ops.SELECT and not equation.args[0].sources & own:
         return _by_branch(equation, value, own)
     for unknown in leaves(equation.sources & own):
         if found := _unwind(equation, value, unknown.sources, own):
@@ -49,22 +50,22 @@ def _unwind(vertex: Vertex, value: Vertex, unknown: int, own: int) -> Solution |
     stretches: list[Vertex] = []
     replacements: dict[Vertex, Vertex] = {}
     while True:
-        if vertex.op in ("source", "noise"):
+        if vertex.op in (ops.SOURCE, ops.NOISE):
             log_density = Distribution(UNIFORM, (ZERO, ONE)).log_density(value)
-            replacements[vertex] = build.extreme("min", [build.extreme("max", [value, ZERO]), ONE])
+            replacements[vertex] = build.least(build.greatest(value, ZERO), ONE)
             break
-        if vertex.op == "select" and not vertex.args[0].sources & own:
+        if vertex.op is ops.SELECT and not vertex.args[0].sources & own:
             if (branches := _by_branch(vertex, value, own)) is None:
                 return None
             log_density, replacements = branches.log_density, branches.replacements
             break
         holders = [arg for arg in vertex.args if arg.sources & unknown]
-        if vertex.op in ("check", "reading"):
-            vertex = vertex.args[vertex.op == "check"]
+        if vertex.op in (ops.CHECK, ops.READING):
+            vertex = vertex.args[vertex.op is ops.CHECK]
             continue
         if len(holders) != 1:
             return None
-        if vertex.op == "draw":
+        if vertex.op is ops.DRAW:
             u, *parameters = vertex.args
             if holders[0] is not u or is_discrete(vertex.data):
                 return None
@@ -90,35 +91,35 @@ def _invert(vertex: Vertex, inner: Vertex, value: Vertex) -> tuple[Vertex, Verte
     """The value that `inner` needs, the slope there, and whether `value` can be reached at all."""
     positive = compare(">", value)
     match vertex.op, vertex.data:
-        case "add", (offset, *weights):
+        case ops.ADD, (offset, *weights):
             terms = dict(zip(vertex.args, weights, strict=True))
             slope = const(terms.pop(inner))
             rest = build.weighted([(weight, term) for term, weight in terms.items()], offset)
             return divide(build.subtract(value, rest), slope), slope, ONE
-        case "mul", _:
+        case ops.MUL, _:
             slope = mul(*(arg for arg in vertex.args if arg is not inner))
             clear = slope.low > 0 or slope.high < 0
             return divide(value, slope), slope, ONE if clear else compare("!=", slope)
-        case "recip", _:
+        case ops.RECIP, _:
             return build.recip(value), mul(value, value), compare("!=", value)
-        case "pow", _ if inner is vertex.args[0] and inner.low >= 0:
+        case ops.POW, _ if inner is vertex.args[0] and inner.low >= 0:
             root = build.power(value, build.recip(vertex.args[1]))
             return root, divide(mul(vertex.args[1], value), root), positive
-        case "call", "exp":
+        case ops.CALL, "exp":
             return call("log", value), value, positive
-        case "call", "log":
+        case ops.CALL, "log":
             return call("exp", value), call("exp", build.scale(-1, value)), ONE
-        case "call", "logistic":
+        case ops.CALL, "logistic":
             slope = mul(value, build.negation(value))
             return call("logit", value), slope, compare(">", slope)
-        case "call", "logit":
+        case ops.CALL, "logit":
             chance = call("logistic", value)
             return chance, build.recip(mul(chance, build.negation(chance))), ONE
-        case "call", "normal_cdf":
+        case ops.CALL, "normal_cdf":
             score = standard_normal(value)
             slope = call("exp", Distribution(NORMAL, (ZERO, ONE)).log_density(score))
             return score, slope, compare(">", mul(value, build.negation(value)))
-        case "call", "tanh":
+        case ops.CALL, "tanh":
             slope = build.negation(mul(value, value))
             half = build.scale(0.5, call("logit", build.weighted([(0.5, value)], 0.5)))
             return half, slope, compare(">", slope)

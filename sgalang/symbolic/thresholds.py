@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, ZERO
 from sgalang.symbolic.compound_families import is_discrete
 from sgalang.symbolic.families import BERNOULLI, NORMAL, UNIFORM
@@ -12,10 +13,10 @@ from sgalang.symbolic.vertex import Vertex, bits_of, leaves, reachable
 
 
 def is_plain_noise(term: Vertex) -> bool:
-    if term.op == "draw":
+    if term.op is ops.DRAW:
         fixed = not bits_of(term.args[1:]) & term.args[0].sources
         return fixed and not term.args[0].args and not is_discrete(term.data)
-    return term.op in ("source", "noise")
+    return term.op in (ops.SOURCE, ops.NOISE)
 
 
 def _source_of(term: Vertex) -> Vertex:
@@ -33,7 +34,7 @@ def _crossing(form: dict[Vertex, Vertex], u: Vertex) -> Vertex | None:
 
 def _as_draw(comparison: Vertex, u: Vertex) -> Vertex:
     form = linear_form(comparison.args[0], u.sources)
-    term = _crossing(form, u) if comparison.op == "compare" else None
+    term = _crossing(form, u) if comparison.op is ops.COMPARE else None
     if term is None:
         return comparison
     slope = form.pop(term)
@@ -53,12 +54,12 @@ def with_thresholds_as_draws(root: Vertex, over: int) -> Vertex:
         return vertex.sources & over
 
     def cancelled(_: Vertex, new: Vertex) -> Vertex:
-        if new.op != "compare" or not moves(new) or new.args[0].whole:
+        if new.op is not ops.COMPARE or not moves(new) or new.args[0].whole:
             return new
         simpler = from_form(linear_form(new.args[0], over))
         return build.compare(new.data, simpler) if simpler.sources != new.sources else new
 
-    if not any(vertex.op == "compare" and moves(vertex) for vertex in reachable([root], moves)):
+    if not any(vertex.op is ops.COMPARE and moves(vertex) for vertex in reachable([root], moves)):
         return root
     [root] = transform([root], cancelled, moves)
     # A source serves if nothing reads it but comparisons that it crosses.
@@ -70,7 +71,7 @@ def with_thresholds_as_draws(root: Vertex, over: int) -> Vertex:
             continue
         seen.add(vertex)
         spoilt |= 0 if vertex.args else vertex.sources
-        if vertex.op != "compare" or vertex.data == "==":
+        if vertex.op is not ops.COMPARE or vertex.data == "==":
             stack += vertex.args
             continue
         form = linear_form(vertex.args[0], over)
@@ -86,6 +87,6 @@ def with_thresholds_as_draws(root: Vertex, over: int) -> Vertex:
             chosen |= dict.fromkeys(crossers[u], u)
 
     def crossed(old: Vertex, new: Vertex) -> Vertex:
-        return _as_draw(new, chosen[old]) if old in chosen and new.op == "compare" else new
+        return _as_draw(new, chosen[old]) if old in chosen and new.op is ops.COMPARE else new
 
     return transform([root], crossed, moves)[0]

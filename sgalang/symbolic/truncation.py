@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, ZERO, const, mul
 from sgalang.symbolic.compound_families import OPEN_END, truncated
 from sgalang.symbolic.distribution import is_standard_normal
@@ -21,11 +22,11 @@ def within_condition(factors: Sequence[Vertex], over: int) -> Vertex | None:
     """A product with the same average, and one range condition fewer; nothing if there is none."""
     required: dict[Vertex, bool] = {}
     for factor in sorted(factors, key=rank):
-        claim = factor.args[0] if factor.op == "select" and factor.args[2] is ZERO else factor
-        for part in claim.args if claim.op == "mul" else (claim,):
+        claim = factor.args[0] if factor.op is ops.SELECT and factor.args[2] is ZERO else factor
+        for part in claim.args if claim.op is ops.MUL else (claim,):
             for comparison, holds in ((part, True), (build.negation(part), False)):
                 if (
-                    comparison.op == "compare"
+                    comparison.op is ops.COMPARE
                     and comparison.data != "=="
                     and comparison.sources & over
                 ):
@@ -73,7 +74,7 @@ def _kept(
         starts, ends = ends, starts
     low, high = (
         build.extreme(op, [build.divide(cut, slope) for cut in cuts] or [const(sign * OPEN_END)])
-        for op, cuts, sign in (("max", starts, -1), ("min", ends, 1))
+        for op, cuts, sign in ((ops.MAX, starts, -1), (ops.MIN, ends, 1))
     )
     family, parameters = (term.data, term.args[1:]) if term.args else (UNIFORM, (ZERO, ONE))
     chance = _chance_between(family, parameters, low, high)
@@ -95,7 +96,7 @@ def _chance_between(
 ) -> Vertex:
     def between(start: Vertex, end: Vertex) -> Vertex:
         gap = build.subtract(*(build.cdf(family, x, *parameters) for x in (end, start)))
-        return build.extreme("max", [gap, ZERO])
+        return build.greatest(gap, ZERO)
 
     if family is not NORMAL:
         return between(low, high)

@@ -5,16 +5,48 @@ Make them with `build`, which simplifies. Nothing here recurses, so graphs may b
 
 from __future__ import annotations
 
+import heapq
 import math
+import pkgutil
 import threading
 import weakref
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
 TINY = 1e-300  # the low end of a range that is above zero but has no least value
 BELOW_ONE = 1 - 2**-53
+
+# The least and the greatest value, whether it is whole, and whether it is sure to be finite.
+Range = tuple[float, float, bool, bool]
+RangeRule = Callable[[Sequence["Vertex"], Any], Range]
+ANYTHING: Range = (-math.inf, math.inf, False, True)
+
+
+def _no_kernel(vertex: Vertex, *_: Any) -> Any:
+    raise TypeError(f"{vertex} cannot be evaluated")
+
+
+@dataclass(frozen=True, eq=False, repr=False, slots=True)
+class Operation:
+    """All that is particular to one kind of vertex. The table is in `operations`."""
+
+    name: str
+    kernel: Callable[..., Any] = _no_kernel  # from the vertex and its arguments' arrays
+    range: RangeRule = lambda _args, _data: ANYTHING
+    cost: Callable[[Vertex], float] = lambda vertex: 0.6 * len(vertex.args)
+    leaf: bool = False
+    unit: bool = False  # a leaf that varies from unit to unit
+    chooses: bool = False  # its first argument picks one of the others
+    checks: bool = False  # it fails outside a domain
+    over_units: bool = False  # a world value, made from values among units
+    samples: bool = False  # by drawing units
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pkgutil.resolve_name, (f"{__package__}.operations:{self.name.upper()}",)
 
 
 class Vertex:
@@ -24,6 +56,7 @@ class Vertex:
         "__weakref__",
         "args",
         "checked",
+        "constant",
         "data",
         "depth",
         "finite",
@@ -37,11 +70,12 @@ class Vertex:
         "whole",
     )
 
-    op: str
+    op: Operation
     args: tuple[Vertex, ...]
     data: Any
     key: int  # from the structure alone, so the order of a file cannot change an answer
     depth: int
+    constant: bool
     sources: int  # one bit for each leaf that it reads
     unit: bool  # varies from unit to unit
     low: float
@@ -50,10 +84,6 @@ class Vertex:
     finite: bool  # no division by zero beneath it
     checked: bool  # a domain check beneath it may fail
     sampled: bool  # an average over units stands beneath it
-
-    @property
-    def constant(self) -> bool:
-        return self.op == "const"
 
     @property
     def binary(self) -> bool:
@@ -69,7 +99,7 @@ class Vertex:
         return self.finite and not self.checked
 
     def __repr__(self) -> str:
-        return f"<{self.op} {self.data!r} of {len(self.args)}>"
+        return f"<{self.op.name} {self.data!r} of {len(self.args)}>"
 
 
 class _Entry(weakref.ref[Vertex]):
@@ -80,32 +110,28 @@ class _Entry(weakref.ref[Vertex]):
 
 
 _interned: dict[Any, _Entry] = {}
-_leaves: list[Vertex] = []
-_noise_bits = _share_bits = 0
 _lock = threading.RLock()
 
-OVER_UNITS = frozenset({"average", "quantile", "row_sum"})
+# Each leaf has a bit. Once a leaf is gone, its bit serves another leaf of the same operation.
+_leaves: list[weakref.ref[Vertex]] = []
+_recent_leaves: list[Vertex] = []
+_free_places: defaultdict[Operation, list[int]] = defaultdict(list)
+_bits: defaultdict[Operation, int] = defaultdict(int)
+_noise_bits = 0
 
 
-def make(
-    op: str,
-    args: tuple[Vertex, ...] = (),
-    data: Any = None,
-    low: float = -math.inf,
-    high: float = math.inf,
-    whole: bool = False,
-    finite: bool = True,
-) -> Vertex:
+def make(op: Operation, args: tuple[Vertex, ...] = (), data: Any = None) -> Vertex:
     identity = (op, args, data)
     known = _interned.get(identity)
     if known is not None and (vertex := known()) is not None:
         return vertex
     vertex = Vertex()
     vertex.op, vertex.args, vertex.data = op, args, data
-    vertex.low, vertex.high, vertex.whole = low, high, whole
+    vertex.low, vertex.high, vertex.whole, finite = op.range(args, data)
+    vertex.constant = not args and not op.leaf
     sources = depth = 0
-    unit, checked, sampled = False, op == "check", False
-    keys = [_data_key(op, data)]
+    unit, checked, sampled = op.unit, op.checks, op.samples
+    keys = [_data_key(op.name, data)]
     for arg in args:
         keys.append(arg.key)
         sources |= arg.sources
@@ -113,8 +139,8 @@ def make(
             depth = arg.depth + 1
         unit, finite = unit or arg.unit, finite and arg.finite
         checked, sampled = checked or arg.checked, sampled or arg.sampled
-    if op in OVER_UNITS:
-        sources, unit, sampled = sources & ~_noise_bits, False, sampled or op != "row_sum"
+    if op.over_units:
+        sources, unit = sources & ~_noise_bits, False
     vertex.sources, vertex.depth, vertex.unit = sources, depth, unit
     vertex.finite, vertex.checked, vertex.sampled = finite, checked, sampled
     vertex.key = hash(tuple(keys))
@@ -142,35 +168,38 @@ def _data_key(op: str, data: Any) -> int:
     return zlib.crc32(f"{op}{data!r}".encode())
 
 
-def leaf(op: str, data: Any, unit: bool, **known: Any) -> Vertex:
-    """A vertex whose value comes from outside the graph. It keeps its bit for good."""
-    global _noise_bits, _share_bits
+def leaf(op: Operation, data: Any) -> Vertex:
+    """A vertex whose value comes from outside the graph."""
+    global _noise_bits
     with _lock:
-        vertex = make(op, (), data, **known)
+        vertex = make(op, (), data)
         if not vertex.sources:
-            vertex.sources, vertex.unit = 1 << len(_leaves), unit
-            _leaves.append(vertex)
-            _noise_bits |= vertex.sources if unit else 0
-            _share_bits |= vertex.sources if op == "shares" else 0
+            free = _free_places[op]
+            place = heapq.heappop(free) if free else len(_leaves)
+            _leaves[place : place + 1] = [
+                weakref.ref(vertex, lambda _: heapq.heappush(free, place))
+            ]
+            _recent_leaves.append(vertex)
+            vertex.sources = 1 << place
+            _bits[op] |= vertex.sources
+            _noise_bits |= vertex.sources if op.unit else 0
     return vertex
 
 
-def source(name: str) -> Vertex:
-    """The uniform draw, one for each world, behind the value called `name`."""
-    return leaf("source", name, False, low=TINY, high=BELOW_ONE)
+def release_leaves() -> None:
+    """Let go of the leaves that no graph reads. Call it between models, not during a pass.
 
-
-def noise(name: str) -> Vertex:
-    """A uniform draw for each unit."""
-    return leaf("noise", name, True, low=TINY, high=BELOW_ONE)
+    Until then every leaf lives, because a pass may remember one by its bit alone.
+    """
+    _recent_leaves.clear()
 
 
 def noise_bits() -> int:
     return _noise_bits
 
 
-def share_bits() -> int:
-    return _share_bits
+def leaf_bits(op: Operation) -> int:
+    return _bits[op]
 
 
 def bits_of(vertices: Iterable[Vertex]) -> int:
@@ -185,9 +214,10 @@ def leaves(bits: int) -> list[Vertex]:
     found = []
     while bits:
         lowest = bits & -bits
-        found.append(_leaves[lowest.bit_length() - 1])
+        if vertex := _leaves[lowest.bit_length() - 1]():
+            found.append(vertex)
         bits ^= lowest
-    return sorted(found, key=lambda vertex: (vertex.op, repr(vertex.data)))
+    return sorted(found, key=lambda vertex: (vertex.op.name, repr(vertex.data)))
 
 
 # A sort key that puts arguments before what reads them.

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from sgalang.engine.hoisting import hoisted, is_mixed
-from sgalang.engine.tape import Tape
 from sgalang.symbolic import build
-from sgalang.symbolic.vertex import noise, reachable, source
+from sgalang.symbolic.build import noise, source
+from sgalang.symbolic.tape import Tape
+from sgalang.symbolic.vertex import reachable
 
 WORLDS, NOISE = [source(f"w{at}") for at in range(3)], [noise(f"n{at}") for at in range(3)]
 
@@ -32,5 +33,5 @@ def test_a_slope_and_its_support_are_multiplied_once_a_world():
     term = build.mul(slope, build.mul(holds, parent))
     [root] = hoisted([build.weighted([(2, term), (0.3, NOISE[1])])])
     above = [v for v in reachable([root], lambda v: v is not parent) if is_mixed(v)]
-    assert [(v.op, len(v.args)) for v in above] == [("add", 2), ("mul", 2), ("call", 1)]
+    assert [(v.op.name, len(v.args)) for v in above] == [("add", 2), ("mul", 2), ("call", 1)]
     assert root.data == (0, 1, 1)

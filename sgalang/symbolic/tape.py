@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sgalang.symbolic.kernels import KERNELS, Kernel, cancelling_add
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.kernels import Kernel, cancelling_add
 from sgalang.symbolic.vertex import Vertex, in_order, reachable
 
 Array = NDArray[np.float64]
@@ -40,8 +41,8 @@ class Tape:
         order: list[Vertex] = []
         pending = list(outputs)
         while pending:
-            order = in_order([*order, *pending], lambda v: computed(v) and v.op != "row_sum")
-            sums = [v for v in order if v.op == "row_sum" and computed(v) and v not in inner]
+            order = in_order([*order, *pending], lambda v: computed(v) and v.op is not ops.ROW_SUM)
+            sums = [v for v in order if v.op is ops.ROW_SUM and computed(v) and v not in inner]
             inner.update({v: world_inputs(v.args) for v in sums})
             pending = [read for v in sums for read in inner[v]]
         slots = {vertex: at for at, vertex in enumerate(order)}
@@ -60,10 +61,8 @@ class Tape:
                 kernel: Kernel = partial(_row_sum, vertex.data, rows, inner[vertex])
                 self.cost += rows.cost * len(vertex.data.weights)
             else:
-                kernel = partial(
-                    cancelling_add if vertex in exacting else KERNELS[vertex.op], vertex
-                )
-                self.cost += _cost(vertex) * (3 if vertex in exacting else 1)
+                kernel = partial(cancelling_add if vertex in exacting else vertex.op.kernel, vertex)
+                self.cost += vertex.op.cost(vertex) * (3 if vertex in exacting else 1)
             steps.append((kernel, slots[vertex], reads, [s for s in set(reads) if s not in kept]))
             kept.update(reads)
         self._steps = steps[::-1]
@@ -87,30 +86,6 @@ def world_inputs(roots: Sequence[Vertex]) -> list[Vertex]:
     return sorted((v for v in found if not v.unit and not v.constant), key=lambda v: v.key)
 
 
-def _cost(vertex: Vertex) -> float:
-    """Roughly, nanoseconds for each value.
-
-    Budgets use it, so that they do not depend on a clock.
-    """
-    if vertex.op in ("draw", "cdf", "log_density"):
-        name = vertex.data.name
-        if name in ("bernoulli", "categorical", "normal", "exponential", "triangular"):
-            return 3.0 * len(vertex.args) if vertex.whole else 20.0
-        if name == "mixture" or (name == "percentiles" and vertex.op != "draw"):  # by bisection
-            return 2e5 if name == "mixture" and "percentiles" in repr(vertex.data) else 3e3
-        if name == "poisson" and vertex.op == "draw" and vertex.args[1].low < 60:
-            return 40.0 if vertex.args[1].high < 60 else 200.0
-        if name == "truncated" and vertex.data.parts[0].name == "normal":
-            return 120.0
-        tabulated = vertex.op == "draw" and all(arg.constant for arg in vertex.args[1:])
-        return 60.0 if vertex.op == "log_density" or (tabulated and not vertex.whole) else 600.0
-    if vertex.op == "programme":
-        return 1e4 * len(vertex.args)
-    if vertex.op in ("share", "response"):
-        return sum(2.0 * option.data.atoms for option in vertex.args if option.op == "shares")
-    return {"call": 8.0, "pow": 12.0, "check": 3.0}.get(vertex.op, 0.6 * len(vertex.args))
-
-
 def _must_cancel(order: Sequence[Vertex]) -> set[Vertex]:
     """The sums that must come to exactly 0 where their terms cancel.
 
@@ -118,19 +93,19 @@ def _must_cancel(order: Sequence[Vertex]) -> set[Vertex]:
     """
     tested: set[Vertex] = set()
     for vertex in reversed(order):
-        if vertex.op in ("compare", "quantile") or (
-            vertex in tested and vertex.op in ("add", "mul", "call")
+        if vertex.op in (ops.COMPARE, ops.QUANTILE) or (
+            vertex in tested and vertex.op in (ops.ADD, ops.MUL, ops.CALL)
         ):
-            scaling = vertex.op != "add" or len(vertex.args) == 1
+            scaling = vertex.op is not ops.ADD or len(vertex.args) == 1
             tested.update(vertex.args if scaling else ())
-    sums = (v for v in order if v.op == "add" and not v.whole and (not v.unit or v in tested))
+    sums = (v for v in order if v.op is ops.ADD and not v.whole and (not v.unit or v in tested))
     return {vertex for vertex in sums if _may_cancel(vertex)}
 
 
 def _may_cancel(vertex: Vertex) -> bool:
     offset, *weights = vertex.data
     if len(weights) == 1 and (
-        not offset or (vertex.args[0].op == "draw" and not vertex.args[0].whole)
+        not offset or (vertex.args[0].op is ops.DRAW and not vertex.args[0].whole)
     ):
         return False
     signs = {offset > 0} if offset else set()
