@@ -31,6 +31,7 @@ from sgalang.compile.transfer import Observed, check_transfer
 from sgalang.compile.views import overlaid
 from sgalang.diagnostics import SgaError, did_you_mean, error
 from sgalang.model import Factor, Input, Model, Observation, Variation
+from sgalang.model.plans import Plan
 from sgalang.symbolic import domains
 from sgalang.symbolic.domains import Domain
 from sgalang.symbolic.rewrite import without_readings
@@ -193,7 +194,7 @@ class _Assembler:
         self._factors.append(factor)
         self._observed += [Observed(factor.name, factor.value.sources, *each) for each in reads]
 
-    def _plan(self, declaration: ast.Plan) -> plans.Plan:
+    def _plan(self, declaration: ast.Plan) -> Plan:
         compilation, name = self._compilation, declaration.name.id
         plan = plans.lower_plan(compilation, declaration)
         scope = compilation.scopes.population(declaration.population)

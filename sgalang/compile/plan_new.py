@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from sgalang.compile import averages, nodes, populations
 from sgalang.compile.context import Compilation, Place
-from sgalang.compile.plan_probes import Looks, Probe, Sight, Survey, Way
 from sgalang.compile.plan_rows import Cases, Row, nodes_named, sizes_of, stated_rows
 from sgalang.diagnostics import error
+from sgalang.model.plans import Looks, Probe, Sight, Survey, Way
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import noise

@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 
 from sgalang.compile import expressions, populations
 from sgalang.compile.context import Compilation, Place
-from sgalang.compile.plan_probes import Sight, cancelled
 from sgalang.compile.rows import Rows
 from sgalang.compile.scopes import Scope
 from sgalang.data.cases import inline_cases, measurable
 from sgalang.diagnostics import error
 from sgalang.model import Population
+from sgalang.model.plans import Sight, cancelled
 from sgalang.symbolic import build
 from sgalang.symbolic.domains import Domain
 from sgalang.syntax import ast

@@ -5,17 +5,17 @@ from __future__ import annotations
 import itertools
 import math
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sgalang.compile import attributes, expressions, factors, names
 from sgalang.compile.context import Compilation, Place, asking
 from sgalang.compile.plan_new import NewCases
-from sgalang.compile.plan_probes import Figure, Looks, Probe, Sight, Way, yes_or_no
 from sgalang.compile.plan_rows import sizes_of
 from sgalang.compile.plan_seen import MOST_WAYS, revisits, seen_ways
 from sgalang.compile.scopes import kind_of
 from sgalang.diagnostics import error, warning
 from sgalang.model import Notes
+from sgalang.model.plans import Looks, Measurement, Plan, Probe, Sight, Way, yes_or_no
 from sgalang.symbolic import build, domains
 from sgalang.symbolic.distribution import Distribution
 from sgalang.syntax import ast
@@ -28,16 +28,6 @@ _ATTRIBUTES = {
     "new cases": ("measure", "cases", "randomized"),
     "combined": (),
 }
-
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    name: str
-    kind: str
-    ways: tuple[Way, ...]
-    members: frozenset[str]  # the plain plans that it is made of: itself, unless it is combined
-    notes: Notes  # `unit` is that of its cost
-    declaration: ast.Plan
 
 
 def lower_plan(compilation: Compilation, declaration: ast.Plan) -> Plan:
@@ -135,7 +125,7 @@ def _probe_of(name: str, likelihood: Distribution) -> Probe:
         case "discrete", chances:
             pairs = zip(likelihood.family.parts, chances, strict=True)
             return Looks(name, 1, tuple(Sight(f"{v:g}", (chance,), (v,)) for v, chance in pairs))
-    return Figure.drawn(name, likelihood)
+    return Measurement.drawn(name, likelihood)
 
 
 def _parts(compilation: Compilation, declaration: ast.Plan) -> list[Plan]:

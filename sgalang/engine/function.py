@@ -12,6 +12,7 @@ import numpy as np
 from sgalang.engine.faults import Names, trace, trace_rows
 from sgalang.engine.sobol import Sobol
 from sgalang.engine.units import UnitAverager, UnitDraw, noise_of
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import Array, Bindings, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, in_order, leaves
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 
 from sgalang.analysis.estimate import Estimate
-from sgalang.compile.plan_probes import Way
-from sgalang.compile.plans import Plan, units_differ
+from sgalang.compile.plans import units_differ
 from sgalang.engine.posterior import Posterior
+from sgalang.model.plans import Plan, Way
 from sgalang.planning.draws import Draws, draws_for
 from sgalang.planning.exact import Exact
 from sgalang.planning.findings import Tally

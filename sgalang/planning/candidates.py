@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sgalang.compile.plan_probes import Figure, Looks, Probe, Sight
 from sgalang.model import Input, Model
+from sgalang.model.plans import Looks, Measurement, Probe, Sight
 from sgalang.planning.draws import Draws
 from sgalang.planning.goal import Goal
 from sgalang.planning.results import PlanResult
@@ -81,7 +81,7 @@ def promises_of(
 def _settling(matter: Input) -> Probe:
     values = possible_values(matter.value)
     if values is None or len(values) > _MOST_VALUES:
-        return Figure(matter.value)
+        return Measurement(matter.value)
     sights = (
         Sight(f"{value:g}", (build.compare("==", matter.value, build.const(value)),), (value,))
         for value in sorted(values)

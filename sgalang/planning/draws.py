@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sgalang.analysis.tails import has_heavy_tails
-from sgalang.compile.plan_probes import Figure, Looks, Probe, Sight
 from sgalang.engine.posterior import Posterior
 from sgalang.engine.sample import Sample
 from sgalang.engine.sampling import power_of_two_below
+from sgalang.model.plans import Looks, Measurement, Probe, Sight
 from sgalang.planning.targets import Target
 from sgalang.symbolic import build
 from sgalang.symbolic.build import source
@@ -87,7 +87,7 @@ def draws_for(
         posterior = posterior.at_tolerance(min(2.5 * posterior.settings.tolerance, 1))
     probes = list(probes)
     extras = [value for probe in probes for value in probe.reads]
-    sensed = [value for p in probes if isinstance(p, Figure) for value in p.reads[1:]]
+    sensed = [value for p in probes if isinstance(p, Measurement) for value in p.reads[1:]]
     first = [value for value in dict.fromkeys([*watched, *sensed]) if not value.constant]
     last = build.ONE if listed else source("plans")
     values = list(dict.fromkeys([*first, *extras, last]))

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sgalang.compile.plan_probes import Looks, Probe, cancelled
 from sgalang.engine.posterior import Posterior
 from sgalang.engine.sample import dot
+from sgalang.model.plans import Looks, Probe, cancelled
 from sgalang.planning.findings import Findings, Tally, best_after, count_findings
 from sgalang.planning.results import Worth
 from sgalang.planning.targets import Choice, Question, Target

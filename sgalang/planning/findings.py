@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sgalang.compile.plan_probes import Looks, Probe, Sight
+from sgalang.model.plans import Looks, Probe, Sight
 from sgalang.planning.results import Belief, Finding, Learning, Worth
 from sgalang.symbolic import special
 from sgalang.symbolic.tape import Array

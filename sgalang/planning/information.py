@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sgalang.compile.plan_probes import Figure, Looks, Probe
 from sgalang.engine.sample import weighted_quantiles
+from sgalang.model.plans import Looks, Measurement, Probe
 from sgalang.planning.draws import Draws
 from sgalang.symbolic import special
 from sgalang.symbolic.tape import Array
@@ -23,16 +23,25 @@ def information(
     draws: Draws, seen: Mapping[Probe, Array], rng: np.random.Generator
 ) -> tuple[float, float] | None:
     """`seen` has what each probe showed in each world."""
-    if not all(isinstance(p, Looks) or (isinstance(p, Figure) and p.likelihood) for p in seen):
+    if not all(isinstance(p, Looks) or (isinstance(p, Measurement) and p.likelihood) for p in seen):
         return None
     [first, *others] = seen
-    smooth = isinstance(first, Figure) and first.likelihood and not first.likelihood.family.whole
-    if isinstance(first, Figure) and smooth and not others and len(set(seen[first])) > _FINDINGS:
+    smooth = (
+        isinstance(first, Measurement) and first.likelihood and not first.likelihood.family.whole
+    )
+    if (
+        isinstance(first, Measurement)
+        and smooth
+        and not others
+        and len(set(seen[first])) > _FINDINGS
+    ):
         return _of_one_figure(draws, first)
     return _between_bounds(draws, seen, rng)
 
 
-def _log_density(draws: Draws, figure: Figure, seen: Array, worlds: slice | np.ndarray) -> Array:
+def _log_density(
+    draws: Draws, figure: Measurement, seen: Array, worlds: slice | np.ndarray
+) -> Array:
     assert figure.likelihood
     parameters = (draws[parameter][worlds] for parameter in figure.likelihood.parameters)
     with np.errstate(all="ignore"):
@@ -40,7 +49,7 @@ def _log_density(draws: Draws, figure: Figure, seen: Array, worlds: slice | np.n
     return np.asarray(np.nan_to_num(logs, nan=-1e12, neginf=-1e12, posinf=700))
 
 
-def _of_one_figure(draws: Draws, figure: Figure) -> tuple[float, float]:
+def _of_one_figure(draws: Draws, figure: Measurement) -> tuple[float, float]:
     """The figure's own density comes from the gaps between its quantiles, however sharp it is."""
     sample, seen = draws.sample, draws[figure.value]
     own = _log_density(draws, figure, seen, slice(None))
@@ -68,7 +77,7 @@ def _between_bounds(
             logs = draws.log_chances([probe])
             own += (shown[:, makers] * logs[:, makers]).sum(axis=0)
             table += shown[:, makers].T @ logs[:, others]
-        elif isinstance(probe, Figure):
+        elif isinstance(probe, Measurement):
             own += _log_density(draws, probe, shown[makers], makers)
             table += _log_density(draws, probe, shown[makers, None], others)
     ratios = np.exp(np.minimum(table - own[:, None], 600)).sum(axis=1)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sgalang.analysis.estimate import HEAVY_TAILS
-from sgalang.compile.plan_probes import Probe, Survey
 from sgalang.engine.posterior import Posterior
 from sgalang.engine.sampling import work_allowed
+from sgalang.model.plans import Probe, Survey
 from sgalang.planning.draws import FEWEST_WORLDS, Draws, can_be_listed, draws_for
 from sgalang.planning.findings import Tally, count_findings
 from sgalang.planning.simulation import Simulation

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sgalang.compile.plan_probes import Figure, Looks, Probe, Survey
 from sgalang.engine.sample import dot
 from sgalang.engine.sobol import generator
+from sgalang.model.plans import Looks, Measurement, Probe, Survey
 from sgalang.planning.draws import Draws
 from sgalang.planning.findings import Tally
 from sgalang.planning.information import information
@@ -34,7 +34,7 @@ class Simulation:
         statistics: list[Array] = []
         names: list[tuple[str, ...]] = []
         for probe in probes:
-            if isinstance(probe, Figure):
+            if isinstance(probe, Measurement):
                 self._seen[probe] = draws[probe.value]
                 statistics.append(self._seen[probe])
             elif isinstance(probe, Survey):

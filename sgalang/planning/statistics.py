@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from sgalang.compile.plan_probes import Looks, Survey
 from sgalang.engine.sample import dot
+from sgalang.model.plans import Looks, Survey
 from sgalang.planning.draws import Draws
 from sgalang.symbolic.tape import BLOCK, Array, Tape
 from sgalang.symbolic.vertex import TINY, bits_of, leaves, noise_bits

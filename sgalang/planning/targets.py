@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from sgalang.analysis.estimate import Estimate, estimate, exact_variance
 from sgalang.analysis.queries import subject_of
 from sgalang.analysis.tails import least_freedom
-from sgalang.compile.plan_probes import Looks, Probe
 from sgalang.engine.posterior import Posterior
 from sgalang.model import Decision, Query
+from sgalang.model.plans import Looks, Probe
 from sgalang.planning.results import Learning
 from sgalang.symbolic import build
 from sgalang.symbolic.vertex import Vertex, bits_of

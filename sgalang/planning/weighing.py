@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sgalang.compile.plan_probes import Probe
 from sgalang.engine.sample import Sample
+from sgalang.model.plans import Probe
 from sgalang.planning.draws import Draws
 from sgalang.planning.findings import Findings, Tally, best_after
 from sgalang.planning.losses import learned, loss_about

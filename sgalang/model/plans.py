@@ -1,4 +1,4 @@
-"""What a plan looks at. Given the world, the probes of one plan are independent."""
+"""Plans, and what each looks at. Given the world, the probes of one plan are independent."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from sgalang.model.notes import Notes
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import source
 from sgalang.symbolic.distribution import Distribution
 from sgalang.symbolic.linear import factors_of
 from sgalang.symbolic.vertex import Vertex
+from sgalang.syntax import ast
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +44,14 @@ class Looks:
 
 
 @dataclass(frozen=True, eq=False)
-class Figure:
+class Measurement:
     """One number. With no `likelihood` it is a world value itself, learned for certain."""
 
     value: Vertex
     likelihood: Distribution | None = None
 
     @classmethod
-    def drawn(cls, name: str, likelihood: Distribution) -> Figure:
+    def drawn(cls, name: str, likelihood: Distribution) -> Measurement:
         return cls(likelihood.at(source(f"plan {name}")), likelihood)
 
     @property
@@ -73,7 +75,7 @@ class Survey:
         return list(self.inputs)
 
 
-Probe = Looks | Figure | Survey
+Probe = Looks | Measurement | Survey
 Picks = Mapping[tuple[str, int, str], int]  # by data set, kind of row and node: in how many cases
 
 
@@ -87,6 +89,16 @@ class Way:
     cost: float | None = None
     picks: Picks = field(default_factory=dict)
     revisits: tuple[Looks, ...] = ()  # the probes that the `picks` come to
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    name: str
+    kind: str
+    ways: tuple[Way, ...]
+    members: frozenset[str]  # the plain plans that it is made of: itself, unless it is combined
+    notes: Notes  # `unit` is that of its cost
+    declaration: ast.Plan
 
 
 def yes_or_no(subject: str, chance: Vertex, yes: str, no: str, count: int = 1) -> Looks:

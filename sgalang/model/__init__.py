@@ -7,27 +7,17 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from sgalang.diagnostics import Diagnostic
+from sgalang.model.notes import Notes as Notes
 from sgalang.syntax import ast
 
 if TYPE_CHECKING:
-    from sgalang.compile.plans import Plan
     from sgalang.data.answers import ExpertTable
     from sgalang.data.dataset import DataSet
+    from sgalang.model.plans import Plan
     from sgalang.result import Result
     from sgalang.symbolic.distribution import Distribution
     from sgalang.symbolic.vertex import Vertex
     from sgalang.syntax.program import Program
-
-
-@dataclass(frozen=True)
-class Notes:
-    """What a declaration says for the reader."""
-
-    label: str | None = None
-    because: str | None = None
-    source: str | None = None
-    unit: str | None = None
-    cost: float | None = None
 
 
 @dataclass(frozen=True)

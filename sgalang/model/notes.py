@@ -1,0 +1,14 @@
+"""The words that a declaration carries."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Notes:
+    """What a declaration says for the reader."""
+
+    label: str | None = None
+    because: str | None = None
+    source: str | None = None
+    unit: str | None = None
+    cost: float | None = None
