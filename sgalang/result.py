@@ -79,7 +79,7 @@ class Result:
         return summary_frame(self)
 
     def __str__(self) -> str:
-        from sgalang.cli.summary import summary
+        from sgalang.report.text.summary import summary
 
         return summary(self)
 

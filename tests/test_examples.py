@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sgalang
-from sgalang.cli.summary import summary
+from sgalang.report.text.summary import summary
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 IMPORTED = {"strategies.sga"}

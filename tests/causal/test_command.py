@@ -7,8 +7,8 @@ from causal.asking import EXAMPLES
 from click.testing import CliRunner
 
 import sgalang
-from sgalang.causal.layout import lay_out
 from sgalang.cli.commands.graph import command
+from sgalang.report.layout import lay_out
 
 FILE = """
 node Z, X, Y

@@ -15,7 +15,7 @@ from sgalang.causal import ensemble
 from sgalang.causal.quantity import ate
 from sgalang.causal.search import decide
 from sgalang.causal.situation import Situation, Study
-from sgalang.causal.wording import summary_lines
+from sgalang.report.text.causal import summary_lines
 
 
 @pytest.mark.parametrize("seed", range(12))

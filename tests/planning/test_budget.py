@@ -10,7 +10,7 @@ import sys
 import pytest
 from planning.truths import close, normal_gain, run
 
-from sgalang.planning.terminal import lines
+from sgalang.report.text.planning import lines
 
 SPREADS = {"a": 3.0, "b": 2.0, "c": 1.9, "d": 0.3}
 COSTS = {"a": 0.30, "b": 0.16, "c": 0.17, "d": 0.05}

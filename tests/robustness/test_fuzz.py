@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from robustness.senseless import ORIGINALS, damaged, senseless, without_remarks
 
 import sgalang
-from sgalang.cli.summary import summary
 from sgalang.compile.compiler import compile_program
 from sgalang.diagnostics import Source
 from sgalang.files import Files, read_from_disk
 from sgalang.plain import as_json
+from sgalang.report.text.summary import summary
 from sgalang.syntax.parser import parse
 from sgalang.syntax.program import load_program
 

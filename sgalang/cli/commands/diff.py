@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sgalang.cli.layout import printable
 from sgalang.cli.options import json_option, with_settings
 from sgalang.diagnostics import SgaError
 from sgalang.files import Files
+from sgalang.report.text.layout import printable
 from sgalang.settings import Settings
 
 if TYPE_CHECKING:
@@ -32,8 +32,8 @@ def command(
     Each is a file, or a git revision of one: sga diff HEAD~1:model.sga model.sga
     """
     from sgalang import plain
-    from sgalang.compare import diff_text
     from sgalang.compare.revisions import Shelf
+    from sgalang.report.text import diff_text
     from sgalang.result import FORMAT
 
     if as_json and markdown:

@@ -53,7 +53,7 @@ def command(
     diagram itself as SVG, DOT or dagitty text.
     """
     from sgalang.analysis.conditions import condition
-    from sgalang.causal.output import separation_text, written
+    from sgalang.report.text.graph import separation_text, written
 
     form = "json" if as_json else form or _FORMATS.get(Path(out or "").suffix.lower())
     if out and not form:

@@ -21,7 +21,7 @@ def command(file: str, top: int, as_json: bool, settings: Settings) -> None:
     from sgalang import plain, wording
     from sgalang.analysis.conditions import condition
     from sgalang.analysis.ensemble import count_models, heaviest
-    from sgalang.cli.layout import table
+    from sgalang.report.text.layout import table
     from sgalang.rounding import count, figure, percent
 
     posterior = condition(load_with_warnings(Files(file)), settings).posterior

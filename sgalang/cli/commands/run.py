@@ -21,7 +21,7 @@ def command(
 ) -> None:
     """Answer everything that FILE asks."""
     from sgalang import plain
-    from sgalang.cli.summary import summary
+    from sgalang.report.text.summary import summary
     from sgalang.run import run
 
     if draws and draws == csv:

@@ -15,7 +15,7 @@ def command(file: str, as_json: bool, settings: Settings) -> None:
     """Find what would overturn each claim and decision."""
     from sgalang import plain
     from sgalang.priorities.stress import stress
-    from sgalang.priorities.stress_text import stress_text
+    from sgalang.report.text.stress_text import stress_text
 
     found = stress(load_with_warnings(Files(file)), settings)
     click.echo(plain.as_json(found) if as_json else stress_text(found))

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sgalang.compare import phrases
 from sgalang.compare.results import Change, Gap, Split, ViewResult
 from sgalang.report import charts
 from sgalang.report.canvas import BLUE, QUIET, RUST
@@ -24,6 +23,7 @@ from sgalang.report.document import (
 )
 from sgalang.report.labels import with_arrows
 from sgalang.report.subject import MOST_CHARTED, MOST_ROWS, Subject, left_out, slug
+from sgalang.report.text import phrases
 from sgalang.rounding import figure, percent
 
 _ADDS_UP = "Each part is averaged over the orders in which the differences might be made."

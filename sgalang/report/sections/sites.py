@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from sgalang import wording
-from sgalang.compare.phrases import with_range
 from sgalang.compare.results import Ranking, Standing
 from sgalang.report import charts
 from sgalang.report.canvas import RUST
@@ -23,6 +22,7 @@ from sgalang.report.document import (
 )
 from sgalang.report.figures import figures_of
 from sgalang.report.subject import Subject, left_out, middle, slug, trusts_mean
+from sgalang.report.text.phrases import with_range
 from sgalang.rounding import percent
 
 _MOST_DRAWN, _MOST_LISTED, _MOST_PAIRED, _MOST_ON_PAGE_ONE = 20, 30, 8, 8

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from sgalang.causal.layout import lay_out
-from sgalang.causal.svg import to_svg
 from sgalang.diagnostics import SgaError
 from sgalang.model import Node, Population
+from sgalang.report.diagram import to_svg
 from sgalang.report.document import (
     BREAK,
     Block,
@@ -22,6 +21,7 @@ from sgalang.report.document import (
     with_note,
 )
 from sgalang.report.equations import equation, typeset
+from sgalang.report.layout import lay_out
 from sgalang.report.subject import Subject, stated_text
 from sgalang.syntax import ast
 from sgalang.syntax.printer import format_expression

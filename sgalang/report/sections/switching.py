@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from sgalang.compile.compiler import compile_program
 from sgalang.priorities.results import Stressed, Switch
 from sgalang.priorities.stress import stress
-from sgalang.priorities.stress_text import outcome, switch_phrase
 from sgalang.report.document import (
     Block,
     Paragraph,
@@ -21,6 +20,7 @@ from sgalang.report.document import (
 )
 from sgalang.report.labels import with_arrows
 from sgalang.report.subject import MOST_CHARTED, Subject, left_out
+from sgalang.report.text.stress_text import outcome, switch_phrase
 from sgalang.rounding import figure, percent
 
 _MOST_ROWS = 10

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from sgalang.cli.layout import WIDTH, heading, table, wrapped
-from sgalang.compare import phrases
 from sgalang.compare.results import Gap, Ranking, Standing, ViewResult
+from sgalang.report.text import phrases
+from sgalang.report.text.layout import WIDTH, heading, table, wrapped
 from sgalang.result import Result
 from sgalang.rounding import digits_for, figure, percent
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from sgalang.cli.layout import heading, table, wrapped
 from sgalang.planning.results import BudgetResult, Design, PlanResult
+from sgalang.report.text.layout import heading, table, wrapped
 from sgalang.result import Result
 from sgalang.rounding import figure, percent
 

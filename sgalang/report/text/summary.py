@@ -5,10 +5,8 @@ from __future__ import annotations
 from sgalang import wording
 from sgalang.analysis.estimate import HEAVY_TAILS
 from sgalang.analysis.queries import Answer
-from sgalang.cli.layout import heading, table, wrapped
-from sgalang.compare import terminal as compare
-from sgalang.planning import terminal as planning
-from sgalang.priorities import terminal as priorities
+from sgalang.report.text import compare, planning, priorities
+from sgalang.report.text.layout import heading, table, wrapped
 from sgalang.result import Result
 from sgalang.rounding import count, figure, percent
 
@@ -177,7 +175,7 @@ def _experts(result: Result) -> list[str]:
 def _identification(result: Result) -> list[str]:
     if not result.identify:
         return []
-    from sgalang.causal.wording import summary_lines
+    from sgalang.report.text.causal import summary_lines
 
     return [
         line

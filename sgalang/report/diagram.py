@@ -5,8 +5,8 @@ from __future__ import annotations
 import html
 import math
 
-from sgalang.causal.layout import FONT_SIZE, LINE_HEIGHT, Box, Curve, Drawing, Point
 from sgalang.causal.support import support_text
+from sgalang.report.layout import FONT_SIZE, LINE_HEIGHT, Box, Curve, Drawing, Point
 
 _INK, _DOUBT, _CONFOUNDING, _DIFFERS = "#26323f", "#1d5fa8", "#7b4397", "#a8480f"
 _KEY_LINE = 20

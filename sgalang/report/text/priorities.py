@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from sgalang.analysis.queries import Answer
-from sgalang.cli.layout import heading, table, wrapped
 from sgalang.priorities.results import DecisionResult, Driver
+from sgalang.report.text.layout import heading, table, wrapped
 from sgalang.result import Result
 from sgalang.rounding import figure, percent
 

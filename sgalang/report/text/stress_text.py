@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from sgalang.cli.layout import heading, table, wrapped
 from sgalang.priorities.results import Stress, Stressed, Switch
+from sgalang.report.text.layout import heading, table, wrapped
 from sgalang.rounding import figure, percent
 
 _MOST_ROWS = 8

@@ -8,11 +8,11 @@ from dataclasses import asdict
 
 from sgalang.causal.export import to_dagitty, to_dot
 from sgalang.causal.inspection import are_separated, effects_in, inspect_graph, population_named
-from sgalang.causal.layout import lay_out
 from sgalang.causal.support import Chance
-from sgalang.causal.svg import to_svg
-from sgalang.causal.wording import inspection_lines
 from sgalang.model import Model
+from sgalang.report.diagram import to_svg
+from sgalang.report.layout import lay_out
+from sgalang.report.text.causal import inspection_lines
 
 
 def written(

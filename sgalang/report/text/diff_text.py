@@ -5,9 +5,9 @@ from __future__ import annotations
 import difflib
 import re
 
-from sgalang.cli.layout import heading, printable, table, wrapped
-from sgalang.compare import phrases
 from sgalang.compare.results import Change, Comparison
+from sgalang.report.text import phrases
+from sgalang.report.text.layout import heading, printable, table, wrapped
 
 _MOST_ANSWERS = 40
 
