@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sgalang.causal import wording
+from sgalang.report.text import causal as wording
 from sgalang.causal.inspection import inspect_graph
 from sgalang.causal.results import Figures, Group, Identification
 from sgalang.report.document import (
