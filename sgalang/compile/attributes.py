@@ -61,12 +61,22 @@ def check_attributes(declaration: ast.Declaration, problems: Problems) -> None:
             hint = did_you_mean(key, known) or f"this takes {', '.join(sorted(known))}"
             if key == "decreasing" and isinstance(declaration, ast.Edge):
                 hint = "code one end the other way round, and write `increasing: true`"
+            elif key in ("min", "max") and isinstance(declaration, ast.Param | ast.Node):
+                hint = _limit_hint(declaration, key, entry.values[0].span.text)
             elif key == "support":
                 hint = "write it before the block, with no colon: `support 0.7`"
             problems.add(Diagnostic(f"there is no attribute `{key}` here", entry.key.span, hint))
     if declaration.rows and form != "table" and not isinstance(declaration, ast.Data | ast.Plan):
         hint = "rows belong to a `table`, `data` or a `plan`; an attribute is `name: value`"
         problems.add(Diagnostic("this declaration takes no rows", declaration.rows[0].span, hint))
+
+
+def _limit_hint(declaration: ast.Param | ast.Node, key: str, limit: str) -> str:
+    held = f"to hold it at the limit, write `{'max' if key == 'min' else 'min'}(…, {limit})`"
+    if isinstance(declaration, ast.Param):
+        rule = f"require {declaration.name.id} {'>=' if key == 'min' else '<='} {limit}"
+        held = f"to rule out the worlds beyond the limit, write `{rule}`;\n{held}"
+    return f"`{key}` cuts a distribution, which follows `~`;\n{held}"
 
 
 def comma_hint(span: Span) -> str:

@@ -16,13 +16,14 @@ from sgalang.symbolic.build import ONE, ZERO, mul
 from sgalang.symbolic.eliminate import TooHard
 from sgalang.symbolic.families import BERNOULLI
 from sgalang.symbolic.gaussian import condition_normals
+from sgalang.symbolic.integrate import Integrator
 from sgalang.symbolic.linear import factors_of, from_form, linear_form
 from sgalang.symbolic.loose import LooseNode, read_twice, splits_apart
-from sgalang.symbolic.network import greatest
+from sgalang.symbolic.network import discrete_bits, greatest
 from sgalang.symbolic.rewrite import substitute_all, transform, without_readings
 from sgalang.symbolic.solve import solve
 from sgalang.symbolic.values import is_continuous, is_partly_continuous, possible_values
-from sgalang.symbolic.vertex import Vertex, bits_of, leaves, noise_bits
+from sgalang.symbolic.vertex import Vertex, bits_of, leaf_bits, leaves, noise_bits
 from sgalang.syntax import ast
 
 NAMES = ("E", "P", "var", "quantile")
@@ -42,7 +43,27 @@ class Units:
         return [self.condition, *(node for _, node, _ in self.observed)]
 
     def mean(self, value: Vertex) -> Vertex:
+        if value.binary and (sides := self._sampled_sides(value)):
+            self.place.compilation.guard(build.select(self.condition, value, ZERO))
+            return build.divide(sides[0], build.add(*sides))
         return build.divide(self.total(value), self.total(ONE))
+
+    def _sampled_sides(self, event: Vertex) -> list[Vertex]:
+        """The weights of the units with `event` and without, if they must be sampled.
+
+        Sampled averages need not share their noise, so a difference or a plain ratio of them
+        could leave 0 to 1, and would miss both ends where they hold exactly.
+        """
+        seen = [each for each in self._seen if each.unit]
+        if not (seen and event.unit) or read_twice(event, *seen):
+            return []
+        event, weight = self._weighted(event)
+        sides = [build.weighed(weight, each) for each in (event, build.negation(event))]
+        noise = bits_of(sides) & noise_bits()
+        if noise & leaf_bits(ops.GAP) or discrete_bits(sides, noise) == noise:
+            return []
+        sampled = Integrator(noise_bits()).closest(sides[0]).sampled
+        return list(map(build.average, sides)) if sampled else []
 
     def total(self, value: Vertex) -> Vertex:
         """The average over all units, of `value` times the unit's weight."""

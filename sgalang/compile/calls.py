@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from sgalang.compile import averages, distributions, expressions, shorthands
+from sgalang.compile import averages, distributions, expressions, shorthands, stated_figures
 from sgalang.compile.attributes import comma_hint
 from sgalang.compile.context import Argument, Place
 from sgalang.compile.problems import Reported
@@ -32,13 +32,23 @@ _OTHER_WORDS = {
     "sigmoid": "logistic",
     "plogis": "logistic",
     "rnorm": "normal",
+    "pnorm": "normal_cdf",
+    "qnorm": "probit",
+    "qlogis": "logit",
     "Pr": "P",
     "ifelse": "if … then … else …",
 }
 
 
+# Files may define these for themselves, and their own definition then stands.
+_REPLACEABLE = (
+    *("normal_cdf", "probit", "mod", "round", "weibull", "loguniform", "pareto", "cauchy"),
+    *("logistic_distribution", "geometric", "negative_binomial"),
+)
+
+
 def built_in_names() -> set[str]:
-    arithmetic = {*FUNCTIONS, "sqrt", "log10", "min", "max", "clip", "se"}
+    arithmetic = {*FUNCTIONS, "sqrt", "log10", "min", "max", "clip", "se", "mod", "round"}
     return {*arithmetic, *distributions.NAMES, *averages.NAMES, *shorthands.NAMES, *_ONLY_AS}
 
 
@@ -78,7 +88,7 @@ def check_count(call: ast.Call, *parameters: str) -> None:
 
 def check_definition(definition: ast.Def) -> None:
     name = definition.name
-    if name.id in built_in_names():
+    if name.id in built_in_names() and name.id not in _REPLACEABLE:
         raise error(f"`{name.id}` is already a function of the language", name.span, "rename yours")
     for at, parameter in enumerate(definition.parameters):
         if parameter in definition.parameters[:at]:
@@ -118,9 +128,13 @@ def _arithmetic(call: ast.Call, place: Place) -> Vertex:
             high, low, call, place, "the high end of `clip` less its low"
         )
         return build.least(build.greatest(value, low), high)
+    if name == "mod":
+        return _remainder(call, place)
+    if name == "round":
+        return _rounded(call, place)
     if name == "se":
         check_count(call, "low to high at 95%")
-        return distributions.standard_error(arguments[0], place)
+        return stated_figures.standard_error(arguments[0], place)
     if name == "sqrt":
         check_count(call, "x")
         return expressions.raised(arguments[0], build.const(0.5), place, "the argument of `sqrt`")
@@ -143,3 +157,30 @@ def _arithmetic(call: ast.Call, place: Place) -> Vertex:
     raise error(
         f"there is no function `{name}`", call.function.span, hint or "declare it with `def`"
     )
+
+
+def _remainder(call: ast.Call, place: Place) -> Vertex:
+    check_count(call, "x", "divisor")
+    value = expressions.lower(call.arguments[0], place)
+    divisor = expressions.within(call.arguments[1], place, domains.NOT_ZERO, "the divisor of `mod`")
+    times = build.call("floor", build.divide(value, divisor))
+    left = build.subtract(value, build.mul(divisor, times))
+    if divisor.low <= 0:
+        return left
+    # These limits move no value; they give the result its range, as a table's parent needs.
+    most = build.subtract(divisor, build.ONE) if left.whole else divisor
+    return build.least(build.greatest(left, build.ZERO), most)
+
+
+def _rounded(call: ast.Call, place: Place) -> Vertex:
+    """Halves go away from 0, as in a spreadsheet."""
+    if len(call.arguments) != 1:
+        check_count(call, "x", "digits")
+    value, *digits = call.arguments
+    few = domains.Domain("a whole number from -15 to 15", -15, 15, whole=True)
+    power = expressions.constant(digits[0], place, "the digits of `round`", few) if digits else 0
+    scaled = build.scale(10**power, expressions.lower(value, place))
+    up = build.call("floor", build.weighted([(1, scaled)], 0.5))
+    down = build.call("ceil", build.weighted([(1, scaled)], -0.5))
+    nearest = up if scaled.low >= 0 else build.select(build.compare(">=", scaled), up, down)
+    return build.scale(10**-power, nearest)

@@ -2,99 +2,156 @@
 
 from __future__ import annotations
 
-import itertools
-import math
-from statistics import NormalDist
+import textwrap
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from functools import partial
 
 import numpy as np
 
-from sgalang.compile import attributes, calls, expressions
+from sgalang.compile import attributes, calls, expressions, stated_figures
 from sgalang.compile.context import Place
-from sgalang.compile.fitting import FITTED, Statement, fit, level_named
-from sgalang.diagnostics import did_you_mean, error
-from sgalang.symbolic import build, compound_families, domains, families
+from sgalang.compile.fitting import LEAST_KEPT
+from sgalang.diagnostics import SgaError, did_you_mean, error
+from sgalang.symbolic import build, compound_families, domains
 from sgalang.symbolic.build import const
 from sgalang.symbolic.distribution import Distribution
 from sgalang.symbolic.domains import Demand, Domain
-from sgalang.symbolic.families import FAMILIES, LOGNORMAL, NORMAL, Family
+from sgalang.symbolic.families import FAMILIES, GAMMA, LOGNORMAL, Family
 from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 
 NAMES = (*FAMILIES, "discrete", "mixture", "percentiles")
+_MOST_ROUNDING = 0.002
+_OTHER_NAMES = {
+    "logistic": "logistic_distribution",
+    "gaussian": "normal",
+    "t": "student_t",
+    "student": "student_t",
+    "nbinom": "negative_binomial",
+    "negbin": "negative_binomial",
+    "categorical": "discrete",
+}
 
 
 def lower_distribution(expr: ast.Expr, place: Place) -> Distribution:
-    if isinstance(expr, ast.Range):
-        return _from_range(LOGNORMAL, expr, place)
-    if not isinstance(expr, ast.Call) or expr.function.id not in NAMES or expr.given:
-        near = isinstance(expr, ast.Call) and did_you_mean(expr.function.id, NAMES)
-        hint = "write `in` before an interval" if isinstance(expr, ast.Bracketed) else near
-        hint = hint or "write one such as `normal(0, 1)` or `1 to 5`; a formula takes `=`, not `~`"
-        raise error("a distribution is needed here", expr.span, hint)
-    name, arguments = expr.function.id, expr.arguments
-    if name == "discrete":
-        return _listed(expr, place)
-    if name == "mixture":
-        parts, weights = _weighted(expr, place)
-        members = [lower_distribution(part, place) for part in parts]
-        flat = (
-            v for w, member in zip(weights, members, strict=True) for v in (w, *member.parameters)
-        )
-        return Distribution(
-            compound_families.mixture(tuple(m.family for m in members)), tuple(flat)
-        )
-    if name == "percentiles":
-        return _through_percentiles(expr, place)
-    family = FAMILIES[name]
-    parameters = [parameter for parameter, _ in family.parameters]
-    if len(arguments) == 1 and isinstance(arguments[0], ast.Range):
-        return _from_range(family, arguments[0], place)
-    if any(isinstance(argument, ast.Setting) for argument in arguments):
-        named = _named(expr)
-        if named.keys() != set(parameters):
-            return _from_statements(family, expr, _statements(expr, place))
-        arguments = tuple(named[parameter].value for parameter in parameters)
-    calls.check_count(expr, *parameters)
-
-    def parameter(pair: tuple[ast.Expr, tuple[str, Domain]]) -> Vertex:
-        argument, (title, domain) = pair
-        return expressions.within(argument, place, domain, f"the `{title}` of `{name}`")
-
-    values = place.compilation.problems.each(
-        zip(arguments, family.parameters, strict=True), parameter
-    )
-    if name in ("uniform", "triangular", "pert"):
-        for at in range(1, len(values)):
-            subject = f"`{parameters[at]}` less `{parameters[at - 1]}`"
-            values[at] = not_below(values[at], values[at - 1], expr, place, subject)
-        if name != "uniform":
-            values[2] = not_below(
-                values[2], values[0], expr, place, "`max` less `min`", strictly=True
-            )
-    return Distribution(family, tuple(values))
+    distribution = _untruncated(expr, place)
+    stated_figures.warn_past_100_percent(distribution, expr, place)
+    return distribution
 
 
 def declared_distribution(declaration: ast.Param | ast.Node, place: Place) -> Distribution:
     """What follows `~`, kept within `min` and `max`."""
     assert declaration.value
-    whole = lower_distribution(declaration.value, place)
     stated = [attributes.single(declaration, key) for key in ("min", "max")]
     if not any(stated):
-        return whole
+        return lower_distribution(declaration.value, place)
     low, high = (
         expressions.lower(expr, place) if expr else const(sign * compound_families.OPEN_END)
         for expr, sign in zip(stated, (-1, 1), strict=True)
     )
+    return _truncated(declaration.value, place, low, high)
+
+
+def _untruncated(expr: ast.Expr, place: Place) -> Distribution:
+    if isinstance(expr, ast.Range):
+        return stated_figures.from_range(LOGNORMAL, expr, place)
+    if not isinstance(expr, ast.Call) or expr.function.id not in NAMES or expr.given:
+        raise _no_distribution(expr, place)
+    name = expr.function.id
+    if name in place.compilation.scopes.functions:
+        raise _no_distribution(expr, place)
+    if name == "discrete":
+        return _listed(expr, place)
+    if name == "mixture":
+        return _mixture(expr, place, lower_distribution)
+    if name == "percentiles":
+        return stated_figures.from_percentiles(expr, place)
+    family = FAMILIES[name]
+    if stated := stated_figures.range_in(expr):
+        return stated_figures.from_range(family, stated, place)
+    parameters = [parameter for parameter, _ in family.parameters]
+    if not any(isinstance(argument, ast.Setting) for argument in expr.arguments):
+        calls.check_count(expr, *parameters)
+        return _from_arguments(
+            family, expr, dict(zip(parameters, expr.arguments, strict=True)), place
+        )
+    named = {key: each.value for key, each in stated_figures.named_arguments(expr).items()}
+    if family is GAMMA and named.keys() == {"shape", "rate"}:
+        shape, rate = (
+            expressions.within(named[key], place, domains.POSITIVE, f"the `{key}` of `gamma`")
+            for key in ("shape", "rate")
+        )
+        return Distribution(family, (shape, build.recip(rate)))
+    if named.keys() == set(parameters):
+        return _from_arguments(family, expr, named, place)
+    return stated_figures.from_figures(family, expr, place)
+
+
+def _no_distribution(expr: ast.Expr, place: Place) -> SgaError:
+    hint = "write one such as `normal(0, 1)` or `1 to 5`; a formula takes `=`, not `~`"
+    if isinstance(expr, ast.Bracketed):
+        hint = "write `in` before an interval"
+    elif isinstance(expr, ast.Call):
+        name = expr.function.id
+        is_function = name in calls.built_in_names() or name in place.compilation.scopes.functions
+        if not is_function or (name in _OTHER_NAMES and len(expr.arguments) > 1):
+            near = did_you_mean(_OTHER_NAMES.get(name, name), NAMES)
+            listed = textwrap.fill(f"the families are {', '.join(sorted(NAMES))}", 88)
+            hint = f"{near}\n{listed}".strip()
+            return error(f"there is no family of distributions `{name}`", expr.function.span, hint)
+    return error("a distribution is needed here", expr.span, hint)
+
+
+def _from_arguments(
+    family: Family, call: ast.Call, arguments: dict[str, ast.Expr], place: Place
+) -> Distribution:
+    name, titles = family.name, [title for title, _ in family.parameters]
+
+    def parameter(pair: tuple[str, Domain]) -> Vertex:
+        title, domain = pair
+        return expressions.within(arguments[title], place, domain, f"the `{title}` of `{name}`")
+
+    values = place.compilation.problems.each(family.parameters, parameter)
+    if name in ("uniform", "loguniform", "triangular", "pert"):
+        for at in range(1, len(values)):
+            subject, strictly = f"`{titles[at]}` less `{titles[at - 1]}`", name == "loguniform"
+            values[at] = not_below(values[at], values[at - 1], call, place, subject, strictly)
+    if name in ("triangular", "pert"):
+        values[2] = not_below(values[2], values[0], call, place, "`max` less `min`", strictly=True)
+    return Distribution(family, tuple(values))
+
+
+def _truncated(expr: ast.Expr, place: Place, low: Vertex, high: Vertex) -> Distribution:
+    fitted = stated_figures.states_percentiles(expr)
+    if fitted and isinstance(expr, ast.Call) and expr.function.id == "mixture":
+        # Each part is cut on its own, so that both its figures and its weight hold.
+        return _mixture(expr, place, partial(_truncated, low=low, high=high))
+    whole = _untruncated(expr, place)
+    if fitted:
+        whole = stated_figures.refitted(whole, expr, low, high, place)
     below = const(np.nextafter(low.data, -np.inf)) if low.constant else low
     kept = build.subtract(
         *(build.cdf(whole.family, end, *whole.parameters) for end in (high, below))
     )
-    enough = Domain("at least one part in a billion", 1e-9)
+    enough = Domain("at least one part in a billion", LEAST_KEPT)
     subject = "the part of the distribution that `min` and `max` keep"
-    tested = expressions.demanded(kept, declaration.value, place, enough, subject)
+    tested = expressions.demanded(kept, expr, place, enough, subject)
     if not tested.constant:
-        low = build.check(Demand(enough, subject, declaration.value.span), kept, low)
-    return Distribution(compound_families.truncated(whole.family), (low, high, *whole.parameters))
+        low = build.check(Demand(enough, subject, expr.span), kept, low)
+    cut = Distribution(compound_families.truncated(whole.family), (low, high, *whole.parameters))
+    if high.low >= compound_families.OPEN_END:
+        stated_figures.warn_past_100_percent(cut, expr, place)
+    return whole if whole.family.name == "percentiles" else cut
+
+
+def _mixture(
+    call: ast.Call, place: Place, lower_part: Callable[[ast.Expr, Place], Distribution]
+) -> Distribution:
+    parts, weights = _weighted(call, place)
+    members = [lower_part(part, place) for part in parts]
+    flat = (v for w, member in zip(weights, members, strict=True) for v in (w, *member.parameters))
+    return Distribution(compound_families.mixture(tuple(m.family for m in members)), tuple(flat))
 
 
 def not_below(
@@ -108,122 +165,33 @@ def not_below(
     return build.check(Demand(domain, subject, expr.span), gap, high)
 
 
-def summing_to_one(chances: list[Vertex], expr: ast.Syntax, what: str) -> list[Vertex]:
+def summing_to_one(
+    stated: Sequence[ast.Expr], whole: ast.Syntax, place: Place, one: str, what: str
+) -> list[Vertex]:
+    """Chances of all that can happen. A shortfall that is only their rounding is shared out."""
+    chances = place.compilation.problems.each(
+        stated, lambda expr: expressions.within(expr, place, domains.PROBABILITY, one)
+    )
     total = build.add(build.ZERO, *chances)
     if not total.constant:
-        demand = Demand(domains.ONE, f"the sum of {what}", expr.span)
+        demand = Demand(domains.ONE, f"the sum of {what}", whole.span)
         return [build.check(demand, total, chance) for chance in chances]
-    if not domains.ONE.admits(total.data):
-        hint = attributes.comma_hint(expr.span) or "make them sum to 1; a third is exactly `1/3`"
-        raise error(f"{what} sum to {total.data:.10g}, not 1", expr.span, hint)
-    return chances
+    if domains.ONE.admits(total.data):
+        return chances
+    slack = sum(map(_half_a_last_digit, stated, chances))
+    if not abs(total.data - 1) <= min(slack, _MOST_ROUNDING) + 1e-12:
+        hint = attributes.comma_hint(whole.span) or "make them sum to 1; a third is exactly `1/3`"
+        raise error(f"{what} sum to {total.data:.10g}, not 1", whole.span, hint)
+    return [build.divide(chance, total) for chance in chances]
 
 
-def standard_error(interval: ast.Expr, place: Place) -> Vertex:
-    if not isinstance(interval, ast.Range) or interval.level is None:
-        hint = "write it as published, with its level: `se(17 to 65 at 95%)`"
-        raise error("`se` takes a confidence interval and its level", interval.span, hint)
-    return _from_range(NORMAL, interval, place).parameters[1]
-
-
-def _from_range(family: Family, stated: ast.Range, place: Place) -> Distribution:
-    level = 0.9
-    if stated.level:
-        level = expressions.constant(stated.level, place, "the level", domains.OPEN_PROBABILITY)
-    tail, ends = (1 - level) / 2, (stated.low, stated.high)
-    written = ", ".join(end.span.text for end in ends)
-    if family.name not in FITTED:
-        form = f"uniform({written})" if family.name == "uniform" else None
-        hint = f"write `{form or f'{family.name}({_signature(family)})'}`"
-        raise error(f"`{family.name}` cannot be fitted to a range", stated.span, hint)
-    low, high = expressions.lower_all(ends, place)
-    if family is not NORMAL and low.constant and not low.data > 0:
-        hint = f"for values of either sign, write `normal({stated.span.text})`"
-        hint += f"; for hard limits, `uniform({written})`"
-        raise error(f"both ends of a {family.name} range must be above 0", stated.span, hint)
-    high = not_below(
-        high, low, stated, place, "the high end of a range less its low", strictly=True
-    )
-    if family is LOGNORMAL:
-        low, high = (
-            build.call("log", expressions.demanded(value, end, place, domains.POSITIVE, "an end"))
-            for value, end in zip((low, high), ends, strict=True)
-        )
-    if family in (NORMAL, LOGNORMAL):
-        width = 0.5 / NormalDist().inv_cdf(1 - tail)
-        middle = build.weighted([(0.5, low), (0.5, high)])
-        return Distribution(family, (middle, build.weighted([(width, high), (-width, low)])))
-    first, last = (
-        expressions.constant(end, place, f"an end of a {family.name} range") for end in ends
-    )
-    return _from_statements(family, stated, [(tail, first), (1 - tail, last)])
-
-
-def _signature(family: Family) -> str:
-    return ", ".join(parameter for parameter, _ in family.parameters)
-
-
-def _named(call: ast.Call) -> dict[str, ast.Setting]:
-    named: dict[str, ast.Setting] = {}
-    for argument in call.arguments:
-        if not isinstance(argument, ast.Setting):
-            hint = attributes.comma_hint(call.span) or "write each as `name=value`"
-            raise error("this argument needs a name", argument.span, hint)
-        if named.setdefault(argument.name.id, argument) is not argument:
-            raise error(f"`{argument.name.id}` is already given", argument.span)
-    return named
-
-
-def _statements(call: ast.Call, place: Place) -> list[Statement]:
-    statements: list[Statement] = []
-    for name, argument in _named(call).items():
-        value = expressions.constant(argument.value, place, f"`{name}`")
-        if name == "mean" or name == "sd":
-            statements.append(("mean" if name == "mean" else "sd", value))
-        elif level := level_named(name):
-            statements.append((level, value))
-        else:
-            hint = (
-                "write `mean`, `median`, `sd`, or a percentile such as `p5` or `p97_5`;\n"
-                "the family's own arguments go in order, with no names"
-            )
-            raise error(f"`{name}` is not something to fit to", argument.name.span, hint)
-    return statements
-
-
-def _from_statements(family: Family, expr: ast.Expr, statements: list[Statement]) -> Distribution:
-    if family is families.EXPONENTIAL and len(statements) == 1 and statements[0][1] > 0:
-        [(what, value)] = statements
-        return Distribution(
-            family, (const(value if isinstance(what, str) else -value / math.log1p(-what)),)
-        )
-    if family.name not in FITTED:
-        hint = f"write `{family.name}({_signature(family)})`"
-        raise error(f"`{family.name}` cannot be fitted to these", expr.span, hint)
-    if len(statements) != 2:
-        hint = "give two of `mean`, `median`, `sd` and `pNN`; for more, use `percentiles(…)`"
-        raise error(
-            f"`{family.name}` is fitted to two figures, not {len(statements)}", expr.span, hint
-        )
-    if (parameters := fit(family, *statements)) is None:
-        hint = "check their order" + (
-            ", and that all lie between 0 and 1" * (family.name == "beta")
-        )
-        raise error(f"no {family.name} distribution has these figures", expr.span, hint)
-    return Distribution(family, tuple(map(const, parameters)))
-
-
-def _through_percentiles(call: ast.Call, place: Place) -> Distribution:
-    statements = _statements(call, place)
-    points = sorted((what, value) for what, value in statements if isinstance(what, float))
-    if len(points) < max(2, len(statements)):
-        hint = "write, for example, `percentiles(p5=30, p50=125, p95=900)`"
-        raise error(
-            "`percentiles` takes two or more percentiles, and nothing else", call.span, hint
-        )
-    if any(a[0] == b[0] or a[1] >= b[1] for a, b in itertools.pairwise(points)):
-        raise error("each higher percentile must have a higher value", call.span)
-    return Distribution(compound_families.through_percentiles(tuple(points)), ())
+def _half_a_last_digit(expr: ast.Expr, value: Vertex) -> float:
+    """Of a number as it is printed here or, for a constant or a cell of a table, elsewhere."""
+    if not (isinstance(expr, ast.Number | ast.Name) and value.constant):
+        return 0.0
+    text = expr.span.text.strip("() ") if isinstance(expr, ast.Number) else repr(value.data)
+    last = int(Decimal(text.rstrip("%").replace("−", "-")).as_tuple().exponent)
+    return 0.5 * 10.0 ** min(last - 2 * text.endswith("%"), 0) if value.data % 1 else 0.0
 
 
 def _weighted(call: ast.Call, place: Place) -> tuple[list[ast.Expr], list[Vertex]]:
@@ -233,8 +201,8 @@ def _weighted(call: ast.Call, place: Place) -> tuple[list[ast.Expr], list[Vertex
             hint = attributes.comma_hint(call.span) or f"write `{argument.span.text}: 0.5`"
             raise error("this needs a weight", argument.span, hint)
         parts.append(argument.value)
-        weights.append(expressions.within(argument.weight, place, domains.PROBABILITY, "a weight"))
-    return parts, summing_to_one(weights, call, "the weights")
+        weights.append(argument.weight)
+    return parts, summing_to_one(weights, call, place, "a weight", "the weights")
 
 
 def _listed(call: ast.Call, place: Place) -> Distribution:

@@ -83,13 +83,10 @@ def _lowered(blank: Input, place: Place) -> Input:
             hint = f"write `choice {declaration.name.id} {{ this: 0.6; that: 0.4 }}`"
             raise error("a choice needs at least two alternatives", declaration.name.span, hint)
 
-        def weight(label: str) -> Vertex:
-            stated = attributes.single(declaration, label)
-            assert stated
-            return expressions.within(stated, place, domains.PROBABILITY, "a weight")
-
-        weights = place.compilation.problems.each(labels, weight)
-        weights = distributions.summing_to_one(weights, declaration, "the weights")
+        stated = list(filter(None, (attributes.single(declaration, label) for label in labels)))
+        weights = distributions.summing_to_one(
+            stated, declaration, place, "a weight", "the weights"
+        )
         value = build.draw(families.categorical(len(labels)), u, *weights)
         return replace(blank, kind="choice", value=value, source=u, alternatives=labels)
     assert isinstance(declaration, ast.Assume | ast.Edge) and declaration.support
@@ -122,7 +119,9 @@ def _parameter(blank: Input, declaration: ast.Param, u: Vertex, place: Place) ->
             blank, kind="interval", value=value, source=u, description=f"[{low:g}, {high:g}]"
         )
     if isinstance(expr, ast.Range | ast.Bracketed) or (
-        isinstance(expr, ast.Call) and expr.function.id in distributions.NAMES
+        isinstance(expr, ast.Call)
+        and expr.function.id in distributions.NAMES
+        and expr.function.id not in compilation.scopes.functions
     ):
         sign = "in" if isinstance(expr, ast.Bracketed) else "~"
         hint = f"write `param {declaration.name.id} {sign} {expr.span.text}`"

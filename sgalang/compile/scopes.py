@@ -81,6 +81,9 @@ class Scopes:
         self.sites: dict[str, list[Scope]] = {}  # of each table population
         self.named: set[Scope] = set()  # the populations that something names
         self.functions: dict[str, ast.Def] = {}
+        self._in_use = {"pi"} | {
+            d.name.id for d in _nested(declarations) if isinstance(d, ast.Named)
+        }
         self._fill(self.base, declarations)
         for declaration in list(self.base.names.values()):
             if isinstance(declaration, ast.Population):
@@ -154,7 +157,8 @@ class Scopes:
         return scope
 
     def _fill(self, scope: Scope, declarations: Sequence[ast.Declaration]) -> None:
-        for declaration in declarations:
+        for stated in declarations:
+            declaration = self._with_implied_levels(stated, scope)
             with self._problems.caught():
                 check_attributes(declaration, self._problems)
                 if scope.parent and not isinstance(declaration, _OF_A_POPULATION):
@@ -167,6 +171,26 @@ class Scopes:
                     raise error(message, declaration.span, hint)
                 self._declare(scope, declaration)
                 scope.body.append(declaration)
+
+    def _with_implied_levels(self, node: ast.Declaration, scope: Scope) -> ast.Declaration:
+        """`discrete(clay: 0.2, loam: 0.8)` declares levels, where the names mean nothing else."""
+        match node:
+            case ast.Node(value=ast.Call(function=ast.Name("discrete"), arguments=arguments)):
+                listed = [each.value for each in arguments if isinstance(each, ast.Weighted)]
+            case _:
+                return node
+        levels = {each.id: each for each in listed if isinstance(each, ast.Name) and not each.owner}
+        if node.attribute("levels") or not levels or any(e not in levels.values() for e in listed):
+            return node
+        # An override keeps the inherited order, since levels are held by position.
+        inherited = scope.find(node.name.id)
+        entry = inherited[0].attribute("levels") if inherited else None
+        if not (entry and all(each in entry.values for each in listed)):
+            if not self._in_use.isdisjoint(levels):
+                return node
+            key = ast.Name("levels", span=node.name.span)
+            entry = ast.Attribute(key, tuple(levels.values()), span=node.name.span)
+        return replace(node, attributes=(*node.attributes, entry))
 
     def _declare(self, scope: Scope, declaration: ast.Declaration) -> None:
         if isinstance(declaration, ast.Def):
@@ -211,6 +235,13 @@ class Scopes:
             for earlier in scope.body:
                 if type(earlier) is type(declaration):
                     raise _twice(kind_of(declaration), declaration, earlier)
+
+
+def _nested(declarations: Sequence[ast.Declaration]) -> Iterator[ast.Declaration]:
+    for declaration in declarations:
+        yield declaration
+        if isinstance(declaration, ast.Population):
+            yield from _nested(declaration.body)
 
 
 def _as_name(site: str) -> str:

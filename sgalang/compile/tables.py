@@ -161,12 +161,11 @@ def _chances(row: ast.Row, levels: tuple[str, ...], world: Place) -> list[Vertex
     if len(entries) != (len(levels) or 1):
         wanted = f"a probability for each of {', '.join(levels)}" if levels else "one probability"
         raise error(f"a row takes {wanted}", row.span, attributes.comma_hint(row.span))
-    chances = [
-        expressions.within(e, world, domains.PROBABILITY, "an entry of a table") for e in entries
-    ]
+    one = "an entry of a table"
     if levels:
-        return distributions.summing_to_one(chances, row, "the probabilities of a row")
-    return [build.negation(chances[0]), chances[0]]
+        return distributions.summing_to_one(entries, row, world, one, "the probabilities of a row")
+    chance = expressions.within(entries[0], world, domains.PROBABILITY, one)
+    return [build.negation(chance), chance]
 
 
 Opinion = tuple[str, float, Sequence[Sequence[float]]]  # whose, its certainty, and its rows

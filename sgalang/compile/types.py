@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from sgalang.compile import attributes, edges, expressions, names, nodes, tables
 from sgalang.compile.context import Place
@@ -124,8 +125,10 @@ def _prior(
             f"at most {MOST_RESTRICTED} parents can be increasing or decreasing", span, hint
         )
     weight = min(1.0, _DEFAULT_WEIGHT / space.size)
+    entry, world = declaration.attribute("prior"), Place(place.compilation, place.scope)
+    if entry and len(entry.values) > 1:
+        return Dirichlet(name, _weights_by_type(entry, space, world), space)
     if stated := attributes.single(declaration, "prior"):
-        world = Place(place.compilation, place.scope)
         weight = expressions.constant(stated, world, "the prior weight", domains.POSITIVE)
         total, subject = build.const(weight * space.size), "the weight of all the types together"
         expressions.demanded(total, stated, world, domains.CASES_WORTH, subject)
@@ -136,6 +139,23 @@ def _prior(
             )
             raise error(message, stated.span, "leave `prior` out, so that the data can speak")
     return Dirichlet(name, (weight,), space)
+
+
+def _weights_by_type(entry: ast.Attribute, space: TypeSpace, world: Place) -> tuple[float, ...]:
+    """In the order of `space.listing`. Where an arrow fails, the types left keep theirs."""
+    whole = replace(space, ignored=())
+    if len(entry.values) != whole.size:
+        hint = "give one weight for all the types"
+        if whole.size <= 16:
+            hint += f", or one for each of {', '.join(sorted(whole.names()))}"
+        message = f"this node has {whole.size:,} types, and `prior` has {len(entry.values)} weights"
+        raise error(message, entry.span, hint)
+    stated = (
+        expressions.constant(each, world, "a prior weight", domains.CASES_WORTH)
+        for each in entry.values
+    )
+    by_name = dict(zip(sorted(whole.names()), stated, strict=True))
+    return tuple(by_name[name] for name in space.names())
 
 
 def _carries(found: edges.Link, name: str, other: str, place: Place) -> bool:

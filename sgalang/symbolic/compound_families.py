@@ -92,8 +92,12 @@ def mixture(families: tuple[Family, ...]) -> Family:
         each = [part.ends(own) for part, _, own in components(families, parameters)]
         return min(low for low, _ in each), max(high for _, high in each)
 
+    def tail_index(parameters: Sequence[Vertex]) -> float:
+        parts = components(families, parameters)
+        return min(part.tail_index(own) if w.high else math.inf for part, w, own in parts)
+
     names = tuple(p for family in families for p in (("weight", PROBABILITY), *family.parameters))
-    return Family("mixture", names, quantile, cdf, log_density, ends, whole, families)
+    return Family("mixture", names, quantile, cdf, log_density, ends, whole, families, tail_index)
 
 
 def truncated(family: Family) -> Family:
@@ -133,19 +137,40 @@ def truncated(family: Family) -> Family:
         floor = parameters[0].low if is_discrete(family) else parameters[0].low or TINY
         return max(low, floor), min(high, parameters[1].high)
 
+    def tail_index(parameters: Sequence[Vertex]) -> float:
+        low, high, *own = parameters
+        open_below = low.high <= -OPEN_END and family.ends(own)[0] == -math.inf
+        return family.tail_index(own) if open_below or high.low >= OPEN_END else math.inf
+
     names = (("min", ANY), ("max", ANY), *family.parameters)
-    return Family("truncated", names, quantile, cdf, log_density, ends, family.whole, (family,))
+    return Family(
+        "truncated", names, quantile, cdf, log_density, ends, family.whole, (family,), tail_index
+    )
 
 
 def through_percentiles(points: tuple[tuple[float, float], ...]) -> Family:
     """A smooth distribution through rising (level, value) points.
 
-    The value (its log, if all are positive) is a monotone cubic in the normal score of the level,
-    and straight beyond the outermost points.
+    The value is a monotone cubic in the normal score of the level, and straight beyond the
+    outermost points. Points at the levels 0 and 1 are limits, and the cubic is then of the log of
+    the distance to one, or of the log odds between both. Positive values have 0 as a limit.
     """
-    positive = points[0][1] > 0
-    knots = np.array([NormalDist().inv_cdf(level) for level, _ in points])
-    heights = np.array([math.log(value) if positive else value for _, value in points])
+    inner = [point for point in points if 0 < point[0] < 1]
+    low = dict(points).get(0.0, 0.0 if inner[0][1] > 0 else -math.inf)
+    high = dict(points).get(1.0, math.inf)
+    limits = [(end, sign) for end, sign in ((low, 1), (high, -1)) if math.isfinite(end)]
+
+    def unbounded(x: Any) -> Any:
+        logs = [sign * np.log(np.maximum(sign * (x - end), 0)) for end, sign in limits]
+        return sum(logs) if logs else x
+
+    def bounded(height: Any) -> Any:
+        if len(limits) == 2:
+            return low + (high - low) * special.expit(height)
+        return limits[0][0] + limits[0][1] * np.exp(limits[0][1] * height) if limits else height
+
+    knots = np.array([NormalDist().inv_cdf(level) for level, _ in inner])
+    heights = unbounded(np.array([value for _, value in inner]))
     widths = np.diff(knots)
     secants = np.diff(heights) / widths
     slopes = np.r_[secants[0], 2 / (1 / secants[:-1] + 1 / secants[1:]), secants[-1]]
@@ -159,19 +184,21 @@ def through_percentiles(points: tuple[tuple[float, float], ...]) -> Family:
         return heights[i] + widths[i] * t * (secants[i] + bend) + beyond
 
     def score(x: Any) -> Any:
-        return _invert(curve, np.log(np.maximum(x, 0)) if positive else x, -40.0, 40.0)
+        return _invert(curve, unbounded(x), -40.0, 40.0)
 
     def log_density(x: Any) -> Any:
         z = score(x)
-        slope = (curve(z + 1e-6) - curve(z - 1e-6)) / 2e-6 * (x if positive else 1)
-        return np.where(slope > 0, NORMAL.log_density(z, 0, 1) - np.log(slope), -np.inf)
+        stretch = sum(np.divide(sign, x - end) for end, sign in limits) if limits else 1
+        slope = (curve(z + 1e-6) - curve(z - 1e-6)) / 2e-6 / stretch
+        inside = (x > low) & (x < high) & (slope > 0)
+        return np.where(inside, NORMAL.log_density(z, 0, 1) - np.log(slope), -np.inf)
 
     return Family(
         "percentiles",
         (),
-        lambda u: np.exp(curve(special.ndtri(u))) if positive else curve(special.ndtri(u)),
+        lambda u: bounded(curve(special.ndtri(u))),
         lambda x: special.ndtr(score(x)),
         log_density,
-        lambda _: (TINY if positive else -math.inf, math.inf),
+        lambda _: (low or TINY, high),
         parts=points,
     )

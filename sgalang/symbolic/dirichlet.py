@@ -19,7 +19,7 @@ LIGHT_PRIOR = 8.0  # up to this total weight, few types hold all but a trace of 
 
 @dataclass(frozen=True)
 class Dirichlet:
-    """With a `space`, `weights` is the one weight of every type; without, one for each value."""
+    """`weights` has one for each value or listed type, or just one that all types share."""
 
     name: str
     weights: tuple[float, ...]
@@ -27,11 +27,16 @@ class Dirichlet:
 
     @cached_property
     def total(self) -> float:
-        return self.weights[0] * self.space.size if self.space else sum(self.weights)
+        return self.weights[0] * self.space.size if self.space and self.even else sum(self.weights)
+
+    @property
+    def even(self) -> bool:
+        return len(self.weights) == 1
 
     @property
     def listed(self) -> bool:
-        return self.space is None or self.space.size <= 64 or self.total > LIGHT_PRIOR
+        few = self.space is None or self.space.size <= 64
+        return few or not self.even or self.total > LIGHT_PRIOR
 
     @cached_property
     def atoms(self) -> int:
@@ -56,8 +61,12 @@ class Dirichlet:
 
 @lru_cache(maxsize=100_000)
 def _mass(prior: Dirichlet, cube: Cube) -> float:
-    if prior.space:
+    if prior.space and prior.even:
         return prior.total * prior.space.fraction(cube)
+    if prior.space:
+        rows, wanted = [row for row, _ in cube], [outcome for _, outcome in cube]
+        fits = (prior.outcomes[:, rows] == wanted).all(axis=1)
+        return sum(weight for weight, fit in zip(prior.weights, fits, strict=True) if fit)
     return prior.weights[cube[0][1]] if len(cube) == 1 else 0.0
 
 

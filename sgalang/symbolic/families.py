@@ -20,7 +20,10 @@ Numeric = Callable[..., Any]
 
 @dataclass(frozen=True)
 class Family:
-    """Each function takes a point and then the parameters. `parts` are what it is made from."""
+    """Each numeric function takes a point and then the parameters.
+
+    `parts` are what it is made from. Moments of the order `tail_index` and above do not exist.
+    """
 
     name: str
     parameters: tuple[tuple[str, Domain], ...] = field(repr=False)
@@ -30,6 +33,9 @@ class Family:
     ends: Callable[[Sequence[Vertex]], tuple[float, float]] = field(repr=False, compare=False)
     whole: bool = field(default=False, repr=False)
     parts: tuple[Any, ...] = ()
+    tail_index: Callable[[Sequence[Vertex]], float] = field(
+        default=lambda _: math.inf, repr=False, compare=False
+    )
 
 
 def _log_within(inside: Any, log_density: Any) -> Any:
@@ -48,6 +54,16 @@ def _beta_density(x: Any, a: Any, b: Any) -> Any:
 def _gamma_density(x: Any, shape: Any, scale: Any) -> Any:
     kernel = special.xlogy(shape - 1, x / scale) - x / scale
     return _log_within(x >= 0, kernel - special.gammaln(shape) - np.log(scale))
+
+
+def _weibull_density(x: Any, shape: Any, scale: Any) -> Any:
+    kernel = special.xlogy(shape - 1, x / scale) - np.power(x / scale, shape)
+    return _log_within(x >= 0, kernel + np.log(shape / scale))
+
+
+def _logistic_density(x: Any, loc: Any, scale: Any) -> Any:
+    z = (x - loc) / scale
+    return special.log_expit(z) + special.log_expit(-z) - np.log(scale)
 
 
 def _t_density(x: Any, df: Any, loc: Any, scale: Any) -> Any:
@@ -85,32 +101,62 @@ def _binomial_cdf(x: Any, n: Any, p: Any) -> Any:
 def _binomial_density(x: Any, n: Any, p: Any) -> Any:
     ways = special.gammaln(n + 1) - special.gammaln(x + 1) - special.gammaln(n - x + 1)
     kernel = special.xlogy(x, p) + special.xlog1py(n - x, -p)
-    return _log_within((x >= 0) & (x <= n) & (x == np.floor(x)), ways + kernel)
+    return _log_within(_is_count(x) & (x <= n), ways + kernel)
 
 
 def _poisson_cdf(x: Any, mean: Any) -> Any:
     return np.where(x < 0, 0, special.pdtr(np.floor(x), mean))
 
 
-def _count_quantile(u: Any, cdf: Numeric, mean: Any, variance: Any, *parameters: Any) -> Any:
-    """The least count whose CDF reaches `u`, by stepping from the normal approximation."""
+def _is_count(x: Any) -> Any:
+    return (x >= 0) & (x == np.floor(x))
+
+
+def _count_quantile(u: Any, cdf: Numeric, guess: Any, *parameters: Any) -> Any:
+    """The least count whose CDF reaches `u`, by a galloping search from `guess`."""
+    start = np.maximum(np.rint(guess), 0)
+    count, level, *flat = (np.array(a).ravel() for a in np.broadcast_arrays(start, u, *parameters))
+    for sign in (1, -1):
+        moving = np.flatnonzero(count < 2**52)
+        step = np.ones(moving.size)
+        while moving.size:
+            tried = count[moving] + (step - 1 if sign > 0 else -step)
+            reached = cdf(tried, *(values[moving] for values in flat))
+            passed = reached < level[moving] if sign > 0 else reached >= level[moving]
+            passed &= (tried >= 0) & (tried < 2**52)
+            count[moving[passed]] += sign * step[passed]
+            left = passed | (step > 1)
+            moving, step = moving[left], np.where(passed, 2 * step, 1)[left]
+    return count.reshape(np.shape(start))
+
+
+def _cornish_fisher(u: Any, mean: Any, variance: Any) -> Any:
+    """Near the quantile of a binomial or Poisson count."""
     z = special.ndtri(u)
     skew = np.where(mean > 0, 2 * np.divide(variance, mean) - 1, 0) * np.minimum(variance, 1)
-    guess = np.maximum(np.rint(mean + np.sqrt(variance) * z + skew * (z * z - 1) / 6), 0)
-    count, level, *flat = (np.array(a).ravel() for a in np.broadcast_arrays(guess, u, *parameters))
-    for step in (1, -1):
-        moving = np.flatnonzero(count < 2**52)
-        while moving.size:
-            reached = cdf(count[moving] + min(step, 0), *(values[moving] for values in flat))
-            moving = moving[reached < level[moving] if step > 0 else reached >= level[moving]]
-            count[moving] += step
-    return count.reshape(np.shape(guess))
+    return mean + np.sqrt(variance) * z + skew * (z * z - 1) / 6
+
+
+def _negative_binomial_cdf(x: Any, mean: Any, size: Any) -> Any:
+    return np.where(x < 0, 0, special.betainc(size, np.floor(x) + 1, size / (size + mean)))
+
+
+def _negative_binomial_density(x: Any, mean: Any, size: Any) -> Any:
+    ways = -special.betaln(size, x + 1) - np.log(size + x)
+    kernel = special.xlogy(x, mean / (size + mean)) - size * np.log1p(mean / size)
+    return _log_within(_is_count(x), ways + kernel)
+
+
+def _negative_binomial_quantile(u: Any, mean: Any, size: Any) -> Any:
+    dispersion = 1 + mean / size  # the gamma with the same mean and variance gives a guess
+    guess = dispersion * gamma_quantile(u, np.maximum(mean / dispersion, 1e-6))
+    return _count_quantile(u, _negative_binomial_cdf, guess, mean, size)
 
 
 def _poisson_quantile(u: Any, mean: Any) -> Any:
     """With small means, adding up the chances is far quicker than calling the CDF."""
     if np.size(u) < 64 or not np.max(mean) < 60 or not np.max(u) < 1 - 1e-12:
-        return _count_quantile(u, _poisson_cdf, mean, mean, mean)
+        return _count_quantile(u, _poisson_cdf, _cornish_fisher(u, mean, mean), mean)
     chance = np.exp(-mean)
     left = u - chance
     count, step = np.zeros(left.shape), 0
@@ -204,6 +250,49 @@ STUDENT_T = Family(
     lambda x, df, loc, scale: special.stdtr(df, (x - loc) / scale),
     _t_density,
     lambda _: (-math.inf, math.inf),
+    tail_index=lambda parameters: parameters[0].high,
+)
+CAUCHY = Family(
+    "cauchy",
+    (("loc", ANY), ("scale", POSITIVE)),
+    lambda u, loc, scale: loc + scale * np.tan(np.pi * (u - 0.5)),
+    lambda x, loc, scale: np.arctan2(scale, loc - x) / np.pi,
+    lambda x, loc, scale: -np.log1p(np.square((x - loc) / scale)) - np.log(np.pi * scale),
+    lambda _: (-math.inf, math.inf),
+    tail_index=lambda _: 1,
+)
+LOGISTIC = Family(
+    "logistic_distribution",
+    (("loc", ANY), ("scale", POSITIVE)),
+    lambda u, loc, scale: loc + scale * special.logit(u),
+    lambda x, loc, scale: special.expit((x - loc) / scale),
+    _logistic_density,
+    lambda _: (-math.inf, math.inf),
+)
+WEIBULL = Family(
+    "weibull",
+    (("shape", POSITIVE), ("scale", POSITIVE)),
+    lambda u, shape, scale: scale * np.maximum(np.power(-np.log1p(-u), 1 / shape), TINY),
+    lambda x, shape, scale: -np.expm1(-np.power(np.maximum(x, 0) / scale, shape)),
+    _weibull_density,
+    lambda _: (TINY, math.inf),
+)
+PARETO = Family(
+    "pareto",
+    (("scale", POSITIVE), ("shape", POSITIVE)),
+    lambda u, scale, shape: scale * np.exp(-np.log1p(-u) / shape),
+    lambda x, scale, shape: -np.expm1(-shape * np.log(np.maximum(x / scale, 1))),
+    lambda x, scale, shape: _log_within(x >= scale, np.log(shape / x) - shape * np.log(x / scale)),
+    lambda parameters: (parameters[0].low, math.inf),
+    tail_index=lambda parameters: parameters[1].high,
+)
+LOGUNIFORM = Family(
+    "loguniform",
+    (("a", POSITIVE), ("b", POSITIVE)),
+    lambda u, a, b: a * np.power(b / a, u),
+    lambda x, a, b: np.log(np.clip(x, a, b) / a) / np.log(b / a),
+    lambda x, a, b: _log_within((x >= a) & (x <= b), -np.log(x * np.log(b / a))),
+    _first_and_last,
 )
 TRIANGULAR = Family(
     "triangular",
@@ -235,7 +324,9 @@ BERNOULLI = Family(
 BINOMIAL = Family(
     "binomial",
     (("n", COUNT), ("p", PROBABILITY)),
-    lambda u, n, p: _count_quantile(u, _binomial_cdf, n * p, n * p * (1 - p), n, p),
+    lambda u, n, p: _count_quantile(
+        u, _binomial_cdf, _cornish_fisher(u, n * p, n * p * (1 - p)), n, p
+    ),
     _binomial_cdf,
     _binomial_density,
     lambda parameters: (0, parameters[0].high),
@@ -247,8 +338,26 @@ POISSON = Family(
     _poisson_quantile,
     _poisson_cdf,
     lambda x, mean: _log_within(
-        (x >= 0) & (x == np.floor(x)), special.xlogy(x, mean) - mean - special.gammaln(x + 1)
+        _is_count(x), special.xlogy(x, mean) - mean - special.gammaln(x + 1)
     ),
+    lambda _: (0, math.inf),
+    whole=True,
+)
+GEOMETRIC = Family(
+    "geometric",
+    (("p", Domain("above 0 and at most 1", TINY, 1)),),
+    lambda u, p: np.maximum(np.ceil(np.log1p(-u) / np.log1p(-p) * (1 - 1e-15)) - 1, 0),
+    lambda x, p: np.where(x < 0, 0, -np.expm1((np.floor(x) + 1) * np.log1p(-p))),
+    lambda x, p: _log_within(_is_count(x), np.log(p) + special.xlog1py(x, -p)),
+    lambda _: (0, math.inf),
+    whole=True,
+)
+NEGATIVE_BINOMIAL = Family(
+    "negative_binomial",
+    (("mean", NOT_NEGATIVE), ("size", POSITIVE)),
+    _negative_binomial_quantile,
+    _negative_binomial_cdf,
+    _negative_binomial_density,
     lambda _: (0, math.inf),
     whole=True,
 )
@@ -256,7 +365,8 @@ POISSON = Family(
 FAMILIES = {
     family.name: family
     for family in (
-        *(NORMAL, LOGNORMAL, UNIFORM, BETA, GAMMA, EXPONENTIAL, STUDENT_T, TRIANGULAR, PERT),
-        *(BERNOULLI, BINOMIAL, POISSON),
+        *(NORMAL, LOGNORMAL, UNIFORM, LOGUNIFORM, BETA, GAMMA, EXPONENTIAL, WEIBULL, PARETO),
+        *(STUDENT_T, CAUCHY, LOGISTIC, TRIANGULAR, PERT),
+        *(BERNOULLI, BINOMIAL, POISSON, GEOMETRIC, NEGATIVE_BINOMIAL),
     )
 }

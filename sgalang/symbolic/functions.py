@@ -40,12 +40,10 @@ FUNCTIONS = {
     "ceil": Function(lambda x: 0.0 - _floor(-x), whole=True),
     "logistic": Function(lambda x: 1 / (1 + np.exp(-x)), low=TINY, high=BELOW_ONE),
     "logit": Function(lambda x: np.log(np.divide(x, 1 - x)), OPEN_PROBABILITY),
+    "normal_cdf": Function(lambda x: special.ndtr(x), low=0, high=1),
+    "probit": Function(lambda x: special.ndtri(x), OPEN_PROBABILITY),
     "sin": Function(np.sin, low=-1, high=1, increasing=False),
     "cos": Function(np.cos, low=-1, high=1, increasing=False),
     "tanh": Function(np.tanh, low=-1, high=1),
 }
-HIDDEN_FUNCTIONS = {
-    "log_or_minus_infinity": Function(np.log),
-    "normal_cdf": Function(lambda x: special.ndtr(x), low=0, high=1),
-}
-ALL_FUNCTIONS = FUNCTIONS | HIDDEN_FUNCTIONS
+ALL_FUNCTIONS = FUNCTIONS | {"log_or_minus_infinity": Function(np.log)}

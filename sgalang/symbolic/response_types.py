@@ -96,3 +96,7 @@ class TypeSpace:
     def listing(self) -> NDArray[np.bool_]:
         places = len(self.table) ** np.arange(self.blocks)
         return self.outcomes(np.arange(self.size)[:, None] // places % len(self.table))
+
+    def names(self) -> list[str]:
+        """Each listed type's outcomes, row by row."""
+        return ["".join(map(str, outcomes)) for outcomes in self.listing().astype(int).tolist()]

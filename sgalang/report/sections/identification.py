@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from sgalang.report.text import causal as wording
 from sgalang.causal.inspection import inspect_graph
 from sgalang.causal.results import Figures, Group, Identification
 from sgalang.report.document import (
@@ -21,6 +20,7 @@ from sgalang.report.document import (
 from sgalang.report.equations import typeset
 from sgalang.report.labels import with_arrows
 from sgalang.report.subject import MOST_ROWS, Subject, left_out, slug
+from sgalang.report.text import causal as wording
 from sgalang.rounding import figure, percent
 
 _MOST_GROUPS = 6
