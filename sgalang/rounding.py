@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+Reading = tuple[float, float]  # a figure and its standard error
 FEWEST_IN_A_MEAN = 5  # cases: a mean of fewer would all but give a row of data away
 
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
-from sgalang.symbolic.families import STUDENT_T
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, in_order
 
@@ -44,7 +43,7 @@ def divisors(value: Vertex) -> list[Vertex]:
 
 
 def least_freedom(value: Vertex, tamed: int = 0, among_units: bool = False) -> float:
-    """The highest moment that `value` nearly has, by the t distributions that it grows with.
+    """The highest moment that `value` nearly has, by the heavy-tailed draws that it grows with.
 
     Draws with bits in `tamed` do not count: a likelihood may have cut their tails.
     """
@@ -55,12 +54,8 @@ def least_freedom(value: Vertex, tamed: int = 0, among_units: bool = False) -> f
         return not vertex.bounded and (passes or (among_units and vertex.op is ops.AVERAGE))
 
     for vertex in in_order([value], grows):
-        if (
-            vertex.op is ops.DRAW
-            and vertex.data is STUDENT_T
-            and not vertex.args[0].sources & tamed
-        ):
-            freedom[vertex] = vertex.args[1].high
+        if vertex.op is ops.DRAW and not vertex.args[0].sources & tamed:
+            freedom[vertex] = vertex.data.tail_index(vertex.args[1:])
         elif grows(vertex):
             power = vertex.args[1].low if vertex.op is ops.POW else 1
             each = (

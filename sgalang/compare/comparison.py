@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from sgalang.analysis.bounds import intervals_behind
 from sgalang.analysis.queries import Answer, answer
-from sgalang.compare.contests import Contest, lead, of_decision, of_ranking
+from sgalang.compare.contests import Contest, of_decision, of_ranking
 from sgalang.compare.figures import (
     Gauge,
     basis,
@@ -55,7 +55,8 @@ class Side:
         wanted = self.posterior.settings.wants("decisions")
         decisions = self.posterior.model.decisions if wanted else {}
         found = {("decision", name): of_decision(self.posterior, name) for name in decisions}
-        return found | {("rank", n): of_ranking(each, n) for n, each in self.rankings.items()}
+        ranked = self.rankings.items()
+        return found | {("rank", n): of_ranking(self.posterior, each, n) for n, each in ranked}
 
 
 def side_of(posterior: Posterior, like: Side | None = None) -> Side:
@@ -159,9 +160,9 @@ def _changed_winners(before: Side, after: Side) -> Iterator[tuple[Key, Tracked]]
         def read(
             posterior: Posterior, of: Contest = contest, pair: tuple[str, str] = (new, old)
         ) -> Reading:
-            return lead(of.rescore(posterior), *pair)
+            return of.lead_in(posterior, *pair)
 
-        start, end = (lead(side.contests[key].scores, new, old) for side in (before, after))
+        start, end = (side.contests[key].lead(new, old) for side in (before, after))
         if math.isfinite(end[0] - start[0]):
             yield key, (("lead", start, end), read)
 

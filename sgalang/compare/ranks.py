@@ -10,13 +10,13 @@ import numpy as np
 
 from sgalang.analysis.bounds import interval_bounds
 from sgalang.analysis.queries import Answer
-from sgalang.compare.figures import has_mean, quantile, reading
+from sgalang.compare.figures import UNKNOWN, has_mean, quantile, reading
 from sgalang.compare.places import pairwise, places, research_gains
 from sgalang.compare.results import Lead, Ranking, Shrinkage, Standing
 from sgalang.compare.shrink import shrink
 from sgalang.compare.split import Reading, differ
 from sgalang.engine.posterior import Posterior
-from sgalang.engine.sample import Sample
+from sgalang.engine.sample import Sample, weighted_quantiles
 from sgalang.model import Query, Rank
 from sgalang.symbolic import build
 
@@ -40,6 +40,8 @@ def ranking_of(posterior: Posterior, rank: Rank, answers: Mapping[str, Answer]) 
     else:
         scores = _scores_in(sample, level)
     order = _order(queries, sample, scores, own)
+    if any(lead < -2 * error for *_, (lead, error) in _doubtful_pairs(order, sample, level)):
+        order = _order(queries, sample, _scores_in(sample, level), own)
 
     shrinkage, final = None, sample
     if rank.shrink and (obstacle := _obstacle_to_shrinking(sample, meanless)):
@@ -51,7 +53,13 @@ def ranking_of(posterior: Posterior, rank: Rank, answers: Mapping[str, Answer]) 
         shrinkage = Shrinkage(shrunk.scale, shrunk.centre, shrunk.spread, kept, corrected)
         if shrunk.scale == "linear" and (sample.values[:, sample.weights > 0] >= 0).all():
             cautions.append("some can be 0, so they are shrunk as normal figures, which is rough")
-    cautions += _too_close(shrinkage.order if shrinkage else order)
+    cautions += [
+        f"{above.label} and {below.label} are too close to order at this tolerance"
+        for above, below, (lead, error) in _doubtful_pairs(
+            shrinkage.order if shrinkage else order, final, level
+        )
+        if not lead >= 2 * error
+    ]
     if level is None:
         cautions += _overtaking(posterior, order, answers)
     return Ranking(
@@ -67,13 +75,46 @@ def ranking_of(posterior: Posterior, rank: Rank, answers: Mapping[str, Answer]) 
     )
 
 
-def final_scores(posterior: Posterior, rank: Rank, by_median: bool) -> dict[str, Reading]:
-    """Only the figures that settle the order."""
-    sample, names = _joint_draws(posterior, rank), sorted(rank.queries)
+def final_lead(posterior: Posterior, rank: Rank, by_median: bool, one: str, other: str) -> Reading:
+    """How far one query is above another, by the scores that settle the order."""
+    names = sorted(rank.queries)
+    if one not in names or other not in names:
+        return UNKNOWN
+    sample = _joint_draws(posterior, rank)
     if rank.shrink and not _obstacle_to_shrinking(sample, ()):
         sample = shrink(sample, names, posterior.settings.seed).sample
     level = rank.level or (0.5 if by_median else None)
-    return dict(zip(names, _scores_in(sample, level), strict=True))
+    return _paired_lead(sample, names.index(one), names.index(other), level)
+
+
+def _paired_lead(sample: Sample, one: int, other: int, level: float | None) -> Reading:
+    """One row's score less another's, with the error of that difference among replicates."""
+    if level is None:
+        lead, error = sample.mean_of(sample.values[one] - sample.values[other])
+        noise = () if sample.unit_errors is None else sample.unit_errors[[one, other]]
+        return lead, math.hypot(error, *noise)
+
+    def lead_in(worlds: slice) -> float:
+        rows = (sample.values[row, worlds] for row in (one, other))
+        [ours], [theirs] = (weighted_quantiles(r, sample.weights[worlds], [level]) for r in rows)
+        return float(ours) - float(theirs)
+
+    count, size = sample.replicates, sample.size // sample.replicates
+    each = [lead_in(slice(at * size, (at + 1) * size)) for at in range(count)]
+    return lead_in(slice(None)), float(np.std(each)) / math.sqrt(max(count - 1, 1))
+
+
+def _doubtful_pairs(
+    order: Sequence[Standing], sample: Sample, level: float | None
+) -> Iterator[tuple[Standing, Standing, Reading]]:
+    """Neighbours near the top that their separate errors cannot order, and their paired lead."""
+    names = sorted(each.query for each in order)
+    for above, below in neighbours(order[:4]):
+        if above.score is None or below.score is None or not differ(above.score, below.score):
+            continue
+        if above.score - below.score < 2 * math.hypot(above.error, below.error):
+            rows = names.index(above.query), names.index(below.query)
+            yield above, below, _paired_lead(sample, *rows, level)
 
 
 def _joint_draws(posterior: Posterior, rank: Rank) -> Sample:
@@ -139,14 +180,6 @@ def _leads(queries: Sequence[Query], sample: Sample) -> list[Lead]:
     least = max(max(gains) / 10, scale / 1000)
     found = [Lead(q.name, _label(q), g) for q, g in zip(queries, gains, strict=True) if g > least]
     return sorted(found, key=lambda lead: -lead.gain)[:_MOST_LEADS]
-
-
-def _too_close(order: Sequence[Standing]) -> Iterator[str]:
-    for above, below in neighbours(order[:4]):
-        if above.score is None or below.score is None or not differ(above.score, below.score):
-            continue
-        if above.score - below.score < 2 * math.hypot(above.error, below.error):
-            yield f"{above.label} and {below.label} are too close to order at this tolerance"
 
 
 def _overtaking(

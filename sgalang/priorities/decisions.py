@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +13,10 @@ from sgalang.engine.posterior import Posterior
 from sgalang.engine.sample import Sample
 from sgalang.model import Decision
 from sgalang.priorities.dependence import Dependence
+from sgalang.priorities.leads import leader, leads_of_best, without_rounding
 from sgalang.priorities.results import DecisionResult, OptionResult
 from sgalang.priorities.reversals import find_reversals
-from sgalang.priorities.valuing import utility, value_of, value_of_knowing_all, value_of_learning
+from sgalang.priorities.valuing import value_of, value_of_knowing_all, value_of_learning
 from sgalang.symbolic.tape import Array
 
 
@@ -67,7 +67,7 @@ def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> 
         )
     if found.null_because:
         return found
-    _choose(found, options, sample)
+    found.best, found.tied = _best_and_tied(found.options, dependence.posterior, decision)
     found.evpi, found.evpi_error = value_of_knowing_all(options, sample, worst)
     worths = dict.fromkeys((each.name for each in shown), (0.0, 0.0))
     if found.evpi:
@@ -90,19 +90,20 @@ def _chances_best(options: Array, sample: Sample) -> Sequence[tuple[float | None
     return [(min(max(chance, 0), 1), error or unmet) for chance, error in found]
 
 
-def _choose(found: DecisionResult, options: Array, sample: Sample) -> None:
-    """Of equal options, the first in the file."""
-    results = list(found.options.values())
-    values = [each.value or 0.0 for each in results]
-    slack = 1e-12 * max(map(abs, values))
-    best = next(at for at, value in enumerate(values) if value >= max(values) - slack)
-    judged = [utility(row, sample.weights, found.worst) for row in options]
-    for at, name in enumerate(found.options):
-        sampled = results[at].value_error or results[best].value_error
-        error = sample.mean_of(judged[best] - judged[at])[1] if sampled else 0.0
-        if sample.listed:
-            error = math.hypot(results[at].value_error or 0, results[best].value_error or 0)
-        if at == best:
-            found.best = name
-        elif values[best] - values[at] <= 3 * error + slack:
-            found.tied.append(name)
+def _best_and_tied(
+    options: Mapping[str, OptionResult], posterior: Posterior, decision: Decision
+) -> tuple[str, list[str]]:
+    """The best option, or the first of equals; and those that cannot be told from it."""
+    figures = [(each.value or 0.0, each.value_error or 0.0) for each in options.values()]
+    top, top_error = max(figures, key=lambda figure: figure[0])
+    leads = without_rounding(
+        [(top - value, top_error + error) for value, error in figures], [v for v, _ in figures]
+    )
+    best = leader(leads)
+    # Those errors are the most that they could be. Where they leave a doubt, pair the options.
+    if any(lead < 3 * error for at, (lead, error) in enumerate(leads) if at != best):
+        values = list(decision.options.values())
+        best, leads = leads_of_best(posterior, values, decision.worst, best)
+    names = list(options)
+    close = [name for name, (lead, error) in zip(names, leads, strict=True) if lead <= 3 * error]
+    return names[best], [name for name in close if name != names[best]]

@@ -13,6 +13,7 @@ from sgalang.engine.posterior import Posterior
 from sgalang.engine.sample import Sample
 from sgalang.priorities.dependence import Dependence
 from sgalang.priorities.verdicts import Allowance, Standing, Target, rough
+from sgalang.rounding import Reading
 from sgalang.symbolic import build
 from sgalang.symbolic.vertex import Vertex
 
@@ -53,7 +54,7 @@ class Outlook:
         shared = self._shared(known)
         if shared or self.sample.listed or not self.allowance.take():
             return shared
-        given = self._given(known)
+        given = self._given(known, rough(self.posterior))
         try:
             return given.sample(self._values) if given.is_possible() else None
         except SgaError:
@@ -63,15 +64,20 @@ class Outlook:
         """Nothing if that is impossible. Unless one insists, it may be given up as too costly."""
         shared = self._shared(known)
         self.allowance.take(3e5 + 10 * self.sample.size * len(self._values))
-        found = self.target.among(shared) if shared else None
+        found = self.target.standing(self.target.readings_among(shared)) if shared else None
         if self.sample.listed or (found and (abs(found.lead) > 4 * found.error or not found.error)):
             return found
         if not self.allowance.take() and not insist:
             self.gave_up |= found is None
             return found
-        given = self._given(known)
+        readings = self.readings(known, rough(self.posterior))
+        return self.target.standing(readings) if readings else None
+
+    def readings(self, known: Known, posterior: Posterior) -> list[Reading] | None:
+        """Exact, or from a sample of their own at that posterior's tolerance."""
+        given = self._given(known, posterior)
         try:
-            return self.target.judged(given) if given.is_possible() else None
+            return self.target.readings(given) if given.is_possible() else None
         except SgaError:
             return None
 
@@ -90,8 +96,7 @@ class Outlook:
         states = ((self.states[name], holds) for name, holds in known.items())
         return [state if holds else build.negation(state) for state, holds in states]
 
-    def _given(self, known: Known) -> Posterior:
-        posterior = rough(self.posterior)
+    def _given(self, known: Known, posterior: Posterior) -> Posterior:
         for claim in self._claims(known):
             posterior = posterior.given(claim)
         return posterior

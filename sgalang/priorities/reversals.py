@@ -13,8 +13,8 @@ from sgalang.diagnostics import SgaError
 from sgalang.engine.posterior import Posterior
 from sgalang.model import Decision
 from sgalang.priorities.indices import Figure
+from sgalang.priorities.leads import leads_of
 from sgalang.priorities.results import DecisionResult, Reversal
-from sgalang.priorities.valuing import option_values
 from sgalang.symbolic import build
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
@@ -59,10 +59,9 @@ def _least_lead(
     def lead(point: tuple[float, ...], tolerance: float) -> Figure:
         try:
             held = held_at(posterior.at_tolerance(tolerance), intervals, point)
-            ours, theirs = option_values(held, pair, worst)
+            return leads_of(held, pair, 0, worst)[1]
         except SgaError:  # what is known rules this point out
             return math.inf, 0.0
-        return ours[0] - theirs[0], math.hypot(ours[1], theirs[1])
 
     def roughly(points: Array) -> Array:
         tolerance = max(posterior.settings.tolerance, SEARCH_TOLERANCE)

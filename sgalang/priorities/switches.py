@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
-from itertools import pairwise
 
 import numpy as np
-from scipy.optimize import brentq
 
 from sgalang.analysis.marginals import Support
+from sgalang.engine.posterior import Posterior
 from sgalang.engine.sample import Sample
 from sgalang.model import Input
+from sgalang.priorities.crossing import Between, Line, whole_numbers
 from sgalang.priorities.outlook import Outlook
 from sgalang.priorities.results import Switch
 from sgalang.priorities.scenarios import Scenarios
 from sgalang.priorities.verdicts import Allowance, Standing, Target, compile_cost, rough
 
-Judge = Callable[[float], Standing | None]
+_FINE_SUPPORT = 0.001  # an error that leaves whole percentages right
 _LEVELS = (0.001, 0.1, 0.5, 0.9, 0.999)
 _MULTIPLES = (0, 0.5, 1, 2, 10)  # of a constant
 _MOST_VALUES = 12  # of a parameter, for each to be tried
@@ -32,22 +30,32 @@ def support_switch(outlook: Outlook, name: str, supports: Mapping[str, Support])
     if fails is None or holds is None:
         return None
     target, stated = outlook.target, supports.get(name)
-    ends = target.among(fails), target.among(holds)
+    ends = [target.readings_among(fails), target.readings_among(holds)]
 
     def judge(support: float) -> Standing | None:
-        if support in (0, 1) or not ends[0] or not ends[1]:
-            return ends[round(support)]
-        weights = np.r_[(1 - support) * fails.weights, support * holds.weights]
-        found = target.among(Sample(np.hstack([fails.values, holds.values]), weights, 1, ""))
-        error = math.hypot((1 - support) * ends[0].error, support * ends[1].error)
-        return found and replace(found, error=error)
+        if support in (0, 1):
+            return target.standing(ends[round(support)])
+        # A mean is a straight line in the support. The mean of a worst part is not.
+        mixed = [
+            ((1 - support) * a + support * b, math.hypot((1 - support) * e, support * f))
+            for (a, e), (b, f) in zip(*ends, strict=True)
+        ]
+        if target.worst:
+            weights = np.r_[(1 - support) * fails.weights, support * holds.weights]
+            both = Sample(np.hstack([fails.values, holds.values]), weights, 1, "")
+            leads = target.readings_among(both)
+            mixed = [(lead, error) for (lead, _), (_, error) in zip(leads, mixed, strict=True)]
+        return target.standing(mixed)
 
     kind = "assumption" if stated else "choice"
     if any(each.taken_as_certain for each in supports.values()):  # they are as before the threshold
         stated = None
     now = stated.support if stated else outlook.support(name)
-    changing = any(end and end.changed for end in ends) or target.worst
-    found = _nearest(name, kind, now, [0, now, 1] if changing else [0, 1], judge, 1e-10)
+    found = _switch(name, kind, now, Line(judge, [0, now, 1]))
+    if (found.error or 0) > _FINE_SUPPORT and not target.worst and outlook.allowance.take():
+        finer = [outlook.readings({name: state}, outlook.posterior) for state in (False, True)]
+        ends = [new or old for new, old in zip(finer, ends, strict=True)]
+        found = _switch(name, kind, now, Line(judge, [0, now, 1]))
     written = outlook.posterior.model.inputs[name].support if stated else None
     moved = stated and written and written.constant and abs(now - stated.stated) > 1e-9
     if stated and moved and found.at is not None:
@@ -62,78 +70,63 @@ def parameter_switch(
     scenarios: Scenarios, target: Target, known: Input, allowance: Allowance
 ) -> Switch | None:
     """As if it were known, as `--fix` has it. Nothing if it does not bear on the target."""
-    posterior, exact = scenarios.posterior, True
+    posterior = scenarios.posterior
     compiling = compile_cost(posterior.model) * (known.kind != "random")
+    between: Between | None = None
     if known.kind == "constant":
         now = float(known.value.data)
         points = [now * each for each in _MULTIPLES] + [1.0] * (0 < now < 1) if now else [-1, 0, 1]
-        allowance.take(compiling)
-        nudged = scenarios.fixing(known.name, now / 2 or 1)
-        if nudged and not scenarios.touches(nudged, target):
+
+        def changed(value: float) -> Posterior | None:
+            allowance.take(compiling)
+            return scenarios.fixing(known.name, value)
+
+        # A cap or a threshold may bear on it only far from its value.
+        tried = map(changed, (now // 2 or now / 2 or 1, points[0], points[-1]))
+        if not any(each is None or scenarios.touches(each, target) for each in tried):
             return None
+        if now.is_integer() and not changed(now + 0.5) and not changed(now - 0.5):
+            points, between = [float(round(point)) for point in points], whole_numbers
     else:
-        sample = rough(posterior).sample([known.value])
-        now, points = sample.mean(0)[0], sample.quantiles(0, _LEVELS).tolist()
-        taken = np.unique(sample.values[0, sample.weights > 0])
-        exact = not (known.value.whole or len(taken) <= _MOST_VALUES)
-        if known.kind == "interval":
-            points = np.linspace(known.value.low, known.value.high, len(_LEVELS)).round(12).tolist()
-        elif not exact and len(taken) <= 4 * _MOST_VALUES:
-            points = taken.tolist()
+        now, points, between = _likely_values(posterior, known)
 
     def judge(value: float) -> Standing | None:
         allowance.take(allowance.scenario + compiling)
-        changed = scenarios.fixing(known.name, value)
-        glance = scenarios.standing(rough(changed) if changed else None, target)
-        settled = glance is None or abs(glance.lead) >= 4 * glance.error
-        return glance if settled and value in points else scenarios.standing(changed, target)
+        fixed = scenarios.fixing(known.name, value)
+        glance = scenarios.standing(rough(fixed) if fixed else None, target)
+        settled = glance is None or not glance.error or abs(glance.lead) >= 4 * glance.error
+        return (
+            glance
+            if settled and (between or value in points)
+            else scenarios.standing(fixed, target)
+        )
 
-    return _nearest(known.name, known.kind, now, sorted(set(points)), judge, 1e-6 * exact)
+    line = Line(judge, sorted(set(points)), between)
+    if not (0 < now < 1 and line.allowed.keys() >= {0, 1}):  # a chance can go no further
+        line.widen()
+    return _switch(known.name, known.kind, now, line)
 
 
-def _nearest(
-    name: str, kind: str, now: float, points: Sequence[float], judge: Judge, fineness: float
-) -> Switch:
-    """The change nearest to `now`. With no `fineness`, only the points themselves can be taken."""
-    judge = cache(judge)
-    valid = {point: found for point in points if (found := judge(point))}
-    searched = [min(valid), max(valid)] if valid else []
-    steps = [(a, b) for a, b in pairwise(valid) if valid[a].changed != valid[b].changed]
-    if not steps:
-        always = next((each.verdict for each in valid.values() if each.changed), None)
+def _likely_values(posterior: Posterior, known: Input) -> tuple[float, list[float], Between | None]:
+    """An uncertain parameter's mean, the values to try first, and any that alone it can take."""
+    sample = rough(posterior).sample([known.value])
+    now, points = sample.mean(0)[0], sample.quantiles(0, _LEVELS).tolist()
+    taken = np.unique(sample.values[0, sample.weights > 0]).tolist()
+    if known.kind == "interval":
+        ends = known.value.low, known.value.high
+        return now, np.linspace(*ends, len(_LEVELS)).round(12).tolist(), None
+    if len(taken) <= _MOST_VALUES * (4 if known.value.whole else 1):
+        return now, taken, lambda low, high: [each for each in taken if low <= each <= high]
+    return now, points, whole_numbers if known.value.whole else None
+
+
+def _switch(name: str, kind: str, now: float, line: Line) -> Switch:
+    found, known = line.nearest_crossing(now), line.allowed
+    searched = [min(known), max(known)] if known else []
+    if found is None:
+        always = next((each.verdict for each in known.values() if each.changed), None)
         return Switch(name, kind, now, None, always, None, searched)
-    low, high = min(steps, key=lambda step: max(step[0] - now, now - step[1]))
-    far = high if valid[high].changed else low
-    at, beyond, error = far, valid[far], high - low if fineness else 0.0
-    run = (high - low) / abs(valid[high].lead - valid[low].lead or 1)
-    seen = {far: beyond}
-
-    def lead(point: float) -> float:
-        if (found := judge(point)) is None:
-            raise ValueError
-        if found.changed:
-            seen[point] = found
-        # A verdict may rest on a lead of exactly 0 over a whole stretch.
-        return found.lead or (-1e-300 if found.changed else 1e-300)
-
-    with suppress(ValueError):  # some value between them is not allowed
-        if fineness:
-            step = max((high - low) * fineness, run * min(valid[low].error, valid[high].error) / 10)
-            at = brentq(lead, low, high, xtol=step, disp=False)
-            error = _doubt(judge, at, low, high, run)
-    to = seen[min(seen, key=lambda point: abs(point - at))].verdict
-    side = "above" if far == high else "below"
-    if abs(at - far) <= 1e-5 * (high - low):
-        at, side = far, "at" if far in searched else f"at or {side}"
-    return Switch(name, kind, now, at, to, error, searched, side)
-
-
-def _doubt(judge: Judge, at: float, low: float, high: float, run: float) -> float:
-    """The lead's error over its slope: the flatter of that across the step and that close by."""
-    there = judge(at)
-    if not there or not there.error:
-        return 0.0
-    other = at + (high - low) / 4 * (1 if at - low < high - at else -1)
-    if (near := judge(other)) and near.lead != there.lead:
-        run = max(run, abs((other - at) / (near.lead - there.lead)))
-    return min(run * there.error, high - low)
+    side = "above" if found.above else "below"
+    if found.inclusive:
+        side = "at" if found.at in searched else f"at or {side}"
+    return Switch(name, kind, now, found.at, found.to, found.error, searched, side)

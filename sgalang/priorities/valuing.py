@@ -7,18 +7,13 @@ is worth nothing unless it could change the choice.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from sgalang.analysis.tails import divisors
-from sgalang.engine.posterior import Posterior
 from sgalang.engine.sample import Sample, dot, weighted_quantiles
-from sgalang.priorities.indices import Figure
 from sgalang.priorities.signals import Signal
 from sgalang.symbolic.tape import Array
-from sgalang.symbolic.vertex import Vertex
 
 Means = Callable[[Array], tuple[Array, Array]]  # as `Signal.means`
 _CUTS = 9  # tried between the best option's and that of perfect knowledge
@@ -104,20 +99,3 @@ def _cuts(options: Array, sample: Sample, worst: float) -> list[float]:
 def _gain(values: Array, sample: Sample) -> tuple[float, float]:
     mean, error = sample.mean_of(values)
     return (mean if mean > 1e-12 * dot(sample.weights, np.abs(values)) else 0.0), error
-
-
-def option_values(
-    posterior: Posterior, values: Sequence[Vertex], worst: float | None
-) -> list[Figure]:
-    """What each option is judged by; NaN if it has no mean."""
-    exact = [None if worst else posterior.exact_mean(value) for value in values]
-    if None not in exact:
-        return [(mean or 0.0, 0.0) for mean in exact]
-    below = [each for value in posterior.resolved(values) for each in divisors(value)]
-    sample = posterior.sample(values, below)
-    if any(row.min() < 0 < row.max() for row in sample.values[len(values) :, sample.weights > 0]):
-        return [(math.nan, math.nan)] * len(values)
-    return [
-        value_of(sample.values[row], sample, worst) if worst else sample.mean(row)
-        for row in range(len(values))
-    ]

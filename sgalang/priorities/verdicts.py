@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from sgalang.analysis.queries import subject_of
 from sgalang.engine.posterior import Posterior
 from sgalang.engine.sample import Sample
 from sgalang.engine.sampling import work_allowed
 from sgalang.model import Model
-from sgalang.priorities.indices import Figure
-from sgalang.priorities.valuing import option_values, value_of
+from sgalang.priorities.leads import leader, leads_among, leads_of, leads_of_best, with_differences
+from sgalang.rounding import Reading
+from sgalang.symbolic import build
 from sgalang.symbolic.linear import size
 from sgalang.symbolic.vertex import Vertex
 
@@ -48,9 +50,16 @@ class Target:
         query = self.model.queries.get(self.name)
         return query.population if query and query.declaration.each else None
 
-    def values(self, model: Model) -> list[Vertex]:
+    @property
+    def verdicts(self) -> list[str]:
         if self.kind == "decision":
-            return list(model.decisions[self.name].options.values())
+            return list(self.model.decisions[self.name].options)
+        return ["false", "true"] if self.kind == "claim" else ["zero", "positive", "negative"]
+
+    def values(self, model: Model) -> list[Vertex]:
+        """What a sample needs first, for `readings_among`."""
+        if self.kind == "decision":
+            return with_differences(self._options(model), self._own)
         return [model.queries[self.name].value]
 
     def subject(self, posterior: Posterior) -> Posterior:
@@ -62,37 +71,46 @@ class Target:
         model = posterior.model
         if self.kind != "decision" and model.queries[self.name].ends:
             return None
-        return self.judged(self.subject(posterior))
+        if self.kind == "decision" and self.verdict is None:
+            best, leads = leads_of_best(posterior, self._options(model), self.worst)
+            return replace(self, verdict=self.verdicts[best]).standing(leads)
+        return self.standing(self.readings(self.subject(posterior)))
 
-    def judged(self, subject: Posterior) -> Standing | None:
-        return self._of(option_values(subject, self.values(subject.model), self.worst))
+    def readings(self, subject: Posterior) -> list[Reading]:
+        """The lead of the option under test over each option; or else the query's mean."""
+        if self.kind == "decision":
+            return leads_of(subject, self._options(subject.model), self._own, self.worst)
+        return leads_of(subject, [*self.values(subject.model), build.ZERO], 0, None)[1:]
 
-    def among(self, sample: Sample) -> Standing | None:
-        """The sample's first rows are the target's `values`."""
-        rows = sample.values[: len(self.values(self.model))]
-        return self._of([value_of(row, sample, self.worst) for row in rows])
+    def readings_among(self, sample: Sample) -> list[Reading]:
+        if self.kind == "decision":
+            return leads_among(sample, len(self.verdicts), self._own, self.worst)
+        return [sample.mean(0)]
 
-    def _of(self, figures: list[Figure]) -> Standing | None:
-        if not all(math.isfinite(value) for value, _ in figures):
+    def standing(self, readings: Sequence[Reading]) -> Standing | None:
+        if not all(math.isfinite(value) for value, _ in readings):
             return None
-        margin, error = figures[0]
         if self.kind == "decision":
-            scores = dict(zip(self.model.decisions[self.name].options, figures, strict=True))
-        elif self.kind == "claim":
-            scores = {"false": (0.5, 0.0), "true": figures[0]}
+            rivals = [each for at, each in enumerate(readings) if at != self._own]
+            lead, error = min(rivals, default=(0.0, 0.0))
+            verdict = self.verdicts[leader(readings) if lead < 0 else self._own]
+            return Standing(verdict, lead, lead, error, lead < 0)
+        [(mean, error)] = readings
+        if self.kind == "claim":
+            above = 0.0 if math.isclose(mean, 0.5, rel_tol=2e-12) else mean - 0.5
+            verdict = "true" if above > 0 else "false"
         else:
-            scores = {"zero": (0.0, 0.0), "positive": figures[0], "negative": (-margin, error)}
-        slack = 1e-12 * max(abs(value) for value, _ in scores.values())
-        top = max(value for value, _ in scores.values())
-        best = [name for name, (value, _) in scores.items() if value >= top - slack]
-        verdict = self.verdict if self.kind == "decision" and self.verdict in best else best[0]
-        assert verdict
-        own, own_error = scores.pop(self.verdict or verdict)
-        rival, rival_error = max(scores.values(), default=(own, 0.0))
-        lead = own - rival if abs(own - rival) > slack else 0.0
-        if self.kind == "decision":
-            margin, error = lead, math.hypot(own_error, rival_error)
-        return Standing(verdict, margin, lead, error, verdict != (self.verdict or verdict))
+            above, verdict = mean, "positive" if mean > 0 else "negative" if mean else "zero"
+        tested = self.verdict or verdict
+        lead = {"true": above, "positive": above, "zero": -abs(above)}.get(tested, -above)
+        return Standing(verdict, mean, lead, error, verdict != tested)
+
+    @property
+    def _own(self) -> int:
+        return self.verdicts.index(self.verdict) if self.verdict else 0
+
+    def _options(self, model: Model) -> list[Vertex]:
+        return list(model.decisions[self.name].options.values())
 
 
 class Allowance:

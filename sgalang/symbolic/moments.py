@@ -42,6 +42,20 @@ def draw_moment(draw: Vertex, order: int) -> Vertex | None:
             return ZERO if order == 1 else divide(df, weighted([(1, df)], -2))
         case "poisson", [mean] if order <= 2:
             return mean if order == 1 else add(mean, mul(mean, mean))
+        case "geometric", [p] if order <= 2:
+            return _count_moment(divide(build.negation(p), p), ONE, order)
+        case "negative_binomial", [mean, size] if order <= 2:
+            return _count_moment(mean, size, order)
+        case "weibull", [shape, scale] if shape.constant and order / shape.data < 100:
+            return build.scale(math.gamma(1 + order / shape.data), power(scale, const(order)))
+        case "pareto", [scale, shape] if shape.low > order:
+            return divide(mul(shape, power(scale, const(order))), weighted([(1, shape)], -order))
+        case "logistic_distribution", [loc, scale] if order <= 2:
+            variance = build.scale(math.pi**2 / 3, mul(scale, scale))
+            return loc if order == 1 else add(mul(loc, loc), variance)
+        case "loguniform", [a, b] if a.high < b.low:
+            span = weighted([(1, power(b, const(order))), (-1, power(a, const(order)))])
+            return divide(span, build.scale(order, call("log", divide(b, a))))
         case "binomial", [n, p] if order <= 2:
             return mul(n, p) if order == 1 else mul(n, p, add(mul(n, p), build.negation(p)))
         case "triangular", [a, b, c] if order <= 2:
@@ -55,6 +69,12 @@ def draw_moment(draw: Vertex, order: int) -> Vertex | None:
             if all(parameter.constant for parameter in parameters) and sd.data:
                 return const(_truncated_normal(low.data, high.data, mean.data, sd.data)[order - 1])
     return None
+
+
+def _count_moment(mean: Vertex, size: Vertex, order: int) -> Vertex:
+    """The first or second moment of a negative binomial."""
+    square = mul(mean, mean)
+    return mean if order == 1 else add(mean, square, divide(square, size))
 
 
 def _truncated_normal(low: float, high: float, mean: float, sd: float) -> tuple[float, float]:

@@ -86,7 +86,7 @@ def test_each_group_has_its_own_answer():
 
 def test_the_hash_seed_moves_no_byte():
     program = (
-        "from graph.asking import example\n"
+        "from causal.asking import example\n"
         "print([example(name) for name in ('smoking', 'lawsuit', 'dropout', 'transport_age')])"
     )
     tests = EXAMPLES.parents[1] / "tests"

@@ -26,6 +26,14 @@ PEERS = {
     "binomial(5000, 0.999)": stats.binom(5000, 0.999),
     "poisson(0.4)": stats.poisson(0.4),
     "poisson(900)": stats.poisson(900),
+    "weibull(1.5, 3)": stats.weibull_min(1.5, scale=3),
+    "weibull(0.6, 3)": stats.weibull_min(0.6, scale=3),
+    "pareto(2, 5)": stats.pareto(5, scale=2),
+    "loguniform(0.1, 30)": stats.loguniform(0.1, 30),
+    "logistic_distribution(1, 2)": stats.logistic(1, 2),
+    "geometric(0.23)": stats.geom(0.23, loc=-1),
+    "negative_binomial(6, 0.5)": stats.nbinom(0.5, 0.5 / 6.5),
+    "negative_binomial(900, 40)": stats.nbinom(40, 40 / 940),
 }
 LEVELS = np.r_[1e-9, np.linspace(0.001, 0.999, 500), 1 - 1e-9]
 

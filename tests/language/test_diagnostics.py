@@ -22,7 +22,7 @@ X = "node X ~ bernoulli(0.5)\n"
         ("param a ~ 2 * normal(0, 1)", 1, "a distribution is needed"),
         ("param a ~ uniform(1 to 2)", 1, "uniform(1, 2)"),
         ("param a ~ uniform(2, 1)", 1, "rising order"),
-        ("param a ~ beta(0.2 to 1.4)", 1, "between 0 and 1"),
+        ("param a ~ beta(0.2 to 1.4)", 1, "must be below 1"),
         ("param a ~ normal(0, -1)", 1, "0 or more"),
         ("param a ~ lognormal(mean=1, median=2)", 1, "no lognormal"),
         ("param a ~ normal(0, 1) { min: 2, max: 1 }", 1, "`min` and `max` keep"),
