@@ -1,10 +1,18 @@
-"""A causal diagram: arrows, unmeasured confounding, and what can be read off them."""
+"""A causal diagram, as an acyclic directed mixed graph.
+
+Identification makes thousands of small diagrams and walks each a few times, so these walks use
+plain sets: building a NetworkX graph costs more than they do.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 Nodes = frozenset[str]
 Link = tuple[str, str]
@@ -61,6 +69,16 @@ class Diagram:
             if self.position[one] < self.position[other]
         ]
 
+    def as_dag(self, within: Set[str]) -> nx.DiGraph[str]:
+        """These nodes and the arrows among them, with a hidden common cause for each `<->`."""
+        import networkx as nx
+
+        dag: nx.DiGraph[str] = nx.DiGraph([a for a in self.arrows if within >= set(a)])
+        dag.add_nodes_from(within)
+        links = (link for link in self.confounded if within >= set(link))
+        dag.add_edges_from((" <-> ".join(link), end) for link in links for end in link)
+        return dag
+
     def ordered(self, nodes: Iterable[str]) -> list[str]:
         return sorted(nodes, key=self.position.__getitem__)
 
@@ -112,7 +130,7 @@ class Diagram:
         return reached
 
     def projected(self, kept: Set[str]) -> Diagram:
-        """The latent projection: the same causal story, told of the nodes `kept` alone."""
+        """The latent projection onto the nodes `kept`."""
         reached = self.first_reached(kept)
         parents: dict[str, set[str]] = {node: set() for node in self.parents if node in kept}
         siblings: dict[str, set[str]] = {node: set() for node in parents}
@@ -133,7 +151,7 @@ class Diagram:
         return all(step in self.increasing for step in steps)
 
     def connected(self, sources: Set[str], given: Set[str]) -> Nodes:
-        """All that an open path reaches from `sources`, the conditions that matter included."""
+        """All that an open path reaches from `sources`, given nodes included (Bayes-ball)."""
         seen = {(node, False) for node in sources}
         stack = list(seen)
         while stack:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from sgalang.causal.diagram import Nodes
 from sgalang.causal.support import Chance, support_of, support_text
 from sgalang.model import Population
 
@@ -21,16 +22,21 @@ def to_dot(population: Population, chance: Chance) -> str:
     return _block(f"digraph {_quoted(population.name)}", lines)
 
 
-def to_dagitty(population: Population, effect: tuple[str, str] | None) -> str:
+def to_dagitty(population: Population, effect: tuple[Nodes, Nodes] | None) -> str:
     """dagitty knows no uncertain arrows, so all are drawn."""
 
     def written(name: str) -> str:
         return name if name.isascii() and name.isidentifier() else _quoted(name)
 
-    cause, outcome = effect or (None, None)
+    causes, outcomes = effect or (frozenset(), frozenset())
     lines = []
     for name, node in population.nodes.items():
-        roles = {"latent": node.latent, "exposure": name == cause, "outcome": name == outcome}
+        roles = {
+            "latent": node.latent,
+            "exposure": name in causes,
+            "outcome": name in outcomes,
+            "adjusted": node.adjusted,
+        }
         lines.append(written(name) + _bracketed([role for role, has in roles.items() if has]))
     lines += [
         f"{written(arrow.tail)} {'<->' if arrow.bidirected else '->'} {written(arrow.head)}"

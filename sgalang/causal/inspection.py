@@ -6,18 +6,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from sgalang.causal.diagram import Diagram, Nodes
+from sgalang.causal.advice import Effect, advice_on
+from sgalang.causal.diagram import Nodes
 from sgalang.causal.from_model import Knowledge, diagram_of, visible
 from sgalang.causal.independence import Check, Independence, checks
 from sgalang.causal.quantity import outcomes_of, set_in
 from sgalang.causal.question import read_question, target_of
-from sgalang.causal.separation import adjustment_sets, independencies, instruments
+from sgalang.causal.separation import independencies
 from sgalang.causal.support import Chance, support_of
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.model import Model, Population
 
 MAX_INDEPENDENCIES = 500
-MAX_ADJUSTMENT_SETS = 20
 
 
 @dataclass(frozen=True)
@@ -26,21 +26,6 @@ class Edge:
     head: str
     bidirected: bool
     support: float | None  # None if it is certain
-
-
-@dataclass(frozen=True)
-class Instrument:
-    node: str
-    given: list[str]
-
-
-@dataclass(frozen=True)
-class Effect:
-    cause: str
-    effect: str
-    adjustment_sets: list[list[str]]  # none if no adjustment will do; one empty if none is needed
-    more_adjustment_sets: bool
-    instruments: list[Instrument]
 
 
 @dataclass(frozen=True)
@@ -61,6 +46,7 @@ def inspect_graph(
 ) -> Inspection:
     place = population_named(model, population)
     diagram, seen = diagram_of(place), visible(place)
+    knowledge, asked = Knowledge(model, place), effects_in(model, place, effects)
     implied = list(islice(independencies(diagram, seen), MAX_INDEPENDENCIES + 1))
     return Inspection(
         population,
@@ -73,8 +59,8 @@ def inspect_graph(
             for a, b, given in implied[:MAX_INDEPENDENCIES]
         ],
         len(implied) > MAX_INDEPENDENCIES,
-        checks(Knowledge(model, place)),
-        [_effect(diagram, *pair, seen) for pair in effects_in(model, place, effects)],
+        checks(knowledge),
+        [effect for pair in asked for effect in advice_on(knowledge, *pair)],
     )
 
 
@@ -85,17 +71,20 @@ def are_separated(population: Population, one: str, other: str, given: Sequence[
 
 def effects_in(
     model: Model, population: Population, named: Sequence[tuple[str, str]]
-) -> list[tuple[str, str]]:
-    """Those named, or else those that the file's `identify` questions ask about there."""
-    pairs = list(named)
+) -> list[tuple[Nodes, Nodes]]:
+    """The causes and outcomes named, or else those of the file's `identify` questions there."""
     for pair in named:
         _check_nodes(population, pair)
+    pairs = [(frozenset([cause]), frozenset([effect])) for cause, effect in named]
+    is_marked = any(node.adjusted for node in population.nodes.values())
     for declaration in () if named else model.identifies.values():
         if target_of(declaration) == population.name:
             quantity = read_question(declaration, population).quantity
             causes, effects = set_in(quantity), outcomes_of(quantity)
-            if len(causes) == len(effects) == 1 and causes != effects:
-                pairs.append((min(causes), min(effects)))
+            # A question that sets several nodes may be about mediation, and not their joint effect.
+            is_single = len(causes) == len(effects) == 1
+            if causes and effects and causes.isdisjoint(effects) and (is_single or is_marked):
+                pairs.append((causes, effects))
     return list(dict.fromkeys(pairs))
 
 
@@ -117,17 +106,3 @@ def _check_nodes(population: Population, names: Iterable[str]) -> None:
         if name in named:
             raise error(f"`{name}` is named twice", hint="name different nodes")
         named.add(name)
-
-
-def _effect(diagram: Diagram, cause: str, effect: str, seen: Nodes) -> Effect:
-    sets = list(islice(adjustment_sets(diagram, cause, effect, seen), MAX_ADJUSTMENT_SETS + 1))
-    return Effect(
-        cause,
-        effect,
-        sorted((diagram.ordered(each) for each in sets[:MAX_ADJUSTMENT_SETS]), key=len),
-        len(sets) > MAX_ADJUSTMENT_SETS,
-        [
-            Instrument(n, diagram.ordered(given))
-            for n, given in instruments(diagram, cause, effect, seen)
-        ],
-    )

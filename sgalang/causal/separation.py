@@ -1,13 +1,13 @@
-"""What a diagram implies: independencies, sets to adjust for, and instruments."""
+"""Minimal d-separators, and the independencies that a diagram implies."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import combinations
 
-from sgalang.causal.diagram import Diagram, Nodes
+from sgalang.causal.diagram import Diagram, Nodes, closure
 
-_MAX_SEARCHES = 2000
+_START, _END = "<start>", "<end>"  # names that no node can have
 
 
 def separator(diagram: Diagram, one: str, other: str, allowed: Nodes) -> Nodes | None:
@@ -29,40 +29,38 @@ def independencies(diagram: Diagram, measured: Nodes) -> Iterator[tuple[str, str
             yield one, other, given
 
 
-def adjustment_sets(diagram: Diagram, cause: str, effect: str, measured: Nodes) -> Iterator[Nodes]:
-    """The minimal sets that meet the adjustment criterion, each found by barring part of others."""
-    back_doors, allowed = _back_doors(diagram, cause, effect, measured)
-    found: set[Nodes] = set()
-    barred, tried = [frozenset[str]()], {frozenset[str]()}
-    for without in barred:
-        adjustment = separator(back_doors, cause, effect, allowed - without)
-        if adjustment is not None:
-            if adjustment not in found:
-                found.add(adjustment)
-                yield adjustment
-            further = [without | {node} for node in diagram.ordered(adjustment)]
-            barred += [each for each in further if each not in tried][: _MAX_SEARCHES - len(barred)]
-            tried.update(further)
+def minimal_separators(
+    diagram: Diagram, one: Nodes, other: Nodes, allowed: Nodes, included: Nodes = frozenset()
+) -> Iterator[Nodes]:
+    """Every minimal set of allowed nodes that holds `included` and separates `one` from `other`.
 
-
-def instruments(
-    diagram: Diagram, cause: str, effect: str, measured: Nodes
-) -> Iterator[tuple[str, Nodes]]:
-    """Each node that moves with the cause and meets the effect only through it, and given what."""
-    if effect not in diagram.descendants([cause]):
+    They are the minimal vertex cuts of the ancestors' moral graph, which Kloks and Kratsch's method
+    lists with polynomial delay. A node of `other` that is allowed may itself be in the set.
+    """
+    if diagram.separated(one, other, included):
+        yield included
         return
-    back_doors, _ = _back_doors(diagram, cause, effect, measured)
-    allowed = measured - diagram.descendants([cause])
-    for node in diagram.ordered(allowed):
-        given = separator(back_doors, node, effect, allowed)
-        if given is not None and not diagram.separated({node}, {cause}, given):
-            yield node, given
+    ancestors = diagram.ancestors(one | other | included)
+    if not diagram.separated(one, other, included | (ancestors & allowed)):
+        return
+    import networkx as nx
 
+    moral = nx.moral_graph(diagram.as_dag(ancestors))
+    moral.add_edges_from([*((_START, node) for node in one), *((_END, node) for node in other)])
+    moral.remove_nodes_from(included)
+    near = {node: set(moral[node]) for node in moral}
 
-def _back_doors(
-    diagram: Diagram, cause: str, effect: str, measured: Nodes
-) -> tuple[Diagram, Nodes]:
-    """The diagram without the first arrow of each causal path, and what may be adjusted for."""
-    on_paths = (diagram.descendants([cause]) & diagram.ancestors([effect])) - {cause}
-    cut = diagram.without((cause, node) for node in on_paths)
-    return cut, measured - diagram.descendants(on_paths)
+    def rim(side: Nodes) -> Nodes:
+        return frozenset(nx.node_boundary(moral, side))
+
+    def part(end: str, cut: Nodes) -> Nodes:
+        return closure([end], near, near.keys() - cut)
+
+    sides, seen = [frozenset([_START])], set()
+    for side in sides:
+        side = closure(side, near, near.keys() - allowed)
+        if _END not in side and (cut := rim(part(_END, rim(side)))) not in seen:
+            seen.add(cut)
+            yield included | cut
+            behind = part(_START, cut)
+            sides += (behind | {node} for node in diagram.ordered(cut))

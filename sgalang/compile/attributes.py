@@ -12,7 +12,7 @@ NOTES = ("because", "source", "unit", "cost")
 REPORT = ("if_true", "if_false", "ratio", "reliability", "relevance", "otherwise")
 _BY_KIND: dict[type, tuple[str, ...]] = {
     ast.Param: ("each",),
-    ast.Node: ("levels", "missing"),
+    ast.Node: ("levels", "missing", "adjusted"),
     ast.Assume: ("each", "keep"),
     ast.Choice: ("each",),
     ast.Edge: ("each", "keep", "shared", "independent", "increasing"),

@@ -89,6 +89,7 @@ def built(compilation: Compilation, scope: Scope, name: str) -> Built:
             values,
             names.node_named(missing, place).name.id if missing else None,
             mechanism.parents,
+            attributes.flag(declaration, "adjusted"),
         )
         return Built(
             node, mechanism, value, max((p.generation + 1 for p in parents.values()), default=0)

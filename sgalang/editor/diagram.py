@@ -121,11 +121,11 @@ class _Reader:
 
     def _scope(self, statement: Statement) -> str | None:
         first = statement.operands[0]
-        if statement.links or isinstance(first, Group) or first.quoted or not statement.attributes:
+        if statement.links or isinstance(first, Group) or first.quoted:
             return None
         if self._diagram.dialect == "dot" and first.text.lower() in ("graph", "node", "edge"):
             return first.text.lower()
-        return "graph" if first.text == "graph" else None
+        return "graph" if first.text == "graph" and statement.attributes else None
 
     def _nodes(self, operand: Id | Group, defaults: dict[str, Attributes], depth: int) -> list[str]:
         if isinstance(operand, Id):

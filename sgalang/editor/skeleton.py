@@ -6,12 +6,15 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import count
 
-from sgalang.diagnostics import Source
+from sgalang.compile.compiler import compile_program
+from sgalang.diagnostics import SgaError, Source
 from sgalang.editor.diagram import Attributes, Diagram
 from sgalang.syntax.formatter import format_source
+from sgalang.syntax.program import program_from_text
 from sgalang.syntax.tokens import RESERVED, is_name, quote
 
 _TOOLS = {"dagitty": "dagitty", "dot": "DOT", "causalqueries": "CausalQueries"}
+_MOST_WITH_FLAT_PRIOR = 4  # parents: with five, a weight of 1 a type is worth 4 billion cases
 _PREDECLARED = ("base", "pi")
 _ROLES = {
     spelling: spellings[0]
@@ -32,13 +35,24 @@ _DRAWING = {
 
 
 def write_skeleton(diagram: Diagram) -> str:
-    return format_source(Source("<import>", "\n".join(_Skeleton(diagram).lines())))
+    """A CausalQueries model gets response types, unless it is too large for them."""
+    text = _formatted(_Skeleton(diagram, typed=diagram.dialect == "causalqueries"))
+    if diagram.dialect == "causalqueries":
+        try:
+            compile_program(program_from_text(text))
+        except SgaError:
+            return _formatted(_Skeleton(diagram, typed=False))
+    return text
+
+
+def _formatted(skeleton: _Skeleton) -> str:
+    return format_source(Source("<import>", "\n".join(skeleton.lines())))
 
 
 class _Skeleton:
-    def __init__(self, diagram: Diagram) -> None:
+    def __init__(self, diagram: Diagram, typed: bool) -> None:
         self._diagram = diagram
-        self._typed = diagram.dialect == "causalqueries"
+        self._typed = typed
         self._parents = diagram.parents()
         # Names that need no change come first, so that none is taken by a mended one.
         self._names = {node: node for node in diagram.nodes if _mended(node) == node}
@@ -50,8 +64,13 @@ class _Skeleton:
     def lines(self) -> Iterator[str]:
         yield f"# Imported from {_TOOLS[self._diagram.dialect]}. Each arrow is taken as certain."
         yield "# To doubt one, give it a support: `edge X -> Y support 0.7`."
-        if self._typed and any(len(parents) > 1 for parents in self._parents.values()):
+        sizes = [len(parents) for parents in self._parents.values() if self._typed]
+        if any(1 < size <= _MOST_WITH_FLAT_PRIOR for size in sizes):
             yield "# `prior: 1` keeps CausalQueries' prior, which is strong with many parents."
+        if any(size > _MOST_WITH_FLAT_PRIOR for size in sizes):
+            yield "# A node with over four parents has our default prior, which data can move."
+        if self._diagram.dialect == "causalqueries" and not self._typed:
+            yield "# It has too many response types to list, so this is the diagram alone."
         if title := _label(self._diagram.title):
             yield f"title {title}"
         yield ""
@@ -71,25 +90,28 @@ class _Skeleton:
         line = f"{'latent' if 'latent' in roles else 'node'} {name}"
         if label != name:
             line += f" {_label(label)}"
+        entries = ["adjusted: true"] * ("adjusted" in roles)
         if self._typed:
             parents = [self._names[parent] for parent in self._parents[node]]
-            line += f" ~ types({', '.join(parents)})" + " { prior: 1 }" * (len(parents) > 1)
+            line += f" ~ types({', '.join(parents)})"
+            entries += ["prior: 1"] * (1 < len(parents) <= _MOST_WITH_FLAT_PRIOR)
+        if entries:
+            line += f" {{ {'; '.join(entries)} }}"
         rest = {key: value for key, value in attributes.items() if not _roles({key: value})}
-        return f"{line} {_comment(dict.fromkeys(sorted(roles - {'latent'}), '') | rest)}"
+        return (
+            f"{line} {_comment(dict.fromkeys(sorted(roles - {'latent', 'adjusted'}), '') | rest)}"
+        )
 
     def _question(self) -> Iterator[str]:
         exposures, outcomes = self._with_role("exposure"), self._with_role("outcome")
         name = self._fresh("effect")
+        if selected := self._with_role("selected"):
+            yield f"data {self._fresh('study')} {{ selected: {selected} }}"
         if not (exposures and outcomes):
             example = "query {} = ate(X, Y)" if self._typed else "identify {} = P(Y | do(X))"
             yield f"# Ask a question, with your own nodes for X and Y: `{example.format(name)}`."
             return
-        question = f"identify {name} = P({outcomes} | do({exposures}))"
-        if selected := self._with_role("selected"):
-            yield f"# The cases were selected on {selected}, so first declare the data:"
-            yield f"# data {self._fresh('study')} {{ selected: {selected} }}"
-            question = f"# {question}"
-        yield question
+        yield f"identify {name} = P({outcomes} | do({exposures}))"
 
     def _with_role(self, role: str) -> str:
         nodes = self._diagram.nodes

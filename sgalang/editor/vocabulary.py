@@ -79,6 +79,7 @@ ATTRIBUTES = {
     "shared": "`true` says that the arrow holds or fails in all populations alike.",
     "independent": "`true` replaces the inherited edge, instead of adding a hurdle to it.",
     "levels": "Names for the node's values.",
+    "adjusted": "`true` says that the analysis adjusts for this node. `sga graph` judges the set.",
     "missing": "The node whose absence this one indicates.",
     "ranks": "`fixed` makes a `~` node behave like an equation under every intervention.",
     "certainty": "How many cases' worth of weight each row has.",

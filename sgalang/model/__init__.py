@@ -32,6 +32,7 @@ class Node:
     values: tuple[float, ...] | None  # all it can take, if few; None if many, or no equation
     missing: str | None  # the node whose absence this one indicates
     parents: tuple[str, ...] = ()
+    adjusted: bool = False  # the analysis adjusts for it, and `sga graph` judges that
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,12 @@ from causal.asking import inline
 from causal.exact_models import random_diagram, some
 
 import sgalang
+from sgalang.causal.adjustment import Adjustment
 from sgalang.causal.diagram import Diagram
 from sgalang.causal.from_model import Knowledge
 from sgalang.causal.independence import checks
-from sgalang.causal.separation import adjustment_sets, independencies, instruments
+from sgalang.causal.separation import independencies
+from sgalang.causal.situation import Study
 
 
 def as_dag(diagram):
@@ -47,13 +49,44 @@ def test_against_networkx(seed):
         dag.remove_edges_from(list(dag.out_edges("V4")))
         valid = [given for given in allowed if nx.is_d_separator(dag, "V4", "V6", given)]
         minimal = {given for given in valid if not any(other < given for other in valid)}
-        assert set(adjustment_sets(diagram, "V4", "V6", seen)) == minimal
+        assert set(adjustment(diagram, "V4", "V6", seen).sets()[0]) == minimal
 
 
-def test_instruments():
-    diagram = Diagram.of("WZBXY", ["WZ", "WY", "ZX", "BX", "BY", "XY"], ["XY"])
-    assert list(instruments(diagram, "X", "Y", diagram.nodes)) == [("Z", {"W"})]
-    assert not list(instruments(diagram, "X", "Y", diagram.nodes - {"W"}))
+def adjustment(diagram, cause, effect, seen, selected=frozenset()):
+    study = replace(Study("base", "base", diagram, seen), selected=selected)
+    return Adjustment(study, frozenset([cause]), frozenset([effect]), seen - selected)
+
+
+def test_an_instrument_has_all_its_minimal_conditions():
+    def instruments(seen):
+        found = adjustment(diagram, "X", "Y", seen).instruments()
+        return {node: sets for node, sets, _ in found if sets}
+
+    diagram = Diagram.of("WVZXY", ["WZ", "WV", "VY", "ZX", "XY"], ["XY"])
+    assert instruments(diagram.nodes) == {"Z": [{"W"}, {"V"}], "W": [{"V"}]}
+    assert not instruments(diagram.nodes - {"W", "V"})
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_sets_under_selection_against_brute_force(seed):
+    rng = np.random.default_rng(seed)
+    inner = random_diagram(rng, 6, arrows=0.4, confounding=0.05)
+    picks = [(node, "S") for node in sorted(some(rng, inner.nodes, 0.3))]
+    arrows = sorted({*inner.arrows, ("V3", "V5"), *picks})
+    diagram = Diagram.of([*inner.parents, "S"], arrows, inner.confounded)
+    dag = as_dag(diagram)
+    on_paths = nx.descendants(dag, "V3") & (nx.ancestors(dag, "V5") | {"V5"})
+    barred = {"V3", "S"}.union(on_paths, *(nx.descendants(dag, node) for node in on_paths))
+    dag.remove_edges_from([("V3", node) for node in on_paths])
+    valid = [
+        given
+        for given in subsets(diagram.nodes - barred)
+        if nx.is_d_separator(dag, {"V5"}, {"V3", "S"}, given)
+    ]
+    found = adjustment(diagram, "V3", "V5", diagram.nodes, frozenset("S"))
+    assert set(found.sets()[0]) == {each for each in valid if not any(o < each for o in valid)}
+    rest = subsets(diagram.nodes - {"V3", "V5", "S"})
+    assert [given for given in rest if not found.flaw(given)] == [g for g in rest if g in valid]
 
 
 def chain(counts):

@@ -4,6 +4,7 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import sgalang
 from sgalang.cli.commands.import_ import command
 from sgalang.diagnostics import SgaError, Source
 from sgalang.editor.diagram import read_diagram
@@ -27,7 +28,7 @@ def convert(text, dialect=None):
 
 def test_dagitty():
     assert convert(DAGITTY) == [
-        'node blood_pressure "blood pressure"  # adjusted',
+        'node blood_pressure "blood pressure" { adjusted: true }',
         "node E  # exposure",
         "node D  # outcome",
         "latent U",
@@ -61,7 +62,8 @@ def test_mended_names_stay_distinct():
 
 
 def test_selection_is_not_answered_as_if_it_were_absent():
-    assert not [line for line in convert("X [e] Y [o] S [s] X -> Y -> S") if "identify" in line]
+    model = sgalang.loads("\n".join(convert("X [e] Y [o] S [s] X -> Y -> S")))
+    assert not model.run().to_dict()["identify"]["effect"]["identified"]
 
 
 def test_dot_is_read_as_it_is_drawn():
@@ -160,3 +162,16 @@ def test_any_text_gives_a_file_that_parses_or_an_error(pieces, dialect):
         assert "error: " in str(problem)
     else:
         assert not program_from_text(write_skeleton(diagram)).diagnostics
+
+
+@pytest.mark.parametrize("causes", [4, 5, 7, 8])
+def test_a_model_with_many_causes_compiles(causes):
+    arrows = "; ".join(f"X{at} -> Y" for at in range(causes))
+    text = write_skeleton(read_diagram(Source("d", f'make_model("{arrows}")')))
+    assert len(sgalang.loads(text).populations["base"].nodes["Y"].parents) == causes
+    assert ("types(" in text) == (causes < 8)
+
+
+def test_empty_defaults_in_dot_are_no_nodes():
+    diagram = read_diagram(Source("d", "digraph { graph []; node []; edge []; a -> b [] }"))
+    assert list(diagram.nodes) == ["a", "b"]

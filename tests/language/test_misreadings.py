@@ -62,7 +62,7 @@ def test_a_mean_that_does_not_exist_is_not_passed_off_as_one(written):
     ("text", "words"),
     [
         ("param x ~ gumbel(1, 2)", "weibull"),
-        ("param x ~ lognormal(mean=-2, sd=1)", "negative"),
+        ("param x ~ lognormal(mean=-2, sd=1)", "sure loss"),
         ("param a ~ 1 to 2\nparam x = a - 1 { min: 0 }", "require"),
     ],
 )

@@ -118,7 +118,10 @@ def _implied(subject: Subject, population: str, tests: bool) -> Section:
     """The `tests` are of all the data, so one population shows them."""
     found = inspect_graph(subject.model, subject.posterior.chance, population)
     effects = [
-        [f"{each.cause} → {each.effect}", joined(map(ticked, wording.effect_lines(each)), BREAK)]
+        [
+            ticked(f"{each.cause} → {each.effect}{wording.effect_scope(each)}"),
+            joined(map(ticked, wording.effect_lines(each)), BREAK),
+        ]
         for each in found.effects
     ]
     checks = [

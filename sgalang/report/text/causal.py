@@ -4,12 +4,20 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from sgalang.causal.adjustment import Flaw
+from sgalang.causal.advice import Effect, Weighting
 from sgalang.causal.results import Answer, Figures, Group, Identification, Need
 from sgalang.causal.support import support_text
 
 if TYPE_CHECKING:
-    from sgalang.causal.inspection import Effect, Inspection
+    from sgalang.causal.inspection import Inspection
 
+_FLAWS = {
+    Flaw.UNMEASURED: "{} cannot be adjusted for in these rows",
+    Flaw.ON_THE_PATH: "it holds {}, on the causal path or following from it",
+    Flaw.OPEN_PATH: "a path from {} that is not causal stays open",
+    Flaw.SELECTION: "the outcome still depends on selection by {}",
+}
 _MAX_GROUPS, _MAX_LINES = 5, 16
 
 
@@ -104,20 +112,49 @@ def inspection_lines(inspection: Inspection) -> list[str]:
         *section("Tests against the data", tests),
     ]
     for effect in inspection.effects:
-        lines += section(f"Effect of {effect.cause} on {effect.effect}", effect_lines(effect))
+        lines += section(
+            f"Effect of {effect.cause} on {effect.effect}{effect_scope(effect)}",
+            effect_lines(effect),
+        )
     return lines
+
+
+def effect_scope(effect: Effect) -> str:
+    """Which rows the advice is for, where that needs saying."""
+    limits = [f"selected on {', '.join(effect.selected)}"] * bool(effect.selected)
+    limits += [f"with {', '.join(effect.missing)} present"] * bool(effect.missing)
+    if limits:
+        return (
+            f", in the rows{f' of `{effect.data}`' if effect.data else ''} {' and '.join(limits)}"
+        )
+    return ", in rows that are whole and not selected" * effect.whole_rows_only
 
 
 def effect_lines(effect: Effect) -> list[str]:
     lines = [
-        f"adjust for {', '.join(nodes)}" if nodes else "no adjustment is needed"
-        for nodes in effect.adjustment_sets
+        (f"adjust for {', '.join(nodes)}" if nodes else "no adjustment is needed")
+        + _weighting_text(weighting)
+        for nodes, weighting in zip(effect.adjustment_sets, effect.weightings, strict=True)
     ] or ["no adjustment for measured nodes will do"]
     lines += ["and other sets"] * effect.more_adjustment_sets
-    return lines + [
+    if marked := effect.marked:
+        verdict = f"gives the effect{_weighting_text(marked.weighting)}"
+        if marked.flaw:
+            at_fault = ", ".join(marked.at_fault or ())
+            verdict = f"does NOT give the effect: {_FLAWS[marked.flaw].format(at_fault)}"
+        lines.append(f"adjusting for {', '.join(marked.nodes)}, as marked, {verdict}")
+    lines += [
         f"instrument {each.node}" + (f", given {', '.join(each.given)}" if each.given else "")
         for each in effect.instruments
     ]
+    return lines + ["and other conditions for instruments"] * effect.more_instruments
+
+
+def _weighting_text(weighting: Weighting | None) -> str:
+    if weighting is None:
+        return ""
+    text = f", weighting by the whole population's shares of {', '.join(weighting.nodes)}"
+    return text if weighting.known else f"{text}, which the file's data do not give"
 
 
 def _answer_lines(answer: Answer) -> list[str]:
