@@ -6,7 +6,7 @@ import hashlib
 import os
 import posixpath
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from sgalang.diagnostics import Span, error
 
@@ -42,6 +42,8 @@ class Files:
     def locate(self, written: str, named_at: Span) -> str:
         """The path of a file that a source names; `\\` separates folders as `/` does."""
         folder = Path(named_at.source.name).parent.as_posix()
+        if PureWindowsPath(written).drive:
+            return PureWindowsPath(written).as_posix()
         return posixpath.normpath(posixpath.join(folder, written.replace("\\", "/")))
 
     def protect(self, written: str, named_at: Span) -> None:
@@ -60,6 +62,10 @@ class Files:
         except (OSError, ValueError) as problem:
             reason = getattr(problem, "strerror", None) or problem
             hint = "check the path; it is relative to the file that names it" if named_at else ""
+            if named_at and PureWindowsPath(path).drive:
+                hint = (
+                    "put the file beside the model and give its name alone, so that all can run it"
+                )
             raise error(f"cannot read {path}: {reason}", named_at, hint) from None
         if len(content) > limit:
             raise error(f"{path} is past the limit of {limit // 1_000_000} MB", named_at)

@@ -5,37 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from statistics import NormalDist
 
 import numpy as np
 
+from sgalang.analysis.predictions import Comparison, Prediction, in_bins, in_cells
 from sgalang.engine.posterior import Posterior
-from sgalang.model import Cell, Model, Observation
+from sgalang.model import Cell, Model, Observation, RowPredictions
 from sgalang.symbolic import build
 from sgalang.symbolic.build import source
-from sgalang.symbolic.vertex import Vertex
 
 _TOLERANCE = 0.02
 _SURPRISE = 0.01  # the chance of a false alarm, over all the comparisons of one kind
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """What was expected: the middle, a central 90% interval, and the chance of such a miss."""
-
-    predicted: float
-    low: float
-    high: float
-    tail: float
-
-
-@dataclass(frozen=True)
-class Comparison:
-    subject: str
-    observed: float
-    cases: float | None
-    prior: Prediction
-    posterior: Prediction
 
 
 @dataclass(frozen=True)
@@ -69,17 +49,9 @@ def check_fit(posterior: Posterior) -> Checks:
     for name in model.datasets:
         if model.datasets[name].counts.size:
             cells = [cell for cell in model.cells if cell.data == name]
-            compared = [
-                Comparison(
-                    f"`{c.node}`{f' where {c.given}' * bool(c.given)} in `{name}`",
-                    c.observed,
-                    c.cases,
-                    *pair,
-                )
-                for c, *pair in zip(
-                    cells, _of_cells(before, cells), _of_cells(after, cells), strict=True
-                )
-            ]
+            compared = list(in_cells(before, after, [c for c in cells if isinstance(c, Cell)]))
+            for rows in (each for each in cells if isinstance(each, RowPredictions)):
+                compared += in_bins(before, after, rows)
             checks.data[name] = _describe(model, name, compared, checks.notes)
             _flag(checks, compared)
     checks.conflicts += _heavy_priors(model)
@@ -97,28 +69,6 @@ def _of_observation(posterior: Posterior, observation: Observation) -> Predictio
     return Prediction(
         middle, low, high, min(1.0, 2 * min(sample.mean(1)[0], max(1 - sample.mean(2)[0], 0)))
     )
-
-
-def _of_cells(posterior: Posterior, cells: Sequence[Cell]) -> list[Prediction]:
-    if not cells:
-        return []
-    values: list[Vertex] = [value for cell in cells for value in (cell.predicted, cell.spread)]
-    sample, found = posterior.sample([], values), []
-    for at, cell in enumerate(cells):
-        means, spreads = sample.values[2 * at], sample.values[2 * at + 1]
-        weights = sample.weights * np.isfinite(means)
-        weights /= weights.sum() or 1
-        means, errors = np.nan_to_num(means), np.sqrt(np.nan_to_num(spreads).clip(0) / cell.cases)
-        mean = float((weights * means).sum())
-        sd = math.sqrt((weights * (np.square(means - mean) + np.square(errors))).sum())
-        # Half a case of slack, as counts are whole.
-        miss = max(abs(cell.observed - mean) - 0.5 * cell.is_share / cell.cases, 0)
-        tail = 2 * NormalDist().cdf(-miss / sd) if sd else float(miss < 1e-9)
-        low, high = mean - 1.645 * sd, mean + 1.645 * sd
-        found.append(
-            Prediction(mean, *((max(low, 0), min(high, 1)) if cell.is_share else (low, high)), tail)
-        )
-    return found
 
 
 def _flag(checks: Checks, compared: Sequence[Comparison]) -> None:

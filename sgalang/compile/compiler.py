@@ -108,6 +108,7 @@ class _Assembler:
                         weight,
                         [(compilation.scopes.by_name[dataset.population], set(dataset.columns))],
                     )
+                if dataset.counts.size:
                     cells += cells_of(compilation, dataset)
         planned = self._attempt(self._top(ast.Plan), self._plan)
         self._attempt(self._top(ast.Identify), self._check_identify)

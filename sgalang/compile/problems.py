@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar, cast
 
 from sgalang.diagnostics import Diagnostic, SgaError, Span, error
@@ -12,6 +12,7 @@ from sgalang.diagnostics import Diagnostic, SgaError, Span, error
 T = TypeVar("T")
 U = TypeVar("U")
 _NESTED_LOOKUPS = 8
+_MOST_ALIKE = 3  # more with one place and one fix have one cause, and are told as one
 _MOST_ERRORS = 200
 
 
@@ -40,13 +41,18 @@ class Step:
 class Problems:
     def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
         self._found = {(d.message, d.span): d for d in diagnostics}
+        self._alike: dict[tuple[Span | None, str], dict[tuple[str, Span | None], Diagnostic]] = {}
         self._done: dict[Hashable, Any] = {}
         self._chain: dict[Hashable, tuple[Step, Callable[[], Any]]] = {}
         self._depth = 0
 
     def add(self, *diagnostics: Diagnostic) -> None:
         for diagnostic in diagnostics:
-            self._found.setdefault((diagnostic.message, diagnostic.span), diagnostic)
+            key = diagnostic.message, diagnostic.span
+            alike = self._alike.setdefault((diagnostic.span, diagnostic.hint), {})
+            alike.setdefault(key, diagnostic)
+            if len(alike) <= _MOST_ALIKE or not diagnostic.hint:
+                self._found.setdefault(key, diagnostic)
         if len(self._found) > _MOST_ERRORS and len(self.errors) > _MOST_ERRORS:
             self._found["", None] = Diagnostic(f"stopped after {_MOST_ERRORS} errors")
             raise GiveUp
@@ -60,7 +66,16 @@ class Problems:
             span = found.span
             return (False, span.source.name, span.start) if span else (True, "", 0)
 
-        return sorted(self._found.values(), key=place)
+        shown = dict(self._found)
+        for (_, hint), alike in self._alike.items():
+            if hint and len(alike) > _MOST_ALIKE:
+                (key, first), *others = alike.items()
+                for other, _ in others:
+                    shown.pop(other, None)
+                shown[key] = replace(
+                    first, message=f"{first.message} (and {len(others):,} more like it)"
+                )
+        return sorted(shown.values(), key=place)
 
     @contextmanager
     def caught(self) -> Iterator[None]:

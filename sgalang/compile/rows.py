@@ -79,6 +79,21 @@ class Rows:
                 )
         return chances, densities
 
+    def moments(self, name: str, row: Mapping[str, Vertex]) -> tuple[Vertex, Vertex] | None:
+        """A node's mean and variance given its measured causes, if those have a closed form.
+
+        There are none where it shares an unmeasured cause with another node of the row.
+        """
+        equations = self._equations(row)
+        own = equations.pop(name, None)
+        if own is None or own.sources & self._noise & bits_of(equations.values()):
+            return None
+        mean = self._integrator.exact(own)
+        square = mean if own.binary else self._integrator.exact(own, own)
+        if mean is None or square is None:
+            return None
+        return mean, build.subtract(square, build.mul(mean, mean))
+
     def _joint_density(self, seen: Mapping[str, tuple[Vertex, Vertex]]) -> Vertex:
         """The log density of nodes that share unmeasured causes, with those averaged out."""
         logs = [

@@ -119,7 +119,9 @@ class Scopes:
                 return [self._add(Scope(name, parent, declaration))]
             from sgalang.data.sites import read_sites
 
-            sites = read_sites(self._files, declaration.table)
+            names = (each for each in ast.walk(declaration) if isinstance(each, ast.Name))
+            read = {each.id for each in names if each.owner == "row"}
+            sites = read_sites(self._files, declaration.table, sorted(read))
             self.sites[name] = [
                 self._add(Scope(s.name, parent, self._of_site(declaration, s), s)) for s in sites
             ]

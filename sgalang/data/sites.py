@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from sgalang.data.cells import text
@@ -34,8 +35,9 @@ def _naming(table: InputTable) -> InputColumn:
     return table.columns[1] if numbered and len(table.columns) > 1 else first
 
 
-def read_sites(files: Files, path: ast.Text) -> tuple[Site, ...]:
-    table = read_table(files, path)
+def read_sites(files: Files, path: ast.Text, read: Collection[str] = ()) -> tuple[Site, ...]:
+    """`read` names the columns that the model uses."""
+    table = read_table(files, path, read, any_header=True)
     faults, names = Faults(), _naming(table)
     sites: dict[str, Site] = {}
     for index in range(len(table.rows)):

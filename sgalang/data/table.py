@@ -22,10 +22,13 @@ _BLOCK = 512  # rows; small enough to stay in the cache and out of the garbage c
 _SUMMARIES = frozenset({"total", "totals", "grand_total", "sum", "mean", "average"})
 
 
-def read_table(files: Files, path: ast.Text, expected: Collection[str] = ()) -> InputTable:
+def read_table(
+    files: Files, path: ast.Text, expected: Collection[str] = (), any_header: bool = False
+) -> InputTable:
     """The table at `path`, or at `book.xlsx#Sheet`.
 
-    The header is the first row with the most `expected` names or, with none, the most words.
+    The header is the row with the most `expected` names. If none has any, `any_header` takes the
+    row that looks most like one.
     """
     written, _, sheet_name = path.value.rpartition("#")
     if not written.lower().endswith(WORKBOOKS):
@@ -40,7 +43,10 @@ def read_table(files: Files, path: ast.Text, expected: Collection[str] = ()) -> 
             raise error(f"{file} has no sheet `{sheet_name}`", path.span, hint)
 
     keys = {loose(name) for name in expected}
-    scored = [_from_header(sheet, keys) for sheet in sheets]
+    tops = [list(islice(sheet.rows, HEADER_WITHIN)) for sheet in sheets]
+    if any_header and not any(loose(cell) in keys for top in tops for row in top for cell in row):
+        keys = set()
+    scored = [_from_header(sheet, top, keys) for sheet, top in zip(sheets, tops, strict=True)]
     # A sheet of notes, or a list of variables, has one name a row at most.
     enough = 2 if any(score > 1 for score, _ in scored) else 1
     found = [sheet for score, sheet in scored if score >= enough]
@@ -52,22 +58,37 @@ def read_table(files: Files, path: ast.Text, expected: Collection[str] = ()) -> 
         message = f"{file} has a table on several sheets: {listed(s.name or '' for s in found)}"
         raise error(message, path.span, f'say which: "{written}#{found[0].name}"')
     place = f"{file}#{found[0].name}" if sheet_name else file
+    if found[0].uncomputed:
+        message = f"{place}: the formula in {found[0].uncomputed} has never been computed"
+        raise error(message, path.span, "open the workbook in a spreadsheet program and save it")
     table = _gather(found[0], place, path.span)
     _refuse_summary_row(table)
     return table
 
 
-def _from_header(sheet: Sheet, keys: set[str]) -> tuple[int, Sheet]:
+def _from_header(sheet: Sheet, top: list[Sequence[Cell]], keys: set[str]) -> tuple[int, Sheet]:
     """How many names the header has, and the sheet without what stands above it."""
-    top = list(islice(sheet.rows, HEADER_WITHIN))
     scores = [
         len(keys.intersection(map(loose, row))) if keys else sum(map(is_word, row)) for row in top
     ]
     if not any(scores):
         return 0, sheet
-    start = scores.index(max(scores))
-    rows = chain(top[start:], sheet.rows)
-    return scores[start], replace(sheet, rows=rows, first_row=sheet.first_row + start)
+    widths = [sum(bool(text(cell)) for cell in row[1:]) for row in top]  # a corner may be empty
+    best = [at for at, score in enumerate(scores) if score == max(scores)]
+    start = next((at for at in best if widths[at]), best[0])  # a title may be a column's name
+    if not keys and max(widths):
+        start = min(start, widths.index(max(widths)))  # years are names too
+    last = min(max([start, *(b for a, b in sheet.merged_rows if a <= start <= b)]), len(top) - 1)
+
+    def name(column: int) -> Cell:
+        """Where the header takes several rows, an expected name, or else the lowest."""
+        above = top[max(start - 1, 0) : start] if not text(top[start][column]) else []
+        stack = [row[column] for row in top[start : last + 1] if text(row[column])]
+        known = [*stack, *(row[column] for row in above if column < len(row) and any(row[1:]))]
+        return next((cell for cell in known if loose(cell) in keys), stack[-1] if stack else "")
+
+    rows = chain([list(map(name, range(len(top[start]))))], top[last + 1 :], sheet.rows)
+    return max(scores), replace(sheet, rows=rows, first_row=sheet.first_row + last)
 
 
 def _gather(sheet: Sheet, place: str, span: Span) -> InputTable:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from sgalang.diagnostics import Diagnostic
 from sgalang.model.notes import Notes as Notes
+from sgalang.symbolic.tape import Array, RowTable
 from sgalang.syntax import ast
 
 if TYPE_CHECKING:
@@ -186,6 +187,20 @@ class Cell:
     is_share: bool
 
 
+@dataclass(frozen=True, eq=False)
+class RowPredictions:
+    """A node with a continuous cause: its fit is checked in bins of the prediction."""
+
+    data: str
+    node: str
+    rows: RowTable  # the causes' columns, and each row's effective cases
+    counts: Array  # each row's cases
+    observed: Array
+    predicted: Vertex  # for each row, in each world
+    spread: Vertex
+    is_share: bool
+
+
 @dataclass(frozen=True)
 class Variation:
     """How a model departs from its files: a view, and constants or intervals replaced by name."""
@@ -209,7 +224,7 @@ class Model:
     ranks: Mapping[str, Rank]
     observations: Mapping[str, Observation]
     datasets: Mapping[str, DataSet]
-    cells: tuple[Cell, ...]
+    cells: tuple[Cell | RowPredictions, ...]
     panels: Mapping[str, tuple[ExpertTable, ...]]  # of each elicited node, by its input's name
     identifies: Mapping[str, ast.Identify]
     threshold: float | None

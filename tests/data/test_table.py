@@ -95,9 +95,7 @@ def test_the_file_settles_its_decimal_mark(content, expected):
         ("0,1\n1,1\n", "no header row that names any of `X`, `Y`"),
         ("", "no header row"),
         ("X,Y\n,\n", "no rows below its header"),
-        ("X,Y\né,1\n".encode("cp1252"), "line 2: the encoding is not UTF-8"),
-        ("X,Y\n0,1\n".encode("utf-16"), "not UTF-8"),
-        ("X,Y\n0,1\n".encode("utf-16-le"), "not UTF-8"),
+        ("X,Y\n0,1\n".encode("utf-16-le"), "null bytes"),
     ],
 )
 def test_what_cannot_be_read_for_sure_is_refused(content, message):

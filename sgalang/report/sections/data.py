@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sgalang.analysis.checks import Comparison
+from sgalang.analysis.predictions import Comparison
 from sgalang.report.document import (
     Block,
     Bullets,
