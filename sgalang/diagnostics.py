@@ -56,7 +56,7 @@ class Diagnostic:
             lines += [f"{span.place}: note: {note}", *_excerpt(span)]
         if self.hint:
             lines.append("  fix: " + self.hint.replace("\n", "\n       "))
-        return "\n".join(lines)
+        return "\n".join(map(printable, "\n".join(lines).split("\n")))
 
 
 class SgaError(Exception):
@@ -92,10 +92,15 @@ def _excerpt(span: Span, width: int = 100) -> list[str]:
     stop = text.find("\n", begin)
     line = text[begin : stop if stop >= 0 else len(text)]
     skipped = max(0, column - width // 2) if len(line) > width else 0
-    shown = "".join(c if c.isprintable() else " " for c in line[skipped : skipped + width])
+    shown = line[skipped : skipped + width]
     marks = max(1, min(span.end - span.start, len(shown) - column + skipped))
     number = str(span.line)
     return [
         f"  {number} | {shown}",
         f"  {' ' * len(number)} | {' ' * (column - skipped)}{'^' * marks}",
     ]
+
+
+def printable(text: str) -> str:
+    """Users' text, without anything that a terminal would take as a command."""
+    return "".join(character if character.isprintable() else " " for character in text)

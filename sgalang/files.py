@@ -48,7 +48,7 @@ class Files:
 
     def protect(self, written: str, named_at: Span) -> None:
         """Count a table among the inputs, though this command may never read it."""
-        for name in filter(None, (written, written.rpartition("#")[0])):  # `#` may name a sheet
+        for name in possible_files(written):
             self.paths.add(Files.locate(self, name, named_at))
 
     def can_import(self, path: str) -> bool:
@@ -81,3 +81,8 @@ class Files:
     @property
     def hashes(self) -> dict[str, str]:
         return dict(sorted(self._hashes.items()))
+
+
+def possible_files(written: str) -> list[str]:
+    """The files that a table's path may mean, as `#` may name a sheet."""
+    return [name for name in (written, written.rpartition("#")[0]) if name]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from sgalang.compare.results import Change
 from sgalang.compile.views import identity
-from sgalang.files import Files
+from sgalang.files import Files, possible_files
 from sgalang.syntax import ast
 from sgalang.syntax.printer import format_declaration, format_expression
 from sgalang.syntax.program import tables_named
@@ -108,7 +108,7 @@ def _tables(stated: Stated, files: Files) -> dict[str, str]:
     paths = list(tables_named(stated))
     found, hashes = {}, files.hashes if paths else {}
     for text in paths:
-        for written in (text.value, text.value.rpartition("#")[0]):  # the latter names a sheet
+        for written in possible_files(text.value):
             name = files.portable(files.locate(written, text.span))
             if name in hashes:
                 found[name] = hashes[name]

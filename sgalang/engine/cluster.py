@@ -44,6 +44,11 @@ def on_cluster(
         hint = "check the address, such as tcp://127.0.0.1:8786, and that the scheduler is running"
         raise error(f"cannot reach a Dask scheduler at {address}", hint=hint) from None
     with client, client.get_executor(pure=False) as executor:  # type: ignore[no-untyped-call]
+        try:
+            client.wait_for_workers(1, timeout=_PATIENCE)
+        except TimeoutError:
+            hint = f"start one with `dask worker {address}`, or leave out `--scheduler`"
+            raise error(f"the Dask scheduler at {address} has no workers", hint=hint) from None
         packed = _packed(work)
         yield from map(
             pickle.loads, executor.map(_run, [packed] * len(tasks), list(map(_packed, tasks)))

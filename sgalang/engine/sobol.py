@@ -1,7 +1,8 @@
 """Scrambled Sobol points, with a scramble of its own for each name and replicate.
 
-SciPy's generator cannot do that, nor start at any position, and importing it takes a second; so
-this reads only its table of direction numbers (Joe and Kuo's). A test holds the two together.
+SciPy's generator cannot do that, nor start at any position, and importing it takes a second.
+`sobol_directions.npz` has the first 4,096 dimensions of Joe and Kuo's `new-joe-kuo-6.21201` (see
+NOTICE). A test holds the points to SciPy's.
 """
 
 from __future__ import annotations
@@ -29,10 +30,10 @@ def generator(*parts: object) -> np.random.Generator:
 
 
 @cache
-def _table() -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    path = resources.files("scipy") / "stats" / "_sobol_direction_numbers.npz"
+def _table() -> tuple[NDArray[np.uint32], NDArray[np.uint16]]:
+    path = resources.files("sgalang.engine") / "sobol_directions.npz"
     with path.open("rb") as file, np.load(file) as table:
-        return table["poly"], table["vinit"]
+        return table["polynomials"], table["initial"]
 
 
 @cache

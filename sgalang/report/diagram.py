@@ -6,6 +6,7 @@ import html
 import math
 
 from sgalang.causal.support import support_text
+from sgalang.diagnostics import printable
 from sgalang.report.layout import FONT_SIZE, LINE_HEIGHT, Box, Curve, Drawing, Point
 
 _INK, _DOUBT, _CONFOUNDING, _DIFFERS = "#26323f", "#1d5fa8", "#7b4397", "#a8480f"
@@ -135,4 +136,4 @@ def _curve_in_words(curve: Curve) -> str:
 
 def _escaped(text: str) -> str:
     # XML has no way to write most control characters.
-    return html.escape("".join(c if c.isprintable() else " " for c in text))
+    return html.escape(printable(text))

@@ -48,8 +48,10 @@ def _found(name: str, expected: str, folders: Sequence[Path]) -> bytes:
                 # Neither `..` nor a link may lead out of the folders that were given.
                 if path.resolve().is_relative_to(folder) and path.is_file():
                     content = read_from_disk(str(path), MAX_TABLE_BYTES)
-                    if digest(content) == expected:
-                        return content
+                    unix = content.replace(b"\r\n", b"\n")  # git may have changed the line ends
+                    for saved in (content, unix, unix.replace(b"\n", b"\r\n")):
+                        if digest(saved) == expected:
+                            return saved
                     other = path.relative_to(folder)
             except OSError:
                 continue

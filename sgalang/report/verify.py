@@ -15,6 +15,7 @@ from sgalang.compile.compiler import compile_program
 from sgalang.diagnostics import error
 from sgalang.report import latex
 from sgalang.report.build import first_page
+from sgalang.report.document import Headline
 from sgalang.report.draws import are_alike
 from sgalang.report.record import Record, damaged, digest, extracted, results_of
 from sgalang.report.recorded_files import RecordedFiles
@@ -31,6 +32,7 @@ _ERRORS_APART = 6  # how far two runs' figures may be, where their draws are not
 _DRAWS = re.compile(r'"packed": "([^"]*)"')
 _SHOWN_IN_HTML = re.compile(r'data-figure="([^"]*)">([^<]*)<')
 _SHOWN_IN_LATEX = re.compile(r"^\\gdef\\([A-Za-z]+)\{(.*)\}$", re.M)
+_NUMBER = re.compile(r"([<>]?)([-+]?\d*\.?\d+)(?:e([-+]?\d{1,4}))?(%?)")
 # What every release's results have, by section: the figures that are compared across releases.
 _STABLE = {
     "assumptions": ("stated", "support"),
@@ -67,16 +69,23 @@ def verify(
         raise damaged(path.name)
     result = run(compile_program(load_program(files)), settings)
     found, now = Verdict(), result.provenance
-    if versions == {"sgalang": now.version, **now.libraries}:
-        found.embedded = list(_differences(record.results, results_of(result)))
-    else:
+    recomputed = results_of(result)
+    if versions != {"sgalang": now.version, **now.libraries}:
         then = ", ".join(f"{name} {version}" for name, version in versions.items())
-        found.complete = False
         found.notes.append(
             f"It was made with other versions ({then}), so the main figures are compared to within "
             "their sampling error. Install those versions to compare everything."
         )
-        found.embedded = list(_beyond_error(record.results, results_of(result)))
+    else:
+        found.embedded = list(_differences(record.results, recomputed))
+        if found.embedded and _turns_on_last_digits(result):
+            found.notes.append(
+                "Its posterior was sampled with other draws, as happens on another kind of "
+                "processor, so the main figures are compared to within their sampling error."
+            )
+    if found.notes:
+        found.complete = False
+        found.embedded = list(_beyond_error(record.results, recomputed))
     if record.layout.custom and templates is None:
         found.complete = False
         found.notes.append(
@@ -91,6 +100,13 @@ def verify(
             found.shown.append("the text has been edited since the report was written")
     found.verified = not (found.embedded or found.shown)
     return found
+
+
+def _turns_on_last_digits(result: Result) -> bool:
+    """A sampler that learns accepts or rejects each move, so one rounding changes the rest."""
+    return bool(result.posterior.factors) and any(
+        answer.error for answer in result.queries.values()
+    )
 
 
 def _read(path: Path) -> str:
@@ -163,18 +179,40 @@ def _excerpts(one: str, other: str) -> list[str]:
 def _changed_headlines(page: str, record: Record, result: Result) -> Iterator[str]:
     headlines = first_page(Subject(result)).headlines
     if record.layout.form == "html":
-        shown = [(html.unescape(key), text) for key, text in _SHOWN_IN_HTML.findall(page)]
+        shown = [
+            (html.unescape(key), html.unescape(text)) for key, text in _SHOWN_IN_HTML.findall(page)
+        ]
     else:
-        keys = {
-            name: key for key, name in latex.command_names(record.layout.prefix, headlines).items()
-        }
+        names = latex.command_names(record.layout.prefix, headlines)
+        keys = {name: key for key, name in names.items()}
         shown = [(keys.get(name, ""), text) for name, text in _SHOWN_IN_LATEX.findall(page)]
+    figures = {key: due for key, due in headlines.items() if due.value is not None}
+    for key in (key for key in figures if key not in dict(shown)):
+        yield f"{key}: the report does not mark this figure, so it cannot be compared"
     for key, text in dict.fromkeys(shown):
-        due = headlines.get(key)
-        number = re.fullmatch(r"(-?\d*\.?(\d*))(?:e(-?\d+))?(%?)", re.sub(r"[,\\$]", "", text))
-        if due and due.value is not None and number and number[1].strip("-."):
-            unit = 10.0 ** min(int(number[3] or 0), 300) / (100 if number[4] else 1)
-            zeros = 0 if "." in number[1] else len(number[1]) - len(number[1].rstrip("0"))
-            step = 10.0 ** (-len(number[2]) if "." in number[1] else zeros) * unit
-            if abs(float(number[1]) * unit - due.value) > step / 2 + _ERRORS_APART * due.error:
-                yield f"{key}: the report shows {_brief(text)}; recomputed, it is {due.text}"
+        if (due := figures.get(key)) and not _is_near(text, due):
+            yield f"{key}: the report shows {_brief(text)}; recomputed, it is {due.text}"
+
+
+def _is_near(text: str, due: Headline) -> bool:
+    """To within rounding and sampling error. `>99%` stands for all that is past it."""
+    shown, recomputed = _as_number(text), _as_number(due.text)
+    if shown is None or recomputed is None or due.value is None:
+        return latex.escaped(due.text) == text or due.text == text
+    side, value, step = shown
+    miss = {"<": due.value - value, ">": value - due.value}.get(side, abs(value - due.value))
+    if side and not recomputed[0]:
+        miss = abs(value - due.value)
+    return miss <= min(step, recomputed[2]) / 2 * (1 + 1e-9) + _ERRORS_APART * due.error
+
+
+def _as_number(text: str) -> tuple[str, float, float] | None:
+    """Any `<` or `>`, the value, and the size of its last digit."""
+    text = text.replace("textless", "<").replace("textgreater", ">").replace("−", "-")
+    if not (found := _NUMBER.fullmatch(re.sub(r"[,\\${}\s]", "", text))):
+        return None
+    side, digits, exponent, percent = found.groups()
+    unit = 10.0 ** max(min(int(exponent or 0), 300), -300) / (100 if percent else 1)
+    zeros = len(digits) - len(digits.rstrip("0")) if float(digits) and not percent else 0
+    place = -len(digits.partition(".")[2]) if "." in digits else min(zeros, 300)
+    return side, float(digits) * unit, 10.0**place * unit

@@ -26,7 +26,7 @@ def means(text, name):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
 def test_excels_encodings(encoding, tmp_path):
     (tmp_path / "t.txt").write_bytes("site\tlow\thigh\r\nCôte d’Ivoire\t1\t2\r\n".encode(encoding))
-    assert means(SITES, "t.txt") == {"q[Côte d’Ivoire]": 3}
+    assert means(SITES, "t.txt") == {"q.Côte d’Ivoire": 3}
 
 
 @pytest.mark.parametrize(
@@ -41,13 +41,13 @@ def test_excels_encodings(encoding, tmp_path):
 )
 def test_headers(table, tmp_path):
     (tmp_path / "t.csv").write_text(table)
-    assert means(SITES, "t.csv") == {"q[Kenya]": 0.0006}
+    assert means(SITES, "t.csv") == {"q.Kenya": 0.0006}
 
 
 def test_years_are_a_header_where_no_column_is_read(tmp_path):
     (tmp_path / "t.csv").write_text("site,2019,2020\nKenya,n/a,none\nPeru,1,2\n")
     model = 'population site from "{}" {{ param p = 1 }}\nquery q in each site = p'
-    assert list(means(model, "t.csv")) == ["q[Kenya]", "q[Peru]"]
+    assert list(means(model, "t.csv")) == ["q.Kenya", "q.Peru"]
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_a_header_merged_over_two_rows(upper, lower, merged):
     for cells in merged:
         book.active.merge_cells(cells)
     book.save("t.xlsx")
-    assert means(SITES, "t.xlsx") == {"q[Kenya]": 3}
+    assert means(SITES, "t.xlsx") == {"q.Kenya": 3}
 
 
 def test_one_cause_gives_one_error(tmp_path):
@@ -85,7 +85,7 @@ def test_formulas_need_their_values():
             sheet.write_formula("C2", "=B2*2", None, *value)
 
     write(2)
-    assert means(SITES, "t.xlsx") == {"q[Kenya]": 3}
+    assert means(SITES, "t.xlsx") == {"q.Kenya": 3}
     for save in (lambda: openpyxl.load_workbook("t.xlsx").save("t.xlsx"), write):
         save()
         with pytest.raises(sgalang.SgaError, match="C2 has never been computed"):

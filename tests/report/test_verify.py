@@ -1,8 +1,14 @@
 import json
+import os
+import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+
+from sgalang.report.record import digest, extracted
 
 STORED = Path(__file__).parent / "format_1.tex"
 COMMON = "param p ~ beta(1, 1)\nassume a support 0.5\nnode X ~ bernoulli(p)"
@@ -95,3 +101,66 @@ def test_what_cannot_be_verified_says_why(sga, tmp_path):
     copy.write_bytes(b"%PDF-1.5\n\xff")
     assert "holds no record" in sga("verify", copy, status=1)
     assert "cannot read" in sga("verify", tmp_path / "none.html", status=1)
+
+
+def resealed(path):
+    text = path.read_text(encoding="utf-8")
+    record, page = extracted(text, path.name)
+    path.write_text(text.replace(record.seal, digest(page)), encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "forged",
+    [
+        ">99%<",
+        ' data-figure="q.chance">100%<',
+        ' data-figure="q.chance">nearly all<',
+        ' data-figure="q.chance">&gt;50%<',
+    ],
+)
+def test_a_forged_headline_fails_even_with_a_new_seal(sga, report, forged):
+    out = report("assume a support 0.84\nquery q = a")
+    edit(out, '"custom":false', '"custom":true')
+    assert "partly verified" in sga("verify", out)
+    text, count = re.subn(' data-figure="q.chance">84%<', forged, out.read_text(encoding="utf-8"))
+    assert count
+    out.write_text(text, encoding="utf-8")
+    resealed(out)
+    assert "q.chance" in sga("verify", out, status=1)
+
+
+def test_a_records_escape_codes_do_not_reach_the_terminal(sga, report):
+    out = report("param x ~ 1 to 2\nquery q = x")
+    edit(out, '"numpy":"', '"numpy":"\\u001b]0;title\\u0007')
+    assert "\x1b" not in sga("verify", out)
+    edit(out, '"files":{', '"files":{"\\u001b]0;title\\u0007.csv":"0",')
+    assert "\x1b" not in sga("verify", out, status=1)
+
+
+def test_git_may_change_the_line_ends_of_data(sga, made):
+    out = made("r.html")
+    (out.parent / "elsewhere/rows.csv").write_bytes(b"X\r\n1\r\n1\r\n0\r\n0\r\n")
+    assert "is verified" in sga("verify", out)
+
+
+def test_a_hierarchy_verifies_where_the_processor_rounds_otherwise(sga, report):
+    trials = [(5, 40), (9, 35), (2, 50), (14, 45), (7, 30)]
+    text = "param mu ~ normal(0, 2)\nparam tau ~ exponential(1)\nquery q = tau\n"
+    for at, (cured, size) in enumerate(trials):
+        text += f"param t{at} ~ normal(mu, tau)\n"
+        text += f"observe o{at} = {cured} ~ binomial({size}, logistic(t{at}))\n"
+    out = report(text, "report.html", "--only", "queries", "--tolerance", 0.03)
+    plain = {**os.environ, "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR"}
+    code = "from sgalang.cli.main import main; main()"
+    done = subprocess.run(
+        [sys.executable, "-c", code, "verify", out], env=plain, capture_output=True
+    )
+    assert done.returncode == 0, done.stdout
+
+
+def test_a_source_from_outside_the_folder_is_announced(sga, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "shared.sga").write_text("param x ~ 1 to 2")
+    (tmp_path / "in/m.sga").write_text('import "../shared.sga"\nquery q = x')
+    assert "outside the model's folder: `../shared.sga`" in sga("report", tmp_path / "in/m.sga")
+    assert "from outside the model" in (tmp_path / "in/m.html").read_text(encoding="utf-8")

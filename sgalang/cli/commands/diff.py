@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from sgalang.cli.options import json_option, with_settings
-from sgalang.diagnostics import SgaError
+from sgalang.diagnostics import SgaError, printable
 from sgalang.files import Files
-from sgalang.report.text.layout import printable
 from sgalang.settings import Settings
 
 if TYPE_CHECKING:

@@ -7,6 +7,7 @@ import click
 
 from sgalang.cli.options import load_with_warnings, with_settings
 from sgalang.cli.watch import once_or_watching, watch_option
+from sgalang.diagnostics import printable
 from sgalang.files import Files
 from sgalang.output_files import check_outputs, write_output
 from sgalang.settings import Settings
@@ -43,6 +44,7 @@ def command(
     from sgalang.report import latex, pdf
     from sgalang.report.record import Layout, embedded
     from sgalang.report.render import render
+    from sgalang.report.sections.method import outside_note
     from sgalang.run import run
 
     target = out or f"{Path(file).parent / Path(file).stem}.{'tex' if fragment else 'html'}"
@@ -65,6 +67,8 @@ def command(
             built_in = (resources.files("sgalang.report") / "templates").iterdir()
             files.paths.update(str(templates / each.name) for each in built_in)
         check_outputs(target, inputs=files)
+        if ending != ".pdf" and (note := outside_note(model)):
+            click.echo(printable(note), err=True)
         result = run(model, settings)
         page = render(result, layout, templates)
         if form != "html" and (letters := latex.unset_letters(page)):

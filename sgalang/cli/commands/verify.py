@@ -7,6 +7,7 @@ import click
 from sgalang.cli.commands.report import template_option
 from sgalang.cli.options import json_option
 from sgalang.cli.progress import progress_bar
+from sgalang.diagnostics import printable
 from sgalang.settings import Settings
 
 _MOST_LISTED = 20
@@ -41,10 +42,12 @@ def command(
             f"{report} is {'' if found.complete else 'partly '}verified: its sources give {what}."
         ]
     for title, differences in (("Shown", found.shown), ("Embedded", found.embedded)):
-        lines += [f"\n{title}:"] * bool(differences)
+        lines += ["", f"{title}:"] * bool(differences)
         lines += [f"  {each}" for each in differences[:_MOST_LISTED]]
         if differences[_MOST_LISTED:]:
             lines.append(f"  and {len(differences) - _MOST_LISTED} more, in --json")
-    click.echo(plain.as_json(found) if as_json else "\n".join([*lines, *found.notes]))
+    click.echo(
+        plain.as_json(found) if as_json else "\n".join(map(printable, [*lines, *found.notes]))
+    )
     if not found.verified:
         raise SystemExit(1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from pathlib import Path
 
+from sgalang.model import Model
 from sgalang.report.document import (
     Bullets,
     Commands,
@@ -87,6 +88,7 @@ def reproduction(subject: Subject) -> Section:
                     "data files. `sga verify` recomputes either of them, and says what differs."
                 )
             ),
+            Paragraph(ticked(note)) if (note := outside_note(subject.model)) else None,
             Table(
                 "The files that were read",
                 ["File", "SHA-256"],
@@ -111,3 +113,10 @@ def arguments(subject: Subject, made: Provenance) -> str:
     return shlex.join(
         [*words, *(word for key, value in given for word in (f"--{key}", str(value)))]
     )
+
+
+def outside_note(model: Model) -> str:
+    """An import can reach text that the author did not mean to send."""
+    names = (model.program.files.portable(source.name) for source in model.program.sources)
+    outside = ", ".join(f"`{name}`" for name in names if name.startswith("../"))
+    return outside and f"This report embeds text from outside the model's folder: {outside}."

@@ -6,8 +6,9 @@ import difflib
 import re
 
 from sgalang.compare.results import Change, Comparison
+from sgalang.diagnostics import printable
 from sgalang.report.text import phrases
-from sgalang.report.text.layout import heading, printable, table, wrapped
+from sgalang.report.text.layout import heading, table, wrapped
 
 _MOST_ANSWERS = 40
 

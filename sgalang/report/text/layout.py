@@ -7,16 +7,13 @@ from collections.abc import Sequence
 
 import click
 
+from sgalang.diagnostics import printable
+
 WIDTH = 100
 
 
 def heading(text: str) -> list[str]:
     return ["", click.style(printable(text), bold=True)]
-
-
-def printable(text: str) -> str:
-    """Users' text, without anything that a terminal would take as a command."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def wrapped(text: str, indent: int = 2) -> list[str]:
