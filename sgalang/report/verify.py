@@ -13,14 +13,11 @@ from typing import Any
 
 from sgalang.compile.compiler import compile_program
 from sgalang.diagnostics import error
-from sgalang.report import latex
-from sgalang.report.build import first_page
-from sgalang.report.document import Headline
 from sgalang.report.draws import are_alike
-from sgalang.report.record import Record, damaged, digest, extracted, results_of
+from sgalang.report.headlines import ERRORS_APART, changed_headlines
+from sgalang.report.record import damaged, digest, extracted, results_of
 from sgalang.report.recorded_files import RecordedFiles
 from sgalang.report.render import FORMS, render
-from sgalang.report.subject import Subject
 from sgalang.result import Result
 from sgalang.run import run
 from sgalang.settings import Settings
@@ -28,11 +25,7 @@ from sgalang.syntax.program import load_program
 
 _OPTIONS = ("threshold", "only", "fix", "without", "view")
 _MOST_BYTES = 200_000_000
-_ERRORS_APART = 6  # how far two runs' figures may be, where their draws are not the same
 _DRAWS = re.compile(r'"packed": "([^"]*)"')
-_SHOWN_IN_HTML = re.compile(r'data-figure="([^"]*)">([^<]*)<')
-_SHOWN_IN_LATEX = re.compile(r"^\\gdef\\([A-Za-z]+)\{(.*)\}$", re.M)
-_NUMBER = re.compile(r"([<>]?)([-+]?\d*\.?\d+)(?:e([-+]?\d{1,4}))?(%?)")
 # What every release's results have, by section: the figures that are compared across releases.
 _STABLE = {
     "assumptions": ("stated", "support"),
@@ -95,7 +88,7 @@ def verify(
     if found.complete:
         found.shown = list(_changed_lines(page, render(result, record.layout, templates)))
     else:
-        found.shown = list(_changed_headlines(page, record, result))
+        found.shown = list(changed_headlines(page, record, result))
         if digest(page) != record.seal:
             found.shown.append("the text has been edited since the report was written")
     found.verified = not (found.embedded or found.shown)
@@ -145,7 +138,7 @@ def _beyond_error(then: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
             own = new.get("error") or new.get("standard_error") or 0
             allowed = now["provenance"]["tolerance"] * (new.get("sd") or 0) * bool(old.get("error"))
             for key in keys:
-                place, slack = f".{section}.{name}.{key}", _ERRORS_APART * max(own, allowed)
+                place, slack = f".{section}.{name}.{key}", ERRORS_APART * max(own, allowed)
                 yield from _differences(old.get(key), new.get(key), place, slack)
 
 
@@ -174,45 +167,3 @@ def _excerpts(one: str, other: str) -> list[str]:
         "…" * bool(start) + _brief(text[start : same + 40]) + "…" * (len(text) > same + 40)
         for text in (one, other)
     ]
-
-
-def _changed_headlines(page: str, record: Record, result: Result) -> Iterator[str]:
-    headlines = first_page(Subject(result)).headlines
-    if record.layout.form == "html":
-        shown = [
-            (html.unescape(key), html.unescape(text)) for key, text in _SHOWN_IN_HTML.findall(page)
-        ]
-    else:
-        names = latex.command_names(record.layout.prefix, headlines)
-        keys = {name: key for key, name in names.items()}
-        shown = [(keys.get(name, ""), text) for name, text in _SHOWN_IN_LATEX.findall(page)]
-    figures = {key: due for key, due in headlines.items() if due.value is not None}
-    for key in (key for key in figures if key not in dict(shown)):
-        yield f"{key}: the report does not mark this figure, so it cannot be compared"
-    for key, text in dict.fromkeys(shown):
-        if (due := figures.get(key)) and not _is_near(text, due):
-            yield f"{key}: the report shows {_brief(text)}; recomputed, it is {due.text}"
-
-
-def _is_near(text: str, due: Headline) -> bool:
-    """To within rounding and sampling error. `>99%` stands for all that is past it."""
-    shown, recomputed = _as_number(text), _as_number(due.text)
-    if shown is None or recomputed is None or due.value is None:
-        return latex.escaped(due.text) == text or due.text == text
-    side, value, step = shown
-    miss = {"<": due.value - value, ">": value - due.value}.get(side, abs(value - due.value))
-    if side and not recomputed[0]:
-        miss = abs(value - due.value)
-    return miss <= min(step, recomputed[2]) / 2 * (1 + 1e-9) + _ERRORS_APART * due.error
-
-
-def _as_number(text: str) -> tuple[str, float, float] | None:
-    """Any `<` or `>`, the value, and the size of its last digit."""
-    text = text.replace("textless", "<").replace("textgreater", ">").replace("−", "-")
-    if not (found := _NUMBER.fullmatch(re.sub(r"[,\\${}\s]", "", text))):
-        return None
-    side, digits, exponent, percent = found.groups()
-    unit = 10.0 ** max(min(int(exponent or 0), 300), -300) / (100 if percent else 1)
-    zeros = len(digits) - len(digits.rstrip("0")) if float(digits) and not percent else 0
-    place = -len(digits.partition(".")[2]) if "." in digits else min(zeros, 300)
-    return side, float(digits) * unit, 10.0**place * unit

@@ -5,6 +5,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+from sgalang.version import source_digest
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -33,4 +35,5 @@ def test_the_wheel_holds_everything_and_works_outside_the_checkout(tmp_path):
         check=True,
     )
     assert str(installed) in done.stdout
+    assert source_digest() in (tmp_path / "m.html").read_text(encoding="utf-8")
     assert "70%" in (tmp_path / "m.html").read_text(encoding="utf-8")

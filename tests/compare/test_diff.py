@@ -187,3 +187,14 @@ def test_the_git_driver_as_the_manual_sets_it_up(repository):
     text = git("diff", "HEAD")
     assert "q: 5 (" in text and "-> 15 (" in text and "common.sga is read as it is now" in text
     assert "+query q = " in text
+
+
+def test_a_model_at_the_root_of_the_repository_reads_its_table(repository):
+    Path("m.sga").write_text(
+        'param p ~ beta(1, 1)\nnode Y ~ bernoulli(p)\nquery q = p\ndata d from "d.csv"'
+    )
+    Path("d.csv").write_text("Y\n1\n0\n")
+    git("add", ".")
+    git("commit", "-qm", "Second")
+    Path("d.csv").write_text("Y\n1\n0\n1\n")
+    assert parts(json.loads(sga("HEAD", "m.sga", "--json"))) == pytest.approx({"d.csv": 0.1})

@@ -61,3 +61,12 @@ def test_a_domain_error_comes_back_with_its_place(cluster):
     )
     with pytest.raises(sgalang.SgaError, match="<text>:3:"):
         model.run(scheduler=cluster.scheduler_address)
+
+
+def test_a_scheduler_with_no_workers_is_an_error(monkeypatch):
+    monkeypatch.setattr("sgalang.engine.cluster._PATIENCE", 1)
+    with (
+        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as idle,
+        pytest.raises(sgalang.SgaError, match="has no workers"),
+    ):
+        sgalang.loads(MIXED).run(scheduler=idle.scheduler_address, only=["queries"])
