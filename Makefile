@@ -18,6 +18,7 @@ lint: $(VENV)/installed-test $(VENV)/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 benchmark: $(VENV)/installed-benchmark
 	npm install --no-save --no-package-lock --prefix benchmarks @quri/squiggle-lang

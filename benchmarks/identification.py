@@ -11,9 +11,9 @@ from timing import row
 
 from sgalang.causal.diagram import Diagram, Link
 from sgalang.causal.notation import Notation
-from sgalang.causal.quantity import probability, under
 from sgalang.causal.search import decide, shortest
 from sgalang.causal.situation import Situation, Study
+from sgalang.model.quantity import probability, under
 
 NODES = [f"V{index}" for index in range(100)]
 ARROWS, CONFOUNDED, DIAGRAMS = 250, 30, 20

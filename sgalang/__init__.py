@@ -11,25 +11,30 @@ from sgalang.settings import Settings
 from sgalang.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from sgalang.model import Model
+    from sgalang.api import LoadedModel
+    from sgalang.syntax.program import Program
 
 __all__ = ["Settings", "SgaError", "__version__", "load", "loads"]
 
 
-@seldom_collecting()
-def load(path: str | os.PathLike[str]) -> Model:
+def load(path: str | os.PathLike[str]) -> LoadedModel:
     """Compile a `.sga` file. Raises `SgaError` with every fault found."""
-    from sgalang.compile.compiler import compile_program
     from sgalang.files import Files
     from sgalang.syntax.program import load_program
 
-    return compile_program(load_program(Files(os.fspath(path))))
+    return _compiled(load_program(Files(os.fspath(path))))
+
+
+def loads(text: str) -> LoadedModel:
+    """Compile text. The files that it names are looked for from the working folder."""
+    from sgalang.syntax.program import program_from_text
+
+    return _compiled(program_from_text(text))
 
 
 @seldom_collecting()
-def loads(text: str) -> Model:
-    """Compile text. The files that it names are looked for from the working folder."""
+def _compiled(program: Program) -> LoadedModel:
+    from sgalang.api import LoadedModel
     from sgalang.compile.compiler import compile_program
-    from sgalang.syntax.program import program_from_text
 
-    return compile_program(program_from_text(text))
+    return LoadedModel(**vars(compile_program(program)))

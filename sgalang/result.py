@@ -6,17 +6,18 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from sgalang.analysis.checks import Checks
-from sgalang.analysis.conditions import Conditioned
+from sgalang.analysis.ensemble import Member
+from sgalang.analysis.estimate import Estimate
 from sgalang.analysis.marginals import Parameter, Support
 from sgalang.analysis.queries import Answer
-from sgalang.compare.results import Gap, Place, Ranking, ViewResult
-from sgalang.engine.posterior import Posterior
+from sgalang.compare.results import Gap, Ranking, RankPlace, ViewResult
 from sgalang.plain import plain
 from sgalang.planning.results import BudgetResult, PlanResult
-from sgalang.priorities.results import DecisionResult, EvidenceTrail, Priority
+from sgalang.priorities.results import DecisionResult, EvidenceTrail, Priority, Stress
 
 if TYPE_CHECKING:
     from sgalang.analysis.experts import Experts
+    from sgalang.causal.inspection import Inspection
     from sgalang.causal.results import Identification
 
 FORMAT = 1
@@ -39,6 +40,32 @@ class Ensemble:
     threshold: float | None
 
 
+@dataclass
+class Exhibits:
+    """The figures that only a full report shows. They are by query, unless it says otherwise."""
+
+    courses: dict[str, dict[str, list[tuple[float, float]]]] = field(
+        default_factory=dict
+    )  # by interval
+    intervals_behind: dict[str, int] = field(default_factory=dict)
+    by_model: dict[str, list[Estimate]] = field(default_factory=dict)  # in each of `heaviest`
+    differing_by_model: list[str] = field(default_factory=list)
+    heaviest: list[Member] = field(default_factory=list)
+    arrows: dict[tuple[str, ...], float] = field(default_factory=dict)  # supports, by assumptions
+    implied: dict[str, Inspection] = field(default_factory=dict)  # by population
+    stress: Stress | None = None
+    stress_left_out: bool = False
+    what_if: WhatIf | None = None
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    queries: list[str]
+    decisions: list[str]
+    groups: list[list[str]]  # the assumptions whose support the draws can be reweighted for
+    draws: dict[str, Any]
+
+
 @dataclass(kw_only=True)
 class Result:
     format: int = FORMAT
@@ -54,36 +81,16 @@ class Result:
     plans: dict[str, PlanResult] = field(default_factory=dict)
     budget: BudgetResult | None = None
     priorities: list[Priority] = field(default_factory=list)
-    ranks: dict[str, dict[str, Place]] = field(default_factory=dict)
+    ranks: dict[str, dict[str, RankPlace]] = field(default_factory=dict)
     rankings: dict[str, Ranking] = field(default_factory=dict)
     gaps: list[Gap] = field(default_factory=list)
     views: dict[str, ViewResult] = field(default_factory=dict)
     identify: dict[str, Identification] = field(default_factory=dict)
     experts: Experts | None = None
     checks: Checks
-    conditioned: Conditioned = field(repr=False, compare=False, metadata={"private": True})
-
-    @property
-    def posterior(self) -> Posterior:
-        return self.conditioned.posterior
+    exhibits: Exhibits = field(default_factory=Exhibits, repr=False, metadata={"private": True})
 
     def to_dict(self) -> dict[str, Any]:
         """What `sga run --json` prints."""
         found: dict[str, Any] = plain(self)
         return found
-
-    def to_frame(self) -> Any:
-        """The summary of each query, as a pandas frame. It needs pandas."""
-        from sgalang.compare.tables import summary_frame
-
-        return summary_frame(self)
-
-    def __str__(self) -> str:
-        from sgalang.report.text.summary import summary
-
-        return summary(self)
-
-    def _repr_html_(self) -> str:
-        from sgalang.report.notebook import summary_html
-
-        return summary_html(self)

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Reading = tuple[float, float]  # a figure and its standard error
+CLEAR_OF_ERROR = 3  # standard errors: a smaller share or worth may be only noise
 FEWEST_IN_A_MEAN = 5  # cases: a mean of fewer would all but give a row of data away
 
 
@@ -37,6 +38,11 @@ def figure(value: float | None, error: float | None = 0.0, digits: int = 3) -> s
         if "." in text and not error and math.isclose(rounded, value)
         else text
     )
+
+
+def amid(value: float | None, spread: float | None, error: float | None = 0.0) -> str:
+    """A figure among others that are `spread` apart: the one rule for the digits of an answer."""
+    return figure(value, error, digits_for(value, spread))
 
 
 def digits_for(value: float | None, spread: float | None) -> int:

@@ -1,4 +1,4 @@
-"""Answer all that a file asks."""
+"""Answer all that a file asks. Each analysis is imported only if the file calls for it."""
 
 from __future__ import annotations
 
@@ -7,14 +7,12 @@ import scipy
 
 from sgalang.analysis import marginals
 from sgalang.analysis.checks import check_fit
-from sgalang.analysis.conditions import condition
+from sgalang.analysis.conditions import Conditioned
 from sgalang.analysis.ensemble import count_models
 from sgalang.analysis.queries import answer
 from sgalang.collector import seldom_collecting
-from sgalang.compare import analyse as compare
+from sgalang.engine import Posterior
 from sgalang.model import Model
-from sgalang.planning import analyse as planning
-from sgalang.priorities import analyse as priorities
 from sgalang.result import Ensemble, Provenance, Result
 from sgalang.settings import Settings
 from sgalang.version import VERSION, source_digest
@@ -23,9 +21,9 @@ from sgalang.version import VERSION, source_digest
 # Values past the range of floats become infinite or undefined, and are reported as such.
 @numpy.errstate(all="ignore")
 @seldom_collecting()
-def run(model: Model, settings: Settings) -> Result:
-    conditioned = condition(model, settings)
-    posterior, model = conditioned.posterior, conditioned.posterior.model
+def run(conditioned: Conditioned) -> Result:
+    posterior = conditioned.posterior
+    model, settings = posterior.model, posterior.settings
     asked = model.queries if settings.wants("queries") or settings.wants("drivers") else {}
     queries = {name: answer(posterior, query) for name, query in asked.items()}
     choices = marginals.choices(posterior)
@@ -38,7 +36,6 @@ def run(model: Model, settings: Settings) -> Result:
         choices={n: {label: w for label, (w, _) in each.items()} for n, each in choices.items()},
         params=marginals.parameters(posterior),
         checks=check_fit(posterior),
-        conditioned=conditioned,
     )
     sampled = [each for each in queries.values() if each.sample and not each.sample.listed]
     result.checks.effective_sample_size = min(
@@ -58,11 +55,74 @@ def run(model: Model, settings: Settings) -> Result:
         from sgalang.causal.identify import identify_all
 
         result.identify = identify_all(model, posterior.chance, settings.seed)
-    priorities.extend(result)
-    planning.extend(result)
-    priorities.prioritise(result)
-    compare.extend(result)
+    if result.assumptions and conditioned.before_threshold.factors:
+        from sgalang.priorities.evidence import trails
+
+        result.evidence = trails(conditioned.before_threshold, result.assumptions)
+    for add in (_add_drivers_and_decisions, _add_plans, _add_comparisons):
+        add(result, posterior)
+    result.provenance = provenance(model, settings)  # a view may have read files of its own
+    for each in queries.values():
+        each.detach()
     return result
+
+
+def _add_drivers_and_decisions(result: Result, posterior: Posterior) -> None:
+    model, settings = posterior.model, posterior.settings
+    for name, found in result.queries.items():
+        if result.assumptions and found.kind == "claim" and found.mean is not None:
+            from sgalang.priorities.links import weakest_link
+
+            found.weakest_link = weakest_link(posterior, model.queries[name].value)
+    uncertain = any(each.uncertain for each in model.inputs.values())
+    explained = result.queries if uncertain and settings.wants("drivers") else {}
+    decided = model.decisions if settings.wants("decisions") else {}
+    if explained or decided:
+        from sgalang.priorities.decisions import decide
+        from sgalang.priorities.dependence import Dependence
+        from sgalang.priorities.drivers import explain
+        from sgalang.priorities.ranking import Findings, priorities_of
+
+        dependence = Dependence(posterior)
+        for name, found in explained.items():
+            explain(dependence, posterior, model.queries[name], found)
+        result.decisions = {n: decide(dependence, posterior, each) for n, each in decided.items()}
+        result.priorities = priorities_of(
+            Findings(model, result.queries, result.assumptions, result.decisions)
+        )
+
+
+def _add_plans(result: Result, posterior: Posterior) -> None:
+    model = posterior.model
+    if posterior.settings.wants("plans") and (model.plans or model.budget is not None):
+        from sgalang.planning.appraisal import Appraisal
+        from sgalang.planning.budget import spend
+
+        appraisal = Appraisal(posterior, result.queries)
+        result.plans = appraisal.plans()
+        if model.budget is not None:
+            result.budget = spend(posterior, model.budget, appraisal.goal, result.plans)
+
+
+def _add_comparisons(result: Result, posterior: Posterior) -> None:
+    model, settings = posterior.model, posterior.settings
+    answers = result.queries if settings.wants("queries") else {}
+    for name, rank in model.ranks.items() if answers else ():
+        from sgalang.compare.ranks import ranking_of
+
+        found = result.rankings[name] = ranking_of(posterior, rank, answers)
+        result.ranks[name] = {each.query: each.place for each in found.final}
+    if len({each.population for each in answers.values()}) > 1:
+        from sgalang.compare.gaps import gaps_of
+
+        result.gaps = gaps_of(posterior, answers)
+    shown = answers or (model.decisions and settings.wants("decisions"))
+    if (shown or result.identify) and model.views and model.variation.view is None:
+        from sgalang.compare.comparison import Side
+        from sgalang.compare.views import view_result
+
+        stated = Side(posterior, answers, result.rankings, result.identify)
+        result.views = {name: view_result(stated, view) for name, view in model.views.items()}
 
 
 def provenance(model: Model, settings: Settings) -> Provenance:

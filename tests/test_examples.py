@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import sgalang
-from sgalang.report.text.summary import summary
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 IMPORTED = {"strategies.sga"}
@@ -45,4 +44,4 @@ def test_the_experts_example_recovers_its_trials_effect():
 
 @pytest.mark.parametrize("name", ["microcredit", "nutrition"])
 def test_the_main_examples_raise_no_alarm(name):
-    assert "NOT CONVERGED" not in summary(sgalang.load(EXAMPLES / f"{name}.sga").run(jobs=1))
+    assert "NOT CONVERGED" not in str(sgalang.load(EXAMPLES / f"{name}.sga").run(jobs=1))

@@ -10,10 +10,7 @@ import numpy as np
 
 from sgalang.analysis.search import Objective, descend, starting_points
 from sgalang.diagnostics import SgaError
-from sgalang.engine.function import WorldFunction
-from sgalang.engine.posterior import Posterior
-from sgalang.engine.sample import normalised
-from sgalang.engine.units import UnitDraw
+from sgalang.engine import Posterior, UnitDraw, WorldFunction, normalised
 from sgalang.model import Interval
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
@@ -32,8 +29,7 @@ class End:
 
 
 def intervals_behind(posterior: Posterior, value: Vertex) -> list[Interval]:
-    resolved = posterior.resolved([value])
-    bits = bits_of(resolved) | sum(component.bits for component in posterior.bearing_on(resolved))
+    bits = posterior.reach([value])
     return sorted(
         (each for each in posterior.model.intervals.values() if each.source.sources & bits),
         key=lambda each: each.name,

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sgalang.analysis.predictions import Comparison, Prediction, in_bins, in_cells
-from sgalang.engine.posterior import Posterior
-from sgalang.model import Cell, Model, Observation, RowPredictions
+from sgalang.analysis.predictions import FitCheck, Prediction, in_bins, in_cells
+from sgalang.engine import Posterior
+from sgalang.model import Cell, Model, NodePart, Observation, RowPredictions
 from sgalang.symbolic import build
 from sgalang.symbolic.build import source
 
@@ -25,12 +25,12 @@ class DataCheck:
     design_effects: dict[str, float]
     ignored_columns: list[str]
     empty_cells: dict[str, float]
-    cells: list[Comparison]
+    cells: list[FitCheck]
 
 
 @dataclass
 class Checks:
-    observations: dict[str, Comparison] = field(default_factory=dict)
+    observations: dict[str, FitCheck] = field(default_factory=dict)
     data: dict[str, DataCheck] = field(default_factory=dict)
     conflicts: list[str] = field(default_factory=list)  # what a reader must know
     notes: list[str] = field(default_factory=list)
@@ -44,7 +44,7 @@ def check_fit(posterior: Posterior) -> Checks:
     before = after.keeping(f for f in after.factors if f.kind not in ("observe", "data"))
     for name, observation in model.observations.items():
         predictions = (_of_observation(each, observation) for each in (before, after))
-        checks.observations[name] = Comparison(f"`{name}`", observation.value, None, *predictions)
+        checks.observations[name] = FitCheck(f"`{name}`", observation.value, None, *predictions)
     _flag(checks, list(checks.observations.values()))
     for name in model.datasets:
         if model.datasets[name].counts.size:
@@ -71,7 +71,7 @@ def _of_observation(posterior: Posterior, observation: Observation) -> Predictio
     )
 
 
-def _flag(checks: Checks, compared: Sequence[Comparison]) -> None:
+def _flag(checks: Checks, compared: Sequence[FitCheck]) -> None:
     level = _SURPRISE / max(len(compared), 1)
     for stage, wording in (
         ("posterior", "does not fit the model even after updating"),
@@ -89,7 +89,7 @@ def _flag(checks: Checks, compared: Sequence[Comparison]) -> None:
             return
 
 
-def _describe(model: Model, name: str, cells: list[Comparison], notes: list[str]) -> DataCheck:
+def _describe(model: Model, name: str, cells: list[FitCheck], notes: list[str]) -> DataCheck:
     from sgalang.data.design import design_effects, effective_counts
 
     dataset = model.datasets[name]
@@ -134,11 +134,8 @@ def _describe(model: Model, name: str, cells: list[Comparison], notes: list[str]
 def _heavy_priors(model: Model) -> list[str]:
     found = []
     for each in model.inputs.values():
-        if each.kind == "shares" and each.source and each.declaration.attribute("prior"):
-            node, weight = (
-                each.name.partition(".types")[0].rpartition(".")[2],
-                each.source.data.total,
-            )
+        if isinstance(each.local, NodePart) and each.source and each.declaration.attribute("prior"):
+            node, weight = each.local.node, each.source.data.total
             columns = (
                 (d.counts, d.columns[node]) for d in model.datasets.values() if node in d.columns
             )

@@ -8,12 +8,10 @@ import unicodedata
 from dataclasses import dataclass, replace
 
 from sgalang.analysis.bounds import interval_bounds
-from sgalang.compile.compiler import compile_program
+from sgalang.compile import edits
 from sgalang.diagnostics import SgaError, did_you_mean, error
-from sgalang.engine.particles import no_world_left
-from sgalang.engine.posterior import Posterior
-from sgalang.engine.probe import probe_domains
-from sgalang.model import Factor, Input, Model, Variation
+from sgalang.engine import Posterior, no_world_left, probe_domains
+from sgalang.model import Factor, Input, Model
 from sgalang.settings import Settings
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
@@ -65,14 +63,11 @@ def condition(model: Model, settings: Settings) -> Conditioned:
 
 def varied(model: Model, settings: Settings) -> Model:
     """Under the view, with constants and intervals replaced, and without what is left out."""
-    if settings.view not in (None, model.variation.view):
-        model = compile_program(model.program, replace(model.variation, view=settings.view))
-    replaced = dict(model.variation.replaced)
-    for written, value in settings.fix.items():
-        if name := _replaced_name(model, written):
-            replaced[name] = _number(written, value)
-    if replaced != model.variation.replaced:
-        model = compile_program(model.program, Variation(model.variation.view, replaced))
+    model = edits.under_view(model, settings.view or model.variation.view)
+    named = {written: _replaced_name(model, written) for written in settings.fix}
+    model = edits.with_values(
+        model, {n: _number(w, settings.fix[w]) for w, n in named.items() if n}
+    )
     optional = {f.name for f in model.factors if f.kind in ("evidence", "observe")} | set(
         model.datasets
     )

@@ -10,10 +10,10 @@ import numpy as np
 
 from sgalang.analysis.estimate import estimate
 from sgalang.analysis.queries import subject_of
-from sgalang.engine.posterior import Posterior
+from sgalang.engine import Posterior
 from sgalang.model import Input
 from sgalang.symbolic import build
-from sgalang.symbolic.eliminate import COUNTING, Budget, Table, TooHard, eliminate
+from sgalang.symbolic.eliminate import COUNTING, Budget, Potential, TooHard, eliminate
 from sgalang.symbolic.network import Network, discrete_bits
 from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups
 
@@ -52,7 +52,7 @@ def count_models(posterior: Posterior) -> int | None:
             network = Network(group, discrete_bits(group, own), budget)
             tables = [network.weights(value) for value in group if value in hard]
             tables += network.laws_behind(range(len(network.values)))
-            possible = [Table(table.scope, dict.fromkeys(table.entries, 1)) for table in tables]
+            possible = [Potential(table.scope, dict.fromkeys(table.entries, 1)) for table in tables]
             total *= eliminate(possible, COUNTING, budget).entries.get((), 0)
         except TooHard:
             return None
@@ -62,8 +62,7 @@ def count_models(posterior: Posterior) -> int | None:
 def heaviest(posterior: Posterior, count: int, queries: Sequence[str]) -> list[Member]:
     """The heaviest models, with their answers to these queries."""
     inputs = _structural(posterior)
-    values = posterior.resolved([each.value for each in inputs])
-    reach = [v.sources | sum(c.bits for c in posterior.bearing_on([v])) for v in values]
+    reach = [posterior.reach([each.value]) for each in inputs]
     best: list[tuple[float, tuple[tuple[Input, int], ...]]] = [(1.0, ())]
     for _, group in independent_groups(zip(reach, inputs, strict=True)):
         own = _heaviest_of(posterior, group, count)

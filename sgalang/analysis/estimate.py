@@ -4,22 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from sgalang.analysis.tails import divisors, has_heavy_tails, least_freedom
-from sgalang.engine.posterior import Posterior
-from sgalang.engine.sample import Sample
-from sgalang.engine.sampling import OUT_OF_BUDGET
+from sgalang.engine import Caution, Exactly, Method, Posterior, Sample
 from sgalang.symbolic import build
 from sgalang.symbolic.linear import linear_form
 from sgalang.symbolic.vertex import Vertex, independent_groups, noise_bits
 
 LEVELS = (0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975)
 _LAST_DIGITS = 1e-14  # a spread this small beside the value is only rounding
-ALL_ALIKE = "every sampled world gave the same value, and rarer worlds may not"
-HEAVY_TAILS = "the tails are too heavy for sampling to be trusted"
 
 
 @dataclass(kw_only=True)
@@ -36,13 +32,30 @@ class Estimate:
     infinite: float = 0.0
     undefined: float = 0.0
     zero: float | None = None  # the share of worlds in which it is exactly 0
-    method: str = "exact"
+    method: str = Method.EXACT
     worlds: int = 0
     effective_worlds: float = 0.0
     units: int = 0
+    exactly: Exactly = field(default=Exactly.NONE, metadata={"private": True})
     sample: Sample | None = field(
         default=None, repr=False, compare=False, metadata={"private": True}
     )
+
+    def detach(self) -> None:
+        """Keep the draws of the value, and let go of the expression graph."""
+        if self.sample:
+            self.sample = replace(
+                self.sample, values=self.sample.values[:1], outputs=(), controls=None
+            )
+
+    @property
+    def has_mean(self) -> bool:
+        """Whether it has one that can be trusted."""
+        return self.mean is not None and self.caution != Caution.HEAVY_TAILS
+
+    @property
+    def middle(self) -> float:
+        return (self.mean if self.has_mean else self.quantiles["0.5"]) or 0.0
 
 
 def estimate(
@@ -59,13 +72,14 @@ def estimate(
     if mean is None or found.mean is None or (sample.listed and not sample.units):
         return found
     variance = exact_variance(posterior, resolved)
-    trusted = found.caution != HEAVY_TAILS and not misses(found, mean)
+    trusted = found.caution != Caution.HEAVY_TAILS and not misses(found, mean)
     found.mean, found.error = mean, 0.0
     found.converged, found.caution = not sample.shortfall, sample.shortfall or None
     if variance is not None:
         found.sd = math.sqrt(variance)
     elif not trusted and found.sd is not None:
-        found.sd, found.null_because = None, f"there is no sd: {HEAVY_TAILS}"
+        found.sd, found.null_because = None, f"there is no sd: {Caution.HEAVY_TAILS}"
+    found.exactly = Exactly.MEAN if variance is None else Exactly.MEAN_AND_SD
     found.method = f"exact mean{' and sd' * (variance is not None)}; quantiles by {sample.method}"
     if resolved.binary:
         found.sd, found.zero = math.sqrt(max(mean * (1 - mean), 0)), 1 - mean
@@ -135,11 +149,11 @@ def _judge(found: Estimate, sample: Sample, row: int, tolerance: float, resolved
     if not found.sd and resolved.binary and resolved.sources:
         found.error = 3 / sample.effective_size
     elif not found.sd and sample.outputs and sample.outputs[row].sources:
-        found.caution = ALL_ALIKE
+        found.caution = Caution.ALL_ALIKE
     elif not resolved.bounded and has_heavy_tails(sample.values[row], sample.weights):
-        found.caution = HEAVY_TAILS
+        found.caution = Caution.HEAVY_TAILS
     elif found.error > tolerance * found.sd * (1 + 1e-9):
-        found.caution = found.caution or OUT_OF_BUDGET
+        found.caution = found.caution or Caution.OUT_OF_BUDGET
     found.converged = found.caution is None
 
 
@@ -150,11 +164,8 @@ def exact_variance(posterior: Posterior, resolved: Vertex) -> float | None:
     if len(terms) > 5_000:
         return None
 
-    def reach(term: Vertex) -> int:
-        return term.sources | sum(component.bits for component in posterior.bearing_on([term]))
-
     total = 0.0
-    for _, group in independent_groups((reach(term), term) for term in terms):
+    for _, group in independent_groups((posterior.reach([term]), term) for term in terms):
         part = build.add(*group)
         second = posterior.exact_mean(part, part)
         if second is None or (mean := posterior.exact_mean(part)) is None:

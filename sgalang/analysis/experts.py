@@ -11,20 +11,20 @@ from sgalang.analysis.ensemble import within_model
 from sgalang.analysis.queries import subject_of
 from sgalang.data.consistency import TableReview, review_tables
 from sgalang.diagnostics import SgaError
-from sgalang.engine.posterior import Posterior
-from sgalang.model import Model
+from sgalang.engine import Posterior
+from sgalang.model import Model, qualified
 from sgalang.symbolic.vertex import Vertex
 
 
 @dataclass(frozen=True)
-class Panel:
+class PanelReview:
     weights: dict[str, float] | None  # of each expert after the data; nothing if they are averaged
     review: TableReview
 
 
 @dataclass(frozen=True)
 class Experts:
-    tables: dict[str, Panel]  # by node
+    tables: dict[str, PanelReview]  # by node
     alone: dict[str, dict[str, float]]  # by expert: each query's mean on their tables, before data
 
 
@@ -33,10 +33,11 @@ def ruled_out(
 ) -> Iterator[str]:
     """An answer of 0% is certain, however unsure the expert said they were."""
     for name, panel in model.panels.items():
-        for table in panel if model.datasets and name not in fixed else ():
+        for table in panel.tables if model.datasets and name not in fixed else ():
             if choices.get(name, {}).get(table.expert) == 0 and min(map(min, table.rows)) == 0:
+                node = qualified(panel.population, panel.node)
                 yield (
-                    f"{table.expert}'s table for `{name.removesuffix('.expert')}` has no weight: "
+                    f"{table.expert}'s table for `{node}` has no weight: "
                     "it answers 0% or 100% where the data show otherwise. For “rarely”, write 1%"
                 )
 
@@ -51,13 +52,10 @@ def _mean_if_possible(posterior: Posterior, value: Vertex) -> float:
 def review_experts(posterior: Posterior, choices: dict[str, dict[str, float]]) -> Experts:
     model, tables = posterior.model, {}
     for name, panel in model.panels.items():
-        qualified = name.removesuffix(".expert")
-        owner, _, local = qualified.rpartition(".")
-        nodes = model.populations[owner or "base"].nodes
-        review = review_tables(
-            nodes[local], [nodes[parent] for parent in nodes[local].parents], panel
-        )
-        tables[qualified] = Panel(choices.get(name), review)
+        nodes = model.populations[panel.population].nodes
+        node = nodes[panel.node]
+        review = review_tables(node, [nodes[parent] for parent in node.parents], panel.tables)
+        tables[qualified(panel.population, panel.node)] = PanelReview(choices.get(name), review)
     mixed = {name: model.inputs[name].alternatives for name in model.panels if name in model.inputs}
     unlearned = posterior.keeping(
         factor

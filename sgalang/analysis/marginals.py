@@ -9,7 +9,7 @@ import numpy as np
 
 from sgalang.analysis.conditions import Conditioned
 from sgalang.analysis.estimate import LEVELS, Estimate, estimate, exact_variance, summarise
-from sgalang.engine.posterior import Posterior
+from sgalang.engine import Posterior
 from sgalang.model import Input
 from sgalang.symbolic import build
 from sgalang.symbolic.tape import Tape

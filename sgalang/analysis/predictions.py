@@ -9,7 +9,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from sgalang.engine.posterior import Posterior
+from sgalang.engine import Posterior
 from sgalang.model import Cell, RowPredictions
 from sgalang.rounding import FEWEST_IN_A_MEAN
 from sgalang.symbolic.tape import Array, Tape, world_inputs
@@ -29,7 +29,7 @@ class Prediction:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class FitCheck:
     subject: str
     observed: float
     cases: float | None
@@ -37,12 +37,12 @@ class Comparison:
     posterior: Prediction
 
 
-def in_cells(before: Posterior, after: Posterior, cells: Sequence[Cell]) -> Iterator[Comparison]:
+def in_cells(before: Posterior, after: Posterior, cells: Sequence[Cell]) -> Iterator[FitCheck]:
     values = [value for cell in cells for value in (cell.predicted, cell.spread)]
     samples = [each.sample([], values) for each in (before, after) if cells]
     for at, cell in enumerate(cells):
         seen = cell.observed, cell.cases, cell.is_share
-        yield Comparison(
+        yield FitCheck(
             f"`{cell.node}`{f' where {cell.given}' * bool(cell.given)} in `{cell.data}`",
             cell.observed,
             cell.cases,
@@ -50,7 +50,7 @@ def in_cells(before: Posterior, after: Posterior, cells: Sequence[Cell]) -> Iter
         )
 
 
-def in_bins(before: Posterior, after: Posterior, node: RowPredictions) -> Iterator[Comparison]:
+def in_bins(before: Posterior, after: Posterior, node: RowPredictions) -> Iterator[FitCheck]:
     """A calibration table: the rows in bins of like size, by their posterior mean prediction."""
     stages = [_row_moments(each, node) for each in (before, after)]
     _, ranks = np.unique(np.nan_to_num(stages[1][0]).mean(axis=0), return_inverse=True)
@@ -75,7 +75,7 @@ def in_bins(before: Posterior, after: Posterior, node: RowPredictions) -> Iterat
             for means, spreads in stages
         )
         subject = f"`{node.node}`, bin {number} of {len(shown)} by prediction, in `{node.data}`"
-        yield Comparison(subject, observed, cases, *expected)
+        yield FitCheck(subject, observed, cases, *expected)
 
 
 def _row_moments(posterior: Posterior, node: RowPredictions) -> list[Array]:

@@ -9,12 +9,10 @@ import numpy as np
 
 from sgalang.analysis.bounds import End, interval_bounds, mean_and_error
 from sgalang.analysis.estimate import Estimate, estimate
-from sgalang.engine.posterior import Posterior
-from sgalang.engine.sample import Sample
-from sgalang.engine.sobol import generator
+from sgalang.analysis.explanation import Driver, Uncertainty, WeakestLink
+from sgalang.engine import Method, Posterior, Sample, generator
 from sgalang.ipcc import confidence_word
 from sgalang.model import Query
-from sgalang.priorities.results import Driver, Uncertainty, WeakestLink
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import source
@@ -62,6 +60,10 @@ class Answer(Estimate):
     weakest_link: WeakestLink | None = None
     drivers: dict[str, Driver] | None = None
     uncertainty: Uncertainty | None = None
+
+    @property
+    def is_chance(self) -> bool:
+        return self.kind in ("claim", "case")
 
 
 def subject_of(posterior: Posterior, query: Query) -> tuple[Posterior, Vertex]:
@@ -113,7 +115,7 @@ def answer(posterior: Posterior, query: Query, brief: bool = False) -> Answer:
     )
     subject, value = subject_of(posterior, query)
     found = (
-        Estimate(null_because=_ONLY_BOUNDED, method="bounds")
+        Estimate(null_because=_ONLY_BOUNDED, method=Method.BOUNDS)
         if query.ends
         else _estimate(subject, value, query)
     )

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sgalang.engine.sobol import Sobol, generator
+from sgalang.engine import Sobol, generator
 from sgalang.symbolic.tape import Array
 
 Objective = Callable[[Array], Array]  # takes a column for each point

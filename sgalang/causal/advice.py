@@ -9,9 +9,9 @@ import numpy as np
 from sgalang.causal.adjustment import Adjustment, Flaw
 from sgalang.causal.diagram import Nodes
 from sgalang.causal.from_model import Knowledge, visible
-from sgalang.causal.quantity import Variable, probability
 from sgalang.causal.search import find
 from sgalang.causal.situation import Study
+from sgalang.model.quantity import Variable, probability
 
 
 @dataclass(frozen=True)

@@ -15,19 +15,19 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from sgalang.causal.arithmetic import leaves
+from sgalang.causal.block_types import BlockTypes
 from sgalang.causal.diagram import Nodes
 from sgalang.causal.estimate import Estimator
 from sgalang.causal.factors import Factors
 from sgalang.causal.formula import Product, Term, names, of, slots
 from sgalang.causal.objective import Objective, events_of
-from sgalang.causal.programme import linear_bounds
-from sgalang.causal.quantity import Quantity, nodes_of
 from sgalang.causal.recovery import recovered
-from sgalang.causal.response_types import ResponseTypes
 from sgalang.causal.rows import EmptyStratum, Floats, NoEstimate
 from sgalang.causal.simplify import merged
 from sgalang.causal.situation import Study
+from sgalang.model.quantity import Quantity, nodes_of
+from sgalang.model.trees import leaves
+from sgalang.symbolic.programme import extreme_ratios
 
 MAX_EXTRA_NODES = 10
 _TOLERANCE = 1e-7
@@ -45,7 +45,7 @@ class _Constraint(NamedTuple):
 
 def programme_for(
     quantity: Quantity, estimator: Estimator, symbols: Mapping[str, float]
-) -> Programme:
+) -> BlockProgramme:
     """Takes in one more node at a time, such as an instrument, where that loses nothing."""
     situation, asked = estimator.situation, nodes_of(quantity)
     if many := sorted(asked - estimator.rows.values.keys()):
@@ -58,11 +58,13 @@ def programme_for(
     )
     causes = situation.diagram.ancestors(asked)
     usable = [node for node in reversed(others) if node in estimator.rows.values]
-    best = Programme(quantity, estimator, Factors(with_rows, asked))
+    best = BlockProgramme(quantity, estimator, Factors(with_rows, asked))
     least = _width(best.exact(symbols))
     for node in sorted(usable, key=lambda node: node not in causes)[:MAX_EXTRA_NODES]:
         with suppress(NoEstimate):
-            finer = Programme(quantity, estimator, Factors(with_rows, best.factors.kept | {node}))
+            finer = BlockProgramme(
+                quantity, estimator, Factors(with_rows, best.factors.kept | {node})
+            )
             ends = finer.exact(symbols)
             # With many small strata, chance alone can leave no model that fits exactly.
             by_chance = not ends and best.factors.kept != asked and finer.widened(symbols)
@@ -76,7 +78,7 @@ def _width(ends: Ends | None) -> float:
     return ends[1] - ends[0] if ends else -math.inf
 
 
-class Programme:
+class BlockProgramme:
     def __init__(self, quantity: Quantity, estimator: Estimator, factors: Factors) -> None:
         self.quantity, self.estimator, self.factors = quantity, estimator, factors
         self.values = {node: estimator.rows.values[node] for node in factors.kept}
@@ -85,7 +87,7 @@ class Programme:
         block = factors.diagram.district(
             n for nodes, reads in districts if not reads for n in nodes
         )
-        self.types = ResponseTypes(block, factors, self.values)
+        self.types = BlockTypes(block, factors, self.values)
         # The programme lets all of the block's types depend on each other, as two nodes' can.
         self.sharp = len(block) <= 2 and len(factors.diagram.districts(block)) <= 1
         self.constraints = list(self._constraints())
@@ -224,10 +226,14 @@ def _extremes(
         ]
     )
     totals = np.concatenate([[1.0], highs, highs - lows])
-    above, below = (np.pad(side, (0, 2 * count + 1)) for side in (above, below))
-    # Charnes and Cooper's change of scale, by one more unknown, makes the denominator 1.
-    scaled = np.vstack([np.column_stack([equalities, -totals]), below])
-    ends = linear_bounds(above, scaled, np.append(np.zeros(len(totals)), 1.0))
-    if ends is None and linear_bounds(below[:-1], equalities, totals) is not None:
+    top, bottom, whole = (
+        np.pad(x, (0, 2 * count))[None] for x in (above, below, np.ones(len(above)))
+    )
+    low, high = (
+        float(extreme_ratios(s, top, bottom, equalities, totals[None])[0]) for s in (1, -1)
+    )
+    if not math.isnan(low + high) or math.isinf(low):
+        return low, high
+    if not np.isnan(extreme_ratios(1, bottom, whole, equalities, totals[None])):
         raise NoEstimate("no case meets the question's conditions")
-    return ends
+    return None

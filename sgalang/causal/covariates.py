@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from sgalang.causal.rows import Floats, Mask, NoEstimate, Rows
+from sgalang.least_squares import residuals_of
 from sgalang.rounding import are_whole
 
 _SIGNIFICANT = 0.01
@@ -30,7 +31,7 @@ def design_of(nodes: list[str], rows: Rows, used: Mask, y: Floats, fitting: Mask
     cases = float(counts.sum())
     if cases < 2 * columns.shape[1]:
         raise NoEstimate(f"{cases:g} cases are too few for a regression on {', '.join(nodes)}")
-    residuals, rank = _residuals(columns[fitting], y[fitting], counts)
+    residuals, rank = residuals_of(columns[fitting], y[fitting], counts)
     left, rounding = float(counts @ residuals**2), 1e-20 * float(counts @ y[fitting] ** 2)
     many = {node: column for node, column in values.items() if node not in rows.values}
     for more in _further(many, plain, fitting):
@@ -38,7 +39,7 @@ def design_of(nodes: list[str], rows: Rows, used: Mask, y: Floats, fitting: Mask
         if width * _CASES_A_COLUMN > cases or left <= rounding:
             continue
         wider = np.column_stack([columns, more])
-        smaller, new_rank = _residuals(wider[fitting], y[fitting], counts)
+        smaller, new_rank = residuals_of(wider[fitting], y[fitting], counts)
         still = float(counts @ smaller**2)
         gained, spare = new_rank - rank, cases - new_rank
         ratio = (left - still) / max(gained, 1) / max(still / spare, 1e-300)
@@ -101,10 +102,3 @@ def _curves(column: Floats, fitting: Mask) -> Floats:
     bends = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
     curves: Floats = bends[:, :-1] - bends[:, -1:]
     return curves
-
-
-def _residuals(columns: Floats, y: Floats, counts: Floats) -> tuple[Floats, int]:
-    """Those of least squares, and how many columns are independent."""
-    weighted = columns.T * counts
-    slopes, _, rank, _ = np.linalg.lstsq(weighted @ columns, weighted @ y, rcond=1e-12)
-    return y - columns @ slopes, int(rank)

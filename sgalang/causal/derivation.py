@@ -5,16 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from sgalang.causal.arithmetic import Tree, leaves, replaced
 from sgalang.causal.diagram import Nodes
 from sgalang.causal.expansion import CrossWorld, Expansion, Fraction, expanded
 from sgalang.causal.factors import Factors, Obstacle
 from sgalang.causal.formula import Formula, Product, Slot, Term, Value, fixed, of, slots, summed
 from sgalang.causal.identities import restated
 from sgalang.causal.polish import with_joints, with_means
-from sgalang.causal.quantity import Average, Quantity, nodes_of, set_in
 from sgalang.causal.recovery import recovered
 from sgalang.causal.simplify import in_order, merged
+from sgalang.model.quantity import Average, Quantity, nodes_of, set_in
+from sgalang.model.trees import Tree, leaves, replaced
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-from sgalang.causal.arithmetic import Tree, evaluate, is_event
 from sgalang.causal.covariates import design_of
 from sgalang.causal.formula import Product, Sum, Term, Value, fixed, of, slots
 from sgalang.causal.notation import Notation
@@ -20,15 +19,17 @@ from sgalang.causal.plug_in import plug_in
 from sgalang.causal.pooling import pool
 from sgalang.causal.rows import (
     EmptyStratum,
-    Estimate,
     Floats,
     Mask,
     NoEstimate,
     Overlap,
+    RowEstimate,
     Rows,
     combined,
 )
 from sgalang.causal.situation import Situation
+from sgalang.least_squares import slopes_from
+from sgalang.model.trees import Tree, evaluate, is_event
 
 _RIDGE = 1e-8  # keeps a fit finite where groups do not overlap, or columns repeat
 _STRAYING = 0.1
@@ -36,7 +37,7 @@ _STRAYING = 0.1
 
 def doubly_robust(
     product: Product, rows: Rows, situation: Situation, notation: Notation
-) -> Estimate:
+) -> RowEstimate:
     outcome, covariates, subgroup = _adjustment(product, rows)
     if subgroup is None:
         return _adjusted(outcome, covariates, rows, situation)
@@ -48,7 +49,7 @@ def doubly_robust(
     return combined(share.value * within.value, [share, within], [within.value, share.value])
 
 
-def _adjusted(outcome: Term, covariates: Term, rows: Rows, situation: Situation) -> Estimate:
+def _adjusted(outcome: Term, covariates: Term, rows: Rows, situation: Situation) -> RowEstimate:
     nodes = sorted(covariates.free)
     source = rows.for_term(outcome, pool(outcome, situation)) & rows.complete(nodes)
     target = rows.for_term(covariates, pool(covariates, situation))
@@ -83,7 +84,9 @@ def _adjusted(outcome: Term, covariates: Term, rows: Rows, situation: Situation)
         - chances[1].influence(by_source * (1 - chances[1].fitted))
     )
     overlap = Overlap(outcome, float(cases), float(1 / (counts @ on_source**2)))
-    return Estimate(float(predicted + correction), influence, (overlap,), warnings, covariates.free)
+    return RowEstimate(
+        float(predicted + correction), influence, (overlap,), warnings, covariates.free
+    )
 
 
 def _adjustment(product: Product, rows: Rows) -> tuple[Term, Term, Tree[str] | None]:
@@ -133,7 +136,7 @@ class _Fit:
 
     def influence(self, slopes: Floats) -> Floats:
         """Of each case on a sum over cases with these slopes in `linear`, through the fit."""
-        direction = np.linalg.solve(self.curvature, (self.counts * slopes) @ self.design)
+        direction = slopes_from(self.curvature, (self.counts * slopes) @ self.design)
         influence: Floats = self.scores * (self.design @ direction)
         return influence
 
@@ -160,7 +163,7 @@ def _fit(design: Floats, y: Floats, counts: Floats, weights: Floats, logistic: b
             options={"gtol": 1e-9},
         ).x
     else:
-        beta = np.linalg.solve(curvature(np.ones(len(y))), (mass * y) @ design)
+        beta = slopes_from(curvature(np.ones(len(y))), (mass * y) @ design)
     linear = design @ beta
     fitted = expit(linear) if logistic else linear
     steepness = fitted * (1 - fitted) if logistic else np.ones(len(y))

@@ -9,12 +9,12 @@ from itertools import product as combinations
 
 from scipy.special import stdtrit
 
-from sgalang.causal.arithmetic import evaluate, leaves
 from sgalang.causal.formula import Formula, Product
 from sgalang.causal.notation import Notation
 from sgalang.causal.plug_in import plug_in
-from sgalang.causal.rows import EmptyStratum, Estimate, NoEstimate, Rows, combined
+from sgalang.causal.rows import EmptyStratum, NoEstimate, RowEstimate, Rows, combined
 from sgalang.causal.situation import Situation
+from sgalang.model.trees import evaluate, leaves
 from sgalang.rounding import FEWEST_IN_A_MEAN
 
 MAX_TABLE = 256
@@ -41,7 +41,7 @@ class Estimator:
             raise NoEstimate(f"{', '.join(listed)} have over {MAX_TABLE} combinations of values")
         return [dict(zip(listed, each, strict=True)) for each in combinations(*values)]
 
-    def estimate(self, formula: Formula, values: Mapping[str, float]) -> Estimate:
+    def estimate(self, formula: Formula, values: Mapping[str, float]) -> RowEstimate:
         parts = {product: self._of(product.at(values)) for product in leaves(formula)}
         point = {product: part.value for product, part in parts.items()}
         value = float(evaluate(formula, point.__getitem__))
@@ -49,7 +49,7 @@ class Estimator:
         if not all(map(math.isfinite, [value, *slopes])):
             raise NoEstimate("the quantity is undefined in these rows, as when it divides by 0")
         if not parts:
-            return Estimate(value, 0 * self.rows.counts)
+            return RowEstimate(value, 0 * self.rows.counts)
         found = combined(value, list(parts.values()), slopes)
         for overlap in found.overlaps:
             private = overlap.term.subjects - self.rows.values.keys()
@@ -60,7 +60,7 @@ class Estimator:
                 )
         return found
 
-    def interval(self, estimate: Estimate, probability: bool) -> list[float] | None:
+    def interval(self, estimate: RowEstimate, probability: bool) -> list[float] | None:
         """95%. None where the rows show no spread from which to judge the error."""
         value, error = estimate.value, self.rows.standard_error(estimate.influence)
         if not estimate.overlaps:
@@ -78,7 +78,7 @@ class Estimator:
             reach = math.hypot(reach, pull / 2) / (1 + pull)
         return [value - reach, value + reach]
 
-    def _of(self, product: Product) -> Estimate:
+    def _of(self, product: Product) -> RowEstimate:
         """Any value of a node left free gives the same answer, so all of them are averaged."""
         found, empty = [], []
         for values in self.assignments(product.free):
@@ -96,7 +96,7 @@ class Estimator:
         value = sum(share * part.value for share, part in zip(shares, found, strict=True))
         return combined(value, found, shares)
 
-    def _of_closed(self, product: Product) -> Estimate:
+    def _of_closed(self, product: Product) -> RowEstimate:
         if all(node in self.rows.values and not self.regress for node in product.summed):
             return plug_in(product, self.rows, self.situation, self.notation)
         from sgalang.causal.doubly_robust import doubly_robust  # slow to import

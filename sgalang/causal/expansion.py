@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sgalang.causal.arithmetic import Tree, apply, leaves, replaced
 from sgalang.causal.diagram import Diagram, Nodes, closure
 from sgalang.causal.formula import Slots, names
-from sgalang.causal.quantity import Average
-from sgalang.causal.worlds import Number, Readings, Worlds
+from sgalang.causal.worlds import Number, ParallelWorlds, Readings
+from sgalang.model.quantity import Average
+from sgalang.model.trees import Tree, apply, leaves, replaced
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class CrossWorld:
 
 
 def expanded(average: Average, diagram: Diagram) -> Tree[Fraction | CrossWorld]:
-    conditions = Worlds(diagram, average.given)
-    everything = Worlds(diagram, average.given | average.event)
+    conditions = ParallelWorlds(diagram, average.given)
+    everything = ParallelWorlds(diagram, average.given | average.event)
     if everything.clashes:
         unsure = conditions.clashes or [
             pair for pair in everything.clashes if None in (pair[0].value, pair[1].value)
@@ -49,7 +49,7 @@ def expanded(average: Average, diagram: Diagram) -> Tree[Fraction | CrossWorld]:
     return below if isinstance(below, CrossWorld) else Fraction(above, below)
 
 
-def _linked(worlds: Worlds, average: Average) -> Nodes:
+def _linked(worlds: ParallelWorlds, average: Average) -> Nodes:
     """The nodes whose factors do not cancel: the other conditions act as interventions (rule 2)."""
     outcomes = [worlds.read(variable) for variable in sorted(average.outcomes, key=repr)]
     instances = [worlds.instances[number] for number in worlds.needed(outcomes)]
@@ -63,7 +63,7 @@ def _linked(worlds: Worlds, average: Average) -> Nodes:
     return closure(starts, links, links.keys())
 
 
-def _expansion(worlds: Worlds, value: Readings, linked: Nodes) -> Expansion | CrossWorld:
+def _expansion(worlds: ParallelWorlds, value: Readings, linked: Nodes) -> Expansion | CrossWorld:
     numbers: dict[str, Number] = {}
     for number in worlds.needed(leaves(value)):
         node = worlds.instances[number].node

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from sgalang.causal.arithmetic import Tree, leaves, replaced
 from sgalang.causal.diagram import Nodes
 from sgalang.causal.situation import Study
+from sgalang.model.trees import Tree, leaves, replaced
 
 
 class Slot(NamedTuple):

@@ -9,9 +9,8 @@ import numpy as np
 from sgalang.causal.diagram import Diagram, Nodes
 from sgalang.causal.rows import Rows
 from sgalang.causal.situation import Situation, Study
-from sgalang.compile.compiler import declarations_of
-from sgalang.data.dataset import DataSet
 from sgalang.model import Model, Node, Population
+from sgalang.model.dataset import DataSet
 from sgalang.syntax import ast
 
 
@@ -46,7 +45,7 @@ class Knowledge:
         self.assumptions = sorted(
             {name for p in self._populations for arrow in p.arrows for name in arrow.assumptions}
         )
-        stated = declarations_of(model.program, model.variation.view)
+        stated = model.declarations
         self._declares_data = any(isinstance(each, ast.Data) for each in stated)
         self._differs = {p.name: _differences(p, target) for p in self._populations}
         self._indicators = {name: self._indicators_in(d) for name, d in model.datasets.items()}

@@ -6,25 +6,25 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from sgalang.causal import cautions
-from sgalang.causal.arithmetic import is_event
 from sgalang.causal.derivation import Derivation
 from sgalang.causal.estimate import Estimator
 from sgalang.causal.factors import Factors
 from sgalang.causal.formula import Formula, Product, free_in, terms_of
 from sgalang.causal.notation import Notation
 from sgalang.causal.pooling import pool
-from sgalang.causal.quantity import Average, Quantity, symbols_of
-from sgalang.causal.results import Answer, Cell, Need
-from sgalang.causal.rows import EmptyStratum, Estimate, NoEstimate
+from sgalang.causal.results import Need, Resolution, ValueLine
+from sgalang.causal.rows import EmptyStratum, NoEstimate, RowEstimate
 from sgalang.causal.search import optional_nodes
 from sgalang.causal.situation import Situation
 from sgalang.causal.table import cells_of, tabulated
+from sgalang.model.quantity import Average, Quantity, symbols_of
+from sgalang.model.trees import is_event
 
 MAX_REFINEMENTS = 8
 _WORTHWHILE = 0.8  # of the variance
 
 
-def described(quantity: Quantity, derivation: Derivation, notation: Notation) -> Answer:
+def described(quantity: Quantity, derivation: Derivation, notation: Notation) -> Resolution:
     """All that can be said without rows."""
     formula, situation = derivation.formula(), derivation.factors.situation
     terms = terms_of(formula)
@@ -47,7 +47,7 @@ def described(quantity: Quantity, derivation: Derivation, notation: Notation) ->
         for node in sorted(spare)
     ]
     pools = {notation.term(term): pool(term, situation) for term in terms if term.study.has_rows}
-    return Answer(
+    return Resolution(
         formula=notation.formula(formula),
         latex=replace(notation, latex=True).formula(formula),
         needs=needs,
@@ -60,13 +60,13 @@ def described(quantity: Quantity, derivation: Derivation, notation: Notation) ->
 class _Fit:
     derivation: Derivation
     formula: Formula
-    cells: list[tuple[dict[str, float], Estimate]]
+    cells: list[tuple[dict[str, float], RowEstimate]]
     variance: float
 
 
 def estimated(
     quantity: Quantity, derivation: Derivation, estimator: Estimator, refine: bool
-) -> Answer:
+) -> Resolution:
     """Raises EmptyStratum or NoEstimate. With `refine`, a formula that pools more may be used."""
     fit = _fitted(quantity, derivation, estimator)
     if refine:
@@ -74,7 +74,7 @@ def estimated(
     answer = described(quantity, fit.derivation, estimator.notation)
     is_share = isinstance(quantity, Average) and (quantity.value == 1.0 or is_event(quantity.value))
     cells = [
-        Cell(
+        ValueLine(
             values={node: estimator.notation.value(node, at) for node, at in values.items()},
             estimate=estimate.value,
             standard_error=estimator.rows.standard_error(estimate.influence),
@@ -104,7 +104,7 @@ def estimated(
 
 
 def _interval(
-    estimate: Estimate, formula: Formula, estimator: Estimator, is_share: bool
+    estimate: RowEstimate, formula: Formula, estimator: Estimator, is_share: bool
 ) -> list[float] | None:
     """Wilson's form suits a share of cases, but would keep a difference of two away from 0."""
     plain = isinstance(formula, Product)

@@ -14,14 +14,14 @@ from sgalang.causal.from_model import Knowledge
 from sgalang.causal.identified import described, estimated
 from sgalang.causal.independence import contradictions
 from sgalang.causal.notation import Notation
-from sgalang.causal.question import Question, read_question, target_of
-from sgalang.causal.results import Answer, Group, Identification
+from sgalang.causal.results import Identification, ModelGroup, Resolution
 from sgalang.causal.rows import EmptyStratum, NoEstimate
 from sgalang.causal.search import Verdict, decide, find, shortest
 from sgalang.causal.support import Chance
 from sgalang.causal.unidentified import bounded, rules_out_a_point
 from sgalang.diagnostics import error
 from sgalang.model import Model
+from sgalang.model.quantity import Identifiable
 
 MAX_DETAILED_GROUPS = 12
 MAX_ASSUMPTIONS_FOR_PROGRAMMES = 4  # each verdict may then cost a linear programme
@@ -33,11 +33,11 @@ def identify_all(model: Model, chance: Chance, seed: int = 0) -> dict[str, Ident
     """The seed moves only the allowance for sampling error in bounds."""
     known: dict[str, Knowledge] = {}
     answers = {}
-    for name, declaration in model.identifies.items():
-        target = model.populations[target_of(declaration)]
+    for name, question in model.identifies.items():
+        target = model.populations[question.population]
         if target.name not in known:
             known[target.name] = Knowledge(model, target)
-        inquiry = _Inquiry(read_question(declaration, target), known[target.name], seed)
+        inquiry = _Inquiry(question, known[target.name], seed)
         answers[name] = inquiry.answered(chance)
     if answers and model.datasets:
         misfits = contradictions(next(iter(known.values())))
@@ -52,7 +52,7 @@ def identify_all(model: Model, chance: Chance, seed: int = 0) -> dict[str, Ident
 class _Members:
     """Branches with one answer. The derivation is that of the heaviest."""
 
-    answer: Answer
+    answer: Resolution
     derivation: Derivation | None
     branches: list[Branch] = field(default_factory=list)
 
@@ -62,7 +62,7 @@ class _Members:
 
 
 class _Inquiry:
-    def __init__(self, question: Question, knowledge: Knowledge, seed: int) -> None:
+    def __init__(self, question: Identifiable, knowledge: Knowledge, seed: int) -> None:
         self.seed = seed
         self.question, self.quantity, self.knowledge = question, question.quantity, knowledge
         levels = {name: node.levels for name, node in knowledge.nodes.items()}
@@ -81,7 +81,7 @@ class _Inquiry:
         ranked = sorted(alike.values(), key=lambda members: -members.weight)
         leading = next((m for m in ranked if m.answer.formula), None)
         groups = [
-            Group(
+            ModelGroup(
                 **vars(
                     self._detailed(members, members is leading)
                     if rank < MAX_DETAILED_GROUPS or members is leading
@@ -123,16 +123,16 @@ class _Inquiry:
             limit = (
                 f"The search over uncertain arrows stopped at its limit of {MAX_BRANCHINGS} steps."
             )
-            return _Members(Answer(reason=limit), None)
+            return _Members(Resolution(reason=limit), None)
         if branch.verdict == "identified":
             derivation = shortest(self.quantity, self.knowledge.situation(branch.failing))
             return _Members(described(self.quantity, derivation, self.notation), derivation)
         # In the barest diagram of the branch, so that no arrow that may be absent is blamed.
         absent = {name for name in self.knowledge.assumptions if not branch.when.get(name)}
         failed = find(self.quantity, self.knowledge.situation(absent))
-        return _Members(Answer(reason=remedies.reason(self.quantity, failed)), failed)
+        return _Members(Resolution(reason=remedies.reason(self.quantity, failed)), failed)
 
-    def _detailed(self, members: _Members, leading: bool) -> Answer:
+    def _detailed(self, members: _Members, leading: bool) -> Resolution:
         answer, derivation, alone = members.answer, members.derivation, len(members.branches) == 1
         if derivation is None:
             return answer
@@ -161,27 +161,29 @@ class _Inquiry:
                     "gather such cases, merge neighbouring values, or ask about fewer units;\n"
                     "to adjust for many covariates by regression, add `{ regression: true }`"
                 )
-                raise error(f"an empty stratum: {why}", self.question.span, hint) from None
+                raise error(
+                    f"an empty stratum: {why}", self.question.declaration.value.span, hint
+                ) from None
         except NoEstimate as refusal:
             why = str(refusal)
         lacking = "bounds" if derivation.failure else "estimate"
         return replace(answer, notes=[*answer.notes, f"No {lacking}: {why}."])
 
 
-def _blunted(answer: Answer) -> Answer:
+def _blunted(answer: Resolution) -> Resolution:
     table = [replace(cell, sharp=cell.sharp and False) for cell in answer.table]
     return replace(answer, sharp=answer.sharp and False, table=table)
 
 
-def _weight(groups: list[Group], verdict: str) -> float:
+def _weight(groups: list[ModelGroup], verdict: str) -> float:
     """As a share of the total, so that a unanimous verdict has exactly 1."""
     return sum(g.weight for g in groups if g.verdict == verdict) / sum(g.weight for g in groups)
 
 
-def _headline(groups: list[Group]) -> dict[str, Any]:
+def _headline(groups: list[ModelGroup]) -> dict[str, Any]:
     lacking = [group for group in groups if group.formula is None]
     main = next((group for group in groups if group.formula), groups[0])
-    headline = {name: getattr(main, name) for name in vars(Answer())}
+    headline = {name: getattr(main, name) for name in vars(Resolution())}
     if lacking:
         headline |= {name: getattr(lacking[0], name) for name in ("reason", "blame", "mends")}
     if lacking and groups[1:]:

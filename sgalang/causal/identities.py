@@ -5,26 +5,42 @@ from __future__ import annotations
 from dataclasses import replace
 from itertools import permutations
 
-from sgalang.causal.arithmetic import apply
-from sgalang.causal.quantity import (
+from sgalang.causal.situation import Situation
+from sgalang.model.quantity import (
     Average,
+    Fact,
     Quantity,
     Variable,
-    ate,
-    helped,
     nodes_of,
-    pn,
-    pns,
     probability,
-    ps,
     set_in,
+    under,
 )
-from sgalang.causal.situation import Situation
+from sgalang.model.trees import Apply, apply
 
 
 def restated(average: Average, situation: Situation) -> tuple[Quantity, str] | None:
     """An equal quantity that reads fewer worlds at once, and the node it takes to be 0 or 1."""
     return _if_increasing(average, situation) or _by_complement(average, situation)
+
+
+def difference(x: str, y: str, *given: Fact) -> Quantity:
+    arms = (Average(under(y, {x: value}), given=frozenset(given)) for value in (1.0, 0.0))
+    found: Quantity = apply("-", *arms)
+    return found
+
+
+def attributions(x: str, y: str) -> list[tuple[Average, float | None]]:
+    """Tian and Pearl's probabilities of causation, each with the arm that it is about, if one."""
+    arms = {value: under(y, {x: value}) for value in (1.0, 0.0)}
+    return [
+        (probability((arms[1], 1.0), (arms[0], 0.0)), None),
+        (Average(Apply(">", (arms[1], arms[0]))), None),
+        *(
+            (probability((arms[1 - v], 1 - v), given=((Variable(x), v), (Variable(y), v))), v)
+            for v in arms
+        ),
+    ]
 
 
 def _if_increasing(average: Average, situation: Situation) -> tuple[Quantity, str] | None:
@@ -33,13 +49,13 @@ def _if_increasing(average: Average, situation: Situation) -> tuple[Quantity, st
     for x, y in permutations(nodes if len(nodes) == 2 else (), 2):
         if y in situation.many_valued or not diagram.rises(x, y, diagram.nodes):
             continue
-        if average in (pns(x, y), helped(x, y)):
-            return ate(x, y), y
-        for form, value in ((pn, 1.0), (ps, 0.0)):
-            if average == form(x, y):
-                arm = ((Variable(x), value),)
-                share = probability((Variable(y), value), given=arm)
-                return apply("/", ate(x, y, arm), share), y
+        for value in (value for form, value in attributions(x, y) if form == average):
+            if value is None:
+                return difference(x, y), y
+            arm = Variable(x), value
+            return apply(
+                "/", difference(x, y, arm), probability((Variable(y), value), given=(arm,))
+            ), y
     return None
 
 

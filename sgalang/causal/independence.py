@@ -12,6 +12,7 @@ from sgalang.causal.from_model import Knowledge
 from sgalang.causal.rows import Floats, Index, Mask, Rows
 from sgalang.causal.separation import independencies
 from sgalang.causal.situation import Study
+from sgalang.least_squares import residuals_of
 
 MAX_TESTS = 300  # for each data set
 ALARM = 0.01
@@ -131,8 +132,7 @@ def _residuals(node: str, lines: list[str], strata: Index, rows: Rows, mask: Mas
     table -= (_totals(strata, table, mass) / np.bincount(strata, mass)[:, None])[strata]
     table /= np.where(size, size, 1)
     design, left = table[:, : len(lines)], table[:, len(lines) :]
-    root = np.sqrt(mass)[:, None]
-    left = left - design @ np.linalg.lstsq(design * root, left * root)[0]
+    left, _ = residuals_of(design, left, mass)
     return np.where(np.abs(left) < 1e-12, 0.0, left)
 
 

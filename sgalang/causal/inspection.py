@@ -10,12 +10,11 @@ from sgalang.causal.advice import Effect, advice_on
 from sgalang.causal.diagram import Nodes
 from sgalang.causal.from_model import Knowledge, diagram_of, visible
 from sgalang.causal.independence import Check, Independence, checks
-from sgalang.causal.quantity import outcomes_of, set_in
-from sgalang.causal.question import read_question, target_of
 from sgalang.causal.separation import independencies
 from sgalang.causal.support import Chance, support_of
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.model import Model, Population
+from sgalang.model.quantity import outcomes_of, set_in
 
 MAX_INDEPENDENCIES = 500
 
@@ -77,10 +76,9 @@ def effects_in(
         _check_nodes(population, pair)
     pairs = [(frozenset([cause]), frozenset([effect])) for cause, effect in named]
     is_marked = any(node.adjusted for node in population.nodes.values())
-    for declaration in () if named else model.identifies.values():
-        if target_of(declaration) == population.name:
-            quantity = read_question(declaration, population).quantity
-            causes, effects = set_in(quantity), outcomes_of(quantity)
+    for question in () if named else model.identifies.values():
+        if question.population == population.name:
+            causes, effects = set_in(question.quantity), outcomes_of(question.quantity)
             # A question that sets several nodes may be about mediation, and not their joint effect.
             is_single = len(causes) == len(effects) == 1
             if causes and effects and causes.isdisjoint(effects) and (is_single or is_marked):

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sgalang.causal.arithmetic import Apply, Tree, is_event
 from sgalang.causal.formula import Factor, Formula, Product, Slot, Sum, Term, Value, free_in, names
+from sgalang.model.trees import Apply, Tree, is_event
 
 _BINDING = {"or": 1, "and": 2, "not": 3, "+": 5, "-": 5, "*": 6, "/": 6, "^": 8}
 _COMPARISON, _PRODUCT, _ATOM = 4, 6, 9
@@ -53,8 +53,13 @@ class Notation:
         sign = _LATEX_SIGNS.get(tree.op, tree.op) if self.latex else tree.op
         if tree.op == "not":
             return f"{sign} {self._operand(parts[0], _ATOM)}", binding
-        if len(parts) == 1:
-            return self._word(sign) + self._bracketed(parts[0][0]), _ATOM
+        if tree.op == "if":
+            words = (self._word(word) + r"\ " * self.latex for word in ("if", "then", "else"))
+            pairs = zip(words, parts, strict=True)
+            return (r"\ " if self.latex else " ").join(f"{w} {text}" for w, (text, _) in pairs), 0
+        if tree.op.isidentifier() and tree.op not in _BINDING:
+            name = self._word(sign.replace("_", r"\_") if self.latex else sign)
+            return name + self._bracketed(", ".join(text for text, _ in parts)), _ATOM
         if self.latex and tree.op == "/":
             return rf"\frac{{{parts[0][0]}}}{{{parts[1][0]}}}", _PRODUCT + 1
         left = self._operand(parts[0], binding + (tree.op == "^" or binding == _COMPARISON))

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from sgalang.causal.arithmetic import Apply, evaluate, leaves, replaced
+from sgalang.causal.block_types import BlockTypes
 from sgalang.causal.diagram import Nodes
 from sgalang.causal.factors import Factors
-from sgalang.causal.quantity import Average, Quantity
-from sgalang.causal.response_types import ResponseTypes
 from sgalang.causal.rows import Floats, NoEstimate
-from sgalang.causal.worlds import Number, Reading, Readings, Worlds
+from sgalang.causal.worlds import Number, ParallelWorlds, Reading, Readings
+from sgalang.model.quantity import Average, Quantity
+from sgalang.model.trees import Apply, evaluate, leaves, replaced
 
 MAX_WORK = 20_000_000
 
@@ -25,7 +25,7 @@ class Event:
     """The numerator or the denominator of an average."""
 
     def __init__(self, average: Average, factors: Factors) -> None:
-        self.worlds = Worlds(factors.diagram, average.given | average.event)
+        self.worlds = ParallelWorlds(factors.diagram, average.given | average.event)
         self.value: Readings = replaced(average.value, self.worlds.read)
         self.numbers = self.worlds.needed(leaves(self.value))
         self._factors = factors
@@ -58,7 +58,7 @@ def events_of(average: Average, factors: Factors) -> tuple[Event, Event]:
 @dataclass(frozen=True)
 class Objective:
     factors: Factors
-    types: ResponseTypes
+    types: BlockTypes
     values: Mapping[str, Floats]
     symbols: Mapping[str, float]
     tables: Mapping[Nodes, Floats]  # each known factor, over its district and parents in order

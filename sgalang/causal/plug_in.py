@@ -8,13 +8,13 @@ from functools import reduce
 
 import numpy as np
 
-from sgalang.causal.arithmetic import Apply, evaluate
 from sgalang.causal.formula import Factor, Product, Sum, Term, Value
 from sgalang.causal.notation import Notation
 from sgalang.causal.pooling import pool
-from sgalang.causal.rows import Estimate, Floats, NoEstimate, Rows
-from sgalang.causal.shares import Shares
+from sgalang.causal.rows import Floats, NoEstimate, RowEstimate, Rows
+from sgalang.causal.shares import CellShares
 from sgalang.causal.situation import Situation
+from sgalang.model.trees import Apply, evaluate
 
 MAX_CELLS = 2_000_000
 MAX_AXES = 30
@@ -22,7 +22,7 @@ _DISAGREEMENT = 3.3  # standard errors: about one false alarm in a thousand
 _FEW = 10
 
 
-def plug_in(product: Product, rows: Rows, situation: Situation, notation: Notation) -> Estimate:
+def plug_in(product: Product, rows: Rows, situation: Situation, notation: Notation) -> RowEstimate:
     """For a product with no free nodes, whose sums are all over discrete ones."""
     tables = _Tables(product, rows, situation)
     value = tables.value(product)
@@ -33,7 +33,7 @@ def plug_in(product: Product, rows: Rows, situation: Situation, notation: Notati
         tables.shares[term].check_filled(slope)
     if tables.divided_by_zero:
         raise NoEstimate("the formula divides by a share that is 0 in these rows")
-    return Estimate(
+    return RowEstimate(
         float(value.item()),
         sum((tables.shares[t].influence(slope) for t, slope in slopes.items()), 0 * rows.counts),
         tuple(o for term, slope in slopes.items() for o in tables.shares[term].overlap(slope)),
@@ -94,8 +94,8 @@ class _Tables:
                 gaps.append((name, abs(apart) / spread))
         return sorted(gaps, key=lambda gap: gap[1])[-1:]
 
-    def _shares(self, term: Term, studies: list[str]) -> Shares:
-        return Shares(term, self.axes, self.rows, self.rows.for_term(term, studies))
+    def _shares(self, term: Term, studies: list[str]) -> CellShares:
+        return CellShares(term, self.axes, self.rows, self.rows.for_term(term, studies))
 
     def _admit_policy(self, value: Value) -> None:
         """A policy may set a value that no row has, which must show as an empty stratum."""

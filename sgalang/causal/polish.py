@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from sgalang.causal.arithmetic import Apply
 from sgalang.causal.formula import Factor, Product, Sum, Term, Value, names, of, slots, summed
 from sgalang.causal.simplify import in_order, merged
+from sgalang.model.trees import Apply
 
 
 def with_joints(product: Product) -> Product:

@@ -9,9 +9,9 @@ from itertools import islice
 from sgalang.causal.derivation import Derivation, Lacking
 from sgalang.causal.diagram import Diagram, Nodes
 from sgalang.causal.factors import Obstacle
-from sgalang.causal.quantity import Quantity, nodes_of, outcomes_of, set_in
 from sgalang.causal.search import find, self_censored
 from sgalang.causal.situation import Situation, Study
+from sgalang.model.quantity import Quantity, nodes_of, outcomes_of, set_in
 
 MAX_TRIES = 60
 _OBSTACLES = {

@@ -14,7 +14,7 @@ class Need:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Figures:
+class Estimates:
     estimate: float | None = None
     standard_error: float | None = None
     interval: list[float] | None = None  # 95%
@@ -25,18 +25,18 @@ class Figures:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cell(Figures):
+class ValueLine(Estimates):
     """One line of the answer to a question that leaves nodes without values."""
 
     values: dict[str, str]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Answer(Figures):
+class Resolution(Estimates):
     formula: str | None = None
     latex: str | None = None
     needs: list[Need] = field(default_factory=list)
-    table: list[Cell] = field(default_factory=list)
+    table: list[ValueLine] = field(default_factory=list)
     method: str | None = None
     pooled: dict[str, list[str]] = field(default_factory=dict)  # the studies behind a shared term
     effective_sample: float | None = None  # of the term that has the least
@@ -48,7 +48,7 @@ class Answer(Figures):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Group(Answer):
+class ModelGroup(Resolution):
     """The models that share an answer: those that meet any one entry of `when`."""
 
     weight: float
@@ -57,7 +57,7 @@ class Group(Answer):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Identification(Answer):
+class Identification(Resolution):
     """The formula and estimate are those of the heaviest group that has a formula.
 
     The reason and remedies are those of the heaviest that has none. The bounds span all groups.
@@ -67,5 +67,5 @@ class Identification(Answer):
     population: str
     identified: float
     undecided: float
-    by_model: list[Group]
+    by_model: list[ModelGroup]
     turns_on: dict[str, dict[str, float]]  # by assumption: support, if_true, if_false

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sgalang.causal.arithmetic import evaluate
 from sgalang.causal.formula import Slots, Term, fixed
 from sgalang.causal.notation import Notation
-from sgalang.data.dataset import DataSet
 from sgalang.model import Node
+from sgalang.model.dataset import DataSet
+from sgalang.model.trees import evaluate
 from sgalang.rounding import FEWEST_IN_A_MEAN, are_whole
 
 Floats = NDArray[np.floating[Any]]
@@ -48,7 +48,7 @@ class Overlap:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class RowEstimate:
     value: float
     influence: Floats  # how far one case of each row moves the value
     overlaps: tuple[Overlap, ...] = ()
@@ -56,9 +56,9 @@ class Estimate:
     regressed_on: frozenset[str] = frozenset()  # the covariates, if it is doubly robust
 
 
-def combined(value: float, parts: Sequence[Estimate], slopes: Iterable[float]) -> Estimate:
+def combined(value: float, parts: Sequence[RowEstimate], slopes: Iterable[float]) -> RowEstimate:
     """A function of estimates, by the delta method."""
-    return Estimate(
+    return RowEstimate(
         value,
         np.sum([slope * part.influence for slope, part in zip(slopes, parts, strict=True)], axis=0),
         tuple(overlap for part in parts for overlap in part.overlaps),

@@ -7,25 +7,21 @@ from dataclasses import replace
 from itertools import chain, combinations, islice
 from typing import Literal
 
-from sgalang.causal.arithmetic import Apply, leaves, replaced
 from sgalang.causal.derivation import Derivation
 from sgalang.causal.diagram import Nodes
 from sgalang.causal.expansion import expanded
 from sgalang.causal.factors import Factors
-from sgalang.causal.quantity import (
+from sgalang.causal.identities import attributions, difference
+from sgalang.causal.situation import Situation, Study
+from sgalang.model.quantity import (
     Average,
     Quantity,
     Variable,
-    att,
-    helped,
     nodes_of,
     outcomes_of,
-    pn,
-    pns,
-    ps,
     set_in,
 )
-from sgalang.causal.situation import Situation, Study
+from sgalang.model.trees import Apply, leaves, replaced
 
 Verdict = Literal["identified", "not identified", "undecided"]
 MAX_SUBSETS = 256
@@ -145,9 +141,8 @@ def _is_standard(quantity: Quantity) -> bool:
     """Whether the quantity has a form for which failure on ideal data is known to be final."""
     nodes = sorted(nodes_of(quantity))
     if len(nodes) == 2 and any(
-        quantity == form(*pair)
-        for form in (att, pn, ps, pns, helped)
-        for pair in (nodes, nodes[::-1])
+        quantity in (difference(x, y, (Variable(x), 1.0)), *dict(attributions(x, y)))
+        for x, y in (nodes, nodes[::-1])
     ):
         return True
     match quantity:

@@ -13,7 +13,7 @@ _PLACEHOLDER = 0.5  # for an empty stratum: not 0, so that it hides no other emp
 _NEGLIGIBLE = 1e-12
 
 
-class Shares:
+class CellShares:
     """`table` has an axis for each node of `axes`, of length 1 where the term does not read it.
 
     A `slope` has the same shape, and says how fast the estimate moves with each entry.

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import fields, replace
 
 from sgalang.causal.estimate import Estimator
-from sgalang.causal.quantity import Quantity, outcomes_of, symbols_of
-from sgalang.causal.results import Answer, Cell, Figures
+from sgalang.causal.results import Estimates, Resolution, ValueLine
+from sgalang.model.quantity import Quantity, outcomes_of, symbols_of
 
 
 def cells_of(quantity: Quantity, estimator: Estimator) -> list[dict[str, float]]:
@@ -18,7 +18,7 @@ def cells_of(quantity: Quantity, estimator: Estimator) -> list[dict[str, float]]
     return cells
 
 
-def tabulated(answer: Answer, cells: list[Cell], single: bool) -> Answer:
+def tabulated(answer: Resolution, cells: list[ValueLine], single: bool) -> Resolution:
     """A `single` cell's figures are also the answer's own."""
-    figures = {field.name: getattr(cells[0], field.name) for field in fields(Figures) if single}
+    figures = {field.name: getattr(cells[0], field.name) for field in fields(Estimates) if single}
     return replace(answer, table=[cell for cell in cells if cell.values], **figures)

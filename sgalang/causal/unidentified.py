@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from sgalang.causal.bounds import Programme, programme_for
+from sgalang.causal.bounds import BlockProgramme, programme_for
 from sgalang.causal.estimate import Estimator
-from sgalang.causal.quantity import Quantity
-from sgalang.causal.results import Answer, Cell
+from sgalang.causal.results import Resolution, ValueLine
 from sgalang.causal.rows import NoEstimate
 from sgalang.causal.table import cells_of, tabulated
+from sgalang.model.quantity import Quantity
 
 MAX_BOUNDED_CELLS = 32
 
@@ -21,19 +21,21 @@ def rules_out_a_point(quantity: Quantity, estimator: Estimator) -> bool:
     return any(map(programme.rules_out_a_point, cells))
 
 
-def _prepared(quantity: Quantity, estimator: Estimator) -> tuple[Programme, list[dict[str, float]]]:
+def _prepared(
+    quantity: Quantity, estimator: Estimator
+) -> tuple[BlockProgramme, list[dict[str, float]]]:
     cells = cells_of(quantity, estimator)
     if len(cells) > MAX_BOUNDED_CELLS:
         raise NoEstimate(f"the table would have over {MAX_BOUNDED_CELLS} lines")
     return programme_for(quantity, estimator, cells[-1]), cells
 
 
-def bounded(answer: Answer, quantity: Quantity, estimator: Estimator) -> Answer:
+def bounded(answer: Resolution, quantity: Quantity, estimator: Estimator) -> Resolution:
     """Raises NoEstimate."""
     programme, assignments = _prepared(quantity, estimator)
     found = [(programme.exact(values), programme.widened(values)) for values in assignments]
     cells = [
-        Cell(
+        ValueLine(
             values={node: estimator.notation.value(node, at) for node, at in values.items()},
             bounds=_listed(exact),
             bounds_interval=_listed(widened),

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from sgalang.causal.arithmetic import Tree, leaves, replaced
 from sgalang.causal.diagram import Diagram
 from sgalang.causal.formula import Slot
-from sgalang.causal.quantity import Fact, Variable
+from sgalang.model.quantity import Fact, Variable
+from sgalang.model.trees import Tree, leaves, replaced
 
 
 @dataclass(frozen=True, order=True)
@@ -35,7 +35,7 @@ class Instance:
     policy: Readings | None = None
 
 
-class Worlds:
+class ParallelWorlds:
     """Whatever reads a variable whose value is a fact reads that value: the rule of consistency."""
 
     def __init__(self, diagram: Diagram, facts: Iterable[Fact]) -> None:

@@ -15,6 +15,9 @@ watch_option = click.option("--watch", is_flag=True, help="Do it again whenever 
 
 
 def once_or_watching(file: str, watch: bool, job: Callable[[Files], None]) -> None:
+    from sgalang.symbolic.vertex import keeping_leaves
+
+    job = keeping_leaves()(job)
     if not watch:
         return job(Files(file))
     while True:

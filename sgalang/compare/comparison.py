@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from sgalang.analysis.bounds import intervals_behind
 from sgalang.analysis.queries import Answer, answer
+from sgalang.analysis.shapley import Ends, Made, Split, differ, split
 from sgalang.compare.contests import Contest, of_decision, of_ranking
 from sgalang.compare.figures import (
     Gauge,
@@ -27,14 +28,12 @@ from sgalang.compare.results import (
     IdentifyShift,
     Ranking,
     Shift,
-    Split,
-    Verdict,
+    WinnerShift,
 )
-from sgalang.compare.split import Ends, Made, Reading, differ, split
 from sgalang.diagnostics import SgaError
-from sgalang.engine.posterior import Posterior
+from sgalang.engine import Posterior
 from sgalang.model import Query
-from sgalang.wording import is_chance
+from sgalang.rounding import Reading
 
 if TYPE_CHECKING:
     from sgalang.causal.results import Identification
@@ -112,12 +111,12 @@ def compare(before: Side, after: Side) -> Comparison:
         row = list(tracked).index(key)
         return [name for name, read in alone.items() if read and read[row][0] > 2 * read[row][1]]
 
-    verdicts: dict[str, dict[str, Verdict]] = {"decision": {}, "rank": {}}
+    verdicts: dict[str, dict[str, WinnerShift]] = {"decision": {}, "rank": {}}
     for key in after.contests | before.contests:
         old, new = _winners(before, after, key)
         flipped = None not in (old, new) and old != new
         causes = decisive(key) if key in splits else []
-        verdicts[key[0]][key[1]] = Verdict(old, new, flipped, splits.get(key), causes)
+        verdicts[key[0]][key[1]] = WinnerShift(old, new, flipped, splits.get(key), causes)
     shifts = {
         name: _shift(before.answers.get(name), after.answers.get(name), splits.get(("query", name)))
         for name in {**after.answers, **before.answers}
@@ -178,11 +177,15 @@ def _shift(old: Answer | None, new: Answer | None, found: Split | None) -> Shift
     known = [each for each in (old, new) if each]
     measure, latest = shared_measure(*known), known[-1]
     start, end = (figure_of(each, measure) if each else None for each in (old, new))
-    likely = {
-        each.mean > 0.5 + 1e-12 for each in known if is_chance(each) and each.mean is not None
-    }
+    likely = {each.mean > 0.5 + 1e-12 for each in known if each.is_chance and each.mean is not None}
     return Shift(
-        latest.label, latest.unit, all(map(is_chance, known)), start, end, len(likely) > 1, found
+        latest.label,
+        latest.unit,
+        all(each.is_chance for each in known),
+        start,
+        end,
+        len(likely) > 1,
+        found,
     )
 
 
@@ -190,7 +193,7 @@ def _cautions(side: Side) -> Iterator[str]:
     for name, each in side.answers.items():
         if not each.converged:
             yield f"`{name}` has not converged: {each.caution}"
-        if is_chance(each) and each.mean and abs(each.mean - 0.5) < 2 * (each.error or 0):
+        if each.is_chance and each.mean and abs(each.mean - 0.5) < 2 * (each.error or 0):
             yield f"`{name}` is too close to 50% to call at this tolerance"
     for (_, name), contest in side.contests.items():
         if contest.is_close:

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from sgalang.analysis.shapley import differ
 from sgalang.compare.figures import UNKNOWN
 from sgalang.compare.ranks import final_lead
 from sgalang.compare.results import Ranking
-from sgalang.compare.split import differ
-from sgalang.engine.posterior import Posterior
+from sgalang.engine import Posterior
 from sgalang.priorities.leads import leads_of, leads_of_best
 from sgalang.rounding import Reading
 

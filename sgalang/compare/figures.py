@@ -6,20 +6,16 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from sgalang.analysis.estimate import HEAVY_TAILS, estimate
+from sgalang.analysis.estimate import estimate
 from sgalang.analysis.queries import Answer, subject_of
-from sgalang.compare.results import Figure
-from sgalang.compare.split import Ends, Reading
-from sgalang.engine.posterior import Posterior
-from sgalang.engine.sample import Sample
+from sgalang.analysis.shapley import Ends
+from sgalang.compare.results import KeyFigure
+from sgalang.engine import Posterior, Sample
 from sgalang.model import Query
+from sgalang.rounding import Reading
 
 UNKNOWN = math.nan, math.nan
 _ROUGHER = 5  # times the tolerance, for mixtures
-
-
-def has_mean(answer: Answer) -> bool:
-    return answer.mean is not None and answer.caution != HEAVY_TAILS
 
 
 def quantile(sample: Sample, row: int, level: float) -> Reading:
@@ -42,12 +38,12 @@ def reading(answer: Answer, measure: str) -> Reading:
 
 
 def shared_measure(*answers: Answer) -> str:
-    return "mean" if all(map(has_mean, answers)) else "median"
+    return "mean" if all(each.has_mean for each in answers) else "median"
 
 
-def figure_of(answer: Answer, measure: str) -> Figure:
+def figure_of(answer: Answer, measure: str) -> KeyFigure:
     value, error = reading(answer, measure)
-    return Figure(
+    return KeyFigure(
         None if math.isnan(value) else value,
         measure,
         0.0 if math.isnan(error) else error,
@@ -69,8 +65,7 @@ def ends_of(start: Answer, end: Answer) -> Ends | None:
 def basis(posterior: Posterior, query: Query) -> Hashable:
     """All that the query's distribution rests on: where this is the same, so is that."""
     subject, value = subject_of(posterior, query)
-    resolved = subject.resolved(query.ends or [value])
-    return *resolved, *(tuple(component.terms) for component in subject.bearing_on(resolved))
+    return subject.basis(query.ends or [value])
 
 
 class Gauge:

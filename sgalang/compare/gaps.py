@@ -7,17 +7,18 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 
 from sgalang.analysis.queries import Answer
-from sgalang.compare.between import Populations
+from sgalang.analysis.shapley import Made, split
 from sgalang.compare.changes import names_in
+from sgalang.compare.differences import differences_between
 from sgalang.compare.figures import Gauge, ends_of, mixtures_allowed
 from sgalang.compare.results import Gap
-from sgalang.compare.split import Made, Reading, split
+from sgalang.compile.between import Populations
 from sgalang.diagnostics import SgaError
-from sgalang.engine.posterior import Posterior
+from sgalang.engine import Posterior
 from sgalang.model import Model, Query
+from sgalang.rounding import Reading
 from sgalang.symbolic import build
 from sgalang.syntax import ast
-from sgalang.wording import is_chance
 
 MOST_SITES = 8  # of one table: those furthest from the reference
 
@@ -112,7 +113,7 @@ def _gap(
 ) -> Gap | None:
     there, here = start.population, end.population
     both = answers[start.name], answers[end.name]
-    ends, differences = ends_of(*both), populations.differences(start, there, here)
+    ends, differences = ends_of(*both), differences_between(populations, start, there, here)
     if not ends or not differences:
         return None
 
@@ -127,4 +128,4 @@ def _gap(
     most = mixtures_allowed(both, gauge.posterior, size)
     [found] = split([each.name for each in differences], measure, [ends], most)
     unit = end.notes.unit or start.notes.unit
-    return Gap(start.name, end.name, there, here, unit, is_chance(both[1]), differences, found)
+    return Gap(start.name, end.name, there, here, unit, both[1].is_chance, differences, found)

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from sgalang.analysis.conditions import condition
+from sgalang.analysis.shapley import Made
 from sgalang.compare.changes import Edit, assembled, edits_between, names_in, slots_of
-from sgalang.compare.split import Made
-from sgalang.compile.compiler import compile_program, declarations_of
-from sgalang.engine.posterior import Posterior
+from sgalang.compile.edits import with_declarations
+from sgalang.engine import Posterior
+from sgalang.model import Variation
 from sgalang.syntax import ast
 
 # These ask for more, and move no query, decision or rank.
@@ -20,8 +21,9 @@ _ACTIVE = (ast.Evidence, ast.Observe, ast.Data, ast.Require, ast.Threshold)
 class Mixtures:
     def __init__(self, before: Posterior, after: Posterior) -> None:
         self._after = after
+        self._unvaried = replace(after.model, variation=Variation())  # a mixture may lack a name
         models = before.model, after.model
-        sides = [declarations_of(model.program, model.variation.view) for model in models]
+        sides = [model.declarations for model in models]
         old, new = ({d.name.id for d in side if isinstance(d, ast.Population)} for side in sides)
         self._old, self._new = (slots_of(side, old & new) for side in sides)
         self.edits = edits_between(self._old, self._new, *(model.program.files for model in models))
@@ -60,9 +62,8 @@ class Mixtures:
             for edit in needed:
                 slots[edit.slots[0]] = edit.stated
                 used |= names_in(edit.stated)
-        program = replace(self._after.model.program, declarations=tuple(assembled(slots)))
         settings = replace(self._after.settings, view=None, progress=None)
-        return condition(compile_program(program), settings).posterior
+        return condition(with_declarations(self._unvaried, assembled(slots)), settings).posterior
 
 
 def _is_used(name: str, edit: Edit, used: set[str]) -> bool:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sgalang.compare.results import Place
-from sgalang.engine.sample import Sample, dot
+from sgalang.compare.results import RankPlace
+from sgalang.engine import Sample, dot
 from sgalang.symbolic.tape import Array
 
 _CENTRAL = 0.05 + 1e-9, 0.95 - 1e-9
@@ -20,7 +20,7 @@ def comparable(values: Array) -> Array:
     return rounded
 
 
-def places(sample: Sample, scores: Sequence[float]) -> list[Place]:
+def places(sample: Sample, scores: Sequence[float]) -> list[RankPlace]:
     values, level = comparable(sample.values), comparable(np.array(scores))
     # Worlds in which all tie, as where a shared assumption fails, say nothing of the order.
     ordered = np.where((values == values[0]).all(axis=0), 0, sample.weights)
@@ -28,7 +28,7 @@ def places(sample: Sample, scores: Sequence[float]) -> list[Place]:
     best = np.round(chances[:, 0] + (1 - share) / len(scores), 12) + 0.0
     low, high = (1 + (chances.cumsum(axis=1) < share * at).sum(axis=1) for at in _CENTRAL)
     return [
-        Place(1 + int((level > own).sum()), float(best[row]), (int(low[row]), int(high[row])))
+        RankPlace(1 + int((level > own).sum()), float(best[row]), (int(low[row]), int(high[row])))
         for row, own in enumerate(level)
     ]
 

@@ -10,14 +10,14 @@ import numpy as np
 
 from sgalang.analysis.bounds import interval_bounds
 from sgalang.analysis.queries import Answer
-from sgalang.compare.figures import UNKNOWN, has_mean, quantile, reading
+from sgalang.analysis.shapley import differ
+from sgalang.compare.figures import UNKNOWN, quantile, reading
 from sgalang.compare.places import pairwise, places, research_gains
-from sgalang.compare.results import Lead, Ranking, Shrinkage, Standing
+from sgalang.compare.results import Lead, RankedQuery, Ranking, Shrinkage
 from sgalang.compare.shrink import shrink
-from sgalang.compare.split import Reading, differ
-from sgalang.engine.posterior import Posterior
-from sgalang.engine.sample import Sample, weighted_quantiles
+from sgalang.engine import Posterior, Sample, weighted_quantiles
 from sgalang.model import Query, Rank
+from sgalang.rounding import Reading
 from sgalang.symbolic import build
 
 MOST_PAIRED = 30  # the table of pairs grows as the square
@@ -29,7 +29,7 @@ def ranking_of(posterior: Posterior, rank: Rank, answers: Mapping[str, Answer]) 
     own = [answers[query.name] for query in queries]
     sample = _joint_draws(posterior, rank)
     level, cautions = rank.level, [sample.shortfall] * bool(sample.shortfall)
-    meanless = [query.name for query in queries if not has_mean(answers[query.name])]
+    meanless = [query.name for query in queries if not answers[query.name].has_mean]
     if level is None and meanless:
         level = 0.5
         cautions.append(f"`{meanless[0]}` has no mean to trust, so all are ranked by the median")
@@ -105,8 +105,8 @@ def _paired_lead(sample: Sample, one: int, other: int, level: float | None) -> R
 
 
 def _doubtful_pairs(
-    order: Sequence[Standing], sample: Sample, level: float | None
-) -> Iterator[tuple[Standing, Standing, Reading]]:
+    order: Sequence[RankedQuery], sample: Sample, level: float | None
+) -> Iterator[tuple[RankedQuery, RankedQuery, Reading]]:
     """Neighbours near the top that their separate errors cannot order, and their paired lead."""
     names = sorted(each.query for each in order)
     for above, below in neighbours(order[:4]):
@@ -137,7 +137,7 @@ def _order(
     sample: Sample,
     scores: Sequence[Reading],
     answers: Sequence[Answer] = (),
-) -> list[Standing]:
+) -> list[RankedQuery]:
     found = []
     for row, place in enumerate(places(sample, [score for score, _ in scores])):
         score, error = scores[row]
@@ -147,7 +147,7 @@ def _order(
             else sample.quantiles(row, [0.05, 0.95]).tolist()
         )
         query, known = queries[row], None if math.isnan(score) else score
-        found.append(Standing(query.name, _label(query), known, error, low, high, place))
+        found.append(RankedQuery(query.name, _label(query), known, error, low, high, place))
     return sorted(found, key=lambda standing: standing.place.rank)
 
 
@@ -163,7 +163,7 @@ def _obstacle_to_shrinking(sample: Sample, meanless: Sequence[str]) -> str | Non
 
 
 def _pairs(
-    queries: Sequence[Query], sample: Sample, order: Sequence[Standing]
+    queries: Sequence[Query], sample: Sample, order: Sequence[RankedQuery]
 ) -> dict[str, dict[str, float]]:
     row_of = {query.name: row for row, query in enumerate(queries)}
     names = [standing.query for standing in order[:MOST_PAIRED]]
@@ -183,11 +183,11 @@ def _leads(queries: Sequence[Query], sample: Sample) -> list[Lead]:
 
 
 def _overtaking(
-    posterior: Posterior, order: Sequence[Standing], answers: Mapping[str, Answer]
+    posterior: Posterior, order: Sequence[RankedQuery], answers: Mapping[str, Answer]
 ) -> Iterator[str]:
     """Whether the highest mean is the highest across the stated intervals too."""
 
-    def bounds(standing: Standing) -> list[float]:
+    def bounds(standing: RankedQuery) -> list[float]:
         return answers[standing.query].bounds or [standing.score or 0.0] * 2
 
     first, *rest = order

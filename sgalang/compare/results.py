@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from sgalang.analysis.shapley import Split
+
 
 @dataclass(frozen=True)
-class Place:
+class RankPlace:
     """Where one query stands in a ranking. 1 is the highest, and equal figures share a rank."""
 
     rank: int
@@ -15,7 +17,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Standing:
+class RankedQuery:
     """One query in one order."""
 
     query: str
@@ -24,7 +26,7 @@ class Standing:
     error: float  # of the score
     low: float | None  # the 5th percentile
     high: float | None  # the 95th
-    place: Place
+    place: RankPlace
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Shrinkage:
     centre: float
     spread: float  # the sd of true values among the ranked
     kept: dict[str, float]  # the weight that each one's own estimate keeps
-    order: list[Standing]
+    order: list[RankedQuery]
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Ranking:
     label: str | None
     unit: str | None
     by: str  # "mean", "median" or "p10"
-    order: list[Standing]  # as estimated, highest first
+    order: list[RankedQuery]  # as estimated, highest first
     shrinkage: Shrinkage | None
     pairwise: dict[str, dict[str, float]]  # P(row above column) as estimated, among the first 30
     research: list[Lead]  # the most promising first
@@ -62,28 +64,8 @@ class Ranking:
     cautions: list[str]
 
     @property
-    def final(self) -> list[Standing]:
+    def final(self) -> list[RankedQuery]:
         return self.shrinkage.order if self.shrinkage else self.order
-
-
-@dataclass(frozen=True)
-class Part:
-    """What one difference, or a few that cannot be made apart, adds to a gap."""
-
-    name: str
-    amount: float
-    error: float
-
-
-@dataclass(frozen=True)
-class Split:
-    """A waterfall: `start` plus the parts' amounts is `end`. The largest part comes first."""
-
-    measure: str  # "mean"; "median" where there is no mean; or the "lead" of one option
-    start: float
-    end: float
-    error: float  # of the gap
-    parts: list[Part]
 
 
 @dataclass(frozen=True)
@@ -112,7 +94,7 @@ class Gap:
 
 
 @dataclass(frozen=True)
-class Figure:
+class KeyFigure:
     """An answer, in brief."""
 
     value: float | None
@@ -132,14 +114,14 @@ class Shift:
     label: str | None
     unit: str | None
     claim: bool  # the figures are chances
-    before: Figure | None
-    after: Figure | None
+    before: KeyFigure | None
+    after: KeyFigure | None
     flipped: bool  # a claim has crossed even odds
     split: Split | None  # None where it has not moved, or has no figure to split
 
 
 @dataclass(frozen=True)
-class Verdict:
+class WinnerShift:
     """One decision's best option on both sides, or the first of a ranking."""
 
     before: str | None
@@ -174,8 +156,8 @@ class Comparison:
 
     changes: list[Change]
     queries: dict[str, Shift]
-    decisions: dict[str, Verdict]
-    ranks: dict[str, Verdict]
+    decisions: dict[str, WinnerShift]
+    ranks: dict[str, WinnerShift]
     identify: dict[str, IdentifyShift]
     cautions: list[str]
 

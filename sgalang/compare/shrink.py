@@ -13,8 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from sgalang.engine.sample import Sample
-from sgalang.engine.sobol import REPLICATES, generator
+from sgalang.engine import REPLICATES, Sample, generator
 from sgalang.symbolic.tape import Array
 
 _FEWEST_WORLDS = 2**15
@@ -94,10 +93,12 @@ def _own_parts(errors: Array, covariance: Array) -> Array:
 
 def _true_variance(differences: Array, noise: Array) -> float:
     """Maximises the restricted likelihood times the sd, a factor that keeps the sd above 0."""
+    from scipy.optimize import brute, fminbound
+
+    def loss(log: Any) -> float:
+        total = np.exp(log) + noise
+        return float(((np.log(total) + np.square(differences) / total).sum() - log).item())
+
     top = math.log(np.square(differences).sum() + noise.sum()) + 2
-    logs = np.linspace(top - 40, top, 400)
-    for _ in range(8):
-        total = np.exp(logs)[:, None] + noise
-        best = int(np.argmax(logs - (np.log(total) + np.square(differences) / total).sum(axis=1)))
-        logs = np.linspace(logs[max(best - 1, 0)], logs[min(best + 1, len(logs) - 1)], 17)
-    return math.exp(logs.mean())
+    near = float(brute(loss, ((top - 40, top),), Ns=400, finish=None))  # it may have several modes
+    return math.exp(fminbound(loss, near - 0.11, near + 0.11, xtol=1e-9))

@@ -8,7 +8,7 @@ from sgalang.analysis.conditions import condition
 from sgalang.compare.changes import note_in
 from sgalang.compare.comparison import Side, compare, side_of
 from sgalang.compare.results import Comparison, ViewResult
-from sgalang.compile.compiler import compile_program
+from sgalang.compile.edits import under_view
 from sgalang.diagnostics import SgaError
 from sgalang.model import Variation
 from sgalang.syntax import ast
@@ -16,7 +16,7 @@ from sgalang.syntax import ast
 
 def view_result(stated: Side, view: ast.View) -> ViewResult:
     name = view.name.id
-    model = compile_program(stated.posterior.model.program, Variation(name))
+    model = under_view(replace(stated.posterior.model, variation=Variation()), name)
     try:
         posterior = condition(model, replace(stated.posterior.settings, view=name)).posterior
         found = compare(stated, side_of(posterior, stated))

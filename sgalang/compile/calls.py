@@ -95,6 +95,15 @@ def check_definition(definition: ast.Def) -> None:
             raise error(f"`{parameter.id}` is already an argument", parameter.span, "rename one")
 
 
+def inlined(call: ast.Call, definition: ast.Def) -> ast.Expr:
+    """The function's body, with the call's arguments written in."""
+    check_count(call, *(parameter.id for parameter in definition.parameters))
+    given: dict[ast.Syntax, ast.Syntax] = dict(
+        zip(definition.parameters, call.arguments, strict=True)
+    )
+    return ast.rewritten(definition.body, given.get)
+
+
 def _defined(call: ast.Call, definition: ast.Def, place: Place) -> Vertex:
     name = definition.name.id
     place.compilation.used.add(definition.name.span)

@@ -10,10 +10,10 @@ from sgalang.compile.context import Compilation, Place
 from sgalang.compile.likelihood import rows_of
 from sgalang.compile.row_sums import column
 from sgalang.compile.tables import row_text
-from sgalang.data.dataset import DataSet
 from sgalang.data.design import design_effects, effective_counts, measured_causes
 from sgalang.diagnostics import SgaError
 from sgalang.model import Cell, RowPredictions
+from sgalang.model.dataset import DataSet
 from sgalang.rounding import FEWEST_IN_A_MEAN
 from sgalang.symbolic import build
 from sgalang.symbolic.tape import Array, RowTable

@@ -23,6 +23,7 @@ from sgalang.compile import (
 )
 from sgalang.compile.cells import cells_of
 from sgalang.compile.context import Compilation, Place
+from sgalang.compile.identifiables import lower_identify
 from sgalang.compile.problems import GiveUp, Problems
 from sgalang.compile.review import few_of, review
 from sgalang.compile.scopes import Scope, Scopes
@@ -111,7 +112,7 @@ class _Assembler:
                 if dataset.counts.size:
                     cells += cells_of(compilation, dataset)
         planned = self._attempt(self._top(ast.Plan), self._plan)
-        self._attempt(self._top(ast.Identify), self._check_identify)
+        identifies = self._attempt(self._top(ast.Identify), partial(lower_identify, compilation))
         threshold = self._number(ast.Threshold, "the threshold", domains.PROBABILITY)
         budget = self._number(ast.Budget, "the budget", domains.NOT_NEGATIVE)
         if self._problems.errors:  # a fault elsewhere would hide which queries read an arrow
@@ -121,6 +122,7 @@ class _Assembler:
         title = next((d.text for d in self._top(ast.Title)), None)
         model = Model(
             program=compilation.program,
+            declarations=tuple(declarations_of(compilation.program, compilation.variation.view)),
             title=title,
             populations=_by_name(every),
             inputs=_by_name(inputs),
@@ -135,7 +137,7 @@ class _Assembler:
             datasets=_by_name(datasets),
             cells=tuple(cells),
             panels=MappingProxyType(compilation.panels),
-            identifies=MappingProxyType({d.name.id: d for d in self._top(ast.Identify)}),
+            identifies=_by_name(identifies),
             threshold=threshold,
             views=MappingProxyType({d.name.id: d for d in self._top(ast.View)}),
             guarded=tuple(without_readings(list(compilation.guarded))),
@@ -208,12 +210,6 @@ class _Assembler:
             if named
         ]
         return plan
-
-    def _check_identify(self, declaration: ast.Identify) -> None:
-        from sgalang.causal.question import read_question
-
-        scope = self._compilation.scopes.population(declaration.population)
-        read_question(declaration, populations.population_of(self._compilation, scope))
 
     def _number(
         self, kind: type[ast.Threshold | ast.Budget], subject: str, domain: Domain

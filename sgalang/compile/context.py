@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from sgalang.compile.problems import GiveUp, Problems, Step
 from sgalang.compile.scopes import Scope, Scopes
 from sgalang.diagnostics import Diagnostic, Span
-from sgalang.model import Input, Interval, Variation
+from sgalang.model import ExpertPanel, Input, Interval, Variation
 from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 from sgalang.syntax.program import Program
 
 if TYPE_CHECKING:
-    from sgalang.data.answers import ExpertTable
     from sgalang.symbolic.values import Values
 
 T = TypeVar("T")
@@ -41,7 +40,7 @@ class Compilation:
     scopes: Scopes
     intervals: dict[str, Interval] = field(default_factory=dict)
     table_inputs: dict[str, Input] = field(default_factory=dict)  # what nodes leave unknown
-    panels: dict[str, tuple[ExpertTable, ...]] = field(default_factory=dict)
+    panels: dict[str, ExpertPanel] = field(default_factory=dict)
     traces: dict[tuple[str, Scope], Trace] = field(default_factory=dict)
     guarded: dict[Vertex, None] = field(default_factory=dict)
     used: set[Span] = field(default_factory=set)  # the names of declarations that something reads
@@ -75,10 +74,10 @@ class Compilation:
 
     def list_unknown(self, unknown: Input, scope: Scope) -> None:
         """Where an override gives a node another prior, that population has its own unknown."""
-        if self.table_inputs.setdefault(unknown.name, unknown).value is not unknown.value:
-            name = scope.qualified(unknown.name.removeprefix(f"{unknown.population}."))
-            if all(each.value is not unknown.value for each in self.table_inputs.values()):
-                self.table_inputs[name] = replace(unknown, name=name, population=scope.name)
+        listed = self.table_inputs.setdefault(unknown.name, unknown).value is unknown.value
+        if not listed and all(e.value is not unknown.value for e in self.table_inputs.values()):
+            own = replace(unknown, population=scope.name)
+            self.table_inputs[own.name] = own
 
     def guard(self, value: Vertex) -> Vertex:
         """Have `value` tried for domain errors, even where it then cancels."""

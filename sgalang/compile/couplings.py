@@ -10,7 +10,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 
-from sgalang.compile.type_programme import Programme
+from sgalang.compile.type_programme import TypeProgramme
 from sgalang.diagnostics import Span, error
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
@@ -20,6 +20,7 @@ from sgalang.symbolic.eliminate import TooHard
 from sgalang.symbolic.integrate import Integrator
 from sgalang.symbolic.linear import linear_form
 from sgalang.symbolic.loose import LooseNode, undetermined_averages
+from sgalang.symbolic.response_types import response_functions
 from sgalang.symbolic.rewrite import substitute, transform
 from sgalang.symbolic.values import possible_values
 from sgalang.symbolic.vertex import (
@@ -149,7 +150,12 @@ class _Coupling:
                 for at, (a, b) in enumerate(zip(self._rows[low], self._rows[high], strict=True))
             )
         ]
-        self._types = list(itertools.product(self._values, repeat=len(self._rows)))
+        # Fréchet's closed form needs all four types, even where one is ruled out.
+        self._is_pair = len(self._values) == len(self._rows) == 2 and not bottom
+        ordered = () if self._is_pair else self._ordered
+        codes = response_functions(len(self._values), len(self._rows), ordered).tolist()
+        self._codes = tuple(map(tuple, codes))
+        self._types = [tuple(self._values[code] for code in each) for each in codes]
 
     @staticmethod
     def _settings(parents: Sequence[Vertex]) -> list[Row]:
@@ -170,7 +176,7 @@ class _Coupling:
             integrator = Integrator(noise_bits() & ~bits_of(shared))
 
             def given_shared(value: Vertex) -> Vertex:
-                if len(self._types) != 4 or (found := integrator.exact(value)) is None:
+                if not self._is_pair or (found := integrator.exact(value)) is None:
                     raise TooHard
                 return found
 
@@ -214,7 +220,7 @@ class _Coupling:
                 self._node.equation, {self._node.placeholders[at]: v for at, v in parents.items()}
             )
             chances += [average(compare("==", value, each)) for each in self._values[1:]]
-        if len(self._values) == 2 and len(self._rows) == 2 and not bottoms:
+        if self._is_pair:
             if self._ordered:
                 subject = f"the rise in `{self._node.name}`, whose edge is `increasing`,"
                 rise = build.subtract(chances[1], chances[0])
@@ -222,15 +228,8 @@ class _Coupling:
                     Demand(NOT_NEGATIVE, subject, self._node.span), rise, chances[1]
                 )
             return _frechet(tops, chances[0], chances[1], bool(self._ordered))
-        codes = itertools.product(range(len(self._values)), repeat=len(self._rows))
-        allowed = {
-            at: each
-            for at, each in enumerate(codes)
-            if all(each[a] <= each[b] for a, b in self._ordered)
-        }
-        arguments = (*chances, *(each[at] for each in (tops, bottoms) if each for at in allowed))
-        sides = (Programme(tuple(allowed.values()), len(self._values), sign) for sign in (1, -1))
-        low, high = (make(ops.PROGRAMME, arguments, side) for side in sides)
+        sides = (TypeProgramme(self._codes, len(self._values), sign) for sign in (1, -1))
+        low, high = (make(ops.PROGRAMME, (*chances, *tops, *bottoms), side) for side in sides)
         return low, high
 
 

@@ -46,7 +46,7 @@ def _in_population(
 
     def work() -> Input:
         drawer, inherited = drawn_in(scope, owner, declaration), None
-        stream, own = drawer.qualified(name.id), scope.qualified(name.id)
+        stream, own = drawer.qualified(name.id), name.id
         if scope is not owner and scope.parent:
             inherited = _in_population(compilation, scope.parent, owner, declaration, name)
             reads = compilation.cache["reads", kind, scope, name.id] = compilation.cache[
@@ -56,7 +56,7 @@ def _in_population(
                 return inherited
             if name.id in scope.edges:  # the population's own edge has the plain name
                 own += f" (from {owner.name})"
-                stream = own if drawer is scope else stream
+                stream = scope.qualified(own) if drawer is scope else stream
         place = Place(compilation, scope, owner=stream, reads={})
         notes = expressions.notes_of(declaration, place)
         made = _lowered(Input(own, "derived", build.ZERO, declaration, scope.name, notes), place)

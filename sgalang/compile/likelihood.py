@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from sgalang.compile import averages, expressions, nodes, populations
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.row_sums import column, sum_over_rows
-from sgalang.compile.rows import Part, Rows
-from sgalang.data.dataset import DataSet
+from sgalang.compile.rows import Part, RowLikelihood
 from sgalang.data.design import design_effects, effective_counts
 from sgalang.data.rows import read_dataset, row_place
 from sgalang.diagnostics import SgaError, error
 from sgalang.model import Case, Factor, Population
+from sgalang.model.dataset import DataSet
 from sgalang.symbolic import build
 from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
@@ -32,9 +32,9 @@ def dataset_of(compilation: Compilation, declaration: ast.Data) -> DataSet:
     return compilation.once("data", compilation.scopes.base, declaration.name, read)
 
 
-def rows_of(compilation: Compilation, dataset: DataSet) -> Rows:
+def rows_of(compilation: Compilation, dataset: DataSet) -> RowLikelihood:
     scope, span = compilation.scopes.by_name[dataset.population], dataset.declaration.name.span
-    return Rows(compilation, scope, dataset.measured, dataset.randomized, span)
+    return RowLikelihood(compilation, scope, dataset.measured, dataset.randomized, span)
 
 
 def row_at(dataset: DataSet, index: int) -> dict[str, float]:
@@ -80,7 +80,7 @@ def data_factor(compilation: Compilation, dataset: DataSet) -> Factor | None:
 Discount = Callable[[tuple[str, ...]], float]
 
 
-def _of_distinct_rows(dataset: DataSet, rows: Rows, discount: Discount) -> Vertex:
+def _of_distinct_rows(dataset: DataSet, rows: RowLikelihood, discount: Discount) -> Vertex:
     cells = np.nan_to_num(np.column_stack(list(dataset.columns.values())), nan=np.inf)
     _, firsts, kinds = np.unique(cells, axis=0, return_index=True, return_inverse=True)
     totals = np.bincount(kinds.ravel(), effective_counts(dataset))
@@ -99,7 +99,7 @@ def _of_distinct_rows(dataset: DataSet, rows: Rows, discount: Discount) -> Verte
     )
 
 
-def _of_columns(dataset: DataSet, rows: Rows, discount: Discount) -> Vertex:
+def _of_columns(dataset: DataSet, rows: RowLikelihood, discount: Discount) -> Vertex:
     names, weights = list(dataset.columns), effective_counts(dataset)
     present = ~np.isnan(np.column_stack(list(dataset.columns.values())))
     patterns, kinds = np.unique(present, axis=0, return_inverse=True)
@@ -137,7 +137,7 @@ def _unless_lost(chance: Vertex) -> Vertex:
     return build.select(build.compare(">", chance, build.const(1e-290)), chance, build.ONE)
 
 
-def _check_ranges(compilation: Compilation, dataset: DataSet, rows: Rows) -> None:
+def _check_ranges(compilation: Compilation, dataset: DataSet, rows: RowLikelihood) -> None:
     scope = compilation.scopes.by_name[dataset.population]
     for name, cells in dataset.columns.items():
         known = nodes.built(compilation, scope, name).mechanism.template
@@ -215,7 +215,7 @@ def case_given(
     ]
     event = expressions.truth(call.arguments[0], place)
     joint = averages.Units(place, call.span, build.conjunction(seen)).total(event)
-    rows = Rows(compilation, scope, row, dataset.randomized, call.span)
+    rows = RowLikelihood(compilation, scope, row, dataset.randomized, call.span)
     parts = [chance for _, chance in rows.chances(row)]
     # Part by part, so that they cancel against the same parts of the likelihood.
     value = build.mul(joint, *map(build.recip, parts))

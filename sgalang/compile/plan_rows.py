@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from sgalang.compile import expressions, populations
 from sgalang.compile.context import Compilation, Place
-from sgalang.compile.rows import Rows
+from sgalang.compile.rows import RowLikelihood
 from sgalang.compile.scopes import Scope
 from sgalang.data.cases import inline_cases, measurable
 from sgalang.diagnostics import error
@@ -68,7 +68,7 @@ class Cases:
     ) -> None:
         self.population = populations.population_of(compilation, scope)
         self._span = (declaration.attribute("measure") or declaration.name).span
-        self._rows = Rows(compilation, scope, known, randomized, self._span)
+        self._rows = RowLikelihood(compilation, scope, known, randomized, self._span)
 
     def text(self, row: Mapping[str, float]) -> str:
         def cell(name: str) -> str:

@@ -11,8 +11,8 @@ from sgalang.compile import likelihood, names, populations
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.plan_rows import Cases, Row, nodes_named, sizes_of, stated_rows
 from sgalang.compile.scopes import kind_of
-from sgalang.data.dataset import DataSet
 from sgalang.diagnostics import error
+from sgalang.model.dataset import DataSet
 from sgalang.model.plans import Looks, Picks, Way
 from sgalang.syntax import ast
 

@@ -20,7 +20,7 @@ def inputs_of(compilation: Compilation, scope: Scope) -> dict[str, Input]:
     by_name = {d.name.id: each for d, each in zip(declared, found, strict=True)}
     for link in links_of(compilation, scope):
         for assumption in link.assumptions:
-            by_name[assumption.name.rpartition(".")[2]] = assumption
+            by_name[str(assumption.local)] = assumption
     return by_name
 
 

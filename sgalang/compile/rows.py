@@ -24,7 +24,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, leaves,
 Part = tuple[tuple[str, ...], Vertex]  # some measured nodes, and the chance of their values
 
 
-class Rows:
+class RowLikelihood:
     """Rows from one population.
 
     Nodes that were randomized, or have no equation, are taken as given.

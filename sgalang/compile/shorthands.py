@@ -22,7 +22,8 @@ def pn(X, Y) = P(Y[X=0] == 0 | X == 1, Y == 1)
 def ps(X, Y) = P(Y[X=1] == 1 | X == 0, Y == 0)
 def pns(X, Y) = P(Y[X=1] == 1 and Y[X=0] == 0)
 """
-NAMES = ("ate", "att", "nde", "nie", "pn", "ps", "pns", "affects")
+EFFECTS = ("ate", "att", "nde", "nie", "pn", "ps", "pns")
+NAMES = (*EFFECTS, "affects")
 
 
 @cache
@@ -42,17 +43,21 @@ def _placed(part: Any, span: Span) -> Any:
     return part
 
 
+def definition_for(call: ast.Call) -> ast.Def:
+    definition: ast.Def = _placed(_definitions()[call.function.id], call.span)
+    return definition
+
+
 def lower_shorthand(call: ast.Call, place: Place) -> Vertex:
     name = call.function.id
     if name == "affects":
         return _affects(call, place)
-    definition = _definitions()[name]
+    definition = definition_for(call)
     calls.check_count(call, *(parameter.id for parameter in definition.parameters))
     _check_roles(call, place)
     pairs = zip(definition.parameters, call.arguments, strict=True)
-    body = _placed(definition.body, call.span)
     return expressions.lower(
-        body, place.but(bound={p.id: Argument(value, place) for p, value in pairs})
+        definition.body, place.but(bound={p.id: Argument(value, place) for p, value in pairs})
     )
 
 

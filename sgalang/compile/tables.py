@@ -11,7 +11,7 @@ from sgalang.compile.context import Place
 from sgalang.compile.scopes import Scope
 from sgalang.data.values import table_values
 from sgalang.diagnostics import did_you_mean, error
-from sgalang.model import Input, Node, Notes
+from sgalang.model import ExpertPanel, Input, Node, NodePart, Notes
 from sgalang.symbolic import build, domains, families
 from sgalang.symbolic.build import noise, source
 from sgalang.symbolic.dirichlet import Dirichlet, share, shares
@@ -175,7 +175,7 @@ class _Unknowns:
     """Makes the Dirichlet rows of one table, and lists them among the model's inputs."""
 
     def __init__(self, declaration: ast.Node, owner: Scope, place: Place, rows: list[str]) -> None:
-        self._declaration, self._owner, self._place, self._rows = declaration, owner, place, rows
+        self._declaration, self.owner, self._place, self._rows = declaration, owner, place, rows
         self.name = owner.qualified(declaration.name.id)
         self.made = False
 
@@ -189,18 +189,22 @@ class _Unknowns:
             ]
             values = range(len(opinions[0][2][at]))
             rows.append([share(((0, value),), expert, *options) for value in values])
-            self.declare(name, "shares", rows[-1][-1], options[0] if len(options) == 1 else None)
+            self.declare(
+                NodePart("row", self._declaration.name.id, text),
+                rows[-1][-1],
+                options[0] if len(options) == 1 else None,
+            )
         return rows
 
     def declare(
-        self, name: str, kind: str, value: Vertex, own: Vertex | None, labels: tuple[str, ...] = ()
+        self, part: NodePart, value: Vertex, own: Vertex | None, labels: tuple[str, ...] = ()
     ) -> None:
         unknown = Input(
-            name,
-            "choice" if kind == "choice" else "shares",
+            part,
+            "choice" if part.kind == "expert" else "shares",
             value,
             self._declaration,
-            self._owner.name,
+            self.owner.name,
             Notes(),
             own,
             alternatives=labels,
@@ -221,7 +225,7 @@ def _elicited(
     if not panel:
         return []
     name, count = f"{unknowns.name}.expert", len(panel)
-    place.compilation.panels[name] = panel
+    place.compilation.panels[name] = ExpertPanel(unknowns.owner.name, declaration.name.id, panel)
     if pooled or count == 1:
         by_row = zip(*(table.rows for table in panel), strict=True)
         mean = [[sum(each) / count for each in zip(*rows, strict=True)] for rows in by_row]
@@ -229,5 +233,10 @@ def _elicited(
     expert = build.draw(
         families.categorical(count), source(name), *[build.const(1 / count)] * count
     )
-    unknowns.declare(name, "choice", expert, source(name), tuple(table.expert for table in panel))
+    unknowns.declare(
+        NodePart("expert", declaration.name.id),
+        expert,
+        source(name),
+        tuple(table.expert for table in panel),
+    )
     return unknowns.rows(expert, [(f" by {t.expert}", t.certainty, t.rows) for t in panel])

@@ -11,7 +11,7 @@ _COLUMNS_AT_ONCE = 4_000
 
 
 @dataclass(frozen=True)
-class Programme:
+class TypeProgramme:
     """`types` gives each type's value in each row.
 
     `sign` is 1 for the least, -1 for the greatest.
@@ -32,24 +32,11 @@ class Programme:
         return found[kinds].reshape(stacked.shape[:-1])
 
     def _together(self, worlds: Any) -> Any:
-        """Many worlds make one programme, since starting the solver costs more than solving."""
-        from scipy import sparse
-
-        from sgalang.causal.programme import cheapest
+        from sgalang.symbolic.programme import extreme_ratios
 
         outcomes, count = np.array(self.types).T, len(self.types)
         margins = [row == value for row in outcomes for value in range(1, self.values)]
         chances, tops, bottoms = np.split(worlds, [len(margins), len(margins) + count], axis=1)
-        # Charnes and Cooper: the shares are scaled so that the bottom is 1; the scale comes last.
-        blocks = np.zeros((len(worlds), len(margins) + 2, count + 1))
-        blocks[:, :-1, :-1] = [np.ones(count), *margins]
-        blocks[:, 0, -1], blocks[:, 1:-1, -1] = -1, -chances
-        blocks[:, -1, :-1] = bottoms if bottoms.size else 1
-        totals = np.tile(np.r_[np.zeros(len(margins) + 1), 1], len(worlds))
-        costs = np.pad(tops / (np.abs(tops).max(axis=1, keepdims=True) + 1e-300), ((0, 0), (0, 1)))
-        equalities = sparse.block_diag([sparse.coo_array(block) for block in blocks])
-        shares = cheapest(self.sign * costs.ravel(), equalities, totals)
-        if shares is not None:
-            return (shares.reshape(len(worlds), -1)[:, :-1] * tops).sum(axis=1)
-        halves = np.array_split(worlds, 2)
-        return np.concatenate(list(map(self._together, halves))) if len(worlds) > 1 else [np.nan]
+        matrix, totals = np.array([np.ones(count), *margins]), np.insert(chances, 0, 1, axis=1)
+        bottoms = bottoms if bottoms.size else np.ones_like(tops)
+        return extreme_ratios(self.sign, tops, bottoms, matrix, totals)

@@ -10,7 +10,7 @@ from sgalang.compile.context import Place
 from sgalang.compile.scopes import Scope
 from sgalang.data.values import table_values
 from sgalang.diagnostics import did_you_mean, error
-from sgalang.model import Input, Notes
+from sgalang.model import Input, NodePart, Notes
 from sgalang.symbolic import build, domains
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import noise
@@ -46,15 +46,14 @@ def lower_types(
             )
     row = build.weighted((2.0**i, tables.position(p, place)) for i, p in enumerate(parents))
 
-    # Each variant: a suffix for its name, and the parents that it ignores.
-    variants: list[tuple[str, tuple[int, ...]]] = [("", ())]
+    variants = [NodePart("types", name)]
     variant = build.ZERO
-    for i, parent in enumerate(parents):
+    for parent in parents:
         if parent.name in links and links[parent.name].assumptions:
             variant = build.weighted(
                 [(1, variant), (len(variants), build.negation(links[parent.name].holds))]
             )
-            variants += [(f"{text} without {parent.name}", (*gone, i)) for text, gone in variants]
+            variants += [replace(v, without=(*v.without, parent.name)) for v in variants]
     for found in confounded:
         other = found.tail if found.head == name else found.head
         if names.node_named(ast.Name(other, span=span), place).value and _carries(
@@ -62,11 +61,11 @@ def lower_types(
         ):
             kind, kinds = _type_of(other, found, place)
             outcomes = (f"{code:0{kinds.bit_length() - 1}b}"[::-1] for code in range(kinds))
-            texts = [f" given {other} type {each}" for each in outcomes]
+            groups: list[tuple[tuple[str, str], ...]] = [((other, each),) for each in outcomes]
             if found.assumptions:
-                kind, texts = build.mul(found.holds, build.add(kind, build.ONE)), ["", *texts]
+                kind, groups = build.mul(found.holds, build.add(kind, build.ONE)), [(), *groups]
             variant = build.weighted([(1, variant), (len(variants), kind)])
-            variants = [(text + more, gone) for more in texts for text, gone in variants]
+            variants = [replace(v, among=v.among + more) for more in groups for v in variants]
             if len(variants) > MOST_VARIANTS:
                 hint = "confound nodes with fewer parents, or write the common cause as a `latent`"
                 raise error(f"this needs more than {MOST_VARIANTS} sets of type shares", span, hint)
@@ -75,13 +74,13 @@ def lower_types(
     by_edge = {at for at, p in enumerate(parents) if p.name in links and links[p.name].increasing}
     for at in by_edge:
         _check_restricted_with(owner, declaration, links[parents[at].name])
-    for text, gone in variants:
-        prior = _prior(f"{owner.qualified(name)}{text}", declaration, gone, by_edge, place)
+    for part in variants:
+        gone = tuple(at for at, parent in enumerate(parents) if parent.name in part.without)
+        prior = _prior(owner.qualified(name) + part.variant, declaration, gone, by_edge, place)
         options.append(shares(prior))
         always = tuple((at, 1) for at in range(2 ** len(parents)))
         summary = share(always, build.ZERO, options[-1])
-        title = f"{prior.name}.types" if not text else f"{owner.qualified(name)}.types{text}"
-        unknown = Input(title, "shares", summary, declaration, owner.name, Notes(), options[-1])
+        unknown = Input(part, "shares", summary, declaration, owner.name, Notes(), options[-1])
         place.compilation.list_unknown(unknown, place.scope)
     return response(noise(f"{name}#0"), row, variant, *options)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 
 from sgalang.data.answer_file import AnswerRow, answers_in
@@ -15,20 +15,12 @@ from sgalang.data.values import is_binary, node_value, table_values, value_names
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.files import Files
 from sgalang.model import Node
+from sgalang.model.dataset import ExpertTable
 from sgalang.syntax import ast
 
 ROUNDING = 0.01  # three thirds, each written as 33%, fall short of 1 by this much
 
 Key = tuple[int, ...]  # for each parent, a position among its values
-
-
-@dataclass(frozen=True)
-class ExpertTable:
-    """`rows` follow `row_keys`; each has the probabilities of the node's values, in order."""
-
-    expert: str
-    certainty: float
-    rows: tuple[tuple[float, ...], ...]
 
 
 def row_keys(parents: Sequence[Node]) -> list[Key]:

@@ -10,11 +10,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from sgalang.data.answers import ExpertTable, given_text, row_keys
+from sgalang.data.answers import given_text, row_keys
 from sgalang.data.cells import listed
 from sgalang.data.values import value_names
 from sgalang.diagnostics import error
 from sgalang.model import Node
+from sgalang.model.dataset import ExpertTable
 from sgalang.syntax import ast
 
 # Answers are round numbers, so effects that differ by no more than this count as the same.

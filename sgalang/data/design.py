@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from sgalang.data.dataset import DataSet
+from sgalang.least_squares import residuals_of, slopes_from
 from sgalang.model import Population
+from sgalang.model.dataset import DataSet
 
 
 def effective_counts(dataset: DataSet) -> NDArray[np.float64]:
@@ -37,15 +38,14 @@ def design_effects(dataset: DataSet, population: Population) -> dict[str, float]
         )
         design[:, 1:] -= np.average(design[:, 1:], axis=0, weights=weights[seen])
         design /= np.abs(design).max(axis=0) + 1e-300  # so that no column is lost for its unit
-        root = np.sqrt(weights[seen])
-        slopes, _, rank, _ = np.linalg.lstsq(design * root[:, None], values[seen] * root)
-        residuals = (values[seen] - design @ slopes) * weights[seen]
+        residuals, rank = residuals_of(design, values[seen], weights[seen])
+        residuals *= weights[seen]
         _, cluster = np.unique(dataset.clusters[seen], return_inverse=True)
         clusters = int(cluster.max()) + 1
         if clusters <= rank:  # too few clusters to estimate from, so each counts as one case
             effects[name] = max(1.0, float(dataset.counts[seen].sum() / clusters))
             continue
-        influence = np.linalg.pinv(design.T * weights[seen] @ design) @ design.T
+        influence = slopes_from(design.T * weights[seen] @ design, design.T)
         ratios = [1.0]
         for each in (residuals, *(residuals * influence)):
             totals, independent = np.bincount(cluster, each), each**2 @ (1 / dataset.counts[seen])

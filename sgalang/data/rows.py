@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sgalang.data.cases import WrittenCases, inline_cases, measurable
-from sgalang.data.dataset import DataSet
 from sgalang.data.faults import Faults
 from sgalang.data.file_cases import FILE_ATTRIBUTES, file_cases
 from sgalang.diagnostics import Span, error
 from sgalang.files import Files
 from sgalang.model import Population
+from sgalang.model.dataset import DataSet
 from sgalang.syntax import ast
 
 

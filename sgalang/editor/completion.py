@@ -10,7 +10,7 @@ from typing import Literal
 from sgalang.compile.attributes import check_attributes
 from sgalang.compile.problems import Problems
 from sgalang.diagnostics import SgaError, Source
-from sgalang.editor.document import Document
+from sgalang.editor.document import OpenFile
 from sgalang.editor.navigation import local_names, members, parts_at, visible
 from sgalang.editor.vocabulary import ATTRIBUTES, CALLS
 from sgalang.ipcc import SUPPORT_WORDS
@@ -29,7 +29,7 @@ class Suggestion:
     detail: str = ""
 
 
-def suggest(document: Document, offset: int) -> list[Suggestion]:
+def suggest(document: OpenFile, offset: int) -> list[Suggestion]:
     tokens = list(takewhile(lambda token: token.start < offset, scan(document.source)))
     if tokens and tokens[-1].end >= offset:
         last = tokens[-1]
@@ -85,7 +85,7 @@ def _attributes(owner: Sequence[str]) -> list[str]:
     return [key for key in ATTRIBUTES if key not in refused]
 
 
-def _within(document: Document, offset: int, statement: Sequence[str]) -> Iterator[Suggestion]:
+def _within(document: OpenFile, offset: int, statement: Sequence[str]) -> Iterator[Suggestion]:
     program = document.program
     parts = parts_at(program, document.source, offset)
     dotted = statement[-1] == "." and len(statement) > 1

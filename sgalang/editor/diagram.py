@@ -9,7 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise, product
 
 from sgalang.diagnostics import Source, Span, error
-from sgalang.editor.diagram_text import Group, Id, Statement, read_statements
+from sgalang.editor.diagram_text import Id, Statement, Subgraph, read_statements
 from sgalang.syntax.limits import MAX_NESTING
 
 MAX_ARROWS = 20_000
@@ -22,7 +22,7 @@ _HEADER = re.compile(r"(?:strict )?(dag|pdag|mag|pag|digraph|graph)(?: .*)?", re
 
 
 @dataclass
-class Diagram:
+class ImportedDiagram:
     dialect: str  # dagitty, dot or causalqueries
     nodes: dict[str, Attributes] = field(default_factory=dict)
     arrows: dict[tuple[str, str, str], Attributes] = field(default_factory=dict)  # tail, sign, head
@@ -37,12 +37,14 @@ class Diagram:
         return parents
 
 
-def read_diagram(source: Source, dialect: str | None = None) -> Diagram:
+def read_diagram(source: Source, dialect: str | None = None) -> ImportedDiagram:
     """Without `dialect`, the header or the R call says which it is; with neither, dagitty."""
     within, called = _inside_r_call(source)
     statements, kind = _inside_header(read_statements(within))
     named = "causalqueries" if called == "make_model" else "dagitty"
-    diagram = Diagram(dialect or ("dot" if kind in ("digraph", "graph") and not called else named))
+    diagram = ImportedDiagram(
+        dialect or ("dot" if kind in ("digraph", "graph") and not called else named)
+    )
     _Reader(diagram).read(statements, {"node": {}, "edge": {}}, depth=0)
     # Any words at all would read as nodes without arrows, dagitty's old adjacency lists too.
     if not (diagram.arrows or (diagram.nodes and (kind or called))):
@@ -71,7 +73,7 @@ def _inside_r_call(source: Source) -> tuple[Span, str]:
 
 def _inside_header(statements: Sequence[Statement]) -> tuple[Sequence[Statement], str]:
     parts = [each.operands[0] for each in statements[:4] if not each.links]
-    body = next((part for part in parts if isinstance(part, Group)), None)
+    body = next((part for part in parts if isinstance(part, Subgraph)), None)
     words = [part for part in parts[: parts.index(body) if body else 0] if isinstance(part, Id)]
     header = _HEADER.fullmatch(" ".join(word.text for word in words))
     if not (body and header):
@@ -86,7 +88,7 @@ def _inside_header(statements: Sequence[Statement]) -> tuple[Sequence[Statement]
 
 
 class _Reader:
-    def __init__(self, diagram: Diagram) -> None:
+    def __init__(self, diagram: ImportedDiagram) -> None:
         self._diagram = diagram
         self._arrows_read = 0
 
@@ -115,19 +117,21 @@ class _Reader:
     def _refuse_lists(self, statement: Statement) -> None:
         """Only DOT says what `a -> b, c` means."""
         for end in statement.operands if statement.links else ():
-            if isinstance(end, Group) and not end.braced and self._diagram.dialect != "dot":
+            if isinstance(end, Subgraph) and not end.braced and self._diagram.dialect != "dot":
                 hint = "write `a -> {b c}` for arrows to both, or put `;` between statements"
                 raise error("the comma before this name has two readings", end.span, hint)
 
     def _scope(self, statement: Statement) -> str | None:
         first = statement.operands[0]
-        if statement.links or isinstance(first, Group) or first.quoted:
+        if statement.links or isinstance(first, Subgraph) or first.quoted:
             return None
         if self._diagram.dialect == "dot" and first.text.lower() in ("graph", "node", "edge"):
             return first.text.lower()
         return "graph" if first.text == "graph" and statement.attributes else None
 
-    def _nodes(self, operand: Id | Group, defaults: dict[str, Attributes], depth: int) -> list[str]:
+    def _nodes(
+        self, operand: Id | Subgraph, defaults: dict[str, Attributes], depth: int
+    ) -> list[str]:
         if isinstance(operand, Id):
             self._diagram.nodes.setdefault(operand.text, dict(defaults["node"]))
             return [operand.text]
@@ -166,7 +170,7 @@ def _as_drawn(sign: str, attributes: Attributes) -> str:
     return "<" * at_tail + "-" + ">" * at_head
 
 
-def _refuse_cycles(diagram: Diagram) -> None:
+def _refuse_cycles(diagram: ImportedDiagram) -> None:
     try:
         TopologicalSorter(diagram.parents()).prepare()
     except CycleError as cycle:

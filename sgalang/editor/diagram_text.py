@@ -45,7 +45,7 @@ class Id:
 
 
 @dataclass(frozen=True)
-class Group:
+class Subgraph:
     statements: tuple[Statement, ...]
     span: Span
     braced: bool = True  # or a list, `a, b`
@@ -55,7 +55,7 @@ class Group:
 class Statement:
     """A node or a group, or a path of them; `links[i]` follows `operands[i]`."""
 
-    operands: tuple[Id | Group, ...]
+    operands: tuple[Id | Subgraph, ...]
     links: tuple[Id, ...]
     attributes: dict[str, str]
 
@@ -111,11 +111,13 @@ class _Builder(lark.visitors.Transformer_NonRecursive[lark.Token, Any]):
     def node(self, ids: list[Id]) -> Id:
         return ids[0]  # the rest is a port, which only says where an arrow is drawn
 
-    def listed(self, ids: list[Id]) -> Group:
-        return Group(tuple(Statement((each,), (), {}) for each in ids), ids[1].span, braced=False)
+    def listed(self, ids: list[Id]) -> Subgraph:
+        return Subgraph(
+            tuple(Statement((each,), (), {}) for each in ids), ids[1].span, braced=False
+        )
 
-    def group(self, parts: list[Any]) -> Group:
-        return Group(parts[-1], self.span(parts[-2]))
+    def group(self, parts: list[Any]) -> Subgraph:
+        return Subgraph(parts[-1], self.span(parts[-2]))
 
     def attribute(self, ids: list[Id]) -> tuple[str, str]:
         return ids[0].text, ids[1].text if len(ids) > 1 else ""

@@ -9,10 +9,11 @@ from sgalang.compile.compiler import compile_program
 from sgalang.diagnostics import Diagnostic, SgaError, Source
 from sgalang.files import Files, read_from_disk
 from sgalang.model import Model
+from sgalang.symbolic.vertex import keeping_leaves
 from sgalang.syntax.program import Program, decode, load_program
 
 
-class Document:
+class OpenFile:
     """`buffers` has the text of every open file by path, so unsaved edits reach importers."""
 
     def __init__(self, path: str, buffers: Mapping[str, str]) -> None:
@@ -28,6 +29,7 @@ class Document:
             return Program((), (), files, problem.diagnostics, frozenset())
 
     @cached_property
+    @keeping_leaves()
     def compiled(self) -> tuple[Model | None, tuple[Diagnostic, ...]]:
         """The model, if there are no errors; and the errors or the warnings."""
 

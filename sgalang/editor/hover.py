@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from sgalang.editor.document import Document
-from sgalang.editor.navigation import Target, is_called, is_key, members, parts_at, resolve
+from sgalang.editor.document import OpenFile
+from sgalang.editor.navigation import Referent, is_called, is_key, members, parts_at, resolve
 from sgalang.editor.vocabulary import ATTRIBUTES, CALLS
 from sgalang.ipcc import SUPPORT_WORDS
 from sgalang.syntax import ast
@@ -15,7 +15,7 @@ from sgalang.syntax.printer import format_declaration
 _MOST_LINES = 12
 
 
-def describe(document: Document, offset: int) -> str | None:
+def describe(document: OpenFile, offset: int) -> str | None:
     parts = parts_at(document.program, document.source, offset)
     if target := resolve(document.program, parts):
         return _declared(document, target)
@@ -33,7 +33,7 @@ def describe(document: Document, offset: int) -> str | None:
     return None
 
 
-def _declared(document: Document, target: Target) -> str:
+def _declared(document: OpenFile, target: Referent) -> str:
     declaration = target.declaration
     lines = format_declaration(replace(declaration, label=None)).split("\n")
     paragraphs = [f"**{_plain(declaration.label)}**"] if declaration.label else []

@@ -14,7 +14,7 @@ Block = ast.Population | ast.View
 
 
 @dataclass(frozen=True)
-class Target:
+class Referent:
     """`span` is where it is named in `declaration`, which stands in `blocks`, outermost first."""
 
     span: Span
@@ -33,7 +33,7 @@ def parts_at(program: Program, source: Source, offset: int) -> list[ast.Syntax]:
     ]
 
 
-def resolve(program: Program, parts: Sequence[ast.Syntax]) -> Target | None:
+def resolve(program: Program, parts: Sequence[ast.Syntax]) -> Referent | None:
     """What the innermost of `parts` refers to, or declares."""
     if not parts:
         return None
@@ -41,17 +41,17 @@ def resolve(program: Program, parts: Sequence[ast.Syntax]) -> Target | None:
     blocks = tuple(each for each in outer if isinstance(each, Block))
     owner = next(each for each in reversed(parts) if isinstance(each, ast.Declaration))
     if isinstance(owner, ast.Edge) and (part is owner or part in owner.arrows):
-        return Target(part.span, owner, blocks)
+        return Referent(part.span, owner, blocks)
     if isinstance(part, ast.Arrow):
         return _edge(part, visible(program, parts, part.tail.owner))
     if not isinstance(part, ast.Name):
         return None
     if isinstance(owner, ast.Named) and part is owner.name:
-        return Target(part.span, owner, blocks)
+        return Referent(part.span, owner, blocks)
     if is_key(parts):
         return None
     if local := next((name for name in local_names(outer) if name == part), None):
-        return Target(local.span, owner, blocks)
+        return Referent(local.span, owner, blocks)
     return _named(program, parts, part)
 
 
@@ -63,12 +63,12 @@ def local_names(parts: Sequence[ast.Syntax]) -> Iterator[ast.Name]:
             yield from part.parameters
 
 
-def visible(program: Program, parts: Sequence[ast.Syntax], owner: str | None) -> list[Target]:
+def visible(program: Program, parts: Sequence[ast.Syntax], owner: str | None) -> list[Referent]:
     """The declarations seen from `parts`, or from the population `owner`; overrides first."""
     views = tuple(part for part in parts if isinstance(part, ast.View))[:1]
     layers = [(view.body, views) for view in views] + [(program.declarations, ())]
-    top = [Target(each.span, each, blocks) for body, blocks in layers for each in body]
-    found: list[Target] = []
+    top = [Referent(each.span, each, blocks) for body, blocks in layers for each in body]
+    found: list[Referent] = []
     seen: set[str] = set()  # a file that is being edited may derive a population from itself
     population = owner or _population(parts)
     while population and population not in seen:
@@ -77,7 +77,7 @@ def visible(program: Program, parts: Sequence[ast.Syntax], owner: str | None) ->
         for target in top:
             block = target.declaration
             if isinstance(block, ast.Population) and block.name.id == population:
-                found += [Target(each.span, each, (*target.blocks, block)) for each in block.body]
+                found += [Referent(each.span, each, (*target.blocks, block)) for each in block.body]
                 parent = block.parent or parent
         population = parent.id if parent else None
     return found + top
@@ -99,7 +99,7 @@ def is_key(parts: Sequence[ast.Syntax]) -> bool:
     return isinstance(parts[-2], ast.Attribute) and parts[-2].key is parts[-1]
 
 
-def _named(program: Program, parts: Sequence[ast.Syntax], name: ast.Name) -> Target | None:
+def _named(program: Program, parts: Sequence[ast.Syntax], name: ast.Name) -> Referent | None:
     if name.owner == "row":
         return None
     targets = visible(program, parts, name.owner)
@@ -109,11 +109,11 @@ def _named(program: Program, parts: Sequence[ast.Syntax], name: ast.Name) -> Tar
         each = target.declaration
         same_kind = isinstance(each, ast.Def) == is_called(parts)
         if isinstance(each, ast.Named) and each.name.id == wanted and same_kind:
-            return Target(each.name.span, each, target.blocks)
+            return Referent(each.name.span, each, target.blocks)
     # Several nodes may have a level `low`: prefer the one that is named beside it.
     beside = {part.id for part in ast.walk(parts[-2]) if isinstance(part, ast.Name)}
     owners = [
-        (each.name.id not in beside, Target(member.span, each, target.blocks))
+        (each.name.id not in beside, Referent(member.span, each, target.blocks))
         for target in targets
         if isinstance(each := target.declaration, ast.Named) and not is_called(parts)
         for member in members(each)
@@ -122,7 +122,7 @@ def _named(program: Program, parts: Sequence[ast.Syntax], name: ast.Name) -> Tar
     return min(owners, key=lambda pair: pair[0])[1] if owners else None
 
 
-def _edge(arrow: ast.Arrow, targets: list[Target]) -> Target | None:
+def _edge(arrow: ast.Arrow, targets: list[Referent]) -> Referent | None:
     def identity(each: ast.Arrow) -> object:
         ends = (each.tail.id, each.head.id)
         return set(ends) if each.bidirected else ends
@@ -130,7 +130,7 @@ def _edge(arrow: ast.Arrow, targets: list[Target]) -> Target | None:
     for target in targets:
         for each in target.declaration.arrows if isinstance(target.declaration, ast.Edge) else ():
             if identity(each) == identity(arrow):
-                return Target(each.span, target.declaration, target.blocks)
+                return Referent(each.span, target.declaration, target.blocks)
     return None
 
 

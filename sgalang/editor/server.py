@@ -11,7 +11,7 @@ from pygls.lsp.server import LanguageServer
 
 from sgalang.diagnostics import Diagnostic, SgaError, Span
 from sgalang.editor.completion import suggest
-from sgalang.editor.document import Document
+from sgalang.editor.document import OpenFile
 from sgalang.editor.hover import describe
 from sgalang.editor.navigation import parts_at, resolve
 from sgalang.syntax.formatter import format_source
@@ -26,21 +26,21 @@ class SgaServer(LanguageServer):
         super().__init__(
             "sgalang", VERSION, text_document_sync_kind=types.TextDocumentSyncKind.Full
         )
-        self._documents: dict[str, Document] = {}
+        self._documents: dict[str, OpenFile] = {}
         self._next_check: asyncio.TimerHandle | None = None
 
-    def document(self, uri: str) -> Document:
+    def document(self, uri: str) -> OpenFile:
         if uri not in self._documents:
             opened = [*self._open_uris(), uri]
             buffers = {
                 self._path(each): self.workspace.get_text_document(each).source for each in opened
             }
-            self._documents[uri] = Document(self._path(uri), buffers)
+            self._documents[uri] = OpenFile(self._path(uri), buffers)
         return self._documents[uri]
 
     def place(
         self, asked: types.HoverParams | types.DefinitionParams | types.CompletionParams
-    ) -> tuple[Document, int]:
+    ) -> tuple[OpenFile, int]:
         """The document and the offset in it that a request is about."""
         document = self.document(asked.text_document.uri)
         lines = [f"{line}\n" for line in document.source.text.split("\n")]
@@ -68,7 +68,7 @@ class SgaServer(LanguageServer):
                 types.PublishDiagnosticsParams(opened.uri, found, opened.version)
             )
 
-    def _diagnostic(self, diagnostic: Diagnostic, document: Document) -> types.Diagnostic:
+    def _diagnostic(self, diagnostic: Diagnostic, document: OpenFile) -> types.Diagnostic:
         span, related = diagnostic.span, diagnostic.related
         message = diagnostic.message + (f"\nfix: {diagnostic.hint}" if diagnostic.hint else "")
         if span and span.source.name != document.source.name:

@@ -8,7 +8,7 @@ from itertools import count
 
 from sgalang.compile.compiler import compile_program
 from sgalang.diagnostics import SgaError, Source
-from sgalang.editor.diagram import Attributes, Diagram
+from sgalang.editor.diagram import Attributes, ImportedDiagram
 from sgalang.syntax.formatter import format_source
 from sgalang.syntax.program import program_from_text
 from sgalang.syntax.tokens import RESERVED, is_name, quote
@@ -34,7 +34,7 @@ _DRAWING = {
 }  # fmt: skip
 
 
-def write_skeleton(diagram: Diagram) -> str:
+def write_skeleton(diagram: ImportedDiagram) -> str:
     """A CausalQueries model gets response types, unless it is too large for them."""
     text = _formatted(_Skeleton(diagram, typed=diagram.dialect == "causalqueries"))
     if diagram.dialect == "causalqueries":
@@ -50,7 +50,7 @@ def _formatted(skeleton: _Skeleton) -> str:
 
 
 class _Skeleton:
-    def __init__(self, diagram: Diagram, typed: bool) -> None:
+    def __init__(self, diagram: ImportedDiagram, typed: bool) -> None:
         self._diagram = diagram
         self._typed = typed
         self._parents = diagram.parents()

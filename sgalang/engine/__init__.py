@@ -1,1 +1,35 @@
-"""Numbers from the expression graph: evaluation, sampling and the posterior."""
+"""Evaluation, sampling and the posterior. The layers above use only these names."""
+
+from sgalang.engine.accuracy import Caution, Exactly, Method
+from sgalang.engine.function import WorldFunction
+from sgalang.engine.particles import no_world_left
+from sgalang.engine.posterior import Posterior
+from sgalang.engine.probe import probe_domains
+from sgalang.engine.refinement import power_of_two_below, work_allowed
+from sgalang.engine.sample import Sample, dot, normalised, resampled, weighted_quantiles
+from sgalang.engine.sobol import REPLICATES, Sobol, generator, stream_key
+from sgalang.engine.units import UnitDraw
+from sgalang.engine.workers import run_all
+
+__all__ = [
+    "REPLICATES",
+    "Caution",
+    "Exactly",
+    "Method",
+    "Posterior",
+    "Sample",
+    "Sobol",
+    "UnitDraw",
+    "WorldFunction",
+    "dot",
+    "generator",
+    "no_world_left",
+    "normalised",
+    "power_of_two_below",
+    "probe_domains",
+    "resampled",
+    "run_all",
+    "stream_key",
+    "weighted_quantiles",
+    "work_allowed",
+]

@@ -21,7 +21,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups
 
 
 @dataclass(frozen=True)
-class Term:
+class WeightTerm:
     """A `weight`; the `chance` of each of `count` cases; or `count` times a `log` weight."""
 
     kind: Literal["weight", "chance", "log"]
@@ -29,9 +29,9 @@ class Term:
     count: float = 1.0
 
 
-def terms_of(value: Vertex, log: bool) -> list[Term]:
+def terms_of(value: Vertex, log: bool) -> list[WeightTerm]:
     if not log:
-        return [Term("weight", value)]
+        return [WeightTerm("weight", value)]
     terms, pending = [], [(1.0, value)]
     while pending:
         count, part = pending.pop()
@@ -43,9 +43,9 @@ def terms_of(value: Vertex, log: bool) -> list[Term]:
                 not part.finite and part.data[0] < -1e300
             )
         elif part.op is ops.CALL and part.data == "log_or_minus_infinity":
-            terms.append(Term("chance", part.args[0], count))
+            terms.append(WeightTerm("chance", part.args[0], count))
         else:
-            terms.append(Term("log", part, count))
+            terms.append(WeightTerm("log", part, count))
     return terms
 
 
@@ -64,7 +64,7 @@ class Solved:
 
 
 class Component:
-    def __init__(self, terms: Sequence[Term]) -> None:
+    def __init__(self, terms: Sequence[WeightTerm]) -> None:
         self.terms = terms
         self.bits = bits_of(term.value for term in terms)
 
@@ -131,7 +131,7 @@ class Component:
         return Solved(tuple(substitutions), dict(counts), other)
 
 
-def _as_log(term: Term) -> Vertex:
+def _as_log(term: WeightTerm) -> Vertex:
     return build.log_weight(term.value) if term.kind == "chance" else term.value
 
 

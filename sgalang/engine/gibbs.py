@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sgalang.engine.circuit import Circuit
-from sgalang.engine.panels import Panel, picks_tables
+from sgalang.engine.panels import TablePicker, picks_tables
 from sgalang.engine.share_moves import CubeCounts, drawn_given, move_cost
 from sgalang.symbolic.tape import Array, Bindings, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of
@@ -27,7 +27,7 @@ class Gibbs:
         for variant, own in by_variant.items():
             rivals = bits_of(vertex for vertex in circuit.inputs if vertex not in own)
             if picks_tables(variant, own) and not bits_of(own) & rivals:
-                self._panels.append(Panel(variant, own))
+                self._panels.append(TablePicker(variant, own))
             else:
                 self._shares += own
         self.moved_sources = bits_of(panel.variant for panel in self._panels)

@@ -28,7 +28,7 @@ def picks_tables(variant: Vertex, shares: Sequence[Vertex]) -> bool:
     )
 
 
-class Panel:
+class TablePicker:
     """Its arrays run by value, then row, then table or world."""
 
     def __init__(self, variant: Vertex, shares: Sequence[Vertex]) -> None:

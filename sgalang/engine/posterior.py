@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
 
-from sgalang.engine.component import Component, Term, terms_of
-from sgalang.engine.enumeration import all_worlds
+from sgalang.engine.component import Component, WeightTerm, terms_of
 from sgalang.engine.fit import Fit, fit
 from sgalang.engine.function import WorldFunction
 from sgalang.engine.job import Job
-from sgalang.engine.listing import evaluate_listed
+from sgalang.engine.listed_evaluation import evaluate_listed
 from sgalang.engine.particles import no_world_left
 from sgalang.engine.rare import oversampled
 from sgalang.engine.rare_events import with_rare_events
+from sgalang.engine.refinement import sample_worlds, work_allowed
 from sgalang.engine.sample import Sample
-from sgalang.engine.sampling import sample_worlds, work_allowed
+from sgalang.engine.world_list import all_worlds
 from sgalang.model import Factor, Model
 from sgalang.settings import Settings
 from sgalang.symbolic import build
@@ -39,7 +39,7 @@ class _Shared:
     """Work that one posterior does and those derived from it need not repeat."""
 
     resolved: dict[Vertex, Vertex] = field(default_factory=dict)
-    components: dict[frozenset[tuple[Term, int]], Component] = field(default_factory=dict)
+    components: dict[frozenset[tuple[WeightTerm, int]], Component] = field(default_factory=dict)
     restated: dict[tuple[Component, ...], dict[Vertex, Vertex]] = field(default_factory=dict)
     fits: dict[Vertex, Fit] = field(default_factory=dict)
     integrators: dict[int, Integrator] = field(default_factory=dict)
@@ -102,6 +102,16 @@ class Posterior:
         """The components that tell something of these resolved values."""
         bits = bits_of(values)
         return [component for component in self.components if component.bits & bits]
+
+    def reach(self, values: Iterable[Vertex]) -> int:
+        """The bits of the draws that these values read, or depend on through what is known."""
+        resolved = self.resolved(list(values))
+        return bits_of(resolved) | sum(each.bits for each in self.bearing_on(resolved))
+
+    def basis(self, values: Sequence[Vertex]) -> Hashable:
+        """All that their distribution rests on: where this is the same, so is that."""
+        resolved = self.resolved(values)
+        return *resolved, *(tuple(each.terms) for each in self.bearing_on(resolved))
 
     def is_possible(self) -> bool:
         """False if exact reasoning shows that no world is left.

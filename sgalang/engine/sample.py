@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from sgalang.least_squares import slopes_from
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
@@ -83,7 +84,7 @@ class Sample:
         assert self.controls is not None
         means = self.controls.mean(axis=1)
         spread = self.controls @ self.controls.T - self.size * np.outer(means, means)
-        return np.linalg.pinv(spread, rcond=1e-10, hermitian=True)
+        return slopes_from(spread, np.eye(len(spread)))
 
 
 def dot(one: Array, other: Array) -> float:

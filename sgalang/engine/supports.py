@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sgalang.symbolic import build, families
 from sgalang.symbolic.build import ONE, ZERO, source
-from sgalang.symbolic.eliminate import SYMBOLIC, Budget, Table, TooHard, eliminate
+from sgalang.symbolic.eliminate import SYMBOLIC, Budget, Potential, TooHard, eliminate
 from sgalang.symbolic.network import Network, discrete_bits, outcome_count, stretch
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.vertex import Vertex, bits_of
@@ -49,7 +49,7 @@ def condition_discrete(weights: Sequence[Vertex]) -> tuple[dict[Vertex, Vertex],
     budget = Budget(_ENTRIES)
     network = Network(weights, over, budget)
     tables = [network.weights(weight) for weight in weights]
-    buckets: list[tuple[int, Table[Vertex]]] = []
+    buckets: list[tuple[int, Potential[Vertex]]] = []
     laws = network.laws_behind(range(len(network.values)))
     left = eliminate(tables + laws, SYMBOLIC, budget, buckets=buckets).entries.get((), ZERO)
     if left is ZERO:
@@ -70,7 +70,7 @@ def condition_discrete(weights: Sequence[Vertex]) -> tuple[dict[Vertex, Vertex],
 
 
 def _draw_given(
-    variable: int, bucket: Table[Vertex], budget: Budget, drawn: dict[int, _Drawn], u: Vertex
+    variable: int, bucket: Potential[Vertex], budget: Budget, drawn: dict[int, _Drawn], u: Vertex
 ) -> _Drawn:
     """Each setting of the variables drawn before has a few options, and `u` picks among them."""
     others = [drawn[other] for other in bucket.scope if other != variable]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
 from sgalang.diagnostics import Diagnostic
 from sgalang.model.notes import Notes as Notes
@@ -12,10 +13,9 @@ from sgalang.symbolic.tape import Array, RowTable
 from sgalang.syntax import ast
 
 if TYPE_CHECKING:
-    from sgalang.data.answers import ExpertTable
-    from sgalang.data.dataset import DataSet
+    from sgalang.model.dataset import DataSet, ExpertTable
     from sgalang.model.plans import Plan
-    from sgalang.result import Result
+    from sgalang.model.quantity import Identifiable
     from sgalang.symbolic.distribution import Distribution
     from sgalang.symbolic.vertex import Vertex
     from sgalang.syntax.program import Program
@@ -49,6 +49,18 @@ class Arrow:
     stand_in: str | None  # what the head reads where it fails, as text; None if it is just absent
     declarations: tuple[ast.Edge, ...]
 
+    @property
+    def ends(self) -> tuple[str, str]:
+        return (
+            (self.head, self.tail)
+            if self.bidirected and self.head < self.tail
+            else (self.tail, self.head)
+        )
+
+    @property
+    def name(self) -> str:
+        return ("<->" if self.bidirected else "->").join(self.ends)
+
 
 @dataclass(frozen=True)
 class Population:
@@ -69,10 +81,44 @@ class Population:
 
 
 @dataclass(frozen=True)
+class NodePart:
+    """What a node leaves unknown: whose table is right, a row of it, or the shares of its types."""
+
+    kind: Literal["expert", "row", "types"]
+    node: str
+    row: str = ""  # its parents' values
+    without: tuple[str, ...] = ()  # the parents whose arrows have failed
+    among: tuple[tuple[str, str], ...] = ()  # each confounded node, and its type
+
+    @property
+    def variant(self) -> str:
+        return "".join(
+            [
+                *(f" without {p}" for p in self.without),
+                *(f" given {n} type {t}" for n, t in self.among),
+            ]
+        )
+
+    def __str__(self) -> str:
+        return (
+            f"{self.node}[{self.row}]"
+            if self.kind == "row"
+            else f"{self.node}.{self.kind}{self.variant}"
+        )
+
+
+@dataclass(frozen=True)
+class ExpertPanel:
+    population: str
+    node: str
+    tables: tuple[ExpertTable, ...]
+
+
+@dataclass(frozen=True)
 class Input:
     """A parameter, assumption or choice. Names from a population carry its prefix."""
 
-    name: str
+    local: str | NodePart  # its name within its population
     kind: Literal["constant", "derived", "interval", "random", "shares", "assumption", "choice"]
     value: Vertex
     declaration: ast.Declaration
@@ -83,6 +129,10 @@ class Input:
     alternatives: tuple[str, ...] = ()  # of a choice, coded 0, 1, …
     keep: bool = False
     description: str = ""  # the distribution, as fitted
+
+    @cached_property
+    def name(self) -> str:
+        return qualified(self.population, str(self.local))
 
     @property
     def structural(self) -> bool:
@@ -212,6 +262,7 @@ class Variation:
 @dataclass(frozen=True)
 class Model:
     program: Program
+    declarations: tuple[ast.Declaration, ...]  # as the view has them
     title: str | None
     populations: Mapping[str, Population]
     inputs: Mapping[str, Input]
@@ -225,8 +276,8 @@ class Model:
     observations: Mapping[str, Observation]
     datasets: Mapping[str, DataSet]
     cells: tuple[Cell | RowPredictions, ...]
-    panels: Mapping[str, tuple[ExpertTable, ...]]  # of each elicited node, by its input's name
-    identifies: Mapping[str, ast.Identify]
+    panels: Mapping[str, ExpertPanel]  # of each elicited node, by its input's name
+    identifies: Mapping[str, Identifiable]
     threshold: float | None
     views: Mapping[str, ast.View]
     guarded: tuple[Vertex, ...]  # what holds a domain check, before anything cancels
@@ -234,9 +285,6 @@ class Model:
     variation: Variation
     warnings: tuple[Diagnostic, ...]
 
-    def run(self, **options: Any) -> Result:
-        """Answer all that the file asks. The options are the fields of `sgalang.Settings`."""
-        from sgalang.run import run
-        from sgalang.settings import Settings
 
-        return run(self, Settings(**options))
+def qualified(population: str, local: str) -> str:
+    return local if population == "base" else f"{population}.{local}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields, replace
 
 from sgalang.analysis.estimate import Estimate
 from sgalang.compile.plans import units_differ
-from sgalang.engine.posterior import Posterior
+from sgalang.engine import Posterior
 from sgalang.model.plans import Plan, Way
 from sgalang.planning.draws import Draws, draws_for
 from sgalang.planning.exact import Exact
@@ -15,7 +15,14 @@ from sgalang.planning.findings import Tally
 from sgalang.planning.goal import Goal
 from sgalang.planning.results import Design, Learning, PlanResult, Worth
 from sgalang.planning.sampled import finish, listed_draws
-from sgalang.planning.targets import Choice, Question, Target, borne_on, choice_of, question_of
+from sgalang.planning.targets import (
+    Choice,
+    PlanTarget,
+    QueryTarget,
+    borne_on,
+    choice_of,
+    question_of,
+)
 from sgalang.planning.weighing import Weighing
 
 
@@ -23,7 +30,7 @@ from sgalang.planning.weighing import Weighing
 class _Started:
     way: Way
     tally: Tally
-    left: list[Target]  # what exact moments could not answer
+    left: list[PlanTarget]  # what exact moments could not answer
 
 
 class Appraisal:
@@ -35,7 +42,7 @@ class Appraisal:
         }
         self._decisions = {name: choice_of(posterior, d) for name, d in model.decisions.items()}
         every = (*self._queries.values(), *self._decisions.values())
-        self._targets = [each for each in every if isinstance(each, Question | Choice)]
+        self._targets = [each for each in every if isinstance(each, QueryTarget | Choice)]
         self.goal = Goal(self._targets)
 
     def plans(self) -> dict[str, PlanResult]:
@@ -114,9 +121,9 @@ class Appraisal:
         return result
 
 
-def _left(started: Sequence[_Started]) -> list[Target]:
+def _left(started: Sequence[_Started]) -> list[PlanTarget]:
     return sorted({target for each in started for target in each.left}, key=lambda t: t.name)
 
 
-def _unmoved(query: Question | Learning) -> Learning:
-    return query.learning(query.variance, 0.0) if isinstance(query, Question) else query
+def _unmoved(query: QueryTarget | Learning) -> Learning:
+    return query.learning(query.variance, 0.0) if isinstance(query, QueryTarget) else query

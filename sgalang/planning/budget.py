@@ -10,12 +10,12 @@ from functools import cache
 import numpy as np
 
 from sgalang.compile.plans import units_differ
-from sgalang.engine.posterior import Posterior
+from sgalang.engine import Posterior
 from sgalang.planning.candidates import Candidate, candidates_of, promises_of
 from sgalang.planning.draws import Draws, draws_for
 from sgalang.planning.findings import Tally
 from sgalang.planning.goal import Goal
-from sgalang.planning.results import BudgetResult, PlanResult, Step
+from sgalang.planning.results import BudgetResult, PlanResult, Purchase
 from sgalang.planning.sampled import finish, listed_draws
 from sgalang.planning.selection import Chosen, Selection, cost_of
 from sgalang.planning.targets import borne_on
@@ -98,7 +98,7 @@ class _Spending:
             value, result.error = whole if done == best else self._value(done, True)
             value = min(max(value, result.value), whole[0])  # more can only be worth more
             step = each.name, each.kind, each.description, each.cost, value - result.value, value
-            result.steps.append(Step(*step, result.error))
+            result.steps.append(Purchase(*step, result.error))
             result.value = value
         result.cost, result.exhaustive = cost_of(best), selection.exhaustive
         result.caution = next(filter(None, self._cautions.get(best, ())), None)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sgalang.least_squares import slopes_from
 from sgalang.model import Input, Model
 from sgalang.model.plans import Looks, Measurement, Probe, Sight
 from sgalang.planning.draws import Draws
@@ -70,7 +71,7 @@ def promises_of(
     leads = [draws[v] - draws[c.reads[0]] for c in goal.choices for v in c.reads[1:]]
     aims = centred(leads or [draws[q.value] / q.variance**0.5 for q in goal.questions])
     links = seen @ seen.T
-    slopes = np.linalg.solve(links + 1e-6 * np.eye(len(seen)), seen @ aims.T)
+    slopes = slopes_from(links, seen @ aims.T, ridge=1e-6)
     links[np.abs(links) < 5 / sample.effective_size**0.5] = 0  # as chance alone would make
     promises = dict.fromkeys(candidates, 0.0)
     for (each, _), explained in zip(owners, np.square(links @ slopes).sum(axis=1), strict=True):

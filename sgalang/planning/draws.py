@@ -9,11 +9,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sgalang.analysis.tails import has_heavy_tails
-from sgalang.engine.posterior import Posterior
-from sgalang.engine.sample import Sample
-from sgalang.engine.sampling import power_of_two_below
+from sgalang.engine import Posterior, Sample, power_of_two_below
 from sgalang.model.plans import Looks, Measurement, Probe, Sight
-from sgalang.planning.targets import Target
+from sgalang.planning.targets import PlanTarget
 from sgalang.symbolic import build
 from sgalang.symbolic.build import source
 from sgalang.symbolic.network import discrete_bits
@@ -72,14 +70,16 @@ class Draws:
         return self._thinner[count]
 
 
-def can_be_listed(posterior: Posterior, probes: Iterable[Probe], targets: Iterable[Target]) -> bool:
+def can_be_listed(
+    posterior: Posterior, probes: Iterable[Probe], targets: Iterable[PlanTarget]
+) -> bool:
     values = posterior.resolved([v for each in (*probes, *targets) for v in each.reads])
     bits = bits_of(values)
     return discrete_bits(values, bits) == bits and not any(value.sampled for value in values)
 
 
 def draws_for(
-    posterior: Posterior, probes: Iterable[Probe], targets: Iterable[Target], listed: bool
+    posterior: Posterior, probes: Iterable[Probe], targets: Iterable[PlanTarget], listed: bool
 ) -> Draws:
     """Unless they may be `listed`, the worlds are sampled, so that each can draw a finding."""
     watched = dict.fromkeys(value for target in targets for value in target.reads)

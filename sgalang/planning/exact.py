@@ -6,12 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sgalang.engine.posterior import Posterior
-from sgalang.engine.sample import dot
+from sgalang.engine import Posterior, dot
 from sgalang.model.plans import Looks, Probe, cancelled
 from sgalang.planning.findings import Findings, Tally, best_after, count_findings
 from sgalang.planning.results import Worth
-from sgalang.planning.targets import Choice, Question, Target
+from sgalang.planning.targets import Choice, PlanTarget, QueryTarget
 from sgalang.symbolic import build
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
@@ -32,7 +31,7 @@ class Exact:
         self._posterior, self._most_moments = posterior, _MOST_MOMENTS / ways
         self._failed: set[str | None] = set()
 
-    def tally(self, probes: Sequence[Probe], targets: Sequence[Target]) -> Tally:
+    def tally(self, probes: Sequence[Probe], targets: Sequence[PlanTarget]) -> Tally:
         found, count = Tally(), count_findings(probes)
         looks = sum(probe.count for probe in probes if isinstance(probe, Looks))
         moments = count * (1 + 2 * len(targets))
@@ -57,19 +56,19 @@ class Exact:
                     self._failed.add(name)
         return found
 
-    def _add(self, found: Tally, target: Target | None) -> None:
+    def _add(self, found: Tally, target: PlanTarget | None) -> None:
         if target is None:
             self._chances = self._totals()
             if abs(self._chances.sum() - 1) > 1e-9:  # in some worlds there is no such case
                 raise _Inexact
             self._possible = self._chances > 1e-15
             found.chances = np.array([self._chances * self._possible, 0 * self._chances])
-        elif isinstance(target, Question):
+        elif isinstance(target, QueryTarget):
             self._learn(found, target)
         else:
             self._decide(found, target)
 
-    def _learn(self, found: Tally, question: Question) -> None:
+    def _learn(self, found: Tally, question: QueryTarget) -> None:
         weight = question.weight
         mass = self._chances if weight is build.ONE else self._totals(weight)
         if looks := question.examined_by(self._findings.looks):

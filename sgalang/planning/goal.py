@@ -7,19 +7,19 @@ from collections.abc import Mapping, Sequence
 
 from sgalang.compile.plans import units_differ
 from sgalang.planning.results import Learning, Worth
-from sgalang.planning.targets import Choice, Question, Target
+from sgalang.planning.targets import Choice, PlanTarget, QueryTarget
 
 
 class Goal:
     """The gain to the decisions; with none, the share of each query's variance that goes."""
 
-    def __init__(self, targets: Sequence[Target]) -> None:
+    def __init__(self, targets: Sequence[PlanTarget]) -> None:
         choices = sorted((t for t in targets if isinstance(t, Choice)), key=lambda t: t.name)
         self.unit = next(filter(None, (c.decision.notes.unit for c in choices)), None)
         # Gains in different units cannot be added.
         self.choices = [c for c in choices if not units_differ(self.unit, c.decision.notes.unit)]
-        self.questions = [t for t in targets if isinstance(t, Question) and t.variance]
-        self.targets: Sequence[Target] = self.choices or self.questions
+        self.questions = [t for t in targets if isinstance(t, QueryTarget) and t.variance]
+        self.targets: Sequence[PlanTarget] = self.choices or self.questions
 
     def in_money(self, unit: str | None) -> bool:
         """Whether a cost in this unit can be set against the value."""

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sgalang.engine.sample import weighted_quantiles
+from sgalang.engine import weighted_quantiles
 from sgalang.model.plans import Looks, Measurement, Probe
 from sgalang.planning.draws import Draws
 from sgalang.symbolic import special

@@ -6,14 +6,14 @@ import math
 
 import numpy as np
 
-from sgalang.engine.sample import dot
+from sgalang.engine import dot
 from sgalang.planning.draws import Draws
 from sgalang.planning.results import Learning
-from sgalang.planning.targets import Question
+from sgalang.planning.targets import QueryTarget
 from sgalang.symbolic.tape import Array
 
 
-def loss_about(draws: Draws, question: Question, guess: Array | float) -> Array:
+def loss_about(draws: Draws, question: QueryTarget, guess: Array | float) -> Array:
     """The mean squared error of `guess` in each world, for a query that is not about a case."""
     assert question.square
     value = draws[question.value]
@@ -26,7 +26,7 @@ def case_loss(value: Array, weight: Array | float, chance: Array | float) -> Arr
     return np.asarray(chance * (1 - chance) + (1 - 2 * chance) * weight * (value - chance))
 
 
-def learned(draws: Draws, question: Question, losses: Array, doubt: Array) -> Learning:
+def learned(draws: Draws, question: QueryTarget, losses: Array, doubt: Array) -> Learning:
     """The sample gives the share of the variance that is left, which it knows better than either.
 
     The mean of `doubt` is the size of any bias that the replicates would not show.

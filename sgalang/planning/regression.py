@@ -11,7 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-from sgalang.engine.sample import Sample, dot
+from sgalang.engine import Sample, dot
+from sgalang.least_squares import slopes_from
 from sgalang.priorities.signals import Signal
 from sgalang.symbolic.tape import Array
 
@@ -73,9 +74,12 @@ class Regression:
             own = [
                 (gram[:size, :size], each[:size]) for gram, each in zip(grams, sums, strict=True)
             ]
-            whole = _solved(own[0][0] + own[1][0], own[0][1] + own[1][1]) @ terms[:size]
+            whole = slopes_from(own[0][0] + own[1][0], own[0][1] + own[1][1]) @ terms[:size]
             crossed = np.concatenate(
-                [_solved(*own[1 - at]) @ terms[:size, half] for at, half in enumerate(self._halves)]
+                [
+                    slopes_from(*own[1 - at]) @ terms[:size, half]
+                    for at, half in enumerate(self._halves)
+                ]
             )
             # A step or a bend along the fitted direction is for a second fit to find.
             yield (
@@ -120,7 +124,3 @@ class Regression:
             nearest = KDTree(points[other]).query(points[own], _NEIGHBOURS, eps=1)[1]
             found.append(other[np.minimum(nearest, len(other) - 1)])
         return np.concatenate(found)
-
-
-def _solved(gram: Array, sums: Array) -> Array:
-    return np.asarray(np.linalg.solve(gram + np.diag(1e-9 * gram.diagonal() + 1e-30), sums), float)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from sgalang.engine import Method
+
 
 @dataclass(frozen=True)
 class Belief:
@@ -59,7 +61,7 @@ class Design:
     information_gain: float | None = None  # expected, about the world, in nats
     information_gain_error: float | None = None
     outcomes: list[Finding] | None = None  # None where they are too many to list
-    method: str = "exact"
+    method: str = Method.EXACT
     caution: str | None = None  # why it may be less accurate than was asked for
 
 
@@ -75,7 +77,7 @@ class PlanResult(Design):
 
 
 @dataclass(frozen=True)
-class Step:
+class Purchase:
     """A plan to carry out, or a matter to settle, after the steps before it."""
 
     name: str
@@ -93,7 +95,7 @@ class BudgetResult:
     goal: str  # what `value` measures, in words
     in_money: bool  # whether `value` is in the unit of the costs, so that `net` has a meaning
     is_share: bool = False  # whether `value` is a share of variance
-    steps: list[Step] = field(default_factory=list)  # the best set, in the order to go about it
+    steps: list[Purchase] = field(default_factory=list)  # the best set, in the order to go about it
     cost: float = 0.0
     value: float = 0.0
     error: float = 0.0

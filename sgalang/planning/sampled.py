@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sgalang.analysis.estimate import HEAVY_TAILS
-from sgalang.engine.posterior import Posterior
-from sgalang.engine.sampling import work_allowed
+from sgalang.engine import Caution, Posterior, work_allowed
 from sgalang.model.plans import Probe, Survey
 from sgalang.planning.draws import FEWEST_WORLDS, Draws, can_be_listed, draws_for
 from sgalang.planning.findings import Tally, count_findings
 from sgalang.planning.simulation import Simulation
 from sgalang.planning.statistics import survey_cost
-from sgalang.planning.targets import Choice, Question, Target
+from sgalang.planning.targets import Choice, PlanTarget, QueryTarget
 from sgalang.planning.weighing import MOST_PAIRS, MOST_PAIRS_FOR_WORST, Weighing
 from sgalang.settings import Settings
 
@@ -23,7 +21,7 @@ _PAIR_COST, _FIT_COST = 25, 400  # nanoseconds, for a finding in a world; and fo
 
 
 def listed_draws(
-    posterior: Posterior, designs: Sequence[Sequence[Probe]], targets: Sequence[Target]
+    posterior: Posterior, designs: Sequence[Sequence[Probe]], targets: Sequence[PlanTarget]
 ) -> Draws | None:
     """Every world, if there are few enough to set each against every finding."""
     most = max(map(count_findings, designs))
@@ -40,7 +38,7 @@ def finish(
     found: Tally,
     draws: Draws,
     probes: Sequence[Probe],
-    targets: Sequence[Target],
+    targets: Sequence[PlanTarget],
     settings: Settings,
     share: float,
     thorough: bool = True,
@@ -62,7 +60,7 @@ def finish(
     for target in targets:
         method = simulation if target in simulated else weighing
         assert method
-        if isinstance(target, Question):
+        if isinstance(target, QueryTarget):
             method.learn(found, target)
             doubt = (found.queries[target.name].error or 0) / (target.variance or 1)
             rough = doubt > _ROUGH * settings.tolerance
@@ -71,7 +69,7 @@ def finish(
             )
         else:
             method.decide(found, target)
-        found.cautions.append(HEAVY_TAILS if draws.heavy.intersection(target.reads) else "")
+        found.cautions.append(Caution.HEAVY_TAILS if draws.heavy.intersection(target.reads) else "")
         found.cautions.append(draws.sample.shortfall)
     if weighing is None:
         assert simulation
@@ -94,6 +92,6 @@ def _weighing(draws: Draws, probes: Sequence[Probe], targets: int, work: float) 
     return weighing if weighing.thinness <= _THINNEST or count <= 130 else None
 
 
-def _most_pairs(targets: Sequence[Target]) -> int:
+def _most_pairs(targets: Sequence[PlanTarget]) -> int:
     wary = any(isinstance(target, Choice) and target.decision.worst for target in targets)
     return MOST_PAIRS_FOR_WORST if wary else MOST_PAIRS

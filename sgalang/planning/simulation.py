@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sgalang.engine.sample import dot
-from sgalang.engine.sobol import generator
+from sgalang.engine import dot, generator
 from sgalang.model.plans import Looks, Measurement, Probe, Survey
 from sgalang.planning.draws import Draws
 from sgalang.planning.findings import Tally
@@ -16,7 +15,7 @@ from sgalang.planning.losses import case_loss, learned, loss_about
 from sgalang.planning.regression import MOST_NEARBY, Regression
 from sgalang.planning.results import Worth
 from sgalang.planning.statistics import estimated_chances, survey_statistics
-from sgalang.planning.targets import Choice, Question
+from sgalang.planning.targets import Choice, QueryTarget
 from sgalang.priorities.valuing import value_of_informed_choice
 from sgalang.symbolic import build
 from sgalang.symbolic.tape import Array
@@ -60,7 +59,7 @@ class Simulation:
     def information(self) -> tuple[float, float] | None:
         return information(self._draws, self._seen, generator(self._seed, "information"))
 
-    def learn(self, found: Tally, question: Question) -> None:
+    def learn(self, found: Tally, question: QueryTarget) -> None:
         draws, value, weight = self._draws, self._value(question), self._draws[question.weight]
         *means, cut = self._regression.fit(weight * value)
         if question.square:
@@ -92,7 +91,7 @@ class Simulation:
         change = None if worst else sample.share(leads[0].max(axis=0) > 0) * (gain > 0)
         found.decisions[choice.name] = Worth(evsi=gain, error=error, chance_of_change=change)
 
-    def _value(self, question: Question) -> Array:
+    def _value(self, question: QueryTarget) -> Array:
         """A question about a case that is looked at depends on what was seen in it."""
         looks = question.examined_by(self._probes)
         if looks is None:

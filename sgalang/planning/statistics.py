@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from sgalang.engine.sample import dot
+from sgalang.engine import dot
+from sgalang.least_squares import slopes_from
 from sgalang.model.plans import Looks, Survey
 from sgalang.planning.draws import Draws
 from sgalang.symbolic.tape import BLOCK, Array, Tape
@@ -79,12 +80,7 @@ def survey_statistics(survey: Survey, draws: Draws, rng: np.random.Generator) ->
     telling = [at for at, column in enumerate(survey.columns) if column not in survey.design]
     found = list(np.concatenate(means).T[telling])
     for at in (at for at in telling if at < count - 1):
-        inverse = (
-            np.linalg.pinv(moments[:, :at, :at], 1e-12, hermitian=True)
-            if at
-            else moments[:, :0, :0]
-        )
-        slopes = np.einsum("wab,wb->wa", inverse, moments[:, :at, at])
+        slopes = slopes_from(moments[:, :at, :at], moments[:, :at, at, None])[..., 0]
         left = moments[:, at, at] - (slopes * moments[:, :at, at]).sum(axis=1)
         found += [*slopes.T, np.log(left.clip(0) + 1e-9 * moments[:, at, at].mean() + TINY)]
     return [row for row in found if np.ptp(row) > 1e-9 * np.abs(row).max()]

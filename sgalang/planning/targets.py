@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from sgalang.analysis.estimate import Estimate, estimate, exact_variance
 from sgalang.analysis.queries import subject_of
 from sgalang.analysis.tails import least_freedom
-from sgalang.engine.posterior import Posterior
+from sgalang.engine import Posterior
 from sgalang.model import Decision, Query
 from sgalang.model.plans import Looks, Probe
 from sgalang.planning.results import Learning
 from sgalang.symbolic import build
-from sgalang.symbolic.vertex import Vertex, bits_of
+from sgalang.symbolic.vertex import Vertex
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class QueryTarget:
     """A query. `square` is the mean square of what it asks about, in each world."""
 
     name: str
@@ -67,30 +67,23 @@ class Choice:
         return list(self.decision.options.values())
 
 
-Target = Question | Choice
-
-
-def reach_of(posterior: Posterior, values: Iterable[Vertex]) -> int:
-    """The draws that these values read, or are tied to by what is known."""
-    resolved = posterior.resolved(list(values))
-    bits = bits_of(resolved)
-    for component in posterior.bearing_on(resolved):
-        bits |= component.bits
-    return bits
+PlanTarget = QueryTarget | Choice
 
 
 def borne_on(
-    posterior: Posterior, probes: Sequence[Probe], targets: Iterable[Target]
-) -> list[Target]:
-    reach = reach_of(posterior, (value for probe in probes for value in probe.reads))
+    posterior: Posterior, probes: Sequence[Probe], targets: Iterable[PlanTarget]
+) -> list[PlanTarget]:
+    reach = posterior.reach(value for probe in probes for value in probe.reads)
     return [
         target
         for target in targets
-        if target.reach & reach or (isinstance(target, Question) and target.examined_by(probes))
+        if target.reach & reach or (isinstance(target, QueryTarget) and target.examined_by(probes))
     ]
 
 
-def question_of(posterior: Posterior, query: Query, answer: Estimate | None) -> Question | Learning:
+def question_of(
+    posterior: Posterior, query: Query, answer: Estimate | None
+) -> QueryTarget | Learning:
     """Or, if it has no variance to lessen, the reason."""
     about = "population" if not query.case else "own case" if query.case.data else "new case"
     if query.ends:
@@ -118,8 +111,8 @@ def question_of(posterior: Posterior, query: Query, answer: Estimate | None) -> 
         )
         square = (build.divide(build.average(squares), build.average(outcome.weight)),)
     weight = query.case.chance if query.case and subject is not posterior else build.ONE
-    reach = reach_of(posterior, [query.value, weight, *(square or ())])
-    return Question(
+    reach = posterior.reach([query.value, weight, *(square or ())])
+    return QueryTarget(
         query.name,
         about,
         query.value,
@@ -141,4 +134,4 @@ def choice_of(posterior: Posterior, decision: Decision) -> Choice | str:
             found = estimate(posterior, value, decision.name)
             if found.mean is None:
                 return f"`{name}` has no mean: {found.null_because}"
-    return Choice(decision, reach_of(posterior, decision.options.values()))
+    return Choice(decision, posterior.reach(decision.options.values()))

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sgalang.engine.sample import Sample
+from sgalang.engine import Sample
 from sgalang.model.plans import Probe
 from sgalang.planning.draws import Draws
 from sgalang.planning.findings import Findings, Tally, best_after
 from sgalang.planning.losses import learned, loss_about
 from sgalang.planning.results import Worth
-from sgalang.planning.targets import Choice, Question
+from sgalang.planning.targets import Choice, QueryTarget
 from sgalang.priorities.valuing import value_of_informed_choice
 from sgalang.symbolic.tape import Array
 
@@ -49,7 +49,7 @@ class Weighing:
             error, self.thinness / 2 * (gain > 1e-12)
         )
 
-    def learn(self, found: Tally, question: Question) -> None:
+    def learn(self, found: Tally, question: QueryTarget) -> None:
         draws, weight, centre = self._draws, self._draws[question.weight], question.mean
         pieces = [(draws[question.value], np.full(len(self._chances), True))]
         if looks := question.examined_by(self.findings.looks):

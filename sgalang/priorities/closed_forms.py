@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sgalang.analysis.estimate import exact_variance
-from sgalang.engine.posterior import Posterior
+from sgalang.engine import Method, Posterior
 from sgalang.priorities.dependence import Bundle, Dependence
 from sgalang.priorities.indices import Indices, states_of
-from sgalang.priorities.scales import Scale
+from sgalang.priorities.scales import VarianceScale
 from sgalang.symbolic import build
 from sgalang.symbolic.integrate import Integrator
 from sgalang.symbolic.linear import size
@@ -21,7 +21,7 @@ _TABLE_ENTRIES = 2_000  # so that a hard integral is given up early
 
 
 def integrated_indices(
-    dependence: Dependence, restated: Vertex, bundles: Sequence[Bundle], scale: Scale
+    dependence: Dependence, restated: Vertex, bundles: Sequence[Bundle], scale: VarianceScale
 ) -> Indices | None:
     if len(bundles) > _MOST_BUNDLES or size(restated) > _MOST_VERTICES:
         return None
@@ -34,7 +34,7 @@ def integrated_indices(
         variance = exact_variance(prior, mean) if mean else None
         return None if variance is None else variance / scale.variance
 
-    found = Indices(method="exact")
+    found = Indices(method=Method.EXACT)
     for bundle in bundles:
         if (first := explained(bundle.bits)) is None or (rest := explained(~bundle.bits)) is None:
             return None
@@ -54,7 +54,7 @@ def put_exact_means(
     dependence: Dependence,
     restated: Vertex,
     bundles: Sequence[Bundle],
-    scale: Scale,
+    scale: VarianceScale,
 ) -> None:
     """The mean in each state of each independent assumption and choice, and so its `first`."""
     alone = [e for b in bundles if not b.dependent for e in b.members if e.structural]

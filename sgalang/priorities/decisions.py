@@ -9,8 +9,7 @@ import numpy as np
 
 from sgalang.analysis.estimate import misses, summarise
 from sgalang.analysis.tails import divisors
-from sgalang.engine.posterior import Posterior
-from sgalang.engine.sample import Sample
+from sgalang.engine import Posterior, Sample
 from sgalang.model import Decision
 from sgalang.priorities.dependence import Dependence
 from sgalang.priorities.leads import leader, leads_of_best, without_rounding

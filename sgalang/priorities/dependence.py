@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from sgalang.engine.posterior import Posterior
+from sgalang.engine import Posterior
 from sgalang.model import Input, Model
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops

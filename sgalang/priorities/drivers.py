@@ -8,17 +8,17 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from sgalang.analysis.estimate import Estimate, estimate
+from sgalang.analysis.explanation import DependentInputs, Driver, Uncertainty
 from sgalang.analysis.queries import Answer, subject_of
-from sgalang.engine.posterior import Posterior
-from sgalang.engine.sampling import power_of_two_below, work_allowed
+from sgalang.engine import Exactly, Method, Posterior, power_of_two_below, work_allowed
 from sgalang.model import Input, Query
 from sgalang.priorities.closed_forms import integrated_indices, put_exact_means
 from sgalang.priorities.dependence import Bundle, Dependence, is_linear, is_vector
-from sgalang.priorities.indices import Figure, Indices, listed_indices, states_of
-from sgalang.priorities.results import Driver, Group, Uncertainty
+from sgalang.priorities.indices import Indices, listed_indices, states_of
 from sgalang.priorities.sampled_indices import Effort, least_cost, sampled_indices
-from sgalang.priorities.scales import Scale, scale_for
+from sgalang.priorities.scales import VarianceScale, scale_for
 from sgalang.priorities.swaps import Swaps
+from sgalang.rounding import Reading
 from sgalang.settings import Settings
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.network import discrete_bits
@@ -50,8 +50,8 @@ def explain(dependence: Dependence, posterior: Posterior, query: Query, answer: 
     indices = _listed(dependence, value, restated, bundles)
     # A rare failure makes tails heavy too, but another scale would hide just what matters.
     rare = any(b.support is not None and not _RARE < b.support < 1 - _RARE for b in bundles)
-    if not indices and integrable and rare and found.sd and "exact mean and sd" in found.method:
-        exact = Scale("value", np.asarray, found.mean, found.sd**2, scale.kurtosis, 0.0)
+    if not indices and integrable and rare and found.sd and found.exactly is Exactly.MEAN_AND_SD:
+        exact = VarianceScale("value", np.asarray, found.mean, found.sd**2, scale.kurtosis, 0.0)
         if indices := integrated_indices(dependence, restated, bundles, exact):
             scale = exact
     if not indices and integrable and scale.name == "value" and not scale.doubt:
@@ -59,15 +59,15 @@ def explain(dependence: Dependence, posterior: Posterior, query: Query, answer: 
     indices = indices or _sampled(dependence, value, bundles, found, scale, bool(site))
     if indices is None:
         note = "the drivers would take too long to find; a smaller --tolerance allows more work"
-        answer.uncertainty = Uncertainty(method="none", note=note)
+        answer.uncertainty = Uncertainty(method=Method.NONE, note=note)
         return
-    if integrable and indices.method == "sampling":
+    if integrable and indices.method == Method.SAMPLING:
         put_exact_means(indices, dependence, restated, bundles, scale)
     answer.drivers = _drivers(indices, shown, found.mean, restated)
     answer.uncertainty = _uncertainty(indices, scale, answer.kind)
 
 
-def ranks_with_ties(figures: Mapping[str, Figure]) -> dict[str, int]:
+def ranks_with_ties(figures: Mapping[str, Reading]) -> dict[str, int]:
     """Largest first. Those within two errors of the first of a run share its rank."""
     ranks: dict[str, int] = {}
     rank, top, top_error = 0, math.inf, 0.0
@@ -96,7 +96,7 @@ def _sampled(
     value: Vertex,
     bundles: Sequence[Bundle],
     found: Estimate,
-    scale: Scale,
+    scale: VarianceScale,
     of_site: bool,
 ) -> Indices | None:
     members = [each for bundle in bundles for each in bundle.members]
@@ -164,10 +164,12 @@ def _drivers(
     return {name: drivers[name] for name in ranks}
 
 
-def _uncertainty(indices: Indices, scale: Scale, kind: str) -> Uncertainty:
+def _uncertainty(indices: Indices, scale: VarianceScale, kind: str) -> Uncertainty:
     found = Uncertainty(scale=scale.name, method=indices.method, worlds=indices.worlds)
     found.groups = {
-        _group_name(bundle): Group([each.name for each in bundle.members], _share(total), error)
+        _group_name(bundle): DependentInputs(
+            [each.name for each in bundle.members], _share(total), error
+        )
         for bundle, (total, error) in indices.totals.items()
         if bundle.dependent and bundle.members
     }

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from sgalang.analysis.marginals import Support, means
-from sgalang.compare.split import split
-from sgalang.engine.posterior import Posterior
+from sgalang.analysis.shapley import split
+from sgalang.engine import Posterior
 from sgalang.model import Factor, Input
-from sgalang.priorities.indices import Figure
-from sgalang.priorities.results import EvidenceTrail, Step
+from sgalang.priorities.results import EvidenceStep, EvidenceTrail
+from sgalang.rounding import Reading
 from sgalang.symbolic.vertex import independent_groups
 from sgalang.syntax import ast
 
@@ -48,7 +48,7 @@ def _is_on(factor: Factor, assumption: Input) -> bool:
         on.id if isinstance(on, ast.Name) else f"{on.tail.id}{'<' * on.bidirected}->{on.head.id}"
     )
     reads = factor.value.sources & assumption.source.sources
-    return bool(reads) and assumption.name.rpartition(".")[2] == written
+    return bool(reads) and assumption.local == written
 
 
 def _trail(
@@ -64,7 +64,7 @@ def _trail(
     known = {frozenset[str](): (support.stated, 0.0)}
     known |= {every: (support.support, support.error)} if whole else {}
 
-    def measure(names: frozenset[str]) -> list[Figure]:
+    def measure(names: frozenset[str]) -> list[Reading]:
         if names not in known:
             kept = tuple(factor for factor in apart if factor.name in names)
             [known[names]] = means(replace(posterior, factors=kept, held=()), [assumption.value])
@@ -77,7 +77,7 @@ def _trail(
     found = split(reports, measure, ends, 2**_MOST_SHUFFLED)[0].parts if reports else []
     parts = {part.name: part.amount for part in found}
     steps = [
-        Step(
+        EvidenceStep(
             name,
             f.kind,
             parts.get(name, 0.0),
@@ -91,7 +91,9 @@ def _trail(
         names = [factor.name for factor in rest] or ["--fix"]
         name = ", ".join(names) if len(names) < 4 else f"{names[0]} and {len(names) - 1} more"
         kind = rest[0].kind if rest else "fix"
-        steps.append(Step(name, kind, support.support - given(every), None, given(every), False))
+        steps.append(
+            EvidenceStep(name, kind, support.support - given(every), None, given(every), False)
+        )
     steps = [step for step in steps if step.direct or abs(step.part) > 1e-12]
     error = max(support.error, *(error for _, error in known.values()), *(p.error for p in found))
     return EvidenceTrail(support.stated, support.support, steps, error)

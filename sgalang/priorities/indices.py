@@ -9,30 +9,28 @@ from typing import Any
 
 import numpy as np
 
-from sgalang.engine.sample import Sample, dot
-from sgalang.engine.sobol import stream_key
+from sgalang.engine import Sample, dot, stream_key
 from sgalang.model import Input
 from sgalang.priorities.dependence import Bundle
+from sgalang.rounding import Reading
 from sgalang.symbolic.tape import Array
-
-Figure = tuple[float, float]  # and its standard error
 
 
 @dataclass(kw_only=True)
 class Indices:
     method: str
     worlds: int = 0
-    firsts: dict[str, Figure] = field(default_factory=dict)
-    totals: dict[Bundle, Figure] = field(default_factory=dict)
-    means: dict[str, list[Figure]] = field(default_factory=dict)  # in each state, from 0
-    quantitative: Figure | None = None
+    firsts: dict[str, Reading] = field(default_factory=dict)
+    totals: dict[Bundle, Reading] = field(default_factory=dict)
+    means: dict[str, list[Reading]] = field(default_factory=dict)  # in each state, from 0
+    quantitative: Reading | None = None
 
 
 def states_of(known: Input) -> range:
     return range(len(known.alternatives) or 2)
 
 
-def means_by_state(known: Input, states: Array, values: Array, sample: Sample) -> list[Figure]:
+def means_by_state(known: Input, states: Array, values: Array, sample: Sample) -> list[Reading]:
     found = []
     for state in states_of(known):
         within = (states == state) & (sample.weights > 0)

@@ -7,7 +7,7 @@ from functools import partial
 
 from sgalang.analysis.marginals import Support
 from sgalang.diagnostics import SgaError
-from sgalang.engine.posterior import Posterior
+from sgalang.engine import Posterior
 from sgalang.model import Population
 from sgalang.priorities.dependence import of_interest
 from sgalang.priorities.results import KnockOut, Stressed

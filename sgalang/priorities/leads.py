@@ -10,8 +10,7 @@ import math
 from collections.abc import Sequence
 
 from sgalang.analysis.tails import divisors
-from sgalang.engine.posterior import Posterior
-from sgalang.engine.sample import Sample
+from sgalang.engine import Posterior, Sample
 from sgalang.priorities.valuing import utility
 from sgalang.rounding import Reading
 from sgalang.symbolic import build

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from functools import reduce
 from operator import and_, or_
 
+from sgalang.analysis.explanation import WeakestLink
 from sgalang.analysis.marginals import means
-from sgalang.engine.posterior import Posterior
+from sgalang.engine import Posterior
 from sgalang.model import Input
-from sgalang.priorities.results import WeakestLink
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.rewrite import substitute
@@ -21,7 +21,7 @@ _SCREENED = 512  # worlds
 
 def weakest_link(posterior: Posterior, claim: Vertex) -> WeakestLink | None:
     [resolved] = posterior.resolved([claim])
-    reach = resolved.sources | sum(each.bits for each in posterior.bearing_on([resolved]))
+    reach = posterior.reach([resolved])
     every = [e for e in posterior.model.inputs.values() if e.kind == "assumption"]
     every = sorted((e for e in every if e.value.sources & reach), key=lambda each: each.name)
     values = posterior.resolved([each.value for each in every])

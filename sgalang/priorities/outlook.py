@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from sgalang.diagnostics import SgaError
-from sgalang.engine.posterior import Posterior
-from sgalang.engine.sample import Sample
+from sgalang.engine import Posterior, Sample
 from sgalang.priorities.dependence import Dependence
 from sgalang.priorities.verdicts import Allowance, Standing, Target, rough
 from sgalang.rounding import Reading

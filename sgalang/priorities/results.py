@@ -5,59 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 
-@dataclass(kw_only=True)
-class Driver:
-    """One input's shares of a query's variance, from 0 to 1."""
-
-    first: float  # what learning it alone would remove
-    total: float | None  # with its interactions; None if only its `group` has one
-    error: float  # the larger standard error of the two
-    first_error: float = 0.0
-    kind: str  # the input's
-    rank: int = 0  # by `first`, from 1; inputs that the errors cannot tell apart share one
-    tied: bool = False
-    group: str | None = None  # its key in `Uncertainty.groups`, if it depends on other inputs
-    at_least: bool = False  # `first` is only a lower bound
-    if_holds: float | None = None  # the query's mean, for an assumption
-    if_fails: float | None = None
-    if_chosen: dict[str, float | None] | None = None  # and for each alternative of a choice
-    if_error: float | None = None
-
-
 @dataclass(frozen=True)
-class Group:
-    """Inputs that depend on each other."""
-
-    members: list[str]
-    total: float
-    error: float
-
-
-@dataclass(kw_only=True)
-class Uncertainty:
-    """A query's variance in two parts that sum to 1, and how its drivers were found."""
-
-    structural: float | None = None  # between the ensemble's models
-    quantitative: float | None = None  # within them
-    error: float | None = None
-    scale: str = "value"  # or log, rank
-    groups: dict[str, Group] = field(default_factory=dict)
-    method: str = "exact"
-    worlds: int = 0
-    note: str | None = None  # for the reader: why another scale, or what is missing
-
-
-@dataclass(frozen=True)
-class WeakestLink:
-    """Two shortcuts to a claim's confidence, from the supports without which it is false."""
-
-    min: float
-    product: float
-    links: dict[str, float]  # weakest first
-
-
-@dataclass(frozen=True)
-class Step:
+class EvidenceStep:
     """One thing known, and its part in moving a support. The parts add up to the whole move."""
 
     name: str
@@ -72,7 +21,7 @@ class Step:
 class EvidenceTrail:
     stated: float
     support: float
-    steps: list[Step]
+    steps: list[EvidenceStep]
     error: float
 
 

@@ -10,11 +10,11 @@ import numpy as np
 from sgalang.analysis.bounds import SEARCH_TOLERANCE, held_at, interval_bounds, intervals_behind
 from sgalang.analysis.search import descend, starting_points
 from sgalang.diagnostics import SgaError
-from sgalang.engine.posterior import Posterior
+from sgalang.engine import Posterior
 from sgalang.model import Decision
-from sgalang.priorities.indices import Figure
 from sgalang.priorities.leads import leads_of
 from sgalang.priorities.results import DecisionResult, Reversal
+from sgalang.rounding import Reading
 from sgalang.symbolic import build
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
@@ -47,7 +47,7 @@ def find_reversals(found: DecisionResult, posterior: Posterior, decision: Decisi
 
 def _least_lead(
     posterior: Posterior, pair: list[Vertex], worst: float, guess: dict[str, float]
-) -> tuple[Figure, dict[str, float]]:
+) -> tuple[Reading, dict[str, float]]:
     """Of the first over the second, by their worst parts. Their means are closest at `guess`."""
     behind = {each.name: each for value in pair for each in intervals_behind(posterior, value)}
     intervals = [behind[name] for name in sorted(behind)]
@@ -56,7 +56,7 @@ def _least_lead(
     lows, widths = np.array([(each.low, each.high - each.low) for each in intervals]).T
 
     @cache
-    def lead(point: tuple[float, ...], tolerance: float) -> Figure:
+    def lead(point: tuple[float, ...], tolerance: float) -> Reading:
         try:
             held = held_at(posterior.at_tolerance(tolerance), intervals, point)
             return leads_of(held, pair, 0, worst)[1]

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sgalang.engine.sampling import power_of_two_below
-from sgalang.engine.workers import run_all
+from sgalang.engine import Method, power_of_two_below, run_all
 from sgalang.priorities.dependence import Bundle
 from sgalang.priorities.indices import Indices
-from sgalang.priorities.reading import REPLICATES, Reading
-from sgalang.priorities.scales import Scale
+from sgalang.priorities.pick_freeze import REPLICATES, PickFreeze
+from sgalang.priorities.scales import VarianceScale
 from sgalang.priorities.swaps import Swapped, Swaps
 from sgalang.settings import Settings
 
@@ -38,12 +37,12 @@ def sampled_indices(
     swaps: Swaps,
     bundles: Sequence[Bundle],
     split: bool,
-    scale: Scale,
+    scale: VarianceScale,
     effort: Effort,
     settings: Settings,
 ) -> Indices | None:
     """With `split`, the quantitative share too. Nothing if too few units leave it undefined."""
-    found = Indices(method="sampling")
+    found = Indices(method=Method.SAMPLING)
     active: list[Bundle | None] = [*bundles, *[None] * split]
     blocks: list[list[Swapped]] = [[] for _ in range(REPLICATES)]
     affordable = power_of_two_below(effort.most / 2 / REPLICATES / _cost(swaps, active))
@@ -62,7 +61,7 @@ def sampled_indices(
             if not np.isfinite(block.values).all():
                 return None
             blocks[task[0]].append(block)
-        reading = Reading([block for each in blocks for block in each], swaps, scale)
+        reading = PickFreeze([block for each in blocks for block in each], swaps, scale)
         spent, done, count, found.worlds = spent + cost, count, 2 * count, reading.size
         errors = {each: reading.doubt(each) for each in active}
         going: list[Bundle | None] = []

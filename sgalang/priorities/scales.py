@@ -10,7 +10,7 @@ import numpy as np
 
 from sgalang.analysis.estimate import Estimate
 from sgalang.analysis.tails import has_heavy_tails
-from sgalang.engine.sample import Sample, dot
+from sgalang.engine import Exactly, Sample, dot
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
@@ -18,7 +18,7 @@ _MOST_KURTOSIS = 200.0  # past this a few worlds make up most of any variance
 
 
 @dataclass(frozen=True)
-class Scale:
+class VarianceScale:
     """A transform, and the query's moments under it."""
 
     name: str
@@ -29,29 +29,29 @@ class Scale:
     doubt: float  # the variance's relative error
     worlds: float = math.inf  # that it was found from
 
-    def joined(self, variance: float, worlds: int) -> Scale:
+    def joined(self, variance: float, worlds: int) -> VarianceScale:
         """With what some further worlds show of the variance."""
         weight = worlds / (worlds + self.worlds)
         variance = self.variance + weight * (variance - self.variance)
         return replace(self, variance=variance, doubt=self.doubt * math.sqrt(1 - weight))
 
 
-def scale_for(found: Estimate, value: Vertex, is_case: bool) -> Scale:
+def scale_for(found: Estimate, value: Vertex, is_case: bool) -> VarianceScale:
     assert found.mean is not None
     sample = found.sample
     if sample is None or value.binary:
         variance = max(found.mean * (1 - found.mean), 0)
         kurtosis, doubt = (each / (variance or 1) for each in (1 - 3 * variance, found.error or 0))
-        return Scale("value", np.asarray, found.mean, variance, kurtosis, doubt)
+        return VarianceScale("value", np.asarray, found.mean, variance, kurtosis, doubt)
     if found.sd == 0:  # the draws may differ, but only by rounding
-        return Scale("value", np.asarray, found.mean, 0.0, 0.0, 0.0)
+        return VarianceScale("value", np.asarray, found.mean, 0.0, 0.0, 0.0)
     values = sample.values[0]
     bounded = sample.listed or math.isfinite(value.high - value.low)
     if bounded or not (found.sd is None or _is_wild(values, sample.weights)):
         own = _measured("value", np.asarray, sample)
-        if is_case or found.sd is None or "exact mean and sd" not in found.method:
+        if is_case or found.sd is None or found.exactly is not Exactly.MEAN_AND_SD:
             return own
-        return Scale("value", np.asarray, found.mean, found.sd**2, own.kurtosis, 0.0)
+        return VarianceScale("value", np.asarray, found.mean, found.sd**2, own.kurtosis, 0.0)
     if values[sample.weights > 0].min() > 0:
         return _measured("log", lambda x: np.log(np.maximum(x, 1e-300)), sample)
     knots = np.sort(sample.quantiles(0, ((np.arange(1024) + 0.5) / 1024).tolist()))
@@ -60,15 +60,17 @@ def scale_for(found: Estimate, value: Vertex, is_case: bool) -> Scale:
     )
 
 
-def _measured(name: str, apply: Callable[[Array], Array], sample: Sample) -> Scale:
+def _measured(name: str, apply: Callable[[Array], Array], sample: Sample) -> VarianceScale:
     values = np.where(sample.weights > 0, apply(sample.values[0]), 0)
     mean = sample.mean_of(values)[0]
     squares = np.square(values - mean)
     variance, error = sample.mean_of(squares)
     if not variance > 0:
-        return Scale(name, apply, mean, 0.0, 0.0, 0.0)
+        return VarianceScale(name, apply, mean, 0.0, 0.0, 0.0)
     kurtosis = dot(sample.weights, np.square(squares / variance))
-    return Scale(name, apply, mean, variance, kurtosis, error / variance, sample.effective_size)
+    return VarianceScale(
+        name, apply, mean, variance, kurtosis, error / variance, sample.effective_size
+    )
 
 
 def _is_wild(values: Array, weights: Array) -> bool:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from sgalang.engine.sample import Sample, weighted_quantiles
+from sgalang.engine import Sample, weighted_quantiles
+from sgalang.least_squares import slopes_from
 from sgalang.symbolic.tape import Array
 
 _MOST_LEVELS = 32  # a signal with more values is taken as continuous
@@ -74,9 +75,8 @@ class Signal:
         return whole, overall + self._fitted(self._gram[other], sums[other])
 
     def _fitted(self, gram: Array, sums: Array) -> Array:
-        ridge = np.eye(len(self._basis)) * (1e-4 * gram[:, :1, :1] + 1e-300)
-        ridge[:, 0, 0] = 1e-300
-        slopes = np.linalg.solve(gram + ridge, sums).T
+        ridge = 1e-4 * gram[:, :1, :1] * (np.arange(len(self._basis)) > 0)  # not on the level
+        slopes = slopes_from(gram, sums, ridge).T
         return np.array(
             [sum(s[self._own] * b for s, b in zip(row, self._basis, strict=True)) for row in slopes]
         )

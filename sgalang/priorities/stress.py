@@ -17,8 +17,10 @@ from sgalang.priorities.scenarios import Scenarios
 from sgalang.priorities.switches import parameter_switch, support_switch
 from sgalang.priorities.verdicts import Allowance, Target
 from sgalang.settings import Settings
+from sgalang.symbolic.vertex import keeping_leaves
 
 
+@keeping_leaves()
 def stress(model: Model, settings: Settings) -> Stress:
     """`model` is as it was loaded: `settings` are applied here, as they are in a run."""
     conditioned = condition(model, settings)

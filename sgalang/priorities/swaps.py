@@ -12,14 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from sgalang.engine.function import WorldFunction
-from sgalang.engine.posterior import Posterior
-from sgalang.engine.sample import normalised, resampled
-from sgalang.engine.sampling import power_of_two_below
-from sgalang.engine.sobol import Sobol, generator
-from sgalang.engine.units import UnitDraw
+from sgalang.engine import (
+    Posterior,
+    Sobol,
+    UnitDraw,
+    WorldFunction,
+    generator,
+    normalised,
+    power_of_two_below,
+    resampled,
+)
 from sgalang.priorities.dependence import Bundle
-from sgalang.priorities.scales import Scale
+from sgalang.priorities.scales import VarianceScale
 from sgalang.priorities.signals import cells_of
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import Array, Bindings
@@ -51,7 +55,7 @@ class Swaps:
         bundles: Sequence[Bundle],
         signals: Mapping[str, Sequence[Vertex]],
         units: int,
-        scale: Scale,
+        scale: VarianceScale,
         thinned: bool = False,
     ) -> None:
         """`thinned` units are too few for their noise to be ignored, so it is measured."""

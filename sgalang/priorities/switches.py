@@ -9,8 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from sgalang.analysis.marginals import Support
-from sgalang.engine.posterior import Posterior
-from sgalang.engine.sample import Sample
+from sgalang.engine import Posterior, Sample
 from sgalang.model import Input
 from sgalang.priorities.crossing import Between, Line, whole_numbers
 from sgalang.priorities.outlook import Outlook

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from sgalang.engine.sample import Sample, dot, weighted_quantiles
+from sgalang.engine import Sample, dot, weighted_quantiles
 from sgalang.priorities.signals import Signal
 from sgalang.symbolic.tape import Array
 

@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from sgalang.analysis.queries import subject_of
-from sgalang.engine.posterior import Posterior
-from sgalang.engine.sample import Sample
-from sgalang.engine.sampling import work_allowed
+from sgalang.engine import Posterior, Sample, work_allowed
 from sgalang.model import Model
 from sgalang.priorities.leads import leader, leads_among, leads_of, leads_of_best, with_differences
 from sgalang.rounding import Reading

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from sgalang.report.document import Document
+from sgalang.model import Model
+from sgalang.report.document import Document, Section
 from sgalang.report.sections import (
     answers,
     assumptions,
@@ -52,6 +53,13 @@ _PARTS = (
 )
 
 
+_BRIEF_PARTS = (
+    *(sites.sites, evidence.evidence, data.data, data.experts, identification.identification),
+    *(drivers.drivers, decisions.decisions, plans.plans, differences.gaps, differences.views),
+    drivers.to_check,
+)
+
+
 def first_page(subject: Subject) -> Document:
     title = subject.result.title or Path(subject.model.program.files.main).stem.strip("<>")
     return Document(
@@ -59,11 +67,26 @@ def first_page(subject: Subject) -> Document:
     )
 
 
-def build(result: Result, interactive: bool) -> Document:
-    subject = Subject(result)
+def full(model: Model, result: Result) -> Document:
+    subject = Subject(model, result)
     document = first_page(subject)
-    parts = (part(subject) for part in _PARTS if interactive or part is not what_if.what_if)
+    parts = (part(subject) for part in _PARTS)
     sections = [
         replace(each, anchor=each.anchor or slug(each.title.lower())) for each in parts if each
     ]
     return replace(document, sections=sections)
+
+
+def brief(model: Model, result: Result) -> Document:
+    """What `sga run` prints."""
+    subject = Subject(model, result, brief=True)
+    asked = (name for name in result.queries if name in subject.answers)
+    opening = Section(
+        "", [*summary.cautions(subject), *(answers.in_brief(subject, n) for n in asked)]
+    )
+    return Document(
+        result.title or "",
+        summary.subtitle(subject),
+        opening,
+        [part(subject) for part in _BRIEF_PARTS],
+    )

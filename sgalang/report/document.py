@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from sgalang.report.drawing.marks import Drawing
+
 Style = Literal[
     "plain", "strong", "quiet", "flag", "code", "var", "sup", "sub", "link", "headline", "break"
 ]
@@ -25,11 +27,15 @@ BREAK = Run("", "break")
 def runs(text: Text) -> Iterator[Run]:
     if isinstance(text, str | Run):
         run = Run(text) if isinstance(text, str) else text
-        if run.text or run is BREAK:
+        if run.text or run.style == "break":
             yield run
     else:
         for part in text:
             yield from runs(part)
+
+
+def plain_text(text: Text, line_break: str = "\n") -> str:
+    return "".join(line_break if run.style == "break" else run.text for run in runs(text))
 
 
 def joined(parts: Iterable[Text], between: Text = ", ") -> Text:
@@ -111,8 +117,9 @@ class Column:
 
 @dataclass(frozen=True)
 class Figure:
-    drawings: Sequence[str]  # SVG, set side by side
+    drawings: Sequence[Drawing]  # set side by side
     caption: Text
+    table: Table | None = None  # the same figures, for a format that cannot draw
 
     def __bool__(self) -> bool:
         return bool(self.drawings)
@@ -149,6 +156,7 @@ class Entry:
 @dataclass(frozen=True)
 class Commands:
     lines: Sequence[str]
+    language: str = "sh"
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Any
 
 from sgalang.model import Arrow, Node
 from sgalang.report.document import Run, Text
@@ -77,20 +76,13 @@ def equation_without(node: Node, arrow: Arrow, edge: ast.Edge) -> Text:
     so_far = stated[: stated.index(edge) + 1] if edge in stated else stated
     held = next((each.stand_in for each in reversed(so_far) if each.stand_in), None)
     value = held.value if held else ast.Number(0, span=edge.span)
-    changed = _substituted(declared.value, arrow.tail, value)
+    tail = ast.Name(arrow.tail, span=edge.span)
+    changed = ast.rewritten(
+        declared.value,
+        lambda part: part if isinstance(part, ast.Arrow) else value if part == tail else None,
+    )
     call = declared.value.function.id if isinstance(declared.value, ast.Call) else ""
     if changed == declared.value or call in ("table", "elicited") or (held and held.form == "~"):
         read = f"{arrow.tail} {held.form if held else '='} {format_expression(value)}"
         return [equation(node), ", reading ", typeset(read)]
     return equation(replace(node, declaration=replace(declared, value=changed)))
-
-
-def _substituted(part: Any, name: str, value: ast.Expr) -> Any:
-    if isinstance(part, tuple):
-        return tuple(_substituted(each, name, value) for each in part)
-    if isinstance(part, ast.Name):
-        return value if part == ast.Name(name, span=part.span) else part
-    if not isinstance(part, ast.Expr) or isinstance(part, ast.Arrow):
-        return part
-    inner = {key: each for key, each in vars(part).items() if key not in ("function", "name")}
-    return replace(part, **{key: _substituted(each, name, value) for key, each in inner.items()})

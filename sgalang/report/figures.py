@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sgalang import wording
-from sgalang.analysis.queries import Answer
 from sgalang.model import Query
-from sgalang.report import shapes
+from sgalang.report import wording
 from sgalang.report.document import Figure, Text
-from sgalang.report.subject import Subject, trusts_mean
-from sgalang.rounding import digits_for, figure, percent
+from sgalang.report.drawing import shapes
+from sgalang.report.subject import Subject
+from sgalang.report.wording import written
+from sgalang.rounding import percent
 from sgalang.syntax import ast
 
 _EFFECTS = ("ate", "att", "nde", "nie")
@@ -31,16 +31,9 @@ class Figures:
     zero_name: str = ""
 
 
-def written(answer: Answer, value: float | None, error: float | None = 0.0) -> str:
-    """A figure on the answer's scale that has an error of its own."""
-    if wording.is_chance(answer):
-        return percent(value)
-    return figure(value, error, digits_for(value, answer.sd or None))
-
-
 def figures_of(subject: Subject, name: str) -> Figures:
     answer, found = subject.result.queries[name], Figures()
-    chance, error = wording.is_chance(answer), answer.error or 0.0
+    chance, error = answer.is_chance, answer.error or 0.0
 
     def quantile(key: str, level: str) -> Text:
         value, low, high = (answer.quantiles[q] or 0.0 for q in (level, "0.05", "0.95"))
@@ -67,7 +60,7 @@ def figures_of(subject: Subject, name: str) -> Figures:
     if answer.quantiles["0.5"] is None:
         return found
     median = quantile("median", "0.5")
-    if trusts_mean(answer):
+    if answer.has_mean:
         text = wording.shown(answer, answer.mean, is_mean=True)
         found.best = subject.headline(f"{name}.mean", text, answer.mean, error)
         found.median = median if ", median " in wording.headline(answer) else ""
@@ -101,11 +94,11 @@ def _intervenes(part: ast.Syntax) -> bool:
 
 def distribution_figure(subject: Subject, name: str) -> Figure | None:
     answer = subject.result.queries[name]
-    if wording.is_chance(answer) or answer.sd == 0 or not answer.sample:
+    if answer.is_chance or answer.sd == 0 or not answer.sample:
         return None
     if not (shape := shapes.shape_of(answer.sample)):
         return None
-    mean = answer.mean if trusts_mean(answer) else None
+    mean = answer.mean if answer.has_mean else None
     zero = zero_name(subject.model.queries[name])
     over = "units and worlds together" if answer.kind == "distribution" else "all that is uncertain"
     caption = [

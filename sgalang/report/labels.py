@@ -6,10 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TypeVar
 
-from sgalang.model import Input, Model, Population
+from sgalang.model import Input, Model, NodePart, Population, qualified
+from sgalang.report.document import Run
 from sgalang.syntax import ast
 
+T = TypeVar("T")
+_MOST_BRIEF = 8
 _TYPES = {
     "0": "is false",
     "1": "is true",
@@ -21,10 +25,30 @@ _TYPES = {
 
 
 class Labels:
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    """The `brief` form, for the terminal, speaks in the names that options take."""
+
+    def __init__(self, model: Model, brief: bool = False) -> None:
+        self.model, self.brief = model, brief
+
+    def called(self, name: str, label: str | None) -> str:
+        return name if self.brief else label or name
+
+    def titled(self, name: str, label: str | None) -> str:
+        return f"{name}: {label}" if self.brief and label else label or name
+
+    def aside(self, text: T) -> T | str:
+        """What the brief form leaves out."""
+        return "" if self.brief else text
+
+    def most(self, rows: int) -> int:
+        return min(rows, _MOST_BRIEF) if self.brief else rows
+
+    def input_link(self, name: str) -> Run:
+        return Run(self.input_label(name))
 
     def input_label(self, name: str) -> str:
+        if self.brief:
+            return name
         each = self.model.inputs.get(name)
         if each is None or not (label := self.own_label(each)):
             return with_arrows(name)
@@ -38,41 +62,36 @@ class Labels:
     def own_label(self, each: Input) -> str | None:
         if isinstance(each.declaration, ast.Edge) and not each.notes.label:
             return self.arrow_label(each.population, each.name)
-        if isinstance(each.declaration, ast.Node):
-            return self._unknown_label(each, each.declaration)
-        base = self.model.inputs.get(local_name(each))  # which an override need not label again
+        if isinstance(each.local, NodePart):
+            return self._part_label(each.population, each.local)
+        base = self.model.inputs.get(each.local)  # which an override need not label again
         return each.notes.label or (base.notes.label if base else None)
 
-    def _unknown_label(self, each: Input, node: ast.Node) -> str:
-        """Of what a node leaves unknown: its expert, a row of its table, or its types' shares."""
-        nodes = self.model.populations[each.population].nodes
+    def _part_label(self, population: str, part: NodePart) -> str:
+        nodes = self.model.populations[population].nodes
 
         def called(name: str) -> str:
             return f"“{nodes[name].notes.label or name}”" if name in nodes else name
 
-        subject, rest = called(node.name.id), local_name(each).removeprefix(node.name.id)
-        if rest == ".expert":
+        subject = called(part.node)
+        if part.kind == "expert":
             return f"Which expert is right about {subject}"
-        if not rest.startswith(".types"):
-            return f"The chance of {subject}" + f" where {rest[1:-1]}" * bool(rest.strip("[]"))
-        rest = re.sub(r" without (\w+)", lambda m: f", if {called(m[1])} has no effect", rest)
-        rest = re.sub(
-            r" given (\w+) type (\d+)",
-            lambda m: (
-                f", among those for whom {called(m[1])} {_TYPES.get(m[2], f'is of type {m[2]}')}"
-            ),
-            rest,
-        )
-        causes = node.name.id in nodes and nodes[node.name.id].parents
-        what = f"How {subject} responds to its causes" if causes else f"How common {subject} is"
-        return what + rest.removeprefix(".types")
+        if part.kind == "row":
+            return f"The chance of {subject}" + f" where {part.row}" * bool(part.row)
+        causes = part.node in nodes and nodes[part.node].parents
+        words = [f"How {subject} responds to its causes" if causes else f"How common {subject} is"]
+        words += [f"if {called(parent)} has no effect" for parent in part.without]
+        words += [
+            f"among those for whom {called(n)} {_TYPES.get(t, f'is of type {t}')}"
+            for n, t in part.among
+        ]
+        return ", ".join(words)
 
     def group_name(self, group: Sequence[Input]) -> str:
         if len(group) == 1:
             return group[0].name
         population = self.model.populations[group[0].population]
-        owner = population.site_of or population.name
-        return f"{owner}.{local_name(group[0])}".removeprefix("base.")
+        return qualified(population.site_of or population.name, str(group[0].local))
 
     def group_label(self, group: Sequence[Input]) -> str:
         if len(group) == 1:
@@ -81,23 +100,27 @@ class Labels:
 
     def arrow_label(self, population: str, name: str) -> str:
         """By the labels of its ends."""
-        nodes = self._population(population).nodes
-        ends = re.split("(<?->)", name.removeprefix(f"{population}."))
-        return with_arrows(
-            "".join((nodes[end].notes.label or end) if end in nodes else end for end in ends)
-        )
+        if self.brief:
+            return name
+        place = self._population(population)
+        for arrow in place.arrows:
+            if name in (arrow.name, *arrow.assumptions):
+                ends = (place.nodes[end].notes.label or end for end in arrow.ends)
+                return (" ↔ " if arrow.bidirected else " → ").join(ends)
+        return (name in place.nodes and place.nodes[name].notes.label) or with_arrows(name)
 
     def part_label(self, name: str, place: str = "base") -> str:
         """Of an input or a node, as a comparison names it."""
-        owner, _, local = name.rpartition(".")
-        population = self.model.populations.get(owner or place)
-        if population is None:
-            return self.input_label(name)
-        if each := self.model.inputs.get(population.inputs.get(local, "")):
+        if self.brief:
+            return name
+        own = self.model.populations[place].inputs.get(name, name)
+        if each := self.model.inputs.get(own):
             return self.own_label(each) or with_arrows(name)
-        return self.arrow_label(population.name, name)
+        return self.arrow_label(place, name)
 
     def query_label(self, name: str) -> str:
+        if self.brief:
+            return name
         query = self.model.queries[name]
         label = query.notes.label or query.declaration.name.id
         if query.declaration.each or self._query_labels[label] > 1:
@@ -110,19 +133,26 @@ class Labels:
         return self.query_label(name) + (f" ({unit})" if unit else "")
 
     def population_label(self, name: str) -> str:
+        if self.brief:
+            return name
         population = self._population(name)
         declared = population.declaration if population.block == name else None
         return (declared and declared.label) or name
 
     def decision_label(self, name: str) -> str:
-        return self.model.decisions[name].notes.label or name
+        return self.called(name, self.model.decisions[name].notes.label)
 
     def option_label(self, decision: str, option: str) -> str:
+        if self.brief:
+            return option
         options = self.model.decisions[decision].declaration.options
         return next((o.label for o in options if o.name.id == option and o.label), option)
 
     def labelled(self, message: str) -> str:
         """A message, with the queries and decisions that it names called by their labels."""
+
+        if self.brief:
+            return message
 
         def label(found: re.Match[str]) -> str:
             if found[1] in self.model.queries:
@@ -145,10 +175,6 @@ class Labels:
     @cached_property
     def _input_labels(self) -> Counter[str | None]:
         return Counter(map(self.own_label, self.model.inputs.values()))
-
-
-def local_name(each: Input) -> str:
-    return each.name.removeprefix(f"{each.population}.")
 
 
 def with_arrows(name: str) -> str:

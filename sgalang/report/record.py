@@ -1,6 +1,7 @@
 """What a report embeds so that it can be recomputed. Every later release must read format 1.
 
-It is one JSON object: in HTML, the script `sga-record`; in LaTeX, the lines `%sga …|`, joined.
+It is one JSON object: in HTML, the script `sga-record`; in LaTeX, the lines `%sga …|`, joined;
+in Markdown, a comment.
 """
 
 from __future__ import annotations
@@ -15,16 +16,18 @@ from typing import Any
 from sgalang.diagnostics import error
 from sgalang.files import MAX_SOURCE_BYTES
 from sgalang.result import Result
+from sgalang.syntax.program import Program
 
 FORMAT = 1
 _IN_HTML = re.compile(r'<script type="application/json" id="sga-record">(.*?)</script>\n', re.S)
+_IN_MARKDOWN = re.compile(r"^<!-- sga-record (.*) -->\n", re.M)
 _IN_LATEX = re.compile(r"^%sga (.*)\|\n", re.M)
 _LINE = 94
 
 
 @dataclass(frozen=True)
 class Layout:
-    form: str = "html"  # or "latex", or "fragment"
+    form: str = "html"  # or "latex", "fragment" or "markdown"
     prefix: str = "sga"  # of LaTeX's labels and macros
     custom: bool = False  # whether templates were overridden
 
@@ -49,8 +52,7 @@ def results_of(result: Result) -> dict[str, Any]:
     return found
 
 
-def embedded(page: str, result: Result, layout: Layout) -> str:
-    program = result.posterior.model.program
+def embedded(page: str, program: Program, result: Result, layout: Layout) -> str:
     # As they were saved, line ends and all, so that they still have their hashes.
     sources = {
         program.files.portable(name): program.files.read(name, None, MAX_SOURCE_BYTES).decode()
@@ -60,6 +62,8 @@ def embedded(page: str, result: Result, layout: Layout) -> str:
         Path(program.files.main).name, sources, layout, results_of(result), digest(page)
     )
     text = json.dumps({"format": FORMAT, **asdict(record)}, separators=(",", ":"), allow_nan=False)
+    if layout.form == "markdown":
+        return page + "<!-- sga-record " + text.replace(">", "\\u003e") + " -->\n"
     if layout.form != "html":
         return page + "".join(
             f"%sga {text[at : at + _LINE]}|\n" for at in range(0, len(text), _LINE)
@@ -72,9 +76,9 @@ def embedded(page: str, result: Result, layout: Layout) -> str:
 
 def extracted(report: str, name: str) -> tuple[Record, str]:
     """The record, and the report without it."""
-    pattern = _IN_HTML if _IN_HTML.search(report) else _IN_LATEX
+    pattern = next((each for each in (_IN_MARKDOWN, _IN_HTML) if each.search(report)), _IN_LATEX)
     if not (text := "".join(pattern.findall(report))):
-        hint = "give the .html or .tex file that `sga report` wrote; a PDF cannot be verified"
+        hint = "give the .html, .md or .tex file that `sga report` wrote; a PDF cannot be verified"
         raise error(f"{name} holds no record of how it was made", hint=hint)
     try:
         stored = json.loads(text)

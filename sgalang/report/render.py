@@ -1,80 +1,34 @@
-"""A result as HTML or LaTeX, through the templates."""
+"""From a model to its full report, without the record."""
 
 from __future__ import annotations
 
-import re
-import traceback
 from pathlib import Path
-from typing import Any
 
-import jinja2
-from jinja2.sandbox import SandboxedEnvironment
-
-from sgalang.diagnostics import error
-from sgalang.report import latex
-from sgalang.report.build import build
-from sgalang.report.document import runs
+from sgalang.analysis.conditions import condition
+from sgalang.exhibits.gather import exhibits_of
+from sgalang.model import Model
+from sgalang.report.document import Document
 from sgalang.report.record import Layout
-from sgalang.report.tikz import to_tikz
+from sgalang.report.writers.markdown import as_markdown
+from sgalang.report.writers.templated import filled
 from sgalang.result import Result
+from sgalang.run import run
+from sgalang.settings import Settings
 
-_MAIN = {"html": "report.html", "latex": "report.tex", "fragment": "fragment.tex"}
-FORMS = tuple(_MAIN)
-_LATEX_SYNTAX = {
-    "block_start_string": "<%",
-    "block_end_string": "%>",
-    "variable_start_string": "<<",
-    "variable_end_string": ">>",
-    "comment_start_string": "<%#",
-    "comment_end_string": "#%>",
-}
+FORMS = ("html", "latex", "fragment", "markdown")
 
 
-def render(result: Result, layout: Layout, overrides: Path | None = None) -> str:
-    """The report, without its record."""
-    document = build(result, interactive=layout.form == "html")
-    if layout.form == "html":
-        templates = html_templates(overrides)
-    else:
-        templates = _templates(overrides, finalize=latex.escaped, **_LATEX_SYNTAX)
-        templates.filters.update(tikz=to_tikz, widths=latex.column_widths, short=latex.is_short)
-        macros = latex.command_names(layout.prefix, document.headlines)
-        templates.globals.update(prefix=layout.prefix, macros=macros)
-    try:
-        page = templates.get_template(_MAIN[layout.form]).render(document=document)
-    except Exception as problem:
-        if overrides is None:
-            raise
-        raise _template_fault(problem, overrides) from None
-    return page.rstrip("\n") + "\n"
+def run_in_full(loaded: Model, settings: Settings, layout: Layout) -> tuple[Model, Result]:
+    """The model under the run's options, and its result with the exhibits."""
+    conditioned = condition(loaded, settings)
+    result = run(conditioned)
+    result.exhibits = exhibits_of(loaded, conditioned, result, what_if=layout.form == "html")
+    return conditioned.posterior.model, result
 
 
-def html_templates(overrides: Path | None = None) -> jinja2.Environment:
-    templates = _templates(overrides)
-    templates.filters["width"] = lambda svg: re.findall(r' width="([\d.]+)"', svg)[0]
-    return templates
-
-
-def _templates(overrides: Path | None, **options: Any) -> jinja2.Environment:
-    own = jinja2.PackageLoader("sgalang.report")
-    loaders = [jinja2.FileSystemLoader(overrides)] if overrides else []
-    templates = SandboxedEnvironment(
-        loader=jinja2.ChoiceLoader([*loaders, own, jinja2.PrefixLoader({"default": own})]),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        **options,
-    )
-    templates.filters.update(runs=runs, kind=lambda block: type(block).__name__)
-    return templates
-
-
-def _template_fault(problem: Exception, overrides: Path) -> Exception:
-    frames = traceback.extract_tb(problem.__traceback__)
-    own = [each for each in frames if Path(each.filename).is_relative_to(overrides)]
-    place = f"{own[-1].filename}:{own[-1].lineno}" if own else str(overrides)
-    what = "there is no template " * isinstance(problem, jinja2.TemplateNotFound)
-    return error(
-        f"{place}: {what}{problem}", hint="mend the template, or remove it to use the built-in one"
+def render(document: Document, layout: Layout, overrides: Path | None = None) -> str:
+    return (
+        as_markdown(document) + "\n"
+        if layout.form == "markdown"
+        else filled(document, layout, overrides)
     )

@@ -13,13 +13,14 @@ from typing import Any
 
 from sgalang.compile.compiler import compile_program
 from sgalang.diagnostics import error
-from sgalang.report.draws import are_alike
+from sgalang.exhibits.draws import are_alike
+from sgalang.model import Model
+from sgalang.report.build import full
 from sgalang.report.headlines import ERRORS_APART, changed_headlines
 from sgalang.report.record import damaged, digest, extracted, results_of
 from sgalang.report.recorded_files import RecordedFiles
-from sgalang.report.render import FORMS, render
+from sgalang.report.render import FORMS, render, run_in_full
 from sgalang.result import Result
-from sgalang.run import run
 from sgalang.settings import Settings
 from sgalang.syntax.program import load_program
 
@@ -36,7 +37,7 @@ _STABLE = {
 
 
 @dataclass
-class Verdict:
+class Verification:
     verified: bool = True
     complete: bool = True  # whether the whole report could be written again, and compared
     embedded: list[str] = field(default_factory=list)  # differences in the record
@@ -46,7 +47,7 @@ class Verdict:
 
 def verify(
     path: Path, folders: Sequence[Path], templates: Path | None, settings: Settings
-) -> Verdict:
+) -> Verification:
     """`folders` may hold data, besides the report's own. `settings` only says how to work."""
     record, page = extracted(_read(path), path.name)
     try:
@@ -60,8 +61,9 @@ def verify(
         raise damaged(path.name) from None
     if record.layout.form not in FORMS or not isinstance(record.layout.prefix, str):
         raise damaged(path.name)
-    result = run(compile_program(load_program(files)), settings)
-    found, now = Verdict(), result.provenance
+    model, result = run_in_full(compile_program(load_program(files)), settings, record.layout)
+    document = full(model, result)
+    found, now = Verification(), result.provenance
     recomputed = results_of(result)
     if versions != {"sgalang": now.version, **now.libraries}:
         then = ", ".join(f"{name} {version}" for name, version in versions.items())
@@ -71,7 +73,7 @@ def verify(
         )
     else:
         found.embedded = list(_differences(record.results, recomputed))
-        if found.embedded and _turns_on_last_digits(result):
+        if found.embedded and _turns_on_last_digits(model, result):
             found.notes.append(
                 "Its posterior was sampled with other draws, as happens on another kind of "
                 "processor, so the main figures are compared to within their sampling error."
@@ -86,20 +88,18 @@ def verify(
             "compared. Give --template DIR to compare everything."
         )
     if found.complete:
-        found.shown = list(_changed_lines(page, render(result, record.layout, templates)))
+        found.shown = list(_changed_lines(page, render(document, record.layout, templates)))
     else:
-        found.shown = list(changed_headlines(page, record, result))
+        found.shown = list(changed_headlines(page, record.layout, document))
         if digest(page) != record.seal:
             found.shown.append("the text has been edited since the report was written")
     found.verified = not (found.embedded or found.shown)
     return found
 
 
-def _turns_on_last_digits(result: Result) -> bool:
+def _turns_on_last_digits(model: Model, result: Result) -> bool:
     """A sampler that learns accepts or rejects each move, so one rounding changes the rest."""
-    return bool(result.posterior.factors) and any(
-        answer.error for answer in result.queries.values()
-    )
+    return bool(model.factors) and any(answer.error for answer in result.queries.values())
 
 
 def _read(path: Path) -> str:

@@ -33,14 +33,14 @@ class Budget:
 
 
 @dataclass(frozen=True, eq=False)
-class Table(Generic[T]):
+class Potential(Generic[T]):
     """An entry for each assignment of the variables in `scope`. Those left out count as 0."""
 
     scope: tuple[int, ...]
     entries: dict[Assignment, T]
 
 
-def join(tables: Sequence[Table[T]], budget: Budget) -> Table[tuple[T, ...]]:
+def join(tables: Sequence[Potential[T]], budget: Budget) -> Potential[tuple[T, ...]]:
     """The tables' entries side by side, for each assignment that all of them have."""
     scope: list[int] = []
     rows: list[tuple[Assignment, tuple[T, ...]]] = [((), ())]
@@ -60,7 +60,7 @@ def join(tables: Sequence[Table[T]], budget: Budget) -> Table[tuple[T, ...]]:
         ]
         scope += [table.scope[i] for i in fresh]
     budget.spend(len(rows))
-    return Table(tuple(scope), dict(rows))
+    return Potential(tuple(scope), dict(rows))
 
 
 @dataclass(frozen=True)
@@ -82,24 +82,24 @@ COUNTING: Arithmetic[int] = Arithmetic(math.prod, sum, 0)
 
 
 def eliminate(
-    tables: Iterable[Table[T]],
+    tables: Iterable[Potential[T]],
     arithmetic: Arithmetic[T],
     budget: Budget,
     keep: Collection[int] = (),
-    buckets: list[tuple[int, Table[T]]] | None = None,
-) -> Table[T]:
+    buckets: list[tuple[int, Potential[T]]] | None = None,
+) -> Potential[T]:
     """Sum out all but `keep`. `buckets` gathers each variable with the product that it left."""
 
-    def multiplied(group: Sequence[Table[T]]) -> Table[T]:
+    def multiplied(group: Sequence[Potential[T]]) -> Potential[T]:
         joined = join(group, budget)
         products = {key: arithmetic.product(row) for key, row in joined.entries.items()}
-        return Table(joined.scope, {k: p for k, p in products.items() if p != arithmetic.zero})
+        return Potential(joined.scope, {k: p for k, p in products.items() if p != arithmetic.zero})
 
-    live: dict[Table[T], None] = {}
-    holding: dict[int, dict[Table[T], None]] = {}
+    live: dict[Potential[T], None] = {}
+    holding: dict[int, dict[Potential[T], None]] = {}
     sizes: dict[int, int] = {}
 
-    def admit(table: Table[T]) -> None:
+    def admit(table: Potential[T]) -> None:
         live[table] = None
         for variable in table.scope:
             holding.setdefault(variable, {})[table] = None
@@ -132,7 +132,7 @@ def eliminate(
         for key, entry in bucket.entries.items():
             terms.setdefault(key[:at] + key[at + 1 :], []).append(entry)
         scope = bucket.scope[:at] + bucket.scope[at + 1 :]
-        admit(Table(scope, {key: arithmetic.total(each) for key, each in terms.items()}))
+        admit(Potential(scope, {key: arithmetic.total(each) for key, each in terms.items()}))
         for other in scope:
             if other not in keep:
                 heapq.heappush(queue, (cost(other), other))

@@ -10,7 +10,7 @@ from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, ZERO, const
 from sgalang.symbolic.dirichlet import share
-from sgalang.symbolic.eliminate import SYMBOLIC, Budget, Table, TooHard, eliminate, join
+from sgalang.symbolic.eliminate import SYMBOLIC, Budget, Potential, TooHard, eliminate, join
 from sgalang.symbolic.families import BERNOULLI, BINOMIAL, POISSON
 from sgalang.symbolic.rewrite import with_args
 from sgalang.symbolic.vertex import Vertex, bits_of, in_order, reachable
@@ -95,8 +95,8 @@ class Network:
         self.budget = budget
         self.values: list[list[Vertex]] = []  # by variable
         self.variables: dict[Vertex, int] = {}  # by draw
-        self.laws: dict[int, Table[Vertex]] = {}  # by variable; draws from one source share one
-        self._tables: dict[Vertex, Table[Vertex]] = {}
+        self.laws: dict[int, Potential[Vertex]] = {}  # by variable; draws from one source share one
+        self._tables: dict[Vertex, Potential[Vertex]] = {}
         by_source: dict[Vertex, list[Vertex]] = {}
         for vertex in in_order(roots, lambda vertex: vertex.sources & over):
             if not vertex.sources & over or not vertex.args:
@@ -115,15 +115,15 @@ class Network:
             law = self._law(draws)
             self.laws.update({self.variables[draw]: law for draw in draws})
 
-    def table(self, vertex: Vertex) -> Table[Vertex]:
-        return self._tables.get(vertex) or Table((), {(): vertex})
+    def table(self, vertex: Vertex) -> Potential[Vertex]:
+        return self._tables.get(vertex) or Potential((), {(): vertex})
 
-    def weights(self, vertex: Vertex) -> Table[Vertex]:
+    def weights(self, vertex: Vertex) -> Potential[Vertex]:
         """The table of `vertex` as a factor of a product."""
         table = self.table(vertex)
-        return Table(table.scope, {key: v for key, v in table.entries.items() if v is not ZERO})
+        return Potential(table.scope, {key: v for key, v in table.entries.items() if v is not ZERO})
 
-    def laws_behind(self, variables: Iterable[int]) -> list[Table[Vertex]]:
+    def laws_behind(self, variables: Iterable[int]) -> list[Potential[Vertex]]:
         """The laws of these variables and their ancestors. All others would sum to 1."""
         pending, needed = list(variables), set()
         while pending:
@@ -138,25 +138,25 @@ class Network:
         tables += self.laws_behind(variable for table in tables for variable in table.scope)
         return eliminate(tables, SYMBOLIC, self.budget).entries.get((), ZERO)
 
-    def _variable(self, values: list[Vertex]) -> Table[Vertex]:
+    def _variable(self, values: list[Vertex]) -> Potential[Vertex]:
         self.values.append(values)
-        return Table((len(self.values) - 1,), {(i,): value for i, value in enumerate(values)})
+        return Potential((len(self.values) - 1,), {(i,): value for i, value in enumerate(values)})
 
-    def _named(self, table: Table[Vertex]) -> Table[Vertex]:
+    def _named(self, table: Potential[Vertex]) -> Potential[Vertex]:
         codes = {value: i for i, value in enumerate(dict.fromkeys(table.entries.values()))}
         named = self._variable(list(codes))
         law = {(*key, codes[value]): ONE for key, value in table.entries.items()}
-        self.laws[named.scope[0]] = Table(table.scope + named.scope, law)
+        self.laws[named.scope[0]] = Potential(table.scope + named.scope, law)
         return named
 
-    def _compact(self, table: Table[Vertex]) -> Table[Vertex]:
+    def _compact(self, table: Potential[Vertex]) -> Potential[Vertex]:
         distinct = set(table.entries.values())
         if len(distinct) == 1:
-            return Table((), {(): distinct.pop()})
+            return Potential((), {(): distinct.pop()})
         few = len(table.scope) > 1 and len(table.entries) >= max(8, 2 * len(distinct))
         return self._named(table) if few else table
 
-    def _tabulate(self, vertex: Vertex) -> Table[Vertex]:
+    def _tabulate(self, vertex: Vertex) -> Potential[Vertex]:
         tables = [self.table(arg) for arg in vertex.args]
         if vertex.op is ops.LOOKUP and vertex.finite and not any(t.scope for t in tables[1:]):
             rows = {
@@ -165,14 +165,14 @@ class Network:
                 if at.constant
             }
             if len(rows) == len(tables[0].entries):
-                return self._compact(Table(tables[0].scope, rows))
+                return self._compact(Potential(tables[0].scope, rows))
         if vertex.op not in (ops.ADD, ops.MUL, ops.MIN, ops.MAX) or len(tables) <= 2:
             joined = join(tables, self.budget)
             entries = {key: with_args(vertex, args) for key, args in joined.entries.items()}
-            return self._compact(Table(joined.scope, entries))
+            return self._compact(Potential(joined.scope, entries))
         # Two at a time, so that a sum of forty draws has forty-one values, not 2^40 cases.
         offset, *weights = vertex.data or [0.0] * (len(tables) + 1)
-        total = Table((), {(): const(offset)}) if vertex.op is ops.ADD else tables.pop(0)
+        total = Potential((), {(): const(offset)}) if vertex.op is ops.ADD else tables.pop(0)
         for weight, table in zip(weights, tables, strict=False):
             joined = join([total, table], self.budget)
             entries = {
@@ -181,10 +181,10 @@ class Network:
                 else with_args(vertex, pair)
                 for key, pair in joined.entries.items()
             }
-            total = self._compact(Table(joined.scope, entries))
+            total = self._compact(Potential(joined.scope, entries))
         return total
 
-    def _law(self, draws: list[Vertex]) -> Table[Vertex]:
+    def _law(self, draws: list[Vertex]) -> Potential[Vertex]:
         tables = [self.table(vertex) for draw in draws for vertex in (draw, *draw.args[1:])]
         ends = list(itertools.accumulate((len(draw.args) for draw in draws), initial=0))
         joined = join(tables, self.budget)
@@ -194,7 +194,7 @@ class Network:
             chance = _joint_chance({(d, int(row[a].data), row[a + 1 : b]) for d, (a, b) in places})
             if chance is not ZERO:
                 entries[key] = chance
-        return Table(joined.scope, entries)
+        return Potential(joined.scope, entries)
 
 
 def greatest(log: Vertex, over: int) -> Vertex:

@@ -7,8 +7,11 @@ listed unless that is asked for.
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,14 +20,29 @@ Cube = tuple[tuple[int, int], ...]  # (row, outcome) pairs in order: the types t
 MOST_RESTRICTED = 5
 
 
+def response_functions(values: int, rows: int, ordered: Iterable[tuple[int, int]]) -> NDArray[Any]:
+    """Every function from rows to the codes below `values`, one to a line, in lexicographic order.
+
+    For each of the `ordered` pairs, whose first row is the earlier, it does not fall between them.
+    """
+    pairs, found = list(ordered), np.zeros((1, 0), int)
+    for row in range(rows):
+        least = found[:, [low for low, high in pairs if high == row]].max(axis=1, initial=0)
+        lines, codes = np.nonzero(np.arange(values) >= least[:, None])
+        found = np.column_stack([found[lines], codes])
+    return found
+
+
+def steps_along(shape: Sequence[int], axes: Iterable[int]) -> Iterator[tuple[int, int]]:
+    """The pairs of a grid's cells that are one step apart along one of these axes."""
+    cells = np.arange(math.prod(shape)).reshape(shape)
+    for axis in axes:
+        yield from zip(np.delete(cells, -1, axis).flat, np.delete(cells, 0, axis).flat, strict=True)
+
+
 @cache
 def _rising_functions(inputs: int) -> NDArray[np.bool_]:
-    if not inputs:
-        return np.array([[False], [True]])
-    halves = _rising_functions(inputs - 1)
-    codes = halves @ (1 << np.arange(halves.shape[1]))
-    pairs = [(i, j) for i, code in enumerate(codes) for j in np.flatnonzero(code & ~codes == 0)]
-    return np.asarray(halves[np.array(pairs)].reshape(len(pairs), -1))
+    return response_functions(2, 2**inputs, steps_along([2] * inputs, range(inputs))).astype(bool)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ import weakref
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
@@ -115,6 +116,7 @@ _lock = threading.RLock()
 # Each leaf has a bit. Once a leaf is gone, its bit serves another leaf of the same operation.
 _leaves: list[weakref.ref[Vertex]] = []
 _recent_leaves: list[Vertex] = []
+_jobs: list[None] = []
 _free_places: defaultdict[Operation, list[int]] = defaultdict(list)
 _bits: defaultdict[Operation, int] = defaultdict(int)
 _noise_bits = 0
@@ -186,12 +188,20 @@ def leaf(op: Operation, data: Any) -> Vertex:
     return vertex
 
 
-def release_leaves() -> None:
-    """Let go of the leaves that no graph reads. Call it between models, not during a pass.
+@contextmanager
+def keeping_leaves() -> Iterator[None]:
+    """Around a whole job. When the last one ends, the leaves that no graph reads are let go.
 
     Until then every leaf lives, because a pass may remember one by its bit alone.
     """
-    _recent_leaves.clear()
+    _jobs.append(None)
+    try:
+        yield
+    finally:
+        with _lock:
+            _jobs.pop()
+            if not _jobs:
+                _recent_leaves.clear()
 
 
 def noise_bits() -> int:

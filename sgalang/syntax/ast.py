@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeVar, cast
 
 from sgalang.diagnostics import Span
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -351,3 +353,16 @@ class Budget(Declaration):
 class Identify(Named):
     value: Expr
     population: Name | None = None
+
+
+def rewritten(root: T, change: Callable[[Syntax], Syntax | None]) -> T:
+    """With each outermost part that `change` gives a replacement for replaced."""
+    result: Any = root
+    if isinstance(root, tuple):
+        result = tuple(rewritten(each, change) for each in root)
+    elif isinstance(root, Syntax) and (result := change(root)) is None:
+        # The names of declarations, functions and keys are no references.
+        fixed = ("function", "key", "name") if not isinstance(root, Setting) else ()
+        inner = {key: each for key, each in vars(root).items() if key not in fixed}
+        result = replace(root, **{key: rewritten(each, change) for key, each in inner.items()})
+    return cast(T, result)

@@ -14,7 +14,7 @@ from sgalang.syntax import ast
 from sgalang.syntax.declarations import DECLARATION_BUILDERS
 from sgalang.syntax.expressions import EXPRESSION_BUILDERS
 from sgalang.syntax.limits import MAX_BRANCHES, MAX_NESTING
-from sgalang.syntax.reduction import Built, Reduction
+from sgalang.syntax.reduction import Reduced, Reduction
 from sgalang.syntax.tokens import CLAUSE_WORDS, STATEMENT_WORDS, Token
 
 Checkpoint = tuple[list[int], list[Any]]
@@ -87,10 +87,10 @@ class _TreeBuilder(lark.Transformer[Any, Any]):
                 "give inner parts names of their own, with `param`, `node` or `def`",
             )
         value = _BUILDERS[rule](Reduction(values, tokens, span))
-        return Built(value, span.source, span.start, span.end, depth)
+        return Reduced(value, span.source, span.start, span.end, depth)
 
 
-def _depth_of_if(condition: Built, then: Built, otherwise: Built) -> float:
+def _depth_of_if(condition: Reduced, then: Reduced, otherwise: Reduced) -> float:
     step = MAX_NESTING / MAX_BRANCHES if isinstance(otherwise.value, ast.If) else 1
     return max(condition.depth + 1, then.depth + 1, otherwise.depth + step)
 

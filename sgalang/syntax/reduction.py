@@ -12,7 +12,7 @@ from sgalang.syntax.tokens import Token
 
 
 @dataclass(slots=True)
-class Built:
+class Reduced:
     """A finished rule on the parser's stack. Its extent takes in parentheses; a span does not."""
 
     value: Any

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from sgalang.causal.arithmetic import evaluate
 from sgalang.causal.diagram import Diagram
 from sgalang.causal.formula import Sum, Value
+from sgalang.model.trees import evaluate
 
 
 def random_diagram(rng, size, arrows=0.45, confounding=0.2, most_confounded=4):

@@ -4,16 +4,19 @@ from causal.asking import ask, example, inline
 from causal.exact_models import ExactModel, random_diagram
 
 from sgalang.causal import quantity as q
-from sgalang.causal.programme import linear_bounds
+from sgalang.symbolic.programme import extreme_ratios
 
 BOW = "node X, Y\nedge X -> Y\nedge X <-> Y\n"
 INSTRUMENT = "node Z, X, Y\nedge Z -> X -> Y\nedge X <-> Y\n"
 VITAMIN_A = inline("ZXY", [[[74, 11514], [0, 0]], [[34, 2385], [12, 9663]]])
 
 
-def test_linear_programme():
-    assert linear_bounds([1, 2, 0], [[1, 1, 1], [1, 0, 0]], [1, 0.2]) == pytest.approx((0.2, 1.8))
-    assert linear_bounds([1], [[1]], [-1]) is None
+def test_linear_programmes_together():
+    tops, matrix = np.array([[1.0, 2, 0]] * 2), np.array([[1.0, 1, 1], [1, 0, 0]])
+    totals = np.array([[1, 0.2], [1, -1]])
+    for sign, end in ((1, 0.2), (-1, 1.8)):
+        found = extreme_ratios(sign, tops, np.ones((2, 3)), matrix, totals)
+        assert found == pytest.approx([end, np.nan], nan_ok=True)
 
 
 @pytest.mark.parametrize("seed", range(4))

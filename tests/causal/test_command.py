@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 import sgalang
 from sgalang.cli.commands.graph import command
-from sgalang.report.layout import lay_out
+from sgalang.report.drawing.layout import lay_out
 
 FILE = """
 node Z, X, Y

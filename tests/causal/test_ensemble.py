@@ -12,10 +12,10 @@ from causal.asking import EXAMPLES, ask, example
 from causal.exact_models import random_diagram
 
 from sgalang.causal import ensemble
-from sgalang.causal.quantity import ate
+from sgalang.causal.identities import difference
 from sgalang.causal.search import decide
 from sgalang.causal.situation import Situation, Study
-from sgalang.report.text.causal import summary_lines
+from sgalang.report.causal_wording import summary_lines
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -37,7 +37,7 @@ def test_weights_equal_those_from_listing_every_model_with_dependent_supports(se
 
     def verdict_without(failing):
         gone = ({each[name] for name in failing if name in each} for each in (arrows, links))
-        return decide(ate("V1", "V4"), whole.without(*gone))
+        return decide(difference("V1", "V4"), whole.without(*gone))
 
     known = np.array(
         [verdict_without({n for n in names if not m[n]}) == "identified" for m in models]

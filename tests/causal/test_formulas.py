@@ -8,13 +8,13 @@ import pytest
 from causal.exact_models import ExactModel, assignments, random_diagram, seen_in, some, value_of
 
 from sgalang.causal import quantity as q
-from sgalang.causal.arithmetic import Apply
 from sgalang.causal.derivation import Derivation
 from sgalang.causal.diagram import Diagram
 from sgalang.causal.factors import Factors
 from sgalang.causal.formula import free_in
 from sgalang.causal.search import decide, find, shortest
 from sgalang.causal.situation import Situation, Study
+from sgalang.model.trees import Apply
 
 ROUNDS = 120
 

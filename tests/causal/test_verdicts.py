@@ -6,9 +6,9 @@ import pytest
 from causal.asking import ask, example
 from causal.exact_models import random_diagram
 
-from sgalang.causal.quantity import probability, under
 from sgalang.causal.search import decide
 from sgalang.causal.situation import Situation, Study
+from sgalang.model.quantity import probability, under
 
 BOW = "node X, Y\nedge X -> Y\nedge X <-> Y\n"
 BACK_DOOR = "node Z, X, Y\nedge Z -> X -> Y\nedge Z -> Y\n"

@@ -6,7 +6,8 @@ import pandas
 import pytest
 
 import sgalang
-from sgalang.compare.tables import draws_csv, summary_csv
+from sgalang.exhibits.joint_draws import draws_csv
+from sgalang.report.tables import summary_csv
 
 
 def table(export, text, **settings):

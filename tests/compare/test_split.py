@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 
-from sgalang.compare.split import split
+from sgalang.analysis.shapley import split
 
 
 def parts_of(causes, value, most=256, ends=None):

@@ -3,11 +3,12 @@ from dataclasses import replace
 import pytest
 
 import sgalang
-from sgalang.data.answers import ExpertTable, check_answered_nodes, read_answers
+from sgalang.data.answers import check_answered_nodes, read_answers
 from sgalang.data.consistency import Disagreement, review_tables
 from sgalang.diagnostics import SgaError
 from sgalang.files import Files
 from sgalang.model import Node, Notes
+from sgalang.model.dataset import ExpertTable
 from sgalang.syntax.program import program_from_text
 
 HEADER = "expert;node;given;level;probability;certainty\n"

@@ -4,7 +4,7 @@ import pytest
 
 from sgalang.compile.calls import built_in_names
 from sgalang.editor.completion import suggest
-from sgalang.editor.document import Document
+from sgalang.editor.document import OpenFile
 from sgalang.editor.hover import describe
 from sgalang.editor.navigation import parts_at, resolve
 from sgalang.editor.vocabulary import CALLS
@@ -12,7 +12,7 @@ from sgalang.editor.vocabulary import CALLS
 
 def document(marked):
     text = marked.replace("◂", "")
-    return Document("a.sga", {"a.sga": text.replace("▸", "")}), text.index("▸")
+    return OpenFile("a.sga", {"a.sga": text.replace("▸", "")}), text.index("▸")
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_every_place_in_a_half_written_file_gets_an_answer():
     text = """node X, Y { levels: a, b }; edge X -> Y support if (X -> Y) then 1 else 0 else X = 1
     choice c { a: 1 }; def f(x) = sum(x for t in 1 to 2); decision d { option o = p.q }
     view v { population p from p { data e { X=a: 1 } } } } query q in = "text" ( {"""
-    opened = Document("a.sga", {"a.sga": text})
+    opened = OpenFile("a.sga", {"a.sga": text})
     hovers = [describe(opened, offset) for offset in range(len(text) + 1)]
     suggestions = [suggest(opened, offset) for offset in range(len(text) + 1)]
     assert any(hovers)

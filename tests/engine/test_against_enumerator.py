@@ -5,7 +5,7 @@ from enumerator import RandomModel, distribution
 from running import run
 
 from sgalang.analysis.ensemble import heaviest
-from sgalang.engine.sampling import sample_worlds
+from sgalang.engine.refinement import sample_worlds
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -127,7 +127,7 @@ def test_correlation_is_of_ranks_and_leaves_the_margins_alone():
         "correlate b, a = -0.7\n"
         "correlate c, b = 0.3"
     )
-    sample = model.posterior.sample([model.posterior.model.inputs[name].value for name in "abc"])
+    sample = model.posterior.sample([model.model.inputs[name].value for name in "abc"])
     ranks = stats.spearmanr(sample.values.T).statistic
     assert (ranks[0, 1], ranks[1, 2], ranks[0, 2]) == pytest.approx((-0.7, 0.3, 0), abs=0.005)
     assert model.params["b"].quantiles["0.95"] == pytest.approx(

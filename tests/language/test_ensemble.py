@@ -97,7 +97,7 @@ def test_an_inherited_edge_lapses_with_its_parent():
     result = run(
         EFFECT + "edge X -> Y support 0.5\npopulation a { node Y = 3 }\nquery q in a = E(Y)"
     )
-    assert (result.queries["q"].mean, result.posterior.model.populations["a"].arrows) == (3, ())
+    assert (result.queries["q"].mean, result.model.populations["a"].arrows) == (3, ())
 
 
 def test_an_arrow_in_an_expression_is_its_assumption():

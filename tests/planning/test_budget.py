@@ -10,8 +10,6 @@ import sys
 import pytest
 from planning.truths import close, normal_gain, run
 
-from sgalang.report.text.planning import lines
-
 SPREADS = {"a": 3.0, "b": 2.0, "c": 1.9, "d": 0.3}
 COSTS = {"a": 0.30, "b": 0.16, "c": 0.17, "d": 0.05}
 PARTS = "\n".join(f"param {n} ~ normal(0, {SPREADS[n]}) {{ cost: {COSTS[n]} }}" for n in SPREADS)
@@ -82,7 +80,7 @@ def test_costs_in_another_unit_are_not_subtracted():
         plan pilot ~ normal(a, 1) { cost: 20_000; unit: "USD" }
         budget 30_000"""
     )
-    [warning] = result.posterior.model.warnings
+    [warning] = result.model.warnings
     assert "USD" in warning.message
     assert "lives" in warning.message
     assert result.plans["pilot"].decisions["d"].net is None

@@ -8,7 +8,7 @@ import pytest
 from browser import page  # noqa: F401
 
 import sgalang
-from sgalang.report.draws import stored_draws
+from sgalang.exhibits.draws import stored_draws
 
 TANGLED = """
 param b ~ normal(2, 0.5)
@@ -129,7 +129,7 @@ def test_says_when_it_cannot_answer(page, report):  # noqa: F811
 def test_stored_draws_keep_a_rare_loss():
     text = "assume a support 0.7\nparam n ~ normal(0, 1)\nparam k ~ poisson(1e-5)\n"
     result = sgalang.loads(text + "query q = 20 * a + tanh(n) - 1e6 * k").run(only=[])
-    model = result.posterior.model
+    model = result.model
     stored = stored_draws(result.posterior, [model.queries["q"].value], [[model.inputs["a"]]])
     rows = np.frombuffer(zlib.decompress(base64.b64decode(stored["packed"])), "<f4")
     weights, values, *_ = rows.reshape(-1, stored["count"]).astype(float)

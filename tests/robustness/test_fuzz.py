@@ -13,7 +13,6 @@ from sgalang.compile.compiler import compile_program
 from sgalang.diagnostics import Source
 from sgalang.files import Files, read_from_disk
 from sgalang.plain import as_json
-from sgalang.report.text.summary import summary
 from sgalang.syntax.parser import parse
 from sgalang.syntax.program import load_program
 
@@ -51,7 +50,7 @@ def check(text, path="senseless.sga"):
     except sgalang.SgaError as fault:
         assert "error: " in str(fault)
         return
-    summary(result)
+    str(result)
     for answer in json.loads(as_json(result), parse_constant=pytest.fail)["queries"].values():
         assert answer["mean"] is not None or answer["null_because"]
         quantiles = [

@@ -32,7 +32,10 @@ def command(
     """
     from sgalang import plain
     from sgalang.compare.revisions import Shelf
-    from sgalang.report.text import diff_text
+    from sgalang.report.document import Document
+    from sgalang.report.sections.revision import revision
+    from sgalang.report.writers.markdown import as_markdown
+    from sgalang.report.writers.terminal import as_text
     from sgalang.result import FORMAT
 
     if as_json and markdown:
@@ -61,7 +64,8 @@ def command(
     if as_json:
         click.echo(plain.as_json({"format": FORMAT, "old": old, "new": new, **vars(found)}))
     else:
-        click.echo((diff_text.as_markdown if markdown else diff_text.as_text)(found, old, new))
+        document = Document(f"{old} → {new}", "", revision(found))
+        click.echo(as_markdown(document, level=3) if markdown else as_text(document))
 
 
 def _compared(old: Files, new: Files, shelf: Shelf, settings: Settings) -> Comparison:

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from sgalang import plain
 from sgalang.cli.options import json_option, load_with_warnings, with_settings
 from sgalang.files import Files
 from sgalang.output_files import write_output
 from sgalang.settings import Settings
+
+if TYPE_CHECKING:
+    from sgalang.causal.support import Chance
+    from sgalang.model import Model
 
 _FORMATS = {".svg": "svg", ".dot": "dot", ".gv": "dot", ".dagitty": "dagitty", ".json": "json"}
 
@@ -53,7 +60,6 @@ def command(
     diagram itself as SVG, DOT or dagitty text.
     """
     from sgalang.analysis.conditions import condition
-    from sgalang.report.text.graph import separation_text, written
 
     form = "json" if as_json else form or _FORMATS.get(Path(out or "").suffix.lower())
     if out and not form:
@@ -67,11 +73,48 @@ def command(
     posterior = condition(load_with_warnings(files), settings).posterior
     model = posterior.model
     if separated:
-        text = separation_text(model, place, *separated, given, as_json=form == "json")
+        text = _separation(model, place, *separated, given, form == "json")
     else:
-        text = written(model, posterior.chance, place, effects, form or "text")
+        text = _written(model, posterior.chance, place, effects, form or "text")
     if out:
-        write_output(out, text.encode(), files)
+        write_output(out, (text + "\n").encode(), files)
         click.echo(f"Wrote {out}")
     else:
-        click.echo(text, nl=False)
+        click.echo(text)
+
+
+def _written(
+    model: Model, chance: Chance, place: str, effects: Sequence[tuple[str, str]], form: str
+) -> str:
+    from sgalang.causal.export import to_dagitty, to_dot
+    from sgalang.causal.inspection import effects_in, inspect_graph, population_named
+    from sgalang.report.sections.graph import inspection
+    from sgalang.report.writers.terminal import section_text
+
+    population = population_named(model, place)
+    if form == "svg":
+        from sgalang.report.drawing.diagram import diagram
+
+        return str(diagram(population, chance))
+    if form == "dot":
+        return to_dot(population, chance).rstrip()
+    if form == "dagitty":
+        return to_dagitty(
+            population, next(iter(effects_in(model, population, effects)), None)
+        ).rstrip()
+    found = inspect_graph(model, chance, place, effects)
+    return plain.as_json(found) if form == "json" else section_text(inspection(found))
+
+
+def _separation(
+    model: Model, place: str, one: str, other: str, given: Sequence[str], as_json: bool
+) -> str:
+    from sgalang.causal.inspection import are_separated, population_named
+
+    separated = are_separated(population_named(model, place), one, other, given)
+    if as_json:
+        return plain.as_json({"one": one, "other": other, "given": given, "separated": separated})
+    condition = f" given {', '.join(given)}" if given else ""
+    if separated:
+        return f"{one} and {other} are separated{condition}, in every model."
+    return f"{one} and {other} are not separated{condition}, with every arrow present."

@@ -18,11 +18,12 @@ _MOST_COLUMNS = 4
 @with_settings
 def command(file: str, top: int, as_json: bool, settings: Settings) -> None:
     """List the ensemble, heaviest first, with each model's answers."""
-    from sgalang import plain, wording
+    from sgalang import plain
     from sgalang.analysis.conditions import condition
     from sgalang.analysis.ensemble import count_models, heaviest
-    from sgalang.report.text.layout import table
-    from sgalang.rounding import count, figure, percent
+    from sgalang.report.labels import Labels
+    from sgalang.report.sections.models import ensemble
+    from sgalang.report.writers.terminal import section_text
 
     posterior = condition(load_with_warnings(Files(file)), settings).posterior
     queries = {name: query for name, query in posterior.model.queries.items() if not query.ends}
@@ -30,25 +31,7 @@ def command(file: str, top: int, as_json: bool, settings: Settings) -> None:
     members, total = heaviest(posterior, top, names), count_models(posterior)
     if as_json:
         return click.echo(plain.as_json({"format": 1, "count": total, "models": members}))
-    rows = [["weight", *names, "model"]]
-    for member in members:
-        answers = [
-            percent(a.mean)
-            if queries[n].claim
-            else figure(a.mean, a.error)
-            if a.mean is not None
-            else "no mean"
-            for n, a in member.answers.items()
-        ]
-        rows.append([percent(member.weight), *answers, wording.model_phrase(member.states)])
-    click.echo("\n".join(table(rows, range(len(names) + 1), 0)))
-    if total != len(members):
-        of = f" of {count(total)}" if total else ""
-        click.echo(
-            "\n"
-            f"These {len(members)}{of} models hold "
-            f"{percent(sum(m.weight for m in members))} of the weight."
-        )
+    click.echo(section_text(ensemble(Labels(posterior.model, brief=True), members, total)))
     if len(queries) > len(names):
         click.echo(f"The answers to {len(queries) - len(names)} more queries are in --json.")
     return None

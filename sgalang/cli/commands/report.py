@@ -12,6 +12,7 @@ from sgalang.files import Files
 from sgalang.output_files import check_outputs, write_output
 from sgalang.settings import Settings
 
+_FORMS = {".html": "html", ".htm": "html", ".md": "markdown", ".tex": "latex", ".pdf": "latex"}
 template_option = click.option(
     "--template",
     "templates",
@@ -24,7 +25,7 @@ template_option = click.option(
 @click.command("report")
 @click.argument("file")
 @click.option(
-    "-o", "--out", metavar="OUT", help="A .html, .tex or .pdf file.  [default: FILE.html]"
+    "-o", "--out", metavar="OUT", help="A .html, .md, .tex or .pdf file.  [default: FILE.html]"
 )
 @click.option("--fragment", is_flag=True, help="Write LaTeX to \\input into another document.")
 @click.option("--prefix", help="What LaTeX's macros and labels start with.  [default: FILE's name]")
@@ -40,17 +41,17 @@ def command(
     watch: bool,
     settings: Settings,
 ) -> None:
-    """Write the report on FILE, as HTML, LaTeX or PDF."""
-    from sgalang.report import latex, pdf
+    """Write the report on FILE, as HTML, Markdown, LaTeX or PDF."""
+    from sgalang.report.build import full
     from sgalang.report.record import Layout, embedded
-    from sgalang.report.render import render
+    from sgalang.report.render import render, run_in_full
     from sgalang.report.sections.method import outside_note
-    from sgalang.run import run
+    from sgalang.report.writers import latex, pdf
 
     target = out or f"{Path(file).parent / Path(file).stem}.{'tex' if fragment else 'html'}"
     ending = Path(target).suffix.lower()
-    if ending not in (".html", ".htm", ".tex", ".pdf"):
-        raise click.UsageError("OUT must end in .html, .tex or .pdf")
+    if ending not in _FORMS:
+        raise click.UsageError("OUT must end in .html, .md, .tex or .pdf")
     if fragment and ending != ".tex":
         raise click.UsageError("--fragment writes LaTeX, so OUT must end in .tex")
     if prefix is not None and not (prefix.isascii() and prefix.isalpha()):
@@ -58,7 +59,7 @@ def command(
     if ending == ".pdf":
         pdf.find_pdflatex()
     name = latex.command_name(f"{Path(file).stem} {settings.view or ''}") or "sga"
-    form = "fragment" if fragment else "latex" if ending in (".tex", ".pdf") else "html"
+    form = "fragment" if fragment else _FORMS[ending]
     layout = Layout(form, prefix or name[0].lower() + name[1:], templates is not None)
 
     def job(files: Files) -> None:
@@ -69,9 +70,9 @@ def command(
         check_outputs(target, inputs=files)
         if ending != ".pdf" and (note := outside_note(model)):
             click.echo(printable(note), err=True)
-        result = run(model, settings)
-        page = render(result, layout, templates)
-        if form != "html" and (letters := latex.unset_letters(page)):
+        model, result = run_in_full(model, settings, layout)
+        page = render(full(model, result), layout, templates)
+        if ending in (".tex", ".pdf") and (letters := latex.unset_letters(page)):
             click.echo(
                 f"warning: pdflatex has no letters for {letters[:20]}, so their code points are "
                 "printed instead; an HTML report shows them",
@@ -80,7 +81,7 @@ def command(
         if ending == ".pdf":
             write_output(target, pdf.to_pdf(page, templates), files)
         else:
-            write_output(target, embedded(page, result, layout).encode(), files)
+            write_output(target, embedded(page, model.program, result, layout).encode(), files)
         click.echo(f"Wrote {target}")
 
     once_or_watching(file, watch, job)

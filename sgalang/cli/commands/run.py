@@ -21,7 +21,7 @@ def command(
 ) -> None:
     """Answer everything that FILE asks."""
     from sgalang import plain
-    from sgalang.report.text.summary import summary
+    from sgalang.analysis.conditions import condition
     from sgalang.run import run
 
     if draws and draws == csv:
@@ -33,12 +33,20 @@ def command(
     def job(files: Files) -> None:
         model = load_with_warnings(files)
         check_outputs(*filter(None, (draws, csv)), inputs=files)
-        result = run(model, settings)
+        conditioned = condition(model, settings)
+        result = run(conditioned)
         if draws or csv:
-            from sgalang.compare.tables import draws_csv, summary_csv
+            from sgalang.exhibits.joint_draws import draws_csv
+            from sgalang.report.tables import summary_csv
 
-            tables = ((draws, draws_csv), (csv, summary_csv))
-            write_outputs({path: table(result) for path, table in tables if path}, files)
-        click.echo(plain.as_json(result) if as_json else summary(result))
+            tables = {draws: draws_csv(conditioned.posterior)} if draws else {}
+            write_outputs(tables | ({csv: summary_csv(result)} if csv else {}), files)
+        if as_json:
+            click.echo(plain.as_json(result))
+        else:
+            from sgalang.report.build import brief
+            from sgalang.report.writers.terminal import as_text
+
+            click.echo(as_text(brief(conditioned.posterior.model, result)))
 
     once_or_watching(file, watch, job)

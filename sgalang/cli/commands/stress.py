@@ -15,7 +15,16 @@ def command(file: str, as_json: bool, settings: Settings) -> None:
     """Find what would overturn each claim and decision."""
     from sgalang import plain
     from sgalang.priorities.stress import stress
-    from sgalang.report.text.stress_text import stress_text
+    from sgalang.report.document import Section
+    from sgalang.report.labels import Labels
+    from sgalang.report.sections.switching import stressed
+    from sgalang.report.writers.terminal import section_text
 
-    found = stress(load_with_warnings(Files(file)), settings)
-    click.echo(plain.as_json(found) if as_json else stress_text(found))
+    model = load_with_warnings(Files(file))
+    found = stress(model, settings)
+    text = section_text(Section("", stressed(Labels(model, brief=True), found)))
+    click.echo(
+        plain.as_json(found)
+        if as_json
+        else text or "The file has no claim, decision or query to test."
+    )

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import math
-
-from sgalang import wording
-from sgalang.analysis.bounds import intervals_behind, profile
-from sgalang.analysis.queries import subject_of
-from sgalang.report import charts
+from sgalang.exhibits.focus import MOST_CHARTED
+from sgalang.report import wording
 from sgalang.report.document import (
     Block,
     Bullets,
@@ -17,13 +13,12 @@ from sgalang.report.document import (
     Table,
     sentence,
 )
+from sgalang.report.drawing import charts
 from sgalang.report.figures import distribution_figure
-from sgalang.report.sections.models import differs_by_model
-from sgalang.report.subject import MOST_CHARTED, MOST_ROWS, Subject, left_out, slug, trusts_mean
+from sgalang.report.subject import MOST_ROWS, Subject, left_out, slug
 from sgalang.rounding import percent
 
 _MOST_ANSWERS = 40
-_MOST_INTERVALS = 4
 
 
 def answers(subject: Subject) -> Section:
@@ -34,9 +29,15 @@ def answers(subject: Subject) -> Section:
     return Section("The answers in full", [*blocks, left_out(names, _MOST_ANSWERS, "answers")])
 
 
+def in_brief(subject: Subject, name: str) -> Section:
+    answer = subject.result.queries[name]
+    where = f" in {answer.population}" * (answer.population != "base")
+    return Section(subject.titled(name + where, answer.label), [Bullets(wording.facts(answer))])
+
+
 def _answer(subject: Subject, name: str, place: int) -> Section:
     answer, notes = subject.result.queries[name], subject.model.queries[name].notes
-    facts = [wording.headline(answer), *wording.details(answer)]
+    facts = wording.facts(answer)
     if len(facts) == 1 and not notes.because and place < MOST_ROWS:  # page one has said it all
         return Section(name, [])
     drawn = name != subject.lead and place < 2 * MOST_CHARTED
@@ -55,7 +56,7 @@ def _nested(subject: Subject, name: str) -> Table | None:
     if not answer.nested or answer.sd == 0:
         return None
     by_range = {(each.low, each.high): each for each in answer.nested}
-    several = subject.result.ensemble.models != 1 and differs_by_model(subject, name)
+    several = name in subject.result.exhibits.differing_by_model
     rows = [
         [
             " to ".join(dict.fromkeys(wording.shown(answer, end) for end in ends)),
@@ -78,25 +79,20 @@ def _nested(subject: Subject, name: str) -> Table | None:
 
 
 def _across_intervals(subject: Subject, name: str) -> Figure | None:
-    answer, query = subject.result.queries[name], subject.model.queries[name]
-    if query.ends or not trusts_mean(answer) or not answer.bounds or not answer.bounds_at:
-        return None
-    posterior, value = subject_of(subject.posterior, query)
-    intervals, courses = intervals_behind(posterior, value), {}
-    for each in intervals[:_MOST_INTERVALS]:
-        points = [(x, y) for x, y in profile(posterior, value, each) if math.isfinite(y)]
-        label = subject.input_label(each.of)
+    answer, exhibits, courses = subject.result.queries[name], subject.result.exhibits, {}
+    for interval, points in exhibits.courses.get(name, {}).items():
+        of = subject.model.intervals[interval].of
         if points:
-            courses[label if each.of == each.name else f"Support: {label}"] = points
+            courses["Support: " * (of != interval) + subject.input_label(of)] = points
     span = [y for points in courses.values() for _, y in points]
-    chance = wording.is_chance(answer)
+    chance = answer.is_chance
     written = charts.as_percent if chance else None
     caption = (
         f"The {'confidence' if chance else 'mean'} with one stated interval held at each of its "
         "values, and all else averaged out."
     )
-    if len(intervals) > _MOST_INTERVALS:
-        caption += f" These are {_MOST_INTERVALS} of the {len(intervals)} intervals."
+    if (every := exhibits.intervals_behind.get(name, 0)) > len(courses):
+        caption += f" These are {len(courses)} of the {every} intervals."
     drawings = [
         charts.line_chart(points, span, label, written) for label, points in courses.items()
     ]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from sgalang.analysis.predictions import Comparison
+from sgalang.analysis.predictions import FitCheck
+from sgalang.exhibits.focus import MOST_CHARTED
 from sgalang.report.document import (
     Block,
     Bullets,
@@ -15,9 +16,9 @@ from sgalang.report.document import (
     ticked,
     with_note,
 )
-from sgalang.report.figures import written
 from sgalang.report.sections.assumptions import NO_SOURCE
-from sgalang.report.subject import MOST_CHARTED, MOST_ROWS, Subject, left_out
+from sgalang.report.subject import MOST_ROWS, Subject, left_out
+from sgalang.report.wording import written
 from sgalang.rounding import FEWEST_IN_A_MEAN, figure, percent
 
 _PREDICTED = [">Observed", ">Expected before", ">Expected after", "Fit"]
@@ -27,10 +28,13 @@ _MOST_OBSERVATIONS = 60
 def data(subject: Subject) -> Section:
     checks, model = subject.result.checks, subject.model
     observed = []
-    for name, compared in checks.observations.items():
+    every, most = list(checks.observations.items()), subject.most(_MOST_OBSERVATIONS)
+    if len(every) > most:
+        every.sort(key=lambda pair: pair[1].posterior.tail)
+    for name, compared in every:
         notes = model.observations[name].notes
-        label = with_note(notes.label or name, notes.because)
-        observed.append([label, *_predicted(compared, 6), notes.source or NO_SOURCE])
+        label = with_note(subject.called(name, notes.label), subject.aside(notes.because))
+        observed.append([label, *_predicted(compared, 6), subject.aside(notes.source or NO_SOURCE)])
     sets = []
     for name, check in checks.data.items():
         own = model.datasets[name]
@@ -53,8 +57,8 @@ def data(subject: Subject) -> Section:
             ]
         )
     cells = [c for check in checks.data.values() for c in check.cells]
-    large = [cell for cell in cells if (cell.cases or 0) >= FEWEST_IN_A_MEAN]
-    worst = sorted(large, key=lambda cell: cell.posterior.tail)[:MOST_ROWS]
+    large = [cell for cell in cells if (cell.cases or 0) >= FEWEST_IN_A_MEAN or subject.brief]
+    worst = sorted(large, key=lambda cell: cell.posterior.tail)[: subject.most(MOST_ROWS)]
     ranges = "Expected ranges run from the 5th to the 95th percentile, before and after updating."
     which = f"Groups of cases, worst fit first ({len(worst)} of {len(cells)} are shown). "
     return Section(
@@ -63,10 +67,14 @@ def data(subject: Subject) -> Section:
             Table(
                 f"Published figures. {ranges}",
                 ["Figure", *_PREDICTED, "Source"],
-                observed[:_MOST_OBSERVATIONS],
+                observed[:most],
             ),
-            left_out(observed, _MOST_OBSERVATIONS, "figures"),
-            Table("Data sets", ["Data", "Population", ">Cases", ">Worth", "Design"], sets),
+            left_out(observed, most, "figures that fit better"),
+            Table(
+                "Data sets",
+                ["Data", "Population", ">Cases", ">Worth", "Design"],
+                [] if subject.brief else sets,
+            ),
             Table(
                 which + ranges,
                 ["Mean of", ">Cases", *_PREDICTED],
@@ -77,7 +85,7 @@ def data(subject: Subject) -> Section:
     )
 
 
-def _predicted(compared: Comparison, digits: int) -> list[Text]:
+def _predicted(compared: FitCheck, digits: int) -> list[Text]:
     ranges = [
         f"{figure(each.low, digits=2)} to {figure(each.high, digits=2)}"
         for each in (compared.prior, compared.posterior)
@@ -131,12 +139,12 @@ def experts(subject: Subject) -> Section:
         Table(
             "The weight on each expert's table, after any data",
             ["Node", *(f">{name}" for name in names)],
-            weights,
+            weights if subject.model.datasets or not subject.brief else [],
         ),
         Table(
             "Where the experts are furthest apart on each node",
             ["Chance of", "Given", ">Lowest", ">Highest"],
-            apart,
+            [] if subject.brief else apart,
         ),
         Table(
             "Tables that go against what was said of the arrows", ["Node", "Expert", "Gap"], gaps

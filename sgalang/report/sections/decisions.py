@@ -18,7 +18,7 @@ from sgalang.report.document import (
 )
 from sgalang.report.equations import typeset
 from sgalang.report.subject import MOST_ROWS, Subject, left_out, slug
-from sgalang.rounding import figure, percent
+from sgalang.rounding import CLEAR_OF_ERROR, figure, percent
 
 
 def in_a_sentence(subject: Subject, name: str) -> Text:
@@ -49,8 +49,11 @@ def decisions(subject: Subject) -> Section:
         "Decisions",
         [
             Section(
-                subject.decision_label(name),
-                [*_blocks(subject, name, found)],
+                subject.titled(name, found.label),
+                [
+                    Paragraph(in_a_sentence(subject, name)) if subject.brief else None,
+                    *_blocks(subject, name, found),
+                ],
                 f"decision-{slug(name)}",
             )
             for name, found in subject.result.decisions.items()
@@ -66,8 +69,8 @@ def _blocks(subject: Subject, name: str, found: DecisionResult) -> Iterator[Bloc
         label = Run(subject.option_label(name, key), "strong" if key == found.best else "plain")
         rows.append(
             [
-                with_note(label, "best" if key == found.best else None),
-                typeset(stated[key]) if key in stated else "",
+                with_note(label, subject.aside("best" * (key == found.best))),
+                subject.aside(typeset(stated[key])) if key in stated else "",
                 "none" if option.mean is None else figure(option.mean, option.error),
                 figure(option.value, option.value_error) if found.worst else "",
                 " to ".join(
@@ -80,8 +83,10 @@ def _blocks(subject: Subject, name: str, found: DecisionResult) -> Iterator[Bloc
     head = ["Option", "Value", ">Mean", f">Mean of {worst}", ">Across intervals", ">Chance best"]
     judged = f"the mean of its {worst} of outcomes" if found.worst else "its mean"
     yield Table(f"Each option is judged by {judged}{', in' * bool(unit)}{unit}.", head, rows)
-    if found.null_because:
+    if found.null_because and not subject.brief:
         yield Paragraph(sentence(found.null_because))
+    if found.robust:
+        yield Paragraph("The best option stays best across the stated intervals.")
     for each in found.reversals[:3]:
         at = [[_interval_label(subject, key), f" is {figure(x)}"] for key, x in each.at.items()]
         winner, lead = subject.option_label(name, each.option), figure(each.by, each.error)
@@ -89,21 +94,21 @@ def _blocks(subject: Subject, name: str, found: DecisionResult) -> Iterator[Bloc
     if found.evpi is not None:
         whole = figure(found.evpi, found.evpi_error) + unit
         yield Paragraph(
-            f"Knowing everything before choosing would be worth {whole} "
-            "(the expected value of perfect information). No study is worth more than that."
+            f"Knowing everything before choosing would be worth {whole} (EVPI)."
+            + subject.aside(" No study is worth more than that.")
         )
     worths = [
         _worth(subject, found, key)
         for key, worth in found.evppi.items()
-        if worth > 2 * found.evppi_error[key]
+        if worth > CLEAR_OF_ERROR * found.evppi_error[key]
     ]
     yield Table(
         "What knowing one input exactly would be worth (EVPPI). An input can drive the uncertainty "
         "and yet never change the choice, so the two ranks may differ.",
         ["Input", ">Worth", ">Cost to settle", ">Rank by worth", ">Rank by variance"],
-        worths[:MOST_ROWS],
+        worths[: subject.most(MOST_ROWS)],
     )
-    yield left_out(worths, MOST_ROWS, "inputs")
+    yield left_out(worths, subject.most(MOST_ROWS), "inputs")
 
 
 def _interval_label(subject: Subject, name: str) -> Text:

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sgalang.compare.results import Change, Gap, Split, ViewResult
-from sgalang.report import charts
-from sgalang.report.canvas import BLUE, QUIET, RUST
-from sgalang.report.charts import Bar, Row
+from sgalang.analysis.shapley import Split
+from sgalang.compare.results import Change, Gap, ViewResult
+from sgalang.exhibits.focus import MOST_CHARTED
+from sgalang.report import comparison_wording as phrases
 from sgalang.report.document import (
     Block,
     Figure,
@@ -21,10 +21,12 @@ from sgalang.report.document import (
     sentence,
     with_note,
 )
+from sgalang.report.drawing import charts
+from sgalang.report.drawing.canvas import BLUE, QUIET, RUST
+from sgalang.report.drawing.charts import Bar, Row
 from sgalang.report.labels import with_arrows
-from sgalang.report.subject import MOST_CHARTED, MOST_ROWS, Subject, left_out, slug
-from sgalang.report.text import phrases
-from sgalang.rounding import figure, percent
+from sgalang.report.subject import MOST_ROWS, Subject, left_out, slug
+from sgalang.rounding import amid, percent
 
 _ADDS_UP = "Each part is averaged over the orders in which the differences might be made."
 
@@ -39,15 +41,15 @@ def gaps(subject: Subject) -> Section:
 
 def _gap(subject: Subject, gap: Gap) -> Figure:
     start, end = map(subject.population_label, (gap.start_population, gap.end_population))
-    drawing = _waterfall(subject, gap.split, gap.claim, (start, end), gap.end_query)
-    return Figure([drawing], f"{subject.query_label(gap.end_query)}, against {start}. {_ADDS_UP}")
+    caption = f"{subject.query_label(gap.end_query)}, against {start}. {_ADDS_UP}"
+    return _waterfall(subject, gap.split, gap.claim, (start, end), gap.end_query, caption)
 
 
 def _waterfall(
-    subject: Subject, split: Split, claim: bool, sides: tuple[str, str], asked: str
-) -> str:
+    subject: Subject, split: Split, claim: bool, sides: tuple[str, str], asked: str, caption: str
+) -> Figure:
     def total(label: str, value: float) -> Row:
-        note = percent(value) if claim else figure(value, split.error)
+        note = percent(value) if claim else amid(value, abs(split.end - split.start), split.error)
         return Row(label, [Bar(0, value, QUIET)], note=note, bold=True)
 
     query = subject.model.queries[asked]
@@ -61,7 +63,10 @@ def _waterfall(
     rows.append(total(sides[1], split.end))
     unit = query.notes.unit or ""
     title = "Confidence" if claim else split.measure.capitalize() + f" ({unit})" * bool(unit)
-    return charts.rows_chart(rows, title, charts.as_percent if claim else None)
+    table = Table(caption, ["", f">{title}"], [[row.label, row.note] for row in rows])
+    return Figure(
+        [charts.rows_chart(rows, title, charts.as_percent if claim else None)], caption, table
+    )
 
 
 def views(subject: Subject) -> Section:
@@ -85,10 +90,18 @@ def views(subject: Subject) -> Section:
         ]
         before = subject.option_label(name, verdict.before or "none")
         rows.append([subject.decision_label(name), before, *options])
-    head = ["Question", "This report", *(view.label or name for name, view in found.items())]
-    caption = f"Views are never averaged: each is a run of its own. Key: {phrases.LEGEND}."
+    head = [
+        "Question",
+        "As stated",
+        *(subject.called(name, view.label) for name, view in found.items()),
+    ]
+    caption = f"Key: {phrases.LEGEND}. Views are never averaged: each is a run of its own."
     each = [
-        Section(view.label or name, list(_view(subject, name, view, asked)), f"view-{slug(name)}")
+        Section(
+            subject.titled(name, view.label),
+            list(_view(subject, name, view, asked)),
+            f"view-{slug(name)}",
+        )
         for name, view in found.items()
     ]
     return Section("Views", [Table(caption, head, rows), *each])
@@ -100,7 +113,7 @@ def _on_two_lines(text: str) -> Text:
 
 
 def _view(subject: Subject, name: str, view: ViewResult, asked: list[str]) -> Iterator[Block]:
-    if view.because:
+    if view.because and not subject.brief:
         yield Paragraph(view.because)
     for caution in view.cautions:
         yield Paragraph(sentence(caution), "caution")
@@ -110,14 +123,23 @@ def _view(subject: Subject, name: str, view: ViewResult, asked: list[str]) -> It
             decisive = [f"“{subject.part_label(each)}”" for each in verdict.decisive]
             flip = phrases.flip_text(f"“{what}”", replace(verdict, decisive=decisive))
             yield Paragraph(with_arrows(flip) + ".")
+    for key, moved in view.queries.items():
+        if moved.flipped:
+            yield Paragraph(phrases.claim_flip_text(f"“{subject.query_label(key)}”", moved) + ".")
     yield from (Paragraph(f"{text}.") for text in phrases.identify_texts(view))
-    changes = [_change(subject, each) for each in view.changes if not each.wording_only]
+    changes = [
+        _change(subject, each) for each in view.changes if not (each.wording_only or subject.brief)
+    ]
     yield Table("What this view changes", ["Matter", "In this report", "In the view"], changes)
     for query in asked:
-        if (shift := view.queries.get(query)) and shift.split and len(shift.split.parts) > 1:
-            sides = "This report", view.label or name
-            drawing = _waterfall(subject, shift.split, shift.claim, sides, query)
-            yield Figure([drawing], f"What moves “{subject.query_label(query)}”. {_ADDS_UP}")
+        if (
+            (shift := view.queries.get(query))
+            and shift.split
+            and len(shift.split.parts) > (not subject.brief)
+        ):
+            sides = "As stated", subject.called(name, view.label)
+            caption = f"What moves “{subject.query_label(query)}”. {_ADDS_UP}"
+            yield _waterfall(subject, shift.split, shift.claim, sides, query, caption)
             break
 
 

@@ -5,11 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from sgalang import wording
-from sgalang.priorities.results import Driver
-from sgalang.report import charts
-from sgalang.report.canvas import BLUE, PALE, RUST, RUST_PALE
-from sgalang.report.charts import Bar, Row
+from sgalang.analysis.explanation import Driver
+from sgalang.exhibits.focus import MOST_CHARTED
 from sgalang.report.document import (
     Block,
     Bullets,
@@ -22,8 +19,11 @@ from sgalang.report.document import (
     first_of,
     sentence,
 )
-from sgalang.report.figures import written
-from sgalang.report.subject import MOST_CHARTED, MOST_ROWS, Subject, left_out
+from sgalang.report.drawing import charts
+from sgalang.report.drawing.canvas import BLUE, PALE, RUST, RUST_PALE
+from sgalang.report.drawing.charts import Bar, Row
+from sgalang.report.subject import MOST_ROWS, Subject, left_out
+from sgalang.report.wording import written
 from sgalang.rounding import percent
 
 _MOST_BARS, _MOST_TOLD = 12, 3
@@ -66,7 +66,7 @@ def hinges(subject: Subject) -> Section:
     for name, driver in [pair for pair in order if pair[1].first >= _LEAST_TOLD] or order[:1]:
         support = subject.result.assumptions.get(name)
         states = either_way(subject, query, driver)
-        measure = "confidence" if wording.is_chance(subject.result.queries[query]) else "mean"
+        measure = "confidence" if subject.result.queries[query].is_chance else "mean"
         items.append(
             [
                 [
@@ -85,26 +85,45 @@ def hinges(subject: Subject) -> Section:
 def to_check(subject: Subject) -> Section:
     """For page one."""
     items = [
-        [subject.input_link(each.name), ". ", sentence(subject.labelled(each.reason))]
+        [
+            subject.input_link(each.name),
+            f" ({each.label})" * bool(subject.brief and each.label),
+            ". ",
+            sentence(subject.labelled(each.reason)),
+        ]
         for each in subject.result.priorities[:_MOST_TOLD]
     ]
-    return Section("What to check next", [Bullets(items, numbered=True)])
+    places = [
+        (each.decision_rank, each.decision_rank or each.variance_rank)
+        for each in subject.result.priorities
+    ]
+    tied = places[_MOST_TOLD:].count(places[_MOST_TOLD - 1]) if places[_MOST_TOLD:] else 0
+    note = Paragraph(f"{tied} more cannot be told apart from the last of these.", "note")
+    return Section("What to check next", [Bullets(items, numbered=True), note if tied else None])
 
 
 def drivers(subject: Subject) -> Section:
-    asked = [name for name in subject.featured if ranked(subject, name)]
+    told = subject.answers if subject.brief else subject.featured
+    asked = [
+        n
+        for n, a in told.items()
+        if len(ranked(subject, n)) > subject.brief
+        or a.weakest_link
+        or (a.uncertainty and a.uncertainty.note)
+    ]
     parts = [
         [
             subject.query_label(name) + on_scale(subject, name),
             percent(split.structural),
             percent(split.quantitative),
         ]
-        for name, answer in subject.featured.items()
+        for name, answer in told.items()
         if (split := answer.uncertainty) and split.structural is not None
+        if not subject.brief or (split.structural and split.quantitative)
     ]
     table = Table(
-        "Structural uncertainty is doubt about which model is right. Quantitative uncertainty is "
-        "doubt about the values within a model. Each is a share of the answer's variance.",
+        "Shares of the variance. Structural uncertainty is doubt about which model is right. "
+        "Quantitative uncertainty is doubt about the values within a model.",
         ["Question", ">Structural", ">Quantitative"],
         parts[:MOST_ROWS] if subject.result.ensemble.models != 1 else [],
     )
@@ -119,8 +138,11 @@ def _of_query(subject: Subject, query: str, first: bool) -> Iterator[Block]:
     answer, order = subject.result.queries[query], ranked(subject, query)
     if answer.uncertainty and answer.uncertainty.note:
         yield Paragraph(sentence(answer.uncertainty.note))
-    rows = []
-    for name, driver in order[:_MOST_BARS]:
+    rows, listed, most = [], [], 5 if subject.brief else _MOST_BARS
+    for name, driver in order[:most]:
+        total = "*" if driver.total is None else percent(driver.total)
+        rank, states = f"{driver.rank}{'=' * driver.tied}", either_way(subject, query, driver)
+        listed.append([rank, subject.input_label(name), share_text(driver), total, states])
         dark, pale = (RUST, RUST_PALE) if driver.kind in _STRUCTURAL else (BLUE, PALE)
         note = share_text(driver) + ", tied" * (driver.tied and driver.first >= 0.01)
         label = "*" * bool(driver.group) + subject.input_label(name)
@@ -129,10 +151,23 @@ def _of_query(subject: Subject, query: str, first: bool) -> Iterator[Block]:
         "The dark bar is what learning that one input would remove; the pale bar adds its "
         "interactions with others. Assumptions and choices are orange, and parameters blue."
     )
-    if any(driver.group for _, driver in order[:_MOST_BARS]):
-        caption += " Inputs marked * depend on each other, so their shares overlap."
-    yield Figure([charts.rows_chart(rows, "Share of the variance", charts.as_percent)], caption)
-    yield left_out(order, _MOST_BARS, "inputs")
+    if rows:
+        table = Table("", ["", "Share of the variance", ">Alone", ">In all", "The answer"], listed)
+        chart = charts.rows_chart(rows, "Share of the variance", charts.as_percent)
+        yield Figure([chart], caption, table)
+    yield left_out(order, most, "inputs")
+    groups = answer.uncertainty.groups if answer.uncertainty else {}
+    for name in dict.fromkeys(each.group for _, each in order[:most] if each.group):
+        members = first_of([subject.input_label(each) for each in groups[name].members], 5)
+        total = percent(groups[name].total)
+        yield Paragraph(
+            [
+                "* These depend on each other, so their shares overlap: ",
+                members,
+                f". In all they hold {total}.",
+            ],
+            "note",
+        )
     if first:
         yield _support_against_relevance(subject, query, order)
     if link := answer.weakest_link:
@@ -152,7 +187,7 @@ def _of_query(subject: Subject, query: str, first: bool) -> Iterator[Block]:
 def _support_against_relevance(
     subject: Subject, query: str, order: list[tuple[str, Driver]]
 ) -> Figure | None:
-    chance = wording.is_chance(subject.result.queries[query])
+    chance = subject.result.queries[query].is_chance
     points = [
         (subject.input_label(name), subject.result.assumptions[name].support, moves)
         for name, driver in order

@@ -21,7 +21,8 @@ def evidence(subject: Subject) -> Section:
         if any(step.direct or abs(step.part) >= _LEAST_PART for step in trail.steps)
     }
     order = sorted(trails, key=lambda name: -abs(trails[name].support - trails[name].stated))
-    rows = [row for name in order[:_MOST_TRAILS] for row in _trail(subject, name, trails[name])]
+    most = subject.most(_MOST_TRAILS)
+    rows = [row for name in order[:most] for row in _trail(subject, name, trails[name])]
     caption = (
         "From stated to updated support. Each part is in percentage points, averaged over the "
         "orders in which things might have been learned, so that the parts add up."
@@ -32,12 +33,12 @@ def evidence(subject: Subject) -> Section:
         for factor in subject.model.factors
         if isinstance(each := factor.declaration, ast.Evidence)
     }
-    listed = list(reports.values())
+    listed = [] if subject.brief else list(reports.values())
     return Section(
         "Evidence",
         [
             Table(caption, head, rows),
-            left_out(order, _MOST_TRAILS, "assumptions"),
+            left_out(order, most, "assumptions"),
             Table("The reports", ["Report", "Strength", "Source"], listed[:_MOST_REPORTS]),
             left_out(listed, _MOST_REPORTS, "reports"),
         ],
@@ -47,11 +48,13 @@ def evidence(subject: Subject) -> Section:
 def _trail(subject: Subject, name: str, trail: EvidenceTrail) -> list[list[Text]]:
     labels = {f.name: f.declaration.label for f in subject.model.factors if f.declaration}
     steps = sorted(trail.steps, key=lambda step: -abs(step.part))
-    shown = [s for s in steps if s.direct or abs(s.part) >= _LEAST_PART][:_MOST_STEPS]
+    shown = [s for s in steps if s.direct or abs(s.part) >= _LEAST_PART][
+        : 3 if subject.brief else _MOST_STEPS
+    ]
     move = Run(f"{percent(trail.stated)} → {percent(trail.support)}", "strong")
     rows: list[list[Text]] = [[subject.input_link(name), "", move, "", ""]]
     for step in shown:
-        label = ["– ", labels.get(step.name) or step.name]
+        label = ["– ", subject.called(step.name, labels.get(step.name))]
         indirect = Run(" (indirect)" * (step.kind == "evidence" and not step.direct), "quiet")
         others = ("" if each is None else percent(each) for each in (step.alone, step.without))
         rows.append([[label, indirect], f"{100 * step.part:+.1f}", "", *others])

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from sgalang.causal.inspection import inspect_graph
-from sgalang.causal.results import Figures, Group, Identification
+from dataclasses import replace
+
+from sgalang.causal.results import Estimates, Identification, ModelGroup
+from sgalang.report import causal_wording as wording
 from sgalang.report.document import (
     BREAK,
     Block,
@@ -19,15 +21,18 @@ from sgalang.report.document import (
 )
 from sgalang.report.equations import typeset
 from sgalang.report.labels import with_arrows
+from sgalang.report.sections.graph import implied
 from sgalang.report.subject import MOST_ROWS, Subject, left_out, slug
-from sgalang.report.text import causal as wording
 from sgalang.rounding import figure, percent
 
 _MOST_GROUPS = 6
 
 
 def in_a_sentence(subject: Subject, name: str) -> Text:
-    found, label = subject.result.identify[name], subject.model.identifies[name].label or name
+    found, label = (
+        subject.result.identify[name],
+        subject.model.identifies[name].declaration.label or name,
+    )
     subject.headline(f"{name}.identified", percent(found.identified), found.identified)
     parts: list[Text] = [Run(label, "strong"), ": ", _verdict(subject, found)]
     if found.estimate is not None:
@@ -40,7 +45,9 @@ def in_a_sentence(subject: Subject, name: str) -> Text:
             [" estimate is ", best],
             f", with a 95% interval of {' to '.join(ends)}." if found.interval else ".",
         ]
-    bounds = Figures(bounds=found.bounds, bounds_interval=found.bounds_interval, sharp=found.sharp)
+    bounds = Estimates(
+        bounds=found.bounds, bounds_interval=found.bounds_interval, sharp=found.sharp
+    )
     if found.bounds:
         parts.append(f" Over all models there are {wording.figures_text(bounds)}.")
     return parts
@@ -48,7 +55,7 @@ def in_a_sentence(subject: Subject, name: str) -> Text:
 
 def _verdict(subject: Subject, found: Identification) -> Text:
     where = f" in {subject.population_label(found.population)}" * (found.population != "base")
-    return [typeset(found.question), f"{where} is {wording.verdict_text(found)}."]
+    return [_formula(subject, found.question), f"{where} is {wording.verdict_text(found)}."]
 
 
 def identification(subject: Subject) -> Section:
@@ -57,20 +64,28 @@ def identification(subject: Subject) -> Section:
         "A quantity is identified if the arrows and the data alone determine it, "
         "whatever the equations are."
     )
-    blocks: list[Block] = [Paragraph(opening) if asked else None]
+    blocks: list[Block] = [Paragraph(opening) if asked and not subject.brief else None]
     blocks += [_question(subject, name, found) for name, found in asked.items()]
-    places = dict.fromkeys(found.population for found in asked.values())
-    blocks += [_implied(subject, place, tests=not at) for at, place in enumerate(places)]
+    for at, found in enumerate(subject.result.exhibits.implied.values()):
+        where = f" in {subject.population_label(found.population)}" * (found.population != "base")
+        # The tests are of all the data, so one population shows them.
+        shown = implied(replace(found, checks=[]) if at else found, MOST_ROWS, not found.checks)
+        blocks.append(Section(f"What the diagram implies{where}", shown))
     return Section("Identification", blocks)
 
 
 def _question(subject: Subject, name: str, found: Identification) -> Section:
     blocks: list[Block] = [Paragraph(_verdict(subject, found))]
+    others = {warning for group in found.by_model[:_MOST_GROUPS] for warning in group.warnings}
+    blocks += [
+        Paragraph(sentence(each), "caution") for each in found.warnings if each not in others
+    ]
     for at, group in enumerate(found.by_model[:_MOST_GROUPS]):
-        title = group.verdict.capitalize()
+        title = subject.aside(group.verdict.capitalize())
         if len(found.by_model) > 1:
-            title += f" in {percent(group.weight)}: where {with_arrows(wording.when_text(group))}"
-        blocks.append(Entry(f"identify-{slug(name)}-{at + 1}", title, _facts(group)))
+            where = with_arrows(wording.when_text(group))
+            title = f"{group.verdict.capitalize()} in {percent(group.weight)}: where {where}"
+        blocks.append(Entry(f"identify-{slug(name)}-{at + 1}", title, _facts(subject, group)))
         cells = [
             [", ".join(f"{node}={value}" for node, value in cell.values.items()), text]
             for cell in group.table
@@ -90,10 +105,14 @@ def _question(subject: Subject, name: str, found: Identification) -> Section:
             turns,
         ),
     ]
-    return Section(subject.model.identifies[name].label or name, blocks, f"identify-{slug(name)}")
+    return Section(
+        subject.titled(name, subject.model.identifies[name].declaration.label),
+        blocks,
+        f"identify-{slug(name)}",
+    )
 
 
-def _facts(group: Group) -> list[tuple[str, Text]]:
+def _facts(subject: Subject, group: ModelGroup) -> list[tuple[str, Text]]:
     def lines(messages: list[str]) -> Text:
         return joined((sentence(with_arrows(each)) for each in messages if each), BREAK)
 
@@ -102,7 +121,7 @@ def _facts(group: Group) -> list[tuple[str, Text]]:
     pooled = [f"{', '.join(studies)} for {term}" for term, studies in group.pooled.items()]
     return [
         ("Warning", lines(group.warnings)),
-        ("Formula", typeset(group.formula or "")),
+        ("Formula", _formula(subject, group.formula or "")),
         ("Why not", lines([group.reason or ""])),
         ("Figures", lines([wording.figures_text(group)])),
         ("Method", lines([method])),
@@ -114,36 +133,5 @@ def _facts(group: Group) -> list[tuple[str, Text]]:
     ]
 
 
-def _implied(subject: Subject, population: str, tests: bool) -> Section:
-    """The `tests` are of all the data, so one population shows them."""
-    found = inspect_graph(subject.model, subject.posterior.chance, population)
-    effects = [
-        [
-            ticked(f"{each.cause} → {each.effect}{wording.effect_scope(each)}"),
-            joined(map(ticked, wording.effect_lines(each)), BREAK),
-        ]
-        for each in found.effects
-    ]
-    checks = [
-        [
-            str(check.claim),
-            check.data,
-            Run("contradicted", "flag") if check.contradicted else "not contradicted",
-            check.evidence,
-        ]
-        for check in (found.checks if tests else ())
-    ]
-    implied = [[str(each)] for each in found.independencies if not found.checks]
-    blocks: list[Block] = [
-        Table("Ways to estimate, with every uncertain arrow in place", ["Effect", "Ways"], effects),
-        Table(
-            "Implied independencies against the data, most doubtful first",
-            ["The diagram implies", "Data", "Verdict", "Test"],
-            checks[:MOST_ROWS],
-        ),
-        Table("Independencies that data could test", ["The diagram implies"], implied[:MOST_ROWS]),
-    ]
-    if max(len(checks), len(implied)) > MOST_ROWS:
-        blocks.append(Paragraph([Run("sga graph", "code"), " lists the rest."], "note"))
-    where = f" in {subject.population_label(population)}" * (population != "base")
-    return Section(f"What the diagram implies{where}", blocks)
+def _formula(subject: Subject, text: str) -> Text:
+    return text if subject.brief else typeset(text)

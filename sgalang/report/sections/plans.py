@@ -5,9 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from sgalang.planning.results import BudgetResult, Design, Finding
-from sgalang.report import charts
-from sgalang.report.canvas import BLUE, shade
-from sgalang.report.charts import Bar, Mark, Row
 from sgalang.report.document import (
     Block,
     Figure,
@@ -19,31 +16,50 @@ from sgalang.report.document import (
     sentence,
     with_note,
 )
+from sgalang.report.drawing import charts
+from sgalang.report.drawing.canvas import BLUE, shade
+from sgalang.report.drawing.charts import Bar, Mark, Row
 from sgalang.report.labels import with_arrows
 from sgalang.report.subject import Subject, left_out, slug
 from sgalang.rounding import figure, percent
 
 _MOST_PLANS, _MOST_DETAILED, _MOST_FINDINGS, _MOST_DESIGNS, _MOST_TAUGHT = 30, 8, 12, 8, 2
+_MOST_BRIEF = 12
 _ABOUT = {"population": "", "new case": " (a new case)", "own case": " (that very case)"}
 
 
 def plans(subject: Subject) -> Section:
     found = subject.result.plans
     designs = [
-        (with_note(p.label or name, with_arrows(p.description)), p) for name, p in found.items()
+        (with_note(subject.called(name, p.label), with_arrows(p.description)), p)
+        for name, p in found.items()
     ]
     taught = [q for q in subject.featured if any(_reduction(p, q) for p in found.values())]
     detailed = [
-        Section(plan.label or name, list(_plan(subject, name, taught)), f"plan-{slug(name)}")
+        Section(
+            subject.titled(name, plan.label),
+            list(_plan(subject, name, taught)),
+            f"plan-{slug(name)}",
+        )
         for name, plan in list(found.items())[:_MOST_DETAILED]
     ]
-    budget = subject.result.budget
+    budget, most = subject.result.budget, _MOST_BRIEF if subject.brief else _MOST_PLANS
+    if len(designs) > most:
+        designs.sort(
+            key=lambda pair: (
+                -_merit(pair[1], next(iter(subject.result.decisions), None), "".join(taught[:1]))
+            )
+        )
     return Section(
         "What further study is worth",
         [
-            _compared(subject, "Plan", designs[:_MOST_PLANS], taught),
-            left_out(designs, _MOST_PLANS, "plans"),
-            *(_learning(subject, query) for query in taught[:_MOST_TAUGHT] if len(found) > 1),
+            _compared(subject, "Plan", designs[:most], taught),
+            left_out(designs, most, "plans"),
+            *(
+                _learning(subject, query, query == taught[0])
+                for query in taught[:_MOST_TAUGHT]
+                if len(found) > 1 or subject.brief
+            ),
             Section("The budget", list(_budget(subject, budget))) if budget else None,
             *detailed,
         ],
@@ -57,10 +73,7 @@ def in_a_sentence(subject: Subject) -> Iterator[Text]:
     query = next((q for q in subject.featured if any(_reduction(p, q) for p in found.values())), "")
 
     def merit(name: str) -> float:
-        worth = found[name].decisions.get(decision or "")
-        if decision is None or worth is None:
-            return 0 if decision else _reduction(found[name], query)
-        return (worth.evsi if worth.net is None else worth.net) or 0
+        return _merit(found[name], decision, query)
 
     searched = (p for p in found.values() if p.kind == "seen cases" and len(p.designs) > 1)
     for plan in list(searched)[:1]:
@@ -78,6 +91,12 @@ def in_a_sentence(subject: Subject) -> Iterator[Text]:
         gain = f"add {figure(merit(name), worth.error)}{f' {unit}' if unit else ''}{after}"
     what = f": “{plan.label}”" if plan.label else f": {with_arrows(plan.description)}"
     yield [Run("The most useful study", "strong"), f"{what}, which is expected to {gain}."]
+
+
+def _merit(plan: Design, decision: str | None, query: str) -> float:
+    if (worth := plan.decisions.get(decision or "")) is None:
+        return 0 if decision else _reduction(plan, query)
+    return (worth.evsi if worth.net is None else worth.net) or 0
 
 
 def _reduction(design: Design, query: str) -> float:
@@ -125,21 +144,29 @@ def _compared(
         caption += (
             f"Variance removed is expected, and is that of “{subject.query_label(taught[0])}”."
         )
+    caption = caption.replace(". Variance", "; variance")
     head = [what, ">Cost", ">Worth", ">Less its cost", ">Chance it changes the choice"]
     return Table(caption or "The plans", [*head, ">Variance removed", ">Information (nats)"], rows)
 
 
-def _learning(subject: Subject, query: str) -> Figure:
+def _learning(subject: Subject, query: str, first: bool) -> Figure:
     every = subject.result.plans
     order = sorted(every, key=lambda name: -_reduction(every[name], query))[:_MOST_PLANS]
     rows = [
-        Row(plan.label or name, [Bar(0, _reduction(plan, query), BLUE)], note=_removed(plan, query))
+        Row(
+            subject.called(name, plan.label),
+            [Bar(0, _reduction(plan, query), BLUE)],
+            note=_removed(plan, query),
+        )
         for name, plan in zip(order, map(every.__getitem__, order), strict=True)
     ]
     about = next(p.queries[query].about for p in every.values() if query in p.queries)
     caption = f"What each plan should teach about “{subject.query_label(query)}”{_ABOUT[about]}."
     title = "Expected share of the variance removed"
-    return Figure([charts.rows_chart(rows, title, charts.as_percent)], caption)
+    table = Table(caption, ["Plan", ">Variance removed"], [[row.label, row.note] for row in rows])
+    return Figure(
+        [charts.rows_chart(rows, title, charts.as_percent)], caption, None if first else table
+    )
 
 
 def _plan(subject: Subject, name: str, taught: list[str]) -> Iterator[Block]:
@@ -154,7 +181,7 @@ def _plan(subject: Subject, name: str, taught: list[str]) -> Iterator[Block]:
         yield _compared(subject, "Way", ways, taught)
     query = next((each for each in taught if _reduction(plan, each)), None)
     findings = [each for each in plan.outcomes or () if query in each.queries]
-    if query and findings:
+    if query and findings and not subject.brief:
         yield _findings(subject, name, query, findings)
 
 
@@ -190,7 +217,7 @@ def _budget(subject: Subject, budget: BudgetResult) -> Iterator[Block]:
 
     def label(name: str) -> Text:
         plan = subject.result.plans.get(name)
-        return plan.label or name if plan else subject.input_link(name)
+        return subject.called(name, plan.label) if plan else subject.input_link(name)
 
     amount = figure(budget.budget, digits=9)
     rows: list[list[Text]] = [

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from sgalang import wording
-from sgalang.compare.results import Ranking, Standing
-from sgalang.report import charts
-from sgalang.report.canvas import RUST
-from sgalang.report.charts import Bar, Mark, Row
+from sgalang.compare.results import RankedQuery, Ranking
+from sgalang.report.comparison_wording import with_range
 from sgalang.report.document import (
     Block,
     Figure,
@@ -20,12 +17,15 @@ from sgalang.report.document import (
     joined,
     sentence,
 )
+from sgalang.report.drawing import charts
+from sgalang.report.drawing.canvas import RUST
+from sgalang.report.drawing.charts import Bar, Mark, Row
 from sgalang.report.figures import figures_of
-from sgalang.report.subject import Subject, left_out, middle, slug, trusts_mean
-from sgalang.report.text.phrases import with_range
+from sgalang.report.subject import Subject, left_out, slug
 from sgalang.rounding import percent
 
 _MOST_DRAWN, _MOST_LISTED, _MOST_PAIRED, _MOST_ON_PAGE_ONE = 20, 30, 8, 8
+_MOST_BRIEF = 12
 
 
 def in_a_sentence(subject: Subject, name: str) -> Text:
@@ -45,14 +45,19 @@ def in_a_sentence(subject: Subject, name: str) -> Text:
 
 def sites(subject: Subject) -> Section:
     rankings = subject.result.rankings
+    most = _MOST_BRIEF if subject.brief else _MOST_LISTED
     ranked = {each.query for ranking in rankings.values() for each in ranking.order}
     blocks = [
-        Section(ranking.label or name, list(_ranking(subject, ranking)), f"rank-{slug(name)}")
+        Section(
+            subject.titled(name, ranking.label),
+            list(_ranking(subject, ranking)),
+            f"rank-{slug(name)}",
+        )
         for name, ranking in rankings.items()
     ]
     for name, answers in subject.sites.items():
-        if not (answers.keys() <= ranked and len(answers) <= _MOST_LISTED):
-            label = next(iter(answers.values())).label or name
+        if not (answers.keys() <= ranked and len(answers) <= most):
+            label = subject.titled(name, next(iter(answers.values())).label)
             tables = list(_sites(subject, name, drawn=not answers.keys() <= ranked))
             blocks.append(Section(f"{label}, by site", tables, f"query-{slug(name)}"))
     return Section("Sites and rankings" if subject.sites else "Rankings", blocks, "rankings")
@@ -65,19 +70,19 @@ def overview(subject: Subject) -> Figure | None:
 
 def _highest_first(subject: Subject, name: str) -> list[str]:
     answers = subject.sites[name]
-    return sorted(answers, key=lambda each: -middle(answers[each]))
+    return sorted(answers, key=lambda each: -answers[each].middle)
 
 
 def _chart(subject: Subject, name: str, most: int) -> Figure:
     order = [subject.result.queries[each] for each in _highest_first(subject, name)]
-    first, chance = order[0], wording.is_chance(order[0])
+    first, chance = order[0], order[0].is_chance
     rows = [
         Row(each.population, [Bar(0, each.mean)])
         if chance
         else Row(
             each.population,
             [Bar(each.quantiles["0.05"], each.quantiles["0.95"], thickness=5)],
-            [Mark(each.mean if trusts_mean(each) else each.quantiles["0.5"])],
+            [Mark(each.mean if each.has_mean else each.quantiles["0.5"])],
         )
         for each in order[:most]
     ]
@@ -93,15 +98,23 @@ def _sites(subject: Subject, name: str, drawn: bool) -> Iterator[Block]:
     figures = {each: figures_of(subject, each) for each in order}
     yield Table(
         "Every site, highest first",
-        ["Site", ">Answer", ">90% interval", ">Across intervals", ">Chance of 0"],
+        ["Site", ">Answer", ">90% interval", ">Across intervals", ">Chance of 0", "Note"],
         [
-            [answers[n].population, f.answer, f.interval, f.bounds, f.zero]
+            [
+                answers[n].population,
+                f.answer,
+                f.interval,
+                f.bounds,
+                f.zero,
+                answers[n].null_because or "",
+            ]
             for n, f in figures.items()
         ],
     )
 
 
 def _ranking(subject: Subject, ranking: Ranking) -> Iterator[Block]:
+    most = _MOST_BRIEF if subject.brief else _MOST_LISTED
     stated, shrunk = {each.query: each for each in ranking.order}, ranking.shrinkage
     if ranking.cautions:
         yield Paragraph(joined(map(sentence, ranking.cautions), " "), "caution")
@@ -122,8 +135,8 @@ def _ranking(subject: Subject, ranking: Ranking) -> Iterator[Block]:
         )
     head = [">Rank", "Name", ">As estimated", ">Rank as estimated", ">Shrunk", ">Rank range"]
     listed = [_standing(each, stated[each.query], bool(shrunk)) for each in ranking.final]
-    yield Table(caption, [*head, ">Chance best"], listed[:_MOST_LISTED])
-    yield left_out(listed, _MOST_LISTED, "ranks")
+    yield Table(caption, [*head, ">Chance best"], listed[:most])
+    yield left_out(listed, most, "ranks")
     if leads := ", ".join(lead.label for lead in ranking.research[:5]):
         yield Paragraph([Run("High and uncertain, so worth research: ", "strong"), leads, "."])
     top = [each for each in ranking.final if each.query in ranking.pairwise][:_MOST_PAIRED]
@@ -138,10 +151,12 @@ def _ranking(subject: Subject, ranking: Ranking) -> Iterator[Block]:
         for one in top
     ]
     caption = "The chance that the row is above the column, as estimated"
-    yield Table(caption, ["Name", *(f">{each.label}" for each in top)], chances)
+    yield Table(
+        caption, ["Name", *(f">{each.label}" for each in top)], [] if subject.brief else chances
+    )
 
 
-def _standing(final: Standing, stated: Standing, shrunk: bool) -> list[Text]:
+def _standing(final: RankedQuery, stated: RankedQuery, shrunk: bool) -> list[Text]:
     return [
         str(final.place.rank),
         final.label,

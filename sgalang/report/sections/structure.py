@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from sgalang.diagnostics import SgaError
+from sgalang.exhibits.focus import MOST_DIAGRAMS
 from sgalang.model import Node, Population
-from sgalang.report.diagram import to_svg
 from sgalang.report.document import (
     BREAK,
     Block,
@@ -20,28 +20,19 @@ from sgalang.report.document import (
     sentence,
     with_note,
 )
+from sgalang.report.drawing.diagram import diagram
 from sgalang.report.equations import equation, typeset
-from sgalang.report.layout import lay_out
 from sgalang.report.subject import Subject, stated_text
 from sgalang.syntax import ast
 from sgalang.syntax.printer import format_expression
 
-_MOST_DIAGRAMS = 3
 _LINES = 12
-
-
-def _representatives(subject: Subject) -> list[Population]:
-    """Each population, with the first site standing for its whole table."""
-    found: dict[str, Population] = {}
-    for each in subject.model.populations.values():
-        found.setdefault(each.block, each)
-    return list(found.values())
 
 
 def populations(subject: Subject) -> Section:
     rows = [
         [_name(subject, each), _differences(subject, each)]
-        for each in _representatives(subject)
+        for each in subject.representatives
         if each.declaration
     ]
     caption = "How each population departs from the base model. All else is shared."
@@ -87,48 +78,29 @@ def _differences(subject: Subject, population: Population) -> Text:
 
 
 def diagrams(subject: Subject) -> Section:
-    model = subject.model
-    asked = [subject.result.queries[name].population for name in subject.featured]
-    asked += [found.population for found in subject.result.identify.values()]
-    drawn: list[Population] = []
-    for each in [*map(model.populations.__getitem__, asked), *_representatives(subject)]:
-        if each.nodes and not any(_shows(other, each) for other in drawn):
-            drawn.append(each)
-    blocks = [_diagram(subject, each) for each in drawn[:_MOST_DIAGRAMS]]
-    if rest := [each.name for each in drawn[_MOST_DIAGRAMS:]]:
+    drawn = subject.diagrams
+    blocks = [_diagram(subject, each) for each in drawn[:MOST_DIAGRAMS]]
+    if rest := [each.name for each in drawn[MOST_DIAGRAMS:]]:
         command = Run("sga graph --in POPULATION", "code")
         blocks.append(Paragraph([command, f" draws the others: {', '.join(rest)}."], "note"))
     return Section("Causal diagram", blocks)
 
 
-def _shows(drawn: Population, other: Population) -> bool:
-    """Whether a diagram of `other` would add nothing."""
-
-    def arrows(population: Population) -> set[tuple[str, str, bool]]:
-        return {(each.tail, each.head, each.bidirected) for each in population.arrows}
-
-    if drawn.block == other.block:
-        return True
-    doubts = [{name for a in each.arrows for name in a.assumptions} for each in (drawn, other)]
-    same = arrows(drawn) == arrows(other) and drawn.nodes.keys() == other.nodes.keys()
-    return same and doubts[1] <= doubts[0] and other.differs <= drawn.differs
-
-
 def _diagram(subject: Subject, population: Population) -> Block:
     try:
-        drawing = lay_out(population, subject.posterior.chance)
+        drawing = diagram(population, lambda held: subject.result.exhibits.arrows[tuple(held)])
     except SgaError as too_large:
         return Paragraph(sentence(too_large.diagnostics[0].message), "note")
     several = len(subject.model.populations) > 1
     where = f"{subject.population_label(population.name)}. " * several
     doubts = any(arrow.assumptions for arrow in population.arrows)
     caption = f"{where}Each arrow runs from a cause to its effect."
-    return Figure([to_svg(drawing)], caption + " Supports are after all the evidence." * doubts)
+    return Figure([drawing], caption + " Supports are after all the evidence." * doubts)
 
 
 def equations(subject: Subject) -> Section:
     rows: dict[object, list[Text]] = {}
-    for population in _representatives(subject):
+    for population in subject.representatives:
         where = subject.population_label(population.block)
         for node in population.nodes.values():
             if node.declaration.value and node.declaration.span not in rows:

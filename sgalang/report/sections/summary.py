@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from sgalang import wording
 from sgalang.analysis.queries import Answer
+from sgalang.report import wording
 from sgalang.report.document import (
     Block,
     Bullets,
@@ -24,13 +24,16 @@ from sgalang.report.document import (
 from sgalang.report.equations import typeset
 from sgalang.report.figures import Figures, distribution_figure, figures_of
 from sgalang.report.sections import decisions, drivers, identification, plans, sites
-from sgalang.report.subject import MOST_ROWS, Subject, left_out, middle
+from sgalang.report.subject import MOST_ROWS, Subject, left_out
 from sgalang.rounding import count, percent
-from sgalang.wording import is_chance
 
 
 def subtitle(subject: Subject) -> str:
     models = subject.result.ensemble.models
+    if subject.brief:
+        return (
+            f"{count(models)} model{'s' * (models != 1)}" if models else "too many models to count"
+        )
     if models == 1:
         return "Uncertainty report"
     return f"Uncertainty report, weighing {count(models) if models else 'many'} causal models"
@@ -52,7 +55,7 @@ def summary(subject: Subject) -> Section:
     ]
     others = [name for name in subject.answers if name not in told]
     blocks: list[Block] = [
-        *(Paragraph(text, "caution") for text in _cautions(subject)),
+        *cautions(subject),
         *(Paragraph(text, "lead") for text in opening),
         Tiles([tile for name in told for tile in _tiles(subject, name, figures[name])]),
         distribution_figure(subject, lead) if lead else sites.overview(subject),
@@ -79,6 +82,10 @@ def summary(subject: Subject) -> Section:
     return Section("The answer", blocks, "answer")
 
 
+def cautions(subject: Subject) -> list[Paragraph]:
+    return [Paragraph(text, "caution") for text in _cautions(subject)]
+
+
 def _cautions(subject: Subject) -> Iterator[Text]:
     result, options = subject.result, subject.result.provenance.options
     rough: dict[str, list[str]] = {}
@@ -90,13 +97,9 @@ def _cautions(subject: Subject) -> Iterator[Text]:
     for conflict in result.checks.conflicts:
         yield [Run("Check the fit. ", "strong"), sentence(conflict)]
     for name, found in result.identify.items():
-        for warning in found.warnings[:1]:
-            yield [
-                Run(
-                    f"Treat “{subject.model.identifies[name].label or name}” with care. ", "strong"
-                ),
-                sentence(warning),
-            ]
+        for warning in found.warnings[: not subject.brief]:  # there they stand with the answer
+            label = subject.called(name, subject.model.identifies[name].declaration.label)
+            yield [Run(f"Treat “{label}” with care. ", "strong"), sentence(warning)]
     changes = [f"the view `{options['view']}`"] if "view" in options else []
     changes += [f"`{n}` fixed at {value}" for n, value in options.get("fix", {}).items()]
     changes += [f"`{name}` left out" for name in options.get("without", ())]
@@ -121,7 +124,7 @@ def _in_a_sentence(subject: Subject, name: str, figures: Figures) -> Text:
     bounds = [" ", sentence(wording.bounds_phrase(answer))] if _has_bounds(answer) else ""
     if not figures.best:
         return [label, ": there is no single figure. ", sentence(answer.null_because or ""), bounds]
-    if wording.is_chance(answer):
+    if answer.is_chance:
         what = "the confidence is " if answer.kind == "claim" else "the chance is "
         return [label, ": ", what, figures.answer, "."]
     if answer.sd == 0:
@@ -145,12 +148,12 @@ def _has_bounds(answer: Answer) -> bool:
 
 def _across_sites(subject: Subject, name: str, figures: dict[str, Figures]) -> Text:
     answers = subject.sites[name]
-    order = sorted((n for n in answers if figures[n].best), key=lambda n: middle(answers[n]))
+    order = sorted((n for n in answers if figures[n].best), key=lambda n: answers[n].middle)
     label = Run(next(iter(answers.values())).label or name, "strong")
     if not order:
         return [label, f": there is no single figure at any of {len(answers)} sites."]
     low, high = ([figures[n].answer, f" in {answers[n].population}"] for n in (order[0], order[-1]))
-    what = "confidence" if is_chance(answers[order[0]]) else "best estimate"
+    what = "confidence" if answers[order[0]].is_chance else "best estimate"
     return [label, f": across {len(answers)} sites, the {what} runs from ", low, " to ", high, "."]
 
 
@@ -160,7 +163,7 @@ def _tiles(subject: Subject, name: str, figures: Figures) -> Iterator[Tile]:
     if not figures.best:
         if figures.bounds:
             yield Tile("Bounds", figures.bounds, "over all that the file allows")
-    elif wording.is_chance(answer):
+    elif answer.is_chance:
         what = "Confidence" if answer.kind == "claim" else "Chance"
         yield Tile(what, figures.best, joined([figures.word, bounds], "; "))
     elif figures.interval:

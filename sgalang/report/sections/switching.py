@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from sgalang.compile.compiler import compile_program
-from sgalang.priorities.results import Stressed, Switch
-from sgalang.priorities.stress import stress
+from sgalang.exhibits.focus import MOST_CHARTED
+from sgalang.priorities.results import Stress, Stressed, Switch
 from sgalang.report.document import (
     Block,
+    Bullets,
     Paragraph,
     Run,
     Section,
@@ -18,46 +18,46 @@ from sgalang.report.document import (
     ticked,
     with_note,
 )
-from sgalang.report.labels import with_arrows
-from sgalang.report.subject import MOST_CHARTED, Subject, left_out
-from sgalang.report.text.stress_text import outcome, switch_phrase
+from sgalang.report.labels import Labels
+from sgalang.report.subject import Subject, left_out
 from sgalang.rounding import figure, percent
 
 _MOST_ROWS = 10
 
 
 def switching(subject: Subject) -> Section:
-    settings, title = subject.posterior.settings, "What would overturn it"
-    claims = any(answer.kind == "claim" for answer in subject.result.queries.values())
-    if not settings.wants("drivers") or not (claims or subject.result.decisions):
-        return Section(title, [])
-    asked = [subject.model.queries[name].value for name in subject.featured]
-    asked += [value for each in subject.model.decisions.values() for value in each.options.values()]
-    if subject.posterior.uses_chains(asked):
+    exhibits, title = subject.result.exhibits, "What would overturn it"
+    if exhibits.stress_left_out:
         text = "Each trial would fit the data afresh, so this search is left to `sga stress`."
         return Section(title, [Paragraph(ticked(text), "note")], "switching")
-    found = stress(compile_program(subject.model.program), settings)
-    tested = [*found.decisions.items(), *found.claims.items()]
-    blocks: list[Block] = [_tested(subject, *each) for each in tested[: 2 * MOST_CHARTED]]
-    blocks.append(left_out(tested, 2 * MOST_CHARTED, "claims", "sga stress"))
-    if skipped := [with_arrows(name) for name in found.skipped]:
-        why = ticked(". `sga stress` says why.")
-        blocks.append(Paragraph(["Not examined: ", first_of(skipped, _MOST_ROWS), why], "note"))
-    return Section(title, blocks, "switching")
-
-
-def _tested(subject: Subject, name: str, found: Stressed) -> Section:
-    decision = found.kind == "decision"
-    title = subject.decision_label(name) if decision else subject.query_label(name)
-    now = (
-        f"the best option is “{found.verdict}”"
-        if decision
-        else f"the confidence is {percent(found.margin, found.error)}"
+    return Section(
+        title, stressed(subject, exhibits.stress) if exhibits.stress else [], "switching"
     )
-    return Section(title, [Paragraph(f"As things stand, {now}."), *_blocks(subject, found)])
 
 
-def _blocks(subject: Subject, found: Stressed) -> Iterator[Block]:
+def stressed(subject: Labels, found: Stress) -> list[Block]:
+    tested = [*found.decisions.items(), *found.claims.items(), *found.queries.items()]
+    most = len(tested) if subject.brief else 2 * MOST_CHARTED
+    by_reason: dict[str, list[Text]] = {}
+    for name, why in found.skipped.items():
+        by_reason.setdefault(why, []).append(name)
+    skipped = [[first_of(names, _MOST_ROWS), ": ", ticked(why)] for why, names in by_reason.items()]
+    return [
+        *(_tested(subject, *each) for each in tested[:most]),
+        left_out(tested, most, "claims", "sga stress"),
+        Section("Not examined", [Bullets(skipped)]),
+    ]
+
+
+def _tested(subject: Labels, name: str, found: Stressed) -> Section:
+    label = found.label if subject.brief or found.kind == "decision" else subject.query_label(name)
+    now = Paragraph(
+        f"As things stand: {_outcome(found, found.verdict, found.margin, found.error)}."
+    )
+    return Section(subject.titled(name, label), [now, *_blocks(subject, found)])
+
+
+def _blocks(subject: Labels, found: Stressed) -> Iterator[Block]:
     switches = [_switch(subject, found, each) for each in found.switches if each.to]
     yield Table(
         "Switching values, nearest first", ["Input", ">Now", "It turns"], switches[:_MOST_ROWS]
@@ -72,8 +72,8 @@ def _blocks(subject: Subject, found: Stressed) -> Iterator[Block]:
                 "All of: " * (len(each.assumptions) > 1),
                 first_of([*map(subject.input_link, each.assumptions)], 5),
             ],
-            percent(each.chance),
-            outcome(found, each.to, each.margin, found.error),
+            percent(max(each.chance, 1e-9)),
+            _outcome(found, each.to, each.margin, found.error),
         ]
         for each in found.failures[:_MOST_ROWS]
     ]
@@ -92,7 +92,7 @@ def _blocks(subject: Subject, found: Stressed) -> Iterator[Block]:
                 None if each.stand_in in (None, "0") else f"read as {each.stand_in}",
             ),
             subject.population_label(each.population) * (len(subject.model.populations) > 1),
-            outcome(found, each.verdict, each.margin, each.error),
+            _outcome(found, each.verdict, each.margin, each.error),
             Run("overturned", "flag") if each.overturns else "stands",
         ]
         for each in found.knock_outs[:_MOST_ROWS]
@@ -101,8 +101,40 @@ def _blocks(subject: Subject, found: Stressed) -> Iterator[Block]:
     yield Table(caption, ["If this fails", "In", "Then", "Verdict"], cuts)
 
 
-def _switch(subject: Subject, found: Stressed, switch: Switch) -> list[Text]:
-    structural = switch.kind in ("assumption", "choice")
-    now = percent(switch.now) if structural else figure(switch.now)
-    turns = "once it is known, at any value" if switch.at is None else switch_phrase(found, switch)
+def _switch(subject: Labels, found: Stressed, switch: Switch) -> list[Text]:
+    now = _value(switch, switch.now)
+    turns = (
+        f"{_verdict(found, switch.to)} once it is known, at any value"
+        if switch.at is None
+        else _switch_phrase(found, switch)
+    )
     return [subject.input_link(switch.name), now, turns]
+
+
+def _outcome(subject: Stressed, verdict: str, margin: float, error: float = 0.0) -> str:
+    """A verdict with its margin, in words."""
+    if subject.kind == "claim":
+        return f"{_verdict(subject, verdict)} (confidence {percent(margin)})"
+    if subject.kind == "query":
+        return f"{verdict} (mean {figure(margin, error)})"
+    gap = "ahead" if verdict == subject.verdict else f"{subject.verdict} is behind"
+    return f"{verdict} ({gap} by {figure(abs(margin), error)})"
+
+
+def _switch_phrase(subject: Stressed, switch: Switch) -> str:
+    assert switch.at is not None and switch.to
+    verdict = _verdict(subject, switch.to)
+    if subject.kind not in ("claim", "query"):
+        verdict = f"“{verdict}” is best"
+    phrase = f"{verdict} {switch.beyond} {_value(switch, switch.at, switch.error)}"
+    return phrase + (f" ({percent(switch.stated_at)} as stated)" if switch.stated_at else "")
+
+
+def _verdict(subject: Stressed, verdict: str | None) -> str | None:
+    if subject.kind == "claim":
+        return "favoured" if verdict == "true" else "not favoured"
+    return verdict
+
+
+def _value(switch: Switch, value: float | None, error: float | None = 0.0) -> str:
+    return percent(value) if switch.kind in ("assumption", "choice") else figure(value, error)

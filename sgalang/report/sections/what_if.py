@@ -6,35 +6,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from sgalang import wording
-from sgalang.compile.compiler import declarations_of
 from sgalang.ipcc import SUPPORT_WORDS
 from sgalang.model import Input
+from sgalang.report import wording
 from sgalang.report.document import Panel, Paragraph, Section, joined
-from sgalang.report.draws import can_reweight, stored_draws
 from sgalang.report.sections.method import arguments
-from sgalang.report.subject import Subject, trusts_mean
+from sgalang.report.subject import Subject
 from sgalang.syntax import ast
 from sgalang.syntax.printer import format_declaration
 
-_MOST_QUERIES, _MOST_DECISIONS, _MOST_SUPPORTS, _MOST_POPULATIONS = 6, 2, 80, 20
 _HOLE = "\0"
 
 
 def what_if(subject: Subject) -> Section:
     model, result = subject.model, subject.result
-    posterior = result.conditioned.before_threshold
-    plain = {name: a for name, a in subject.featured.items() if a.kind in ("value", "claim")}
-    queries = [name for name in plain if not model.queries[name].ends][:_MOST_QUERIES]
-    decisions = [model.decisions[name] for name in result.decisions][:_MOST_DECISIONS]
-    pressing = {each.name: -at for at, each in enumerate(reversed(result.priorities), 1)}
-    groups = [
-        group
-        for group in sorted(subject.assumptions, key=lambda group: pressing.get(group[0].name, 0))
-        if len(group) <= _MOST_POPULATIONS and can_reweight(posterior, group)
-    ][:_MOST_SUPPORTS]
-    if not subject.assumptions or not (queries or decisions):
+    if (stored := result.exhibits.what_if) is None:
         return Section("What if", [])
+    queries, plain = stored.queries, result.queries
+    decisions = [model.decisions[name] for name in stored.decisions]
+    groups = [[model.inputs[name] for name in group] for group in stored.groups]
     fixed = [subject.group_label(group) for group in subject.assumptions if group not in groups]
     cannot = [
         "The stored draws cannot stand in for another support of: ",
@@ -44,20 +34,18 @@ def what_if(subject: Subject) -> Section:
     note = Paragraph(cannot, "note") if fixed else None
     if not groups:
         return Section("What if", [note])
-    values = [model.queries[name].value for name in queries]
-    values += [value for each in decisions for value in each.options.values()]
     options = {k: v for k, v in result.provenance.options.items() if k not in ("threshold", "view")}
     view = model.variation.view
     free = ("what_if", *(f"what_if_{at}" for at in range(2, len(model.views) + 2)))
     data = {
-        "draws": stored_draws(posterior, values, groups),
+        "draws": stored.draws,
         "supports": [_support(subject, group) for group in groups],
         "queries": [
             {
                 "name": name,
                 "label": subject.axis_title(name),
-                "claim": wording.is_chance(plain[name]),
-                "mean": trusts_mean(plain[name]),
+                "claim": plain[name].is_chance,
+                "mean": plain[name].has_mean,
                 "reported": wording.headline(replace(plain[name], unit=None)),
             }
             for name in queries
@@ -88,7 +76,7 @@ def _support(subject: Subject, group: Sequence[Input]) -> dict[str, Any]:
     owner = next(
         (
             each.name.id
-            for each in declarations_of(subject.model.program, subject.model.variation.view)
+            for each in subject.model.declarations
             if isinstance(each, ast.Population) and any(d.span == declared.span for d in each.body)
         ),
         None,

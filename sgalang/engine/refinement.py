@@ -1,0 +1,127 @@
+"""Take worlds and units until the answers are as accurate as was asked, or the budget ends."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sgalang.engine.accuracy import Caution
+from sgalang.engine.job import Block, Job
+from sgalang.engine.particles import no_world_left
+from sgalang.engine.sample import Sample, dot, normalised
+from sgalang.engine.sobol import REPLICATES
+from sgalang.engine.unit_count import units_needed
+from sgalang.engine.workers import run_all
+from sgalang.settings import Settings
+from sgalang.symbolic.vertex import bits_of
+
+_STORED_VALUES = 2**23
+_FEWEST = 64  # worlds in a replicate
+
+
+def work_allowed(tolerance: float) -> float:
+    """For one answer, in the nanoseconds that costs are counted in.
+
+    It grows as the tolerance shrinks.
+    """
+    return 8e9 * min(max(0.002 / tolerance, 0.1), 20)
+
+
+def power_of_two_below(value: float) -> int:
+    return 1 << int(math.log2(max(value, 1)))
+
+
+def sample_worlds(
+    job: Job, watched: int, known: Sequence[bool], settings: Settings, label: str
+) -> Sample:
+    """The first `watched` outputs set the accuracy; of those `known`, only the quantiles do."""
+    tolerance, work = settings.tolerance, work_allowed(settings.tolerance) / REPLICATES
+    units, enough = 0, True
+    if job.function.averages:
+        affordable = power_of_two_below(min(work / (4 * _FEWEST * job.function.unit_cost), 2**17))
+        units, enough = units_needed(job, watched, settings, max(affordable, 16))
+    cost = job.world_cost + units * job.function.unit_cost
+    room = _STORED_VALUES / REPLICATES / (len(job.outputs) + 1 + watched * bool(units))
+    most = min(job.most, max(_FEWEST, power_of_two_below(min(work / cost, room))))
+    # Quantiles need worlds even where the mean does not.
+    wanted = 2 * power_of_two_below((0.35 / tolerance) ** 2 / REPLICATES)
+    count = min(most, max(_FEWEST, min(wanted, power_of_two_below(work / 16 / cost))))
+    blocks: list[list[Block]] = [[] for _ in range(REPLICATES)]
+    done = 0
+    while True:
+        job.prepare(count)
+        size = min(job.block_size, done or count)
+        # A large graph costs much for each call, so short blocks go several replicates at a time.
+        span = 1 if units else min(job.block_size // size, REPLICATES)
+        starts = range(done, count, size)
+        tasks = [
+            (at, start, size, units, span) for at in range(0, REPLICATES, span) for start in starts
+        ]
+        found = run_all(job.block, tasks, cost * (count - done) * REPLICATES, settings, label)
+        for (first, *_), block in zip(tasks, found, strict=True):
+            drift = None if block.drift is None else block.drift[:watched]
+            for at in range(span):
+                blocks[first + at].append(
+                    replace(block, drift=drift).part(slice(at * size, (at + 1) * size))
+                )
+        done = count
+        sample = _gathered([block for each in blocks for block in each], job, units)
+        excess = max(
+            (_excess(sample, row, tolerance) for row in range(watched) if not known[row]), default=0
+        )
+        excess = max(
+            excess, math.sqrt(wanted * REPLICATES / 8 / sample.effective_size) if job.fits else 0
+        )
+        if excess <= 1 or count >= most:
+            break
+        count = min(most, count * (2 if excess < 2.5 else 4))
+    shortfalls = [fit.chains.shortfall for fit in job.fits if fit.chains]
+    shortfalls.append("" if enough else Caution.FEW_UNITS)
+    shortfalls.append("" if sample.effective_size >= 200 else Caution.FEW_WORLDS)
+    weighted = bits_of(fit.log_weight for fit in job.fits)
+    return replace(
+        sample, outputs=job.outputs, weighted=weighted, shortfall=next(filter(None, shortfalls), "")
+    )
+
+
+def _excess(sample: Sample, row: int, tolerance: float) -> float:
+    """The error over what it may be. Where there is no mean, the shares of such worlds stand in."""
+    values = sample.values[row]
+    if np.isfinite(values[sample.weights > 0]).all():
+        error, sd = sample.mean(row)[1], sample.sd(row)
+    else:
+        share, error = sample.mean_of(np.isfinite(values) * 1.0)
+        sd = 2 * math.sqrt(abs(share * (1 - share)))
+    return error / (tolerance * sd) if sd > 0 else 0.0
+
+
+def _gathered(blocks: Sequence[Block], job: Job, units: int) -> Sample:
+    weights = normalised(np.concatenate([block.log_weights for block in blocks]))
+    if not weights.any():
+        raise no_world_left()
+    values = np.concatenate([block.values for block in blocks], axis=1)
+    controls = [block.controls for block in blocks if block.controls is not None]
+    equal = weights.min() == weights.max()
+    if equal:  # each of hundreds of sites keeps its sample
+        weights = np.broadcast_to(weights[0], weights.shape)
+    usable = controls and equal and len(weights) >= 12 * len(controls[0])
+    sample = Sample(
+        values,
+        weights,
+        REPLICATES,
+        job.method,
+        units,
+        controls=np.concatenate(controls, axis=1) if usable else None,
+    )
+    if not units:
+        return sample
+    # Halving the units moves a mean by at least as much as is left of their bias.
+    drift = np.concatenate([block.drift for block in blocks if block.drift is not None], axis=1)
+    errors = np.zeros(len(values))
+    errors[: len(drift)] = [
+        abs(dot(weights, np.nan_to_num(row, posinf=0, neginf=0))) for row in drift
+    ]
+    return replace(sample, unit_errors=errors)

@@ -1,0 +1,142 @@
+"""Draws that a page can reweight to answer for other supports.
+
+Writing `support s` in place of a declaration's own changes one factor of each world's weight: the
+chance of the states that its assumptions have there. So each draw keeps, for each declaration, how
+many of its assumptions hold and what chance that had. Evidence, requirements and data are other
+factors, and are already in the weight.
+"""
+
+from __future__ import annotations
+
+import base64
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sgalang.engine import Posterior, dot
+from sgalang.model import Input
+from sgalang.symbolic import build
+from sgalang.symbolic.tape import Array
+from sgalang.symbolic.vertex import Vertex, bits_of
+
+_MOST_DRAWS = 2**14
+_MOST_BYTES = 500_000
+_HUGE = 1e30
+_MOST_KURTOSIS = 50
+
+
+def can_reweight(posterior: Posterior, group: Sequence[Input]) -> bool:
+    """False if a support can be 0 or 1: the worlds that this rules out were never drawn."""
+    prior = Posterior(posterior.model, posterior.settings, (), posterior.held)
+    supports = [each.support for each in group if each.support]
+    edges = [
+        build.compare("==", support, end)
+        for support in supports
+        for end in (build.ZERO, build.ONE)
+        if support.low <= end.data <= support.high
+    ]
+    return not edges or prior.at_tolerance(0.01).mean(build.disjunction(edges)) == 0
+
+
+@dataclass(frozen=True)
+class _Factor:
+    """One declaration's part in a world's weight."""
+
+    size: int  # how many separate draws its assumptions have
+    held: Vertex  # how many of them hold
+    log_chance: Vertex  # of the states that they have
+    ends: tuple[Vertex, Vertex]  # the chance that all hold, and that none does
+
+
+def stored_draws(
+    posterior: Posterior, values: Sequence[Vertex], groups: Sequence[Sequence[Input]]
+) -> dict[str, Any]:
+    """Rows of 32-bit floats: weights, values, then `held` and `log_chance` for each group."""
+    factors = [_factor(posterior, group) for group in groups]
+    extras = [vertex for each in factors for vertex in (each.held, each.log_chance)]
+    ends = [build.recip(chance) for each in factors for chance in each.ends]
+    sample = posterior.sample(values, [*extras, *ends], [True] * len(values), "what-if draws")
+    possible = sample.weights > 0
+    rows, rarities = np.split(sample.values[:, possible], [-len(ends)])
+    weights, count = sample.weights[possible], _MOST_DRAWS
+    while True:
+        exact = sample.listed and len(weights) <= count
+        kept = np.vstack([weights, rows]) if exact else _thinned(rows, weights, len(values), count)
+        with np.errstate(over="ignore"):
+            packed = zlib.compress(kept.astype("<f4").tobytes())
+        if len(packed) <= _MOST_BYTES:
+            break
+        count //= 2
+    rarity = np.minimum((rarities * weights).sum(axis=1), _HUGE).reshape(-1, 2).round(3).tolist()
+    return {
+        "count": kept.shape[1],
+        "exact": exact,
+        "effective": round(min(count, np.inf if sample.listed else sample.effective_size)),
+        "groups": [{"size": f.size, "rarity": r} for f, r in zip(factors, rarity, strict=True)],
+        "packed": base64.b64encode(packed).decode(),
+    }
+
+
+def are_alike(packed: str, other: str) -> bool:
+    """Processors differ in the last digit, and builds of zlib in how they pack."""
+    try:
+        one, two = (
+            np.frombuffer(zlib.decompress(base64.b64decode(each)), "<f4")
+            for each in (packed, other)
+        )
+    except (ValueError, zlib.error):
+        return False
+    return one.shape == two.shape and np.allclose(one, two, atol=0, equal_nan=True)
+
+
+def _factor(posterior: Posterior, group: Sequence[Input]) -> _Factor:
+    by_draw: dict[Vertex | None, list[Input]] = {}
+    for each in group:
+        by_draw.setdefault(each.source, []).append(each)
+    held, logs, holding, failing = [], [], [], []
+    for sharing in by_draw.values():
+        supports = [_plain_support(posterior, each, len(group) == 1) for each in sharing]
+        holding.append(build.least(*supports))
+        failing.append(build.negation(build.greatest(*supports)))
+        held.append(build.conjunction([each.value for each in sharing]))
+        log = build.log_weight(build.select(held[-1], holding[-1], failing[-1]))
+        # With one support for all, those that share a draw agree: other worlds get no weight.
+        agree = build.compare("==", held[-1], build.disjunction([each.value for each in sharing]))
+        logs.append(build.select(agree, log, build.const(_HUGE)))
+    ends = build.mul(*holding), build.mul(*failing)
+    return _Factor(len(by_draw), build.add(*held), build.add(*logs), ends)
+
+
+def _plain_support(posterior: Posterior, assumption: Input, alone: bool) -> Vertex:
+    """With its own intervals averaged out, which nothing else reads: the weights then vary less."""
+    assert assumption.support
+    support, intervals = assumption.support, posterior.model.intervals.values()
+    own = bits_of(each.source for each in intervals if each.of == assumption.name)
+    if not own or not alone:
+        return support
+    prior = Posterior(posterior.model, posterior.settings, ())
+    return prior.expectation(support, keep=support.sources & ~own) or support
+
+
+def _thinned(rows: Array, weights: Array, values: int, count: int) -> Array:
+    """Fewer draws. Rare states and losses get more than their share, and less weight to match."""
+    held = rows[values::2]
+    favour = np.ones(len(weights))
+    for states in held:
+        which = np.unique(states, return_inverse=True)[1]
+        shares = np.bincount(which, weights)
+        favour += 1 / (shares[which] * len(shares) * len(held))
+    for row in np.nan_to_num(rows[:values], posinf=0, neginf=0).clip(-_HUGE, _HUGE):
+        squares = np.square(row - dot(weights, row))
+        squares /= dot(weights, squares) or 1
+        if dot(weights, squares**2) > _MOST_KURTOSIS:
+            favour += squares / values
+    # Evenly spaced picks from sorted draws miss less than random ones.
+    order = np.lexsort((rows[0], *held))
+    passed = np.cumsum((weights * favour)[order])
+    marks = (np.arange(count) + 0.5) * passed[-1] / count
+    picked, times = np.unique(np.searchsorted(passed, marks), return_counts=True)
+    return np.vstack([times / favour[order[picked]], rows[:, order[picked]]])

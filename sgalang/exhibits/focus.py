@@ -1,0 +1,110 @@
+"""Which of a result's many answers, inputs and populations to go into, and in what order."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from sgalang.analysis.queries import Answer
+from sgalang.model import Input, Model, Population
+from sgalang.result import Result
+from sgalang.syntax import ast
+
+MOST_CHARTED = 4  # queries
+MOST_DIAGRAMS = 3
+
+
+class Focus:
+    def __init__(self, model: Model, result: Result) -> None:
+        self.model, self.result = model, result
+
+    @cached_property
+    def sites(self) -> dict[str, dict[str, Answer]]:
+        """The answers to each query that is asked `in each` site, by their names."""
+        found: dict[str, dict[str, Answer]] = {}
+        for name, answer in self.result.queries.items():
+            if self.model.queries[name].declaration.each:
+                found.setdefault(self.model.queries[name].declaration.name.id, {})[name] = answer
+        return found
+
+    @cached_property
+    def answers(self) -> dict[str, Answer]:
+        """Those that are asked once, in the order of `featured`."""
+        queries = self.model.queries
+        return {n: a for n, a in self.featured.items() if not queries[n].declaration.each}
+
+    @cached_property
+    def featured(self) -> dict[str, Answer]:
+        """The answers to go into, with three sites for each table. The target's come first."""
+        queries = self.model.queries
+        found = [
+            pair for pair in self.result.queries.items() if not queries[pair[0]].declaration.each
+        ]
+        for answers in self.sites.values():
+            found += sorted(answers.items(), key=lambda pair: -pair[1].middle)[:3]
+        observed = self.model.observations.values()
+        named = {
+            part.id
+            for each in observed
+            for part in ast.walk(each.declaration.likelihood)
+            if isinstance(part, ast.Name)
+        }
+        studied = {queries[name].population for name in named & queries.keys()}
+        studied |= {each.population for each in self.model.datasets.values()}
+        studied |= {place.id for each in observed if (place := each.declaration.population)}
+        studied |= {gap.start_population for gap in self.result.gaps}
+        studied.discard("base")  # where a query that only reads other queries is asked
+        return dict(
+            sorted(found, key=lambda pair: (pair[1].population in studied, pair[0] in named))
+        )
+
+    @cached_property
+    def lead(self) -> str | None:
+        """The query that page one is about, unless it is about sites."""
+        first = next(iter(self.featured), None)
+        return first if first in self.answers else None
+
+    @cached_property
+    def declared(self) -> list[list[Input]]:
+        """The inputs that each declaration gives: one, or one for each of several populations."""
+        groups: dict[tuple[object, object], list[Input]] = {}
+        for each in self.model.inputs.values():
+            # One `table` or `types` node gives many inputs.
+            part = "" if each.kind == "assumption" else each.local
+            groups.setdefault((each.declaration.span, part), []).append(each)
+        return list(groups.values())
+
+    @cached_property
+    def assumptions(self) -> list[list[Input]]:
+        return [group for group in self.declared if group[0].kind == "assumption"]
+
+    @cached_property
+    def representatives(self) -> list[Population]:
+        """Each population, with the first site standing for its whole table."""
+        found: dict[str, Population] = {}
+        for each in self.model.populations.values():
+            found.setdefault(each.block, each)
+        return list(found.values())
+
+    @cached_property
+    def diagrams(self) -> list[Population]:
+        """The populations whose diagrams differ, those that are asked about first."""
+        asked = [each.population for each in self.featured.values()]
+        asked += [each.population for each in self.result.identify.values()]
+        drawn: list[Population] = []
+        for each in [*map(self.model.populations.__getitem__, asked), *self.representatives]:
+            if each.nodes and not any(_shows(other, each) for other in drawn):
+                drawn.append(each)
+        return drawn
+
+
+def _shows(drawn: Population, other: Population) -> bool:
+    """Whether a diagram of `other` would add nothing."""
+
+    def arrows(population: Population) -> set[tuple[str, str, bool]]:
+        return {(each.tail, each.head, each.bidirected) for each in population.arrows}
+
+    if drawn.block == other.block:
+        return True
+    doubts = [{name for a in each.arrows for name in a.assumptions} for each in (drawn, other)]
+    same = arrows(drawn) == arrows(other) and drawn.nodes.keys() == other.nodes.keys()
+    return same and doubts[1] <= doubts[0] and other.differs <= drawn.differs

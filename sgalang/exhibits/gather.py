@@ -1,0 +1,122 @@
+"""Works out a result's `Exhibits`."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from sgalang.analysis.bounds import intervals_behind, profile
+from sgalang.analysis.conditions import Conditioned
+from sgalang.analysis.ensemble import Member, heaviest, within_model
+from sgalang.analysis.estimate import Estimate, estimate, summarise
+from sgalang.analysis.queries import subject_of
+from sgalang.causal.inspection import inspect_graph
+from sgalang.causal.support import support_of
+from sgalang.engine import Posterior
+from sgalang.exhibits.draws import can_reweight, stored_draws
+from sgalang.exhibits.focus import MOST_CHARTED, MOST_DIAGRAMS, Focus
+from sgalang.model import Model, Query
+from sgalang.priorities.stress import stress
+from sgalang.result import Exhibits, Result, WhatIf
+from sgalang.symbolic.vertex import bits_of
+
+_MOST_INTERVALS, _MOST_MODELS, _MOST_BY_MODEL = 4, 8, 2
+_MOST_QUERIES, _MOST_DECISIONS, _MOST_SUPPORTS, _MOST_POPULATIONS = 6, 2, 80, 20
+_FEWEST_DRAWS = 100
+
+
+@np.errstate(all="ignore")
+def exhibits_of(loaded: Model, conditioned: Conditioned, result: Result, what_if: bool) -> Exhibits:
+    """`loaded` is the model before the run's options were applied."""
+    posterior, found = conditioned.posterior, Exhibits()
+    model, focus = posterior.model, Focus(posterior.model, result)
+    for name, answer in list(focus.answers.items())[:MOST_CHARTED]:
+        if answer.has_mean and answer.bounds_at and not model.queries[name].ends:
+            subject, value = subject_of(posterior, model.queries[name])
+            intervals = intervals_behind(subject, value)
+            found.intervals_behind[name] = len(intervals)
+            found.courses[name] = {
+                each.name: [
+                    point for point in profile(subject, value, each) if math.isfinite(point[1])
+                ]
+                for each in intervals[:_MOST_INTERVALS]
+            }
+    if result.ensemble.models != 1:
+        _add_models(found, posterior, focus)
+    for arrow in (
+        a for each in focus.diagrams[:MOST_DIAGRAMS] for a in each.arrows if a.assumptions
+    ):
+        found.arrows[arrow.assumptions] = support_of(arrow, posterior.chance) or 0.0
+    for place in dict.fromkeys(each.population for each in result.identify.values()):
+        found.implied[place] = inspect_graph(model, posterior.chance, place)
+    claims = any(answer.kind == "claim" for answer in result.queries.values())
+    if posterior.settings.wants("drivers") and (claims or result.decisions):
+        asked = [model.queries[name].value for name in focus.featured]
+        asked += [value for each in model.decisions.values() for value in each.options.values()]
+        found.stress_left_out = posterior.uses_chains(asked)
+        found.stress = None if found.stress_left_out else stress(loaded, posterior.settings)
+    found.what_if = _what_if(conditioned.before_threshold, focus) if what_if else None
+    return found
+
+
+def _add_models(found: Exhibits, posterior: Posterior, focus: Focus) -> None:
+    model = posterior.model
+    structural = [each for each in model.inputs.values() if each.structural]
+    own = bits_of(each.source for each in structural if each.source)
+
+    def differs(query: Query) -> bool:
+        value = query.outcome.value if query.outcome else query.value
+        return not query.ends and bool(posterior.reach([value]) & own)
+
+    asked = found.differing_by_model = [n for n in focus.featured if differs(model.queries[n])]
+    # Models that differ only in whose table they use are told of with the experts.
+    if any(each.name not in model.panels for each in structural):
+        found.heaviest = heaviest(posterior, _MOST_MODELS, [])
+        outcomes = [name for name in asked if model.queries[name].outcome]
+        for name in [*asked[:_MOST_BY_MODEL], *outcomes[:1]]:
+            found.by_model[name] = _within(posterior, found.heaviest, name)
+            for each in found.by_model[name]:
+                each.detach()
+
+
+def _within(overall: Posterior, members: list[Member], name: str) -> list[Estimate]:
+    """The answer in each model."""
+    query = overall.model.queries[name]
+    posterior, value = subject_of(overall, query)
+    if not posterior.uses_chains([value]):
+        return [estimate(within_model(posterior, each.states), value, name) for each in members]
+    # A chain for each model would take too long, so they share the draws of one.
+    inputs = [overall.model.inputs[key] for key in members[0].states]
+    rough = within_model(posterior, {})
+    sample, found = rough.sample([value], [each.value for each in inputs], label=name), []
+    for member in members:
+        states = zip(inputs, member.states.values(), strict=True)
+        codes = [[each.alternatives.index(s) if isinstance(s, str) else s] for each, s in states]
+        weights = sample.weights * (sample.values[1:] == codes).all(axis=0)
+        if np.count_nonzero(weights) < _FEWEST_DRAWS:
+            found.append(Estimate())
+        else:
+            own = replace(sample, weights=weights / weights.sum(), controls=None)
+            found.append(summarise(own, 0, 1, posterior.resolved([value])[0]))
+    return found
+
+
+def _what_if(posterior: Posterior, focus: Focus) -> WhatIf | None:
+    model, result = focus.model, focus.result
+    plain = (name for name, each in focus.featured.items() if each.kind in ("value", "claim"))
+    queries = [name for name in plain if not model.queries[name].ends][:_MOST_QUERIES]
+    decisions = list(result.decisions)[:_MOST_DECISIONS]
+    if not focus.assumptions or not (queries or decisions):
+        return None
+    pressing = {each.name: -at for at, each in enumerate(reversed(result.priorities), 1)}
+    groups = [
+        group
+        for group in sorted(focus.assumptions, key=lambda group: pressing.get(group[0].name, 0))
+        if len(group) <= _MOST_POPULATIONS and can_reweight(posterior, group)
+    ][:_MOST_SUPPORTS]
+    values = [model.queries[name].value for name in queries]
+    values += [value for name in decisions for value in model.decisions[name].options.values()]
+    draws = stored_draws(posterior, values, groups) if groups else {}
+    return WhatIf(queries, decisions, [[each.name for each in group] for group in groups], draws)

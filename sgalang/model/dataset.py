@@ -1,0 +1,43 @@
+"""What users' tables hold: the rows of a `data` declaration, and an expert's answers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sgalang.syntax import ast
+
+
+@dataclass(frozen=True, eq=False)
+class DataSet:
+    """Rows that are alike in every column (and cluster and weight) are kept once, and counted."""
+
+    name: str
+    declaration: ast.Data
+    population: str
+    path: str | None
+    measured: tuple[str, ...]
+    randomized: tuple[str, ...]
+    selected: tuple[str, ...]
+    columns: Mapping[str, NDArray[np.float64]]  # by node; NaN if empty; levels coded 0, 1, …
+    counts: NDArray[np.float64]  # no entries for data without rows
+    first_rows: NDArray[np.int64]  # where each row first stands: the file's row, or inline index
+    clusters: NDArray[np.int64] | None
+    weights: NDArray[np.float64] | None
+    ignored_columns: tuple[str, ...]
+
+    @property
+    def cases(self) -> float:
+        return float(self.counts.sum())
+
+
+@dataclass(frozen=True)
+class ExpertTable:
+    """`rows` follow `row_keys`; each has the probabilities of the node's values, in order."""
+
+    expert: str
+    certainty: float
+    rows: tuple[tuple[float, ...], ...]

@@ -1,0 +1,161 @@
+"""Sobol indices by pick-freeze: what swapped draws show of each share of variance."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sgalang.engine import Sample
+from sgalang.model import Input
+from sgalang.priorities.dependence import Bundle, is_vector
+from sgalang.priorities.indices import Indices, means_by_state
+from sgalang.priorities.scales import VarianceScale
+from sgalang.priorities.signals import Signal
+from sgalang.priorities.swaps import Swapped, Swaps
+from sgalang.rounding import Reading
+from sgalang.symbolic.tape import Array
+
+REPLICATES = 8
+
+
+class PickFreeze:
+    """Values are standardised, so a variance is a share."""
+
+    def __init__(self, blocks: Sequence[Swapped], swaps: Swaps, scale: VarianceScale) -> None:
+        self._blocks, self._swaps = blocks, swaps
+        self._raw = self._joined(lambda block: block.values)
+        self._noise = self._joined(lambda block: block.noise)
+        self._weights = weights = self._joined(lambda block: block.weights)
+        self.size = size = len(weights)
+        squares = weights * (np.square(scale.apply(self._raw) - scale.mean) - self._noise**2)
+        seen = max(float(squares.mean()), 0.0)  # taking the units' noise out may overshoot
+        self._scale = scale = scale.joined(seen, size * swaps.pool)
+        self._values = values = self._standard(self._raw)
+        # With the answer's worlds, these moments are known better than this sample shows them.
+        controls = np.array([weights * values, squares / scale.variance - 1, weights - 1])
+        self._even = Sample(
+            values[None], np.full(size, 1 / size), REPLICATES, "", controls=controls
+        )
+        self._unpooled = replace(self._even, replicates=size)
+        self._weighted = Sample(values[None], weights / weights.sum(), REPLICATES, "")
+        self._unmet = scale.kurtosis / (size * swaps.pool)  # what one more rare world would add
+        self._totals: dict[Bundle | None, Reading] = {}
+
+    def doubt(self, bundle: Bundle | None) -> float:
+        """About the largest error of the bundle's indices."""
+        total, error = self._total(bundle)
+        if bundle is None or bundle.support is not None:
+            return error
+        # A first-order index has noise from all that it does not explain.
+        return max(error, min(total, 0.5) / math.sqrt(self.size))
+
+    def record(self, bundle: Bundle | None, found: Indices) -> None:
+        total, error = self._total(bundle)
+        if bundle is None:
+            found.quantitative = self._widened(total, error) if error < 0.2 else None
+            return
+        found.totals[bundle] = self._widened(total, error)
+        for member in bundle.members:
+            rows = self._signal(member)
+            if bundle.support is not None and self._is_swapped(bundle):
+                variant, balance = self._variant(bundle), self._balance(bundle)
+                ends = np.where(rows[0], [variant, self._raw], [self._raw, variant])
+                found.means[member.name] = [self._mean(each, balance) for each in ends]
+                gap, error = self._mean(np.subtract(*self._standard(ends)), balance)
+                error = math.hypot(error, math.sqrt(self._unmet / self.size))
+                weight = bundle.support * (1 - bundle.support)
+                first = weight * gap**2, weight * error * (2 * abs(gap) + error)
+            else:
+                if member.structural:
+                    means = means_by_state(member, rows[0], self._raw, self._weighted)
+                    found.means[member.name] = means
+                first = self._first(bundle, member, rows, total)
+            found.firsts[member.name] = self._widened(*first)
+
+    def _first(self, bundle: Bundle, member: Input, rows: Array, total: float) -> Reading:
+        swapped = self._is_swapped(bundle)
+        if not swapped and not bundle.dependent:
+            return 1.0, 0.0
+        changes = [self._values]
+        if swapped:  # given the input, the change has the value's mean, and often far less noise
+            changes.append(self._values - self._standard(self._variant(bundle)))
+        if is_vector(member) and not bundle.dependent:
+            return self._mean(-changes[-1] * self._standard(self._joined(lambda b: b.donors)))
+        tried = changes[-1 if total < 0.1 else 0 :]
+        centred = np.array([each - np.average(each, weights=self._weights) for each in tried])
+        means = Signal(rows, self._weighted).means(centred)
+        found = []
+        gains = (mean * (2 * centred - mean) for mean in means)
+        for fitted, held_out, left in zip(*gains, centred - means[0], strict=True):
+            first, error = self._mean((2 * fitted + held_out) / 3)
+            overfit = float(np.average(fitted - held_out, weights=self._weights)) / 3
+            found.append((first, math.hypot(error, overfit, self._missed(rows, left))))
+        return min(found, key=lambda figure: figure[1])
+
+    def _missed(self, rows: Array, left: Array) -> float:
+        """What neighbours share of the residuals: the fit has smoothed over a step or a wiggle."""
+        if len(rows) != 1:
+            return 0.0
+        once = np.unique(rows[0], return_index=True)[1]  # picked worlds repeat
+        if len(once) < 100:
+            return 0.0
+        ranked = (left * self._weights)[once]
+        shared = ranked[1:] * ranked[:-1]
+        return max(float(shared.mean() - 2 * shared.std() / math.sqrt(len(once))), 0.0)
+
+    def _total(self, bundle: Bundle | None) -> Reading:
+        if not self._is_swapped(bundle):
+            return 1.0, 0.0
+        if bundle not in self._totals:
+            variant, support = self._variant(bundle), bundle.support if bundle else None
+            noise = self._noise - self._joined(lambda block: block.variant_noise[bundle])
+            terms = np.square(self._values - self._standard(variant))
+            terms -= noise**2 / self._scale.variance
+            terms *= 0.5 if support is None else support * (1 - support)
+            terms *= self._weights * self._balance(bundle)
+            lost = ~np.isfinite(variant)
+            terms[lost] = 1.0 if lost.all() else terms[~lost].mean()
+            total, error = self._even.mean_of(terms)
+            # Few replicates may agree by chance, and rare worlds may not have been met at all.
+            error = max(error, 0.8 * self._unpooled.mean_of(terms)[1], self._unmet / 4)
+            self._totals[bundle] = total, error + float(lost.mean())
+        return self._totals[bundle]
+
+    def _balance(self, bundle: Bundle | None) -> Array:
+        """A world and its variant are the same pair whichever was picked, so each counts for both.
+
+        That keeps a huge variant of an ordinary world from swamping the rest.
+        """
+        own, other = self._swaps.pull(self._raw), self._swaps.pull(self._variant(bundle))
+        chance = np.array(0.5)
+        if bundle and bundle.support is not None:
+            [holds] = self._signal(bundle.members[0])
+            chance = np.where(holds, bundle.support, 1 - bundle.support)
+        return np.asarray(own / (other + chance * (own - other)))
+
+    def _mean(self, values: Array, balance: Array | float = 1.0) -> Reading:
+        # Taken about an anchor, a constant comes out exactly.
+        anchor = float(values[0] if values.min() == values.max() else values.mean())
+        mean, error = self._even.mean_of((values - anchor) * self._weights * balance)
+        return anchor + mean, error
+
+    def _widened(self, share: float, error: float) -> Reading:
+        return share, error and math.hypot(error, share * self._scale.doubt)
+
+    def _is_swapped(self, bundle: Bundle | None) -> bool:
+        return bundle in self._blocks[0].variants
+
+    def _variant(self, bundle: Bundle | None) -> Array:
+        return self._joined(lambda block: block.variants[bundle])
+
+    def _signal(self, member: Input) -> Array:
+        return self._joined(lambda block: block.signals[self._swaps.rows[member.name]])
+
+    def _joined(self, part: Callable[[Swapped], Array]) -> Array:
+        return np.concatenate([part(block) for block in self._blocks], axis=-1)
+
+    def _standard(self, values: Array) -> Array:
+        return (self._scale.apply(values) - self._scale.mean) / math.sqrt(self._scale.variance)

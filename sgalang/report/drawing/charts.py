@@ -1,0 +1,134 @@
+"""Charts of rows, lines and points."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sgalang.report.drawing.canvas import (
+    BLUE,
+    HALF_WIDTH,
+    INK,
+    LINE,
+    MID,
+    QUIET,
+    RUST,
+    RUST_WASH,
+    WIDTH,
+    Canvas,
+    Format,
+    Scale,
+    shortened,
+    text_width,
+)
+from sgalang.report.drawing.marks import Drawing, Point
+
+_LABEL_LETTERS = 28
+
+
+@dataclass(frozen=True)
+class Bar:
+    start: float | None
+    end: float | None
+    colour: str = MID
+    thickness: float = 14
+
+
+@dataclass(frozen=True)
+class Mark:
+    value: float | None
+    colour: str = BLUE
+    radius: float = 4.5
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    bars: Sequence[Bar] = ()
+    marks: Sequence[Mark] = ()
+    note: str = ""
+    bold: bool = False
+
+
+def as_percent(share: float) -> str:
+    return f"{round(100 * share, 6):g}%"
+
+
+def rows_chart(
+    rows: Sequence[Row], title: str, written: Format | None = None, rule: float | None = None
+) -> Drawing:
+    """Bars and marks along one axis. `rule` is a value to draw a line at."""
+    labels = [
+        textwrap.wrap(row.label, _LABEL_LETTERS, max_lines=3, placeholder="…") for row in rows
+    ]
+    left = 8 + max((text_width(line) for lines in labels for line in lines), default=0)
+    step = max(24, 6 + LINE * max(map(len, labels)))
+    right = WIDTH - max(text_width(row.note) for row in rows) - 14
+    ends = [end for row in rows for bar in row.bars for end in (bar.start, bar.end)]
+    ends += [mark.value for row in rows for mark in row.marks]
+    scale, bottom = Scale.over([*ends, rule], left + 10, right), step * len(rows) + 6
+    canvas = Canvas(WIDTH, bottom + 44)
+    canvas.x_axis(scale, 2, bottom, title, written)
+    if rule is not None:
+        canvas.line([(scale(rule), 2), (scale(rule), bottom)], QUIET, dashed=True)
+    for at, row in enumerate(rows):
+        y = step * (at + 0.5) + 3
+        canvas.row_label(left, y, labels[at], row.bold)
+        for bar in row.bars:
+            if (
+                bar.start is not None
+                and bar.end is not None
+                and not math.isnan(bar.end - bar.start)
+            ):
+                start, end = sorted((scale(bar.start), scale(bar.end)))
+                half = bar.thickness / 2
+                canvas.box(start, y - half, max(end, start + 1), y + half, bar.colour)
+        for mark in row.marks:
+            if mark.value is not None and math.isfinite(mark.value):
+                canvas.dot(scale(mark.value), y, mark.colour, mark.radius)
+        if row.note:
+            canvas.text(WIDTH - 2, y, row.note, "end", bold=row.bold)
+    return canvas.drawing("; ".join([title, *(f"{row.label} {row.note}".strip() for row in rows)]))
+
+
+def line_chart(
+    points: Sequence[Point], span: Sequence[float], across: str, written: Format | None
+) -> Drawing:
+    """Half as wide as the others. Charts that share a `span` can be compared by eye."""
+    canvas, up = Canvas(HALF_WIDTH, 180), Scale.over(span, 134, 8)
+    left = 10 + max((text_width(text) for _, text in up.labelled(0, written)), default=0)
+    along = Scale.over([x for x, _ in points], left, HALF_WIDTH - 12)
+    canvas.y_axis(up, along.start, along.end, written)
+    canvas.x_axis(along, up.end, up.start, across)
+    placed = [(along(x), up(y)) for x, y in points]
+    canvas.line(placed, BLUE, 2)
+    for end in (placed[0], placed[-1]):
+        canvas.dot(*end, BLUE)
+    return canvas.drawing(f"The answer across {across}")
+
+
+def support_chart(points: Sequence[tuple[str, float, float]], upward: str) -> Drawing:
+    """Each label, support and relevance, most relevant first. Weak and relevant is top left."""
+    canvas, most = Canvas(WIDTH, 290), max(relevance for _, _, relevance in points)
+    up = Scale(0, 1.12 * most, 244, 26)
+    left = 10 + max((text_width(text) for _, text in up.labelled(0, None)), default=0)
+    along = Scale(-0.02, 1.02, left, WIDTH - 14)
+    canvas.box(along.start, up.end, along(0.66), up(most / 2), RUST_WASH)
+    canvas.y_axis(up, along.start, along.end, None)
+    canvas.x_axis(along, up.end, up.start, "Support", as_percent)
+    canvas.text(0, 9, shortened(upward, WIDTH), "start", QUIET)
+    placed = [(along(support), up(relevance)) for _, support, relevance in points]
+    taken = [(x - 4, x + 4, y) for x, y in placed]
+    for at, ((label, support, relevance), (x, y)) in enumerate(zip(points, placed, strict=True)):
+        canvas.dot(x, y, RUST if support < 0.66 and relevance > most / 2 else BLUE, 5)
+        label = shortened(label, 250)
+        width = text_width(label)
+        for start, anchor in ((x + 9, "start"), (x - 9 - width, "end")) if at < 10 else ():
+            clear = all(b < start or a > start + width or abs(y - c) > 12 for a, b, c in taken)
+            if clear and start > along.start and start + width < WIDTH:
+                canvas.text(x + (9 if anchor == "start" else -9), y, label, anchor, INK)
+                taken.append((start, start + width, y))
+                break
+    return canvas.drawing("Each assumption's support against its relevance")

@@ -1,0 +1,1 @@
+"""One writer of a `Document` for each format."""
