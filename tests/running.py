@@ -3,6 +3,7 @@
 import pytest
 
 import sgalang
+from sgalang.analysis.conditions import condition
 
 
 def run(text, **options):
@@ -23,3 +24,7 @@ def refusal(text, **options):
     with pytest.raises(sgalang.SgaError) as caught:
         run(text, **options)
     return str(caught.value)
+
+
+def posterior_of(text, **options):
+    return condition(sgalang.loads(text), sgalang.Settings(**options)).posterior

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sgalang.model import Model
-from sgalang.report.document import Document, Section
+from sgalang.report.document import Document, Paragraph, Section
 from sgalang.report.sections import (
     answers,
     assumptions,
@@ -78,15 +78,11 @@ def full(model: Model, result: Result) -> Document:
 
 
 def brief(model: Model, result: Result) -> Document:
-    """What `sga run` prints."""
+    """What `sga run` prints. Cautions stand above even the title."""
     subject = Subject(model, result, brief=True)
-    asked = (name for name in result.queries if name in subject.answers)
-    opening = Section(
-        "", [*summary.cautions(subject), *(answers.in_brief(subject, n) for n in asked)]
-    )
-    return Document(
-        result.title or "",
-        summary.subtitle(subject),
-        opening,
-        [part(subject) for part in _BRIEF_PARTS],
-    )
+    sections = [
+        Section(result.title or "", [Paragraph(summary.subtitle(subject))]),
+        *(answers.in_brief(subject, name) for name in result.queries if name in subject.answers),
+        *(part(subject) for part in _BRIEF_PARTS),
+    ]
+    return Document("", "", Section("", summary.cautions(subject)), sections)

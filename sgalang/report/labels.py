@@ -40,6 +40,9 @@ class Labels:
         """What the brief form leaves out."""
         return "" if self.brief else text
 
+    def worded(self, text: str) -> str:
+        return text if self.brief else with_arrows(text)
+
     def most(self, rows: int) -> int:
         return min(rows, _MOST_BRIEF) if self.brief else rows
 

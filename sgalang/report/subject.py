@@ -59,5 +59,5 @@ def left_out(
 ) -> Paragraph | None:
     if len(items) <= most:
         return None
-    text: Text = f"{len(items) - most:,} more {things} are not shown; "
+    text: Text = f"{most:,} of {len(items):,} {things} are shown; "
     return Paragraph([text, Run(command, "code"), " lists them all."], "note")

@@ -41,7 +41,7 @@ def test_text_and_json(graph):
     assert "no adjustment" in text and "instrument Z" in text
     (effect,) = json.loads(graph("--json", "--effect", "W", "Y").stdout)["effects"]
     assert effect["adjustment_sets"] == [[]]
-    assert "CONTRADICTED by `trial`" in graph(file=EXAMPLES / "job_training.sga").stdout
+    assert "trial  contradicted" in graph(file=EXAMPLES / "job_training.sga").stdout
 
 
 def test_separation(graph):

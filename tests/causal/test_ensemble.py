@@ -15,7 +15,7 @@ from sgalang.causal import ensemble
 from sgalang.causal.identities import difference
 from sgalang.causal.search import decide
 from sgalang.causal.situation import Situation, Study
-from sgalang.report.causal_wording import summary_lines
+from sgalang.report.causal_wording import verdict_text
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -80,7 +80,7 @@ def test_each_group_has_its_own_answer():
     assert answer.by_model[0].when == [{"smoking->cancer": False, "tar<->cancer": False}]
     assert math.fsum(group.weight for group in answer.by_model) == pytest.approx(1)
     assert answer.bounds[0] < 0 < answer.estimate < answer.bounds[1]
-    assert "identified in 63% of the ensemble" in summary_lines("effect", answer)[0]
+    assert "identified in 63% of the ensemble" in verdict_text(answer)
     assert json.loads(json.dumps(asdict(answer), allow_nan=False)) == asdict(answer)
 
 

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from causal.asking import ask
 
@@ -11,7 +13,7 @@ DIAGRAM = "node X, Y\nnode K { levels: low, high }\nlatent U\nparam b = 1\nedge 
     [
         ("P(y | do(X))", "did you mean `Y`"),
         ("P(Y | do(U))", "latent"),
-        ("E(Y[X=b])", "only nodes"),
+        ("E(Y[X=b])", "fixed number"),
         ("Y", "varies from unit to unit"),
         ("3", "same number"),
         ("var(Y)", "cannot ask"),
@@ -25,7 +27,7 @@ DIAGRAM = "node X, Y\nnode K { levels: low, high }\nlatent U\nparam b = 1\nedge 
         ("P(Y | do(X=1), X == 0)", "no unit"),
         ("P(K == 7)", "low, high"),
         ("E(Y) + 1 / 0", "not a finite number"),
-        (" + ".join(["E(Y)"] * 99), "over 200 parts"),
+        (" + ".join(["E(Y)"] * 101), "over 200 parts"),
     ],
 )
 def test_refusals_have_a_place(question, message):
@@ -52,3 +54,35 @@ def test_refusals_have_a_place(question, message):
 def test_ways_to_ask(question, expected):
     rows = "data d { X=0, Y=0: 75; X=0, Y=1: 25; X=1, Y=0: 25; X=1, Y=1: 75 }"
     assert ask(DIAGRAM + rows, question).estimate == pytest.approx(expected)
+
+
+ROWS = """
+node X, Y
+edge X -> Y
+param dose = 1
+def odds(p) = p / (1 - p)
+def arm(x) = P(Y == 1 | do(X=x))
+def forever(x) = forever(x)
+data d { X=0, Y=0: 8; X=0, Y=1: 2; X=1, Y=0: 4; X=1, Y=1: 6 }
+"""
+
+
+@pytest.mark.parametrize(
+    ("question", "truth"),
+    [
+        ("odds(arm(dose)) / odds(arm(0))", 6),
+        ("logit(arm(1)) - logit(arm(0))", math.log(6)),
+        ("max(arm(0), arm(1), 0.3) * 2 * dose", 1.2),
+        ("E(max(Y[X=1], 0.5))", 0.8),
+        ("E(if Y[X=dose] == 1 then 10 else -1)", 5.6),
+        ("clip(ate(X, Y), 0, 0.25)", 0.25),
+    ],
+)
+def test_identify_takes_what_a_query_does(question, truth):
+    found = sgalang.loads(ROWS + f"identify it = {question}").run().identify["it"]
+    assert found.estimate == pytest.approx(truth)
+
+
+def test_a_function_that_calls_itself_is_refused():
+    with pytest.raises(sgalang.SgaError, match="over 200 parts"):
+        sgalang.loads(ROWS + "identify it = forever(E(Y))")

@@ -58,7 +58,7 @@ def test_models_come_heaviest_first_with_their_answers():
         pytest.approx((0.7, 0.6)),
         pytest.approx((0.3, 0)),
     ]
-    assert "without X->I" in sga("models", TWO_MODELS).stdout
+    assert "“X->I” fails" in sga("models", TWO_MODELS).stdout
 
 
 def test_the_heaviest_of_a_trillion_models():

@@ -185,7 +185,7 @@ def test_the_git_driver_as_the_manual_sets_it_up(repository):
     Path("broken.sga").write_text("query q = \n")
     git("add", "broken.sga")
     text = git("diff", "HEAD")
-    assert "q: 5 (" in text and "-> 15 (" in text and "common.sga is read as it is now" in text
+    assert "q       5 (" in text and "  15 (" in text and "common.sga is read as it is now" in text
     assert "+query q = " in text
 
 

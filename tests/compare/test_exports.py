@@ -4,6 +4,7 @@ import io
 
 import pandas
 import pytest
+from running import posterior_of, run
 
 import sgalang
 from sgalang.exhibits.joint_draws import draws_csv
@@ -11,7 +12,7 @@ from sgalang.report.tables import summary_csv
 
 
 def table(export, text, **settings):
-    result = sgalang.loads(text).run(only=["queries"], **settings)
+    result = (posterior_of if export is draws_csv else run)(text, **settings)
     return pandas.read_csv(io.BytesIO(export(result)))
 
 

@@ -4,6 +4,8 @@ import pytest
 from enumerator import RandomModel, distribution
 from running import run
 
+from sgalang import Settings
+from sgalang.analysis.conditions import condition
 from sgalang.analysis.ensemble import heaviest
 from sgalang.engine.refinement import sample_worlds
 
@@ -21,7 +23,9 @@ def test_random_models_match_a_listing_of_every_world_and_unit(seed):
         key = tuple(value for name, value in world.items() if name != "slope")
         by_model[key] = by_model.get(key, 0) + weight
     assert result.ensemble.models == len(by_model)
-    listed = [member.weight for member in heaviest(result.posterior, 5, [])]
+    listed = [
+        member.weight for member in heaviest(condition(result.model, Settings()).posterior, 5, [])
+    ]
     assert listed == pytest.approx(sorted(by_model.values(), reverse=True)[:5])
 
     for name, found in result.queries.items():
@@ -42,7 +46,7 @@ def test_random_models_match_a_listing_of_every_world_and_unit(seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_sampling_agrees_with_the_exact_answer(seed):
     result = run(RandomModel(seed).text())
-    posterior, exact = result.posterior, result.queries["gap"]
+    posterior, exact = condition(result.model, Settings()).posterior, result.queries["gap"]
     job = posterior.job([posterior.model.queries["gap"].value])
     sample = sample_worlds(job, 1, [False], posterior.settings, "")
     mean, error = sample.mean(0)

@@ -4,6 +4,8 @@ from running import answer, assert_near, run
 from scipy import stats
 from scipy.stats import qmc
 
+from sgalang import Settings
+from sgalang.analysis.conditions import condition
 from sgalang.engine import sobol
 from sgalang.symbolic.families import FAMILIES
 
@@ -127,7 +129,9 @@ def test_correlation_is_of_ranks_and_leaves_the_margins_alone():
         "correlate b, a = -0.7\n"
         "correlate c, b = 0.3"
     )
-    sample = model.posterior.sample([model.model.inputs[name].value for name in "abc"])
+    sample = condition(model.model, Settings()).posterior.sample(
+        [model.model.inputs[name].value for name in "abc"]
+    )
     ranks = stats.spearmanr(sample.values.T).statistic
     assert (ranks[0, 1], ranks[1, 2], ranks[0, 2]) == pytest.approx((-0.7, 0.3, 0), abs=0.005)
     assert model.params["b"].quantiles["0.95"] == pytest.approx(

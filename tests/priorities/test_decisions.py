@@ -140,7 +140,7 @@ def test_the_two_rankings_differ():
 
 def test_a_run_ends_with_the_three_things_most_worth_checking():
     output = CliRunner().invoke(main, ["run", str(EXAMPLES / "alley_gating.sga")]).stdout
-    closing = output.partition("Most worth checking\n")[2]
+    closing = output.partition("What to check next\n")[2]
     assert closing.startswith("  1. locked")
     assert "  3. " in closing and "  4. " not in closing
 

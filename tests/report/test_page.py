@@ -196,7 +196,7 @@ def test_templates_can_be_overridden(report, sga, tmp_path):
 
 
 def test_wrong_calls_say_what_to_do(sga, monkeypatch):
-    assert ".html, .tex or .pdf" in sga("report", "m.sga", "-o", "m.docx", status=2)
+    assert ".html, .md, .tex or .pdf" in sga("report", "m.sga", "-o", "m.docx", status=2)
     assert "must end in .tex" in sga("report", "m.sga", "-o", "m.pdf", "--fragment", status=2)
     monkeypatch.setenv("PATH", "")
     assert "install TeX Live" in sga("report", "m.sga", "-o", "m.pdf", status=1)

@@ -6,6 +6,7 @@ import zlib
 import numpy as np
 import pytest
 from browser import page  # noqa: F401
+from running import posterior_of
 
 import sgalang
 from sgalang.exhibits.draws import stored_draws
@@ -128,9 +129,9 @@ def test_says_when_it_cannot_answer(page, report):  # noqa: F811
 
 def test_stored_draws_keep_a_rare_loss():
     text = "assume a support 0.7\nparam n ~ normal(0, 1)\nparam k ~ poisson(1e-5)\n"
-    result = sgalang.loads(text + "query q = 20 * a + tanh(n) - 1e6 * k").run(only=[])
-    model = result.model
-    stored = stored_draws(result.posterior, [model.queries["q"].value], [[model.inputs["a"]]])
+    posterior = posterior_of(text + "query q = 20 * a + tanh(n) - 1e6 * k")
+    model = posterior.model
+    stored = stored_draws(posterior, [model.queries["q"].value], [[model.inputs["a"]]])
     rows = np.frombuffer(zlib.decompress(base64.b64decode(stored["packed"])), "<f4")
     weights, values, *_ = rows.reshape(-1, stored["count"]).astype(float)
     assert np.average(values, weights=weights) == pytest.approx(14 - 10, abs=0.1)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from robustness.senseless import ORIGINALS, damaged, senseless, without_remarks
 
 import sgalang
+from sgalang.api import LoadedModel
 from sgalang.compile.compiler import compile_program
 from sgalang.diagnostics import Source
 from sgalang.files import Files, read_from_disk
@@ -41,7 +42,7 @@ def compiled(text, path):
     def read(wanted, most):
         return text.encode() if wanted == path else read_from_disk(wanted, most)
 
-    return compile_program(load_program(Files(path, read)))
+    return LoadedModel(**vars(compile_program(load_program(Files(path, read)))))
 
 
 def check(text, path="senseless.sga"):

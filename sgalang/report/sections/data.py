@@ -69,7 +69,7 @@ def data(subject: Subject) -> Section:
                 ["Figure", *_PREDICTED, "Source"],
                 observed[:most],
             ),
-            left_out(observed, most, "figures that fit better"),
+            left_out(observed, most, "figures, the worst fit first,"),
             Table(
                 "Data sets",
                 ["Data", "Population", ">Cases", ">Worth", "Design"],

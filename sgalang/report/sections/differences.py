@@ -24,7 +24,6 @@ from sgalang.report.document import (
 from sgalang.report.drawing import charts
 from sgalang.report.drawing.canvas import BLUE, QUIET, RUST
 from sgalang.report.drawing.charts import Bar, Row
-from sgalang.report.labels import with_arrows
 from sgalang.report.subject import MOST_ROWS, Subject, left_out, slug
 from sgalang.rounding import amid, percent
 
@@ -122,7 +121,7 @@ def _view(subject: Subject, name: str, view: ViewResult, asked: list[str]) -> It
             what = subject.decision_label(key) if key in subject.model.decisions else key
             decisive = [f"“{subject.part_label(each)}”" for each in verdict.decisive]
             flip = phrases.flip_text(f"“{what}”", replace(verdict, decisive=decisive))
-            yield Paragraph(with_arrows(flip) + ".")
+            yield Paragraph(subject.worded(flip) + ".")
     for key, moved in view.queries.items():
         if moved.flipped:
             yield Paragraph(phrases.claim_flip_text(f"“{subject.query_label(key)}”", moved) + ".")

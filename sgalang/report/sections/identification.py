@@ -20,7 +20,6 @@ from sgalang.report.document import (
     ticked,
 )
 from sgalang.report.equations import typeset
-from sgalang.report.labels import with_arrows
 from sgalang.report.sections.graph import implied
 from sgalang.report.subject import MOST_ROWS, Subject, left_out, slug
 from sgalang.rounding import figure, percent
@@ -83,7 +82,7 @@ def _question(subject: Subject, name: str, found: Identification) -> Section:
     for at, group in enumerate(found.by_model[:_MOST_GROUPS]):
         title = subject.aside(group.verdict.capitalize())
         if len(found.by_model) > 1:
-            where = with_arrows(wording.when_text(group))
+            where = subject.worded(wording.when_text(group))
             title = f"{group.verdict.capitalize()} in {percent(group.weight)}: where {where}"
         blocks.append(Entry(f"identify-{slug(name)}-{at + 1}", title, _facts(subject, group)))
         cells = [
@@ -114,7 +113,7 @@ def _question(subject: Subject, name: str, found: Identification) -> Section:
 
 def _facts(subject: Subject, group: ModelGroup) -> list[tuple[str, Text]]:
     def lines(messages: list[str]) -> Text:
-        return joined((sentence(with_arrows(each)) for each in messages if each), BREAK)
+        return joined((sentence(subject.worded(each)) for each in messages if each), BREAK)
 
     sample = group.effective_sample
     method = f"{group.method}; smallest effective sample {sample:,.1f}" if sample else ""
@@ -127,8 +126,11 @@ def _facts(subject: Subject, group: ModelGroup) -> list[tuple[str, Text]]:
         ("Method", lines([method])),
         ("Needs", joined((ticked(wording.need_text(need)) for need in group.needs), BREAK)),
         ("Pooled", joined(pooled, BREAK)),
-        ("To blame", joined((ticked(with_arrows(each)) for each in group.blame), BREAK)),
-        ("Mended by", joined((ticked(with_arrows(each)) for each in group.mends), [BREAK, "or "])),
+        ("To blame", joined((ticked(subject.worded(each)) for each in group.blame), BREAK)),
+        (
+            "Mended by",
+            joined((ticked(subject.worded(each)) for each in group.mends), [BREAK, "or "]),
+        ),
         ("Notes", lines(group.notes)),
     ]
 

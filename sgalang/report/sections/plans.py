@@ -19,7 +19,6 @@ from sgalang.report.document import (
 from sgalang.report.drawing import charts
 from sgalang.report.drawing.canvas import BLUE, shade
 from sgalang.report.drawing.charts import Bar, Mark, Row
-from sgalang.report.labels import with_arrows
 from sgalang.report.subject import Subject, left_out, slug
 from sgalang.rounding import figure, percent
 
@@ -31,7 +30,7 @@ _ABOUT = {"population": "", "new case": " (a new case)", "own case": " (that ver
 def plans(subject: Subject) -> Section:
     found = subject.result.plans
     designs = [
-        (with_note(subject.called(name, p.label), with_arrows(p.description)), p)
+        (with_note(subject.called(name, p.label), subject.worded(p.description)), p)
         for name, p in found.items()
     ]
     taught = [q for q in subject.featured if any(_reduction(p, q) for p in found.values())]
@@ -89,7 +88,7 @@ def in_a_sentence(subject: Subject) -> Iterator[Text]:
         worth, unit = plan.decisions[decision], subject.result.decisions[decision].unit
         after = ", after its cost" * bool(plan.cost and worth.net is not None)
         gain = f"add {figure(merit(name), worth.error)}{f' {unit}' if unit else ''}{after}"
-    what = f": “{plan.label}”" if plan.label else f": {with_arrows(plan.description)}"
+    what = f": “{plan.label}”" if plan.label else f": {subject.worded(plan.description)}"
     yield [Run("The most useful study", "strong"), f"{what}, which is expected to {gain}."]
 
 
@@ -223,7 +222,7 @@ def _budget(subject: Subject, budget: BudgetResult) -> Iterator[Block]:
     rows: list[list[Text]] = [
         [
             str(at),
-            with_note(label(s.name), with_arrows(s.description)),
+            with_note(label(s.name), subject.worded(s.description)),
             figure(s.cost, digits=9),
             shown(s.adds, s.error),
         ]
