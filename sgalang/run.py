@@ -81,14 +81,14 @@ def _add_drivers_and_decisions(result: Result, posterior: Posterior) -> None:
         from sgalang.priorities.decisions import decide
         from sgalang.priorities.dependence import Dependence
         from sgalang.priorities.drivers import explain
-        from sgalang.priorities.ranking import Findings, priorities_of
+        from sgalang.priorities.ranking import RunFindings, priorities_of
 
         dependence = Dependence(posterior)
         for name, found in explained.items():
             explain(dependence, posterior, model.queries[name], found)
         result.decisions = {n: decide(dependence, posterior, each) for n, each in decided.items()}
         result.priorities = priorities_of(
-            Findings(model, result.queries, result.assumptions, result.decisions)
+            RunFindings(model, result.queries, result.assumptions, result.decisions)
         )
 
 

@@ -34,7 +34,7 @@ class ScoreMoves:
             scores, current = np.where(taken, offered, scores), np.where(taken, target, current)
             return float(taken.mean())
 
-        # A turn that leaves a normal fit unchanged: cheap in many dimensions. Each half of the
+        # Preconditioned Crank–Nicolson, which is cheap in many dimensions. Each half of the
         # chains takes the other half's fit, since a fit that a chain is part of would bias it.
         halves = np.split(scores, 2, axis=1)
         turns = [self._turned(own, other) for own, other in (halves, halves[::-1])]

@@ -109,7 +109,7 @@ def _draw_given(
 
 
 def squeezed_sources(restated: dict[Vertex, Vertex]) -> dict[Vertex, Vertex]:
-    """Each source, squeezed into the stretch that gives the new values: others may read it."""
+    """Each uniform, rescaled into the interval that gives its new value: others may read it."""
     ends: dict[Vertex, list[tuple[Vertex, Vertex]]] = {}
     flat = iter(substitute_all([arg for draw in restated for arg in draw.args[1:]], restated))
     for draw, value in restated.items():

@@ -17,14 +17,14 @@ from sgalang.rounding import CLEAR_OF_ERROR, Reading, figure, percent
 _LEAST_SHARE = 0.001
 
 
-class Findings(NamedTuple):
+class RunFindings(NamedTuple):
     model: Model
     queries: Mapping[str, Answer]
     assumptions: Mapping[str, Support]
     decisions: Mapping[str, DecisionResult]
 
 
-def priorities_of(result: Findings) -> list[Priority]:
+def priorities_of(result: RunFindings) -> list[Priority]:
     """Those that could change a decision come first."""
     shares, worths = _shares(result), _worths(result)
     by_variance = ranks_with_ties({name: found for name, (found, _) in shares.items()})
@@ -47,7 +47,7 @@ def priorities_of(result: Findings) -> list[Priority]:
     return priorities
 
 
-def _shares(result: Findings) -> dict[str, tuple[Reading, str]]:
+def _shares(result: RunFindings) -> dict[str, tuple[Reading, str]]:
     """Each input's largest share of a query; of a query for each site, of all their variance."""
     model = result.model
     asked = of_interest(model, [name for name, answer in result.queries.items() if answer.drivers])
@@ -70,7 +70,7 @@ def _shares(result: Findings) -> dict[str, tuple[Reading, str]]:
     }
 
 
-def _worths(result: Findings) -> dict[str, tuple[Reading, str]]:
+def _worths(result: RunFindings) -> dict[str, tuple[Reading, str]]:
     """Each input's largest EVPPI; as a part of the EVPI, where decisions differ in their units."""
     alike = len({each.unit for each in result.decisions.values()}) == 1
     found = []
@@ -82,7 +82,7 @@ def _worths(result: Findings) -> dict[str, tuple[Reading, str]]:
     return {name: (worth, title) for worth, title, name in sorted(found)}
 
 
-def _reason(found: Priority, result: Findings) -> str:
+def _reason(found: Priority, result: RunFindings) -> str:
     parts = [] if found.support is None else [f"its support is {percent(found.support)}"]
     if found.query:
         uncertainty = found.query in result.queries and result.queries[found.query].uncertainty

@@ -20,12 +20,10 @@ _FIT_COST = 150.0  # for each world and input
 
 @dataclass(frozen=True)
 class Effort:
-    """Errors should be within `needed`, for at `most` some work; and `fine`, with any `spare`."""
-
-    needed: float
-    most: float
-    fine: float
-    spare: float
+    needed: float  # the error to reach
+    most: float  # the work allowed for that
+    fine: float  # a smaller error to try for
+    spare: float  # the work allowed for that
     pilot: int  # worlds in each replicate at first
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from causal import quantities as q
 from causal.asking import ask, example, inline
 from causal.exact_models import ExactModel, random_diagram
 
-from sgalang.causal import quantity as q
 from sgalang.symbolic.programme import extreme_ratios
 
 BOW = "node X, Y\nedge X -> Y\nedge X <-> Y\n"

@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from causal import quantities as q
 from causal.asking import EXAMPLES, ask, example, inline, table
 from causal.exact_models import ExactModel
 from scipy import stats
 from scipy.special import expit
 
 import sgalang
-from sgalang.causal import quantity as q
 from sgalang.causal.diagram import Diagram
 from sgalang.causal.estimate import Estimator
 from sgalang.causal.from_model import Knowledge

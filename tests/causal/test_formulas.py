@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from causal import quantities as q
 from causal.exact_models import ExactModel, assignments, random_diagram, seen_in, some, value_of
 
-from sgalang.causal import quantity as q
 from sgalang.causal.derivation import Derivation
 from sgalang.causal.diagram import Diagram
 from sgalang.causal.factors import Factors
 from sgalang.causal.formula import free_in
+from sgalang.causal.identities import difference
 from sgalang.causal.search import decide, find, shortest
 from sgalang.causal.situation import Situation, Study
 from sgalang.model.trees import Apply
@@ -39,7 +40,7 @@ def counterfactual(rng, nodes):
     forms = [
         *(form(x, y) for form in (q.ate, q.att, q.pn, q.ps, q.pns)),
         *(form(x, m, y) for form in (q.nde, q.nie)),
-        q.ate(x, y, given=((factual, 1.0),)),
+        difference(x, y, *((factual, 1.0),)),
         q.Average(Apply("*", (q.under(y, {x: 1.0}), factual))),
         q.Average(q.under(y, {m: Apply("not", (q.Variable(x),))})),
         q.probability((q.under(y, {x: 1.0}), 1.0), (factual, 0.0), (q.Variable(x), None)),

@@ -5,7 +5,7 @@ from causal.asking import ask
 
 import sgalang
 
-DIAGRAM = "node X, Y\nnode K { levels: low, high }\nlatent U\nparam b = 1\nedge X -> Y\n"
+DIAGRAM = "node X, Y\nnode K { levels: low, high }\nlatent U\nparam b ~ 1 to 2\nedge X -> Y\n"
 
 
 @pytest.mark.parametrize(
@@ -13,7 +13,7 @@ DIAGRAM = "node X, Y\nnode K { levels: low, high }\nlatent U\nparam b = 1\nedge 
     [
         ("P(y | do(X))", "did you mean `Y`"),
         ("P(Y | do(U))", "latent"),
-        ("E(Y[X=b])", "fixed number"),
+        ("E(Y[X=b])", "must be a constant"),
         ("Y", "varies from unit to unit"),
         ("3", "same number"),
         ("var(Y)", "cannot ask"),
