@@ -168,7 +168,7 @@ def _sampled(
     """
     job, sources = posterior.job([value], with_rare=True), [each.source for each in intervals]
     tied = [fit for fit in job.fits if fit.log_weight.sources & bits_of(sources)]
-    if any(fit.proposal or fit.chains for fit in tied) or job.resamples:
+    if any(fit.stored for fit in tied) or job.resamples:
         rough, known = (
             posterior.at_tolerance(max(posterior.settings.tolerance, SEARCH_TOLERANCE)),
             {},

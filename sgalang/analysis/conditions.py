@@ -72,10 +72,10 @@ def varied(model: Model, settings: Settings) -> Model:
         model.datasets
     )
     without = {_normal_form(name) for name in settings.without}
-    for name, each in model.observations.items():
-        if each.declaration.name.id in without:  # that of every site
-            without.add(name)
-            optional.add(each.declaration.name.id)
+    stated = {n: each.declaration.name.id for n, each in model.observations.items()}
+    stated |= {n: each.declaration.name.id for n, each in model.datasets.items()}
+    optional.update(stated.values())
+    without |= {name for name in stated if stated[name] in without}  # that of every site
     for name in sorted(without - optional):
         hint = (
             did_you_mean(name, optional) or f"the file has {', '.join(sorted(optional)) or 'none'}"

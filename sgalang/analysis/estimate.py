@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sgalang.analysis.tails import divisors, has_heavy_tails, least_freedom
-from sgalang.engine import Caution, Exactly, Method, Posterior, Sample
+from sgalang.engine import GOOD_ENOUGH, Caution, Exactly, Method, Posterior, Sample
 from sgalang.symbolic import build
 from sgalang.symbolic.linear import linear_form
 from sgalang.symbolic.vertex import Vertex, independent_groups, noise_bits
@@ -96,6 +96,9 @@ def summarise(
     sample: Sample, row: int, tolerance: float, resolved: Vertex, divisors_from: int | None = None
 ) -> Estimate:
     """What the draws alone show. Rows from `divisors_from` on are what the value divides by."""
+    if sample.failure:
+        why = sample.failure
+        return Estimate(converged=False, caution=why, null_because=why, method=sample.method)
     values, possible = sample.values[row], sample.weights > 0
     found = Estimate(
         quantiles=_named(sample.quantiles(row, LEVELS).tolist()),
@@ -152,7 +155,7 @@ def _judge(found: Estimate, sample: Sample, row: int, tolerance: float, resolved
         found.caution = Caution.ALL_ALIKE
     elif not resolved.bounded and has_heavy_tails(sample.values[row], sample.weights):
         found.caution = Caution.HEAVY_TAILS
-    elif found.error > tolerance * found.sd * (1 + 1e-9):
+    elif found.error > max(tolerance, GOOD_ENOUGH) * found.sd * (1 + 1e-9):
         found.caution = found.caution or Caution.OUT_OF_BUDGET
     found.converged = found.caution is None
 

@@ -155,7 +155,7 @@ def _together(posterior: Posterior, values: Sequence[Vertex]) -> dict[Vertex, Es
     for _, group in independent_groups(reach):
         group.sort(key=lambda value: value.key)
         own = posterior
-        if posterior.uses_chains(group):
+        if posterior.is_costly(group):
             tolerance = posterior.settings.tolerance
             own = posterior.at_tolerance(max(tolerance, min(7.5 * tolerance, _WITH_CHAINS)))
         found |= _summaries(own, group, _AT_ONCE)

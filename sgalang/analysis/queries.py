@@ -154,7 +154,7 @@ def answer(posterior: Posterior, query: Query, brief: bool = False) -> Answer:
         unlearned = posterior.keeping(
             f for f in posterior.factors if f.kind not in ("observe", "data")
         )
-        if subject.uses_chains(
+        if subject.is_costly(
             [value]
         ):  # such models have many draws, and the prior is only for comparison
             unlearned = unlearned.at_tolerance(max(unlearned.settings.tolerance, 0.02))

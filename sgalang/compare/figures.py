@@ -101,7 +101,7 @@ def _read(posterior: Posterior, query: Query, measure: str) -> Reading:
 def mixtures_allowed(answers: Sequence[Answer], posterior: Posterior, size: int) -> int:
     """How many mixtures to measure, where each compiles about `size` pieces of syntax."""
     values = [query.value for query in posterior.model.queries.values()]
-    if posterior.model.datasets or any(a.units for a in answers) or posterior.uses_chains(values):
+    if posterior.model.datasets or any(a.units for a in answers) or posterior.is_costly(values):
         return 16
     sampled = sum(bool(answer.error) for answer in answers)
     return min(max(60_000 // (size + 200 * sampled), 16), 256)

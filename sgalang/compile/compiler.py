@@ -40,6 +40,7 @@ from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 from sgalang.syntax.program import Program
 
+_MOST_SITES_CHECKED = 12  # the largest, whose fit is checked group by group
 D = TypeVar("D", bound=ast.Declaration)
 P = TypeVar("P", ast.Query, ast.Observe)
 T = TypeVar("T")
@@ -98,9 +99,13 @@ class _Assembler:
         ranks = self._attempt(self._top(ast.Rank), lambda d: queries.lower_rank(compilation, d))
         self._support_factors()
         observations = self._attempt(self._placed(ast.Observe), lambda pair: self._observe(*pair))
-        datasets = self._attempt(
-            self._top(ast.Data), lambda d: likelihood.dataset_of(compilation, d)
-        )
+        declared = self._attempt(self._top(ast.Data), partial(likelihood.datasets_of, compilation))
+        datasets = [dataset for each in declared for dataset in each]
+        checked = {
+            d
+            for each in declared
+            for d in sorted(each, key=lambda d: -d.cases)[:_MOST_SITES_CHECKED]
+        }
         cells = []
         for dataset in datasets:
             with self._problems.caught():
@@ -109,7 +114,7 @@ class _Assembler:
                         weight,
                         [(compilation.scopes.by_name[dataset.population], set(dataset.columns))],
                     )
-                if dataset.counts.size:
+                if dataset.counts.size and dataset in checked:
                     cells += cells_of(compilation, dataset)
         planned = self._attempt(self._top(ast.Plan), self._plan)
         identifies = self._attempt(self._top(ast.Identify), partial(lower_identify, compilation))
@@ -153,9 +158,7 @@ class _Assembler:
 
     def _placed(self, kind: type[P]) -> list[tuple[P, Scope]]:
         """Each of these declarations, with each population that it is `in`."""
-        asked = self._attempt(
-            self._top(kind), lambda d: (d, queries.populations_asked(self._compilation, d))
-        )
+        asked = self._attempt(self._top(kind), lambda d: (d, self._compilation.scopes.asked_in(d)))
         return [(declaration, scope) for declaration, scopes in asked for scope in scopes]
 
     def _attempt(self, items: Iterable[T], work: Callable[[T], R]) -> list[R]:

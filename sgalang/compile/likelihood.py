@@ -13,8 +13,8 @@ from sgalang.compile.context import Compilation, Place
 from sgalang.compile.row_sums import column, sum_over_rows
 from sgalang.compile.rows import Part, RowLikelihood
 from sgalang.data.design import design_effects, effective_counts
-from sgalang.data.rows import read_dataset, row_place
-from sgalang.diagnostics import SgaError, error
+from sgalang.data.rows import read_datasets, row_place
+from sgalang.diagnostics import SgaError, Span, error
 from sgalang.model import Case, Factor, Population
 from sgalang.model.dataset import DataSet
 from sgalang.symbolic import build
@@ -22,14 +22,21 @@ from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 
 
-def dataset_of(compilation: Compilation, declaration: ast.Data) -> DataSet:
-    def read() -> DataSet:
-        scope = compilation.scopes.population(declaration.population)
-        expressions.notes_of(declaration, Place(compilation, scope))
-        population = populations.population_of(compilation, scope)
-        return read_dataset(declaration, population, compilation.program.files)
+def datasets_of(compilation: Compilation, declaration: ast.Data) -> list[DataSet]:
+    def read() -> list[DataSet]:
+        scopes = compilation.scopes.asked_in(declaration)
+        expressions.notes_of(declaration, Place(compilation, scopes[0]))
+        places = [populations.population_of(compilation, scope) for scope in scopes]
+        return read_datasets(declaration, places, compilation.program.files)
 
     return compilation.once("data", compilation.scopes.base, declaration.name, read)
+
+
+def dataset_of(compilation: Compilation, declaration: ast.Data, named_at: Span) -> DataSet:
+    if declaration.each:
+        hint = "declare the cases of one site as `data` of their own"
+        raise error(f"`{declaration.name.id}` has the rows of many sites", named_at, hint)
+    return datasets_of(compilation, declaration)[0]
 
 
 def rows_of(compilation: Compilation, dataset: DataSet) -> RowLikelihood:
@@ -179,7 +186,7 @@ def _check_missingness(dataset: DataSet, population: Population) -> None:
 
 
 def own_case(call: ast.Call, data: ast.Data, place: Place) -> tuple[Vertex, Case]:
-    dataset = dataset_of(place.compilation, data)
+    dataset = dataset_of(place.compilation, data, call.span)
     if dataset.cases != 1:
         hint = "put the case in a `data` of its own; for any such case, list its features after `|`"
         raise error(

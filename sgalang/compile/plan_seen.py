@@ -113,7 +113,7 @@ def _dataset_named(compilation: Compilation, name: ast.Name) -> DataSet:
     if not isinstance(found, ast.Data):
         hint = "for cases in a population, write `in` in place of `from`"
         raise error(f"`{name.id}` is {kind_of(found)}, but `from` takes data", name.span, hint)
-    return likelihood.dataset_of(compilation, found)
+    return likelihood.dataset_of(compilation, found, found.name.span)
 
 
 def _matching(

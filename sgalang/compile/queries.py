@@ -16,27 +16,9 @@ from sgalang.symbolic.vertex import TINY, Vertex
 from sgalang.syntax import ast
 
 
-def populations_asked(
-    compilation: Compilation, declaration: ast.Query | ast.Observe
-) -> list[Scope]:
-    name, scopes = declaration.population, compilation.scopes
-    if not (name and declaration.each):
-        return [scopes.population(name)]
-    if name.id == "population" and name.id not in scopes.sites:
-        return [scope for scope in scopes.by_name.values() if scope.parent]
-    if name.id not in scopes.sites:
-        scopes.population(name)
-        raise error(
-            f"`{name.id}` is one population, not a table of them",
-            name.span,
-            f"write `in {name.id}`",
-        )
-    return scopes.sites[name.id]
-
-
 def query_of(compilation: Compilation, declaration: ast.Query, reader: Scope) -> Query:
     """The query; of one that is asked in each site, that of the site which reads it."""
-    asked = populations_asked(compilation, declaration)
+    asked = compilation.scopes.asked_in(declaration)
     scope = reader if declaration.each else asked[0]
 
     def work() -> Query:
@@ -66,7 +48,7 @@ def usable(
     compilation: Compilation, declaration: ast.Query, reader: Scope, name: ast.Name
 ) -> Query:
     """The query, if it has a value in each world for something else to use."""
-    asked = populations_asked(compilation, declaration)
+    asked = compilation.scopes.asked_in(declaration)
     if declaration.each and reader not in asked:
         hint = f"name one, as in `{name.id}.{asked[0].name}`" if asked else ""
         raise error(f"`{name.id}` has a value for each site", name.span, hint)
@@ -147,7 +129,7 @@ def lower_rank(compilation: Compilation, declaration: ast.Rank) -> Rank:
         found, scope = names.declared(name, place)
         if not isinstance(found, ast.Query):
             raise error(f"`{name.id}` is {kind_of(found)}, and `rank` takes queries", name.span)
-        for site in [scope] if name.owner else populations_asked(compilation, found):
+        for site in [scope] if name.owner else compilation.scopes.asked_in(found):
             query = usable(compilation, found, site, name)
             determined(query.value, name, "a rank")
             ranked.append(query.name)

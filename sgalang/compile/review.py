@@ -20,7 +20,7 @@ _KEEP_THE_UNIT = ("E", "quantile", "ate", "att", "nde", "nie", "abs")
 
 def review(compilation: Compilation, model: Model) -> Iterator[Diagnostic]:
     for scope in compilation.scopes.by_name.values():
-        if scope.site is None or scope.site.index == 0:
+        if scope.site is None or scope is compilation.scopes.sites[scope.table or ""][0]:
             yield from _unlike_units(scope)
     if model.queries or model.decisions or model.identifies:
         # An imported file is a library: it may well hold more than this model needs.

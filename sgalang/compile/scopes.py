@@ -110,18 +110,44 @@ class Scopes:
         hint = did_you_mean(name.id, self.by_name) or f"declare it: `population {name.id}`"
         raise error(f"there is no population `{name.id}`", name.span, hint)
 
+    def asked_in(self, declaration: ast.Query | ast.Observe | ast.Data) -> list[Scope]:
+        name = declaration.population
+        if not (name and declaration.each):
+            return [self.population(name)]
+        if name.id == "population" and name.id not in self.sites:
+            return [scope for scope in self.by_name.values() if scope.parent]
+        if name.id not in self.sites:
+            self.population(name)
+            raise error(
+                f"`{name.id}` is one population, not a table of them",
+                name.span,
+                f"write `in {name.id}`",
+            )
+        return self.sites[name.id]
+
     def _population(self, declaration: ast.Population) -> list[Scope]:
         def make() -> list[Scope]:
             if declaration.parent and (table := self._table_named(declaration.parent.id)):
                 return [_site_amended_by(declaration, self._population(table))]
             parent = self.population(declaration.parent)
+            by = declaration.attribute("site")
+            if by and declaration.table is None:
+                raise error(
+                    "`site` names a column, and there is no file", by.span, 'add `from "file.csv"`'
+                )
             if declaration.table is None:
                 return [self._add(Scope(name, parent, declaration))]
+            from sgalang.data.columns import header_in
             from sgalang.data.sites import read_sites
 
             names = (each for each in ast.walk(declaration) if isinstance(each, ast.Name))
             read = {each.id for each in names if each.owner == "row"}
-            sites = read_sites(self._files, declaration.table, sorted(read))
+            sites = read_sites(
+                self._files,
+                declaration.table,
+                sorted(read),
+                header_in(by.values, by.span) if by else None,
+            )
             self.sites[name] = [
                 self._add(Scope(s.name, parent, self._of_site(declaration, s), s)) for s in sites
             ]

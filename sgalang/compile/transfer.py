@@ -33,16 +33,18 @@ def check_transfer(compilation: Compilation, observed: Sequence[Observed]) -> No
     scopes, reported = compilation.scopes.by_name.values(), set()
     asked = {trace.scope for trace in compilation.traces.values() if trace.named}
     through_nodes = {each.name for each in observed if each.named}
-    for study in observed if len(scopes) > 1 else ():
+    doubted = {
+        s: [k for k in populations.links_of(compilation, s) if k.assumptions] for s in scopes
+    }
+    doubted = {scope: links for scope, links in doubted.items() if links}
+    for study in observed if len(scopes) > 1 and doubted else ():
         here, named = study.scope, study.named
         upstream = {
             each.node.name for each in nodes.ancestors(compilation, here, sorted(named), {})
         }
-        for there in (scope for scope in scopes if scope is not here):
-            for link in populations.links_of(compilation, there):
-                if not link.assumptions or (
-                    study.name in through_nodes and link.head not in upstream
-                ):
+        for there in (scope for scope in doubted if scope is not here):
+            for link in doubted[there]:
+                if study.name in through_nodes and link.head not in upstream:
                     continue
                 owner, _, edge = next(each for each in reversed(link.stated) if each[2].support)
                 has_own = any(s is not owner and owner in s.lineage() for s, _, _ in link.stated)

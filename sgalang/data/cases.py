@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,15 +29,20 @@ class WrittenCases:
     clusters: NDArray[np.float64] | None = None
     weights: NDArray[np.float64] | None = None
     ignored_columns: tuple[str, ...] = ()
+    sites: NDArray[np.float64] | None = None  # positions in `site_names`
+    site_names: list[str] = field(default_factory=list)
 
     def without_empty_counts(self) -> WrittenCases:
         """A row that nobody has may be one that the model rules out."""
-        kept = self.counts > 0
+        return self.at(self.counts > 0)
+
+    def at(self, kept: Any) -> WrittenCases:
         return replace(
             self,
             columns={name: column[kept] for name, column in self.columns.items()},
             counts=self.counts[kept],
             rows=self.rows[kept],
+            sites=None if self.sites is None else self.sites[kept],
             clusters=None if self.clusters is None else self.clusters[kept],
             weights=None if self.weights is None else self.weights[kept],
         )

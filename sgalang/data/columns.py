@@ -13,7 +13,9 @@ from sgalang.data.cells import Cell, listed, matching, text
 from sgalang.data.faults import BadCell
 from sgalang.data.numbers import TwoReadings, marks_shown, number
 from sgalang.diagnostics import SgaError, Span, did_you_mean, error
+from sgalang.syntax import ast
 
+Header = tuple[str, Span]  # and where the model names it
 _USUAL_MARK = {",": ".", ";": ","}  # by delimiter
 _BAD_VALUES_SHOWN = 3  # in each column
 
@@ -121,3 +123,10 @@ class InputTable:
     @cached_property
     def _marks_anywhere(self) -> set[str]:
         return marks_shown(cell for column in self.columns for cell in column.cells)
+
+
+def header_in(values: tuple[ast.Expr, ...], span: Span) -> Header:
+    match values:
+        case (ast.Name(header, None) | ast.Text(header),):
+            return header, values[0].span
+    raise error("this must name one column", span, 'write its header, as in "village"')

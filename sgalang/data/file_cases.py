@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sgalang.data.cases import WrittenCases, measurable, whole_count
-from sgalang.data.cells import Cell, Labelled, is_missing, listed, loose, matching, text
-from sgalang.data.columns import InputColumn, InputTable
+from sgalang.data.cells import Cell, is_missing, listed, matching, text
+from sgalang.data.columns import Header, InputColumn, InputTable, header_in
 from sgalang.data.faults import BadCell, Faults
+from sgalang.data.groups import groups_in
 from sgalang.data.table import read_table
 from sgalang.data.values import node_value
-from sgalang.diagnostics import Span, error
+from sgalang.diagnostics import error
 from sgalang.files import Files
 from sgalang.model import Population
 from sgalang.syntax import ast
 
-_ROLES = ("count", "cluster", "weight")
+_ROLES = ("count", "cluster", "weight", "site")
 FILE_ATTRIBUTES = ("columns", *_ROLES)
-
-Header = tuple[str, Span]  # and where the model names it
 
 
 def file_cases(
@@ -39,7 +37,7 @@ def file_cases(
     for attribute in declaration.attributes:
         if attribute.key.id in _ROLES:
             with faults.caught():
-                roles[attribute.key.id] = _header(attribute.values, attribute.span)
+                roles[attribute.key.id] = header_in(attribute.values, attribute.span)
     faults.raise_any()
 
     stated = [header for header, _ in renamed.values()]
@@ -48,7 +46,7 @@ def file_cases(
     table = read_table(files, path, [*population.nodes, *stated])
     headers = _headers_of_nodes(table, population, renamed, stated, measured, faults)
     used = set()
-    values, extras = {}, {}
+    values, extras, names = {}, {}, {}
     for name, header in headers.items():
         with faults.caught():
             used.add(column := table.column(*header))
@@ -59,7 +57,10 @@ def file_cases(
     for role, header in roles.items():
         with faults.caught():
             used.add(column := table.column(*header))
-            extras[role] = _role_values(table, column, role)
+            if role in ("cluster", "site"):
+                names[role], extras[role] = groups_in(table, column, role)
+            else:
+                extras[role] = _role_values(table, column, role)
     faults.raise_any()
     if not values:
         hint = f'its columns are {listed(table.headers)}; name one with `columns: X = "header"`'
@@ -72,14 +73,9 @@ def file_cases(
         extras.get("cluster"),
         extras.get("weight"),
         tuple(column.header or "(no header)" for column in table.columns if column not in used),
+        extras.get("site"),
+        names.get("site", []),
     )
-
-
-def _header(values: tuple[ast.Expr, ...], span: Span) -> Header:
-    match values:
-        case (ast.Name(header, None) | ast.Text(header),):
-            return header, values[0].span
-    raise error("this must name one column", span, 'write its header, as in "village"')
 
 
 def _renamed(declaration: ast.Data, population: Population, faults: Faults) -> dict[str, Header]:
@@ -93,7 +89,7 @@ def _renamed(declaration: ast.Data, population: Population, faults: Faults) -> d
             name = measurable(value.name, population).name
             if name in renamed:
                 raise error(f"`{name}` is given two columns", value.span, "delete one")
-            renamed[name] = _header((value.value,), value.value.span)
+            renamed[name] = header_in((value.value,), value.value.span)
     return renamed
 
 
@@ -126,13 +122,9 @@ def _headers_of_nodes(
 
 
 def _role_values(table: InputTable, column: InputColumn, role: str) -> NDArray[np.float64]:
-    cluster = _cluster_coder(column) if role == "cluster" else None
-
     def read(cell: Cell) -> float:
         if is_missing(cell):
             raise BadCell(f"the {role} is missing", f"give every row its {role}")
-        if cluster:
-            return cluster(cell)
         value = table.number(column, cell)
         if role == "count":
             return whole_count(value)
@@ -143,22 +135,3 @@ def _role_values(table: InputTable, column: InputColumn, role: str) -> NDArray[n
         return value
 
     return table.convert(column, read)
-
-
-def _cluster_coder(column: InputColumn) -> Callable[[Cell], float]:
-    def name_of(cell: Cell) -> str:
-        # Two villages may share a Stata label, but never a code.
-        return text(cell.code if isinstance(cell, Labelled) else cell)
-
-    codes = {name: code for code, name in enumerate(sorted(set(map(name_of, column.cells))))}
-    spellings: dict[str, str] = {}
-
-    def code(cell: Cell) -> float:
-        name = name_of(cell)
-        first = spellings.setdefault(loose(unicodedata.normalize("NFKC", name)).rstrip("."), name)
-        if first != name:
-            hint = "spell one cluster one way, and two clusters so that they differ by more"
-            raise BadCell(f"`{name}` may or may not be the cluster `{first}`", hint)
-        return codes[name]
-
-    return code

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 from sgalang.data.cases import WrittenCases, inline_cases, measurable
 from sgalang.data.faults import Faults
 from sgalang.data.file_cases import FILE_ATTRIBUTES, file_cases
-from sgalang.diagnostics import Span, error
+from sgalang.data.groups import rows_by_group
+from sgalang.diagnostics import Span, did_you_mean, error
 from sgalang.files import Files
 from sgalang.model import Population
 from sgalang.model.dataset import DataSet
 from sgalang.syntax import ast
 
 
-def read_dataset(declaration: ast.Data, population: Population, files: Files) -> DataSet:
-    faults = Faults()
+def read_datasets(
+    declaration: ast.Data, populations: Sequence[Population], files: Files
+) -> list[DataSet]:
+    """One; or, for data `in each` site, one for each of these sites that has rows."""
+    faults, population = Faults(), populations[0]
     named = {
         key: _named_nodes(declaration, key, population, faults)
         for key in ("measured", "randomized", "selected")
@@ -39,11 +45,36 @@ def read_dataset(declaration: ast.Data, population: Population, files: Files) ->
             n.name for n in population.nodes.values() if not n.latent
         }
 
+    if cases.sites is None:
+        return [_dataset(declaration, population, cases, measured, named)]
+    by_name, found = {each.name: each for each in populations}, []
+    for site, rows in rows_by_group(cases.site_names, cases.sites).items():
+        if site not in by_name:
+            span, place = _place(declaration, cases.path, cases.rows[rows[0]])
+            hint = "add it to the table of sites, or spell it as that does"
+            faults.add(
+                error(
+                    f"{place}: there is no site `{site}`", span, did_you_mean(site, by_name) or hint
+                )
+            )
+        else:
+            found.append(_dataset(declaration, by_name[site], cases.at(rows), measured, named))
+    faults.raise_any()
+    return found
+
+
+def _dataset(
+    declaration: ast.Data,
+    population: Population,
+    cases: WrittenCases,
+    measured: set[str],
+    named: dict[str, dict[str, Span]],
+) -> DataSet:
     columns = {name: cases.columns[name] for name in population.nodes if name in cases.columns}
     extras = [column for column in (cases.clusters, cases.weights) if column is not None]
     first, group = _distinct_rows([*columns.values(), *extras], len(cases.counts))
     return DataSet(
-        name=declaration.name.id,
+        name=declaration.name.id + f".{population.name}" * declaration.each,
         declaration=declaration,
         population=population.name,
         path=cases.path,
@@ -85,6 +116,9 @@ def _check_form(declaration: ast.Data, faults: Faults) -> None:
     if declaration.path and declaration.rows:
         message = f"`{declaration.name.id}` has both a file and rows of its own"
         faults.add(error(message, declaration.rows[0].span, "make them two `data` declarations"))
+    if declaration.each != bool(declaration.attribute("site")):
+        hint = 'write both: `data NAME in each TABLE from "file.csv" { site: COLUMN }`'
+        faults.add(error("`in each` and `site:` go together", declaration.name.span, hint))
     for attribute in declaration.attributes:
         if attribute.key.id in FILE_ATTRIBUTES and not declaration.path:
             message = f"`{attribute.key.id}` is about the columns of a file, and there is no file"

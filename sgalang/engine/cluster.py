@@ -14,6 +14,7 @@ from typing import Any
 from sgalang.diagnostics import error
 from sgalang.engine.function import WorldFunction
 from sgalang.engine.job import Job
+from sgalang.engine.stored import StoredPoints
 from sgalang.symbolic import compound_families, families
 from sgalang.symbolic.vertex import Operation, Vertex, in_order, leaf, make
 
@@ -21,10 +22,9 @@ _PATIENCE = 10  # seconds
 
 
 def can_travel(work: Callable[..., Any]) -> bool:
-    """Chains run in order, and their draws are already here."""
     owner = getattr(work, "__self__", None)
     if isinstance(owner, Job):
-        return not any(fit.chains for fit in owner.fits)
+        return all(isinstance(each, StoredPoints) for each in owner.stored)
     return isinstance(owner, WorldFunction)
 
 

@@ -1,84 +1,106 @@
-"""Choose how to draw a component's worlds: from the prior, from a fitted proposal, or by chains."""
+"""Choose how to draw a component's worlds. Where a route fails its checks, the next is tried."""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from sgalang.engine.chains import Chains
 from sgalang.engine.component import Solved
+from sgalang.engine.convergence import MOST_PARETO_K, pareto_k
 from sgalang.engine.faults import Names
 from sgalang.engine.function import WorldFunction
 from sgalang.engine.prior import PriorDraws
-from sgalang.engine.proposal import Proposal, fit_proposal
 from sgalang.engine.sample import efficiency
-from sgalang.engine.sobol import Sobol, generator
+from sgalang.engine.sobol import generator
+from sgalang.engine.stored import Stored
+from sgalang.engine.tempering import TemperedChains
 from sgalang.engine.units import UnitDraw
 from sgalang.symbolic import operations as ops
-from sgalang.symbolic.vertex import Vertex
+from sgalang.symbolic.network import outcome_count
+from sgalang.symbolic.vertex import Vertex, reachable
 
 _PILOT = 4096
 _PILOT_UNITS = UnitDraw(0, 0, 128)
-_MOST_FITTED = 80  # draws; past this a fitted proposal is seldom any good
+_FEW = 8
+_MOST_TEMPERED = 80  # draws; with more, random-walk steps are no help where Laplace has failed
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """With neither a proposal nor chains, the prior's own draws are weighted."""
+    """Without `stored` draws, the prior's own are weighted."""
 
     log_weight: Vertex
     leaves: list[Vertex]
     efficiency: float
-    proposal: Proposal | None = None
-    chains: Chains | None = None
+    stored: Stored | None = None
+
+    @property
+    def is_weighed(self) -> bool:
+        """Whether its draws already allow for `log_weight`."""
+        return bool(self.stored and self.stored.weighs)
 
     @property
     def method(self) -> str:
-        if self.chains:
-            return "sequential Monte Carlo"
-        return "adaptive importance sampling" if self.proposal else "importance sampling"
+        return self.stored.method if self.stored else "importance sampling"
 
 
 def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
-    function = WorldFunction([solved.log_weight], seed, names)
-    prior = PriorDraws(function.leaves, seed)
-    size = _PILOT
-    while size > 256 and size * max(prior.width * 50, function.world_cost) > 1e8:
+    weight = solved.log_weight
+    function = WorldFunction([weight], seed, names)
+    leaves, prior, size = function.leaves, PriorDraws(function.leaves, seed), _PILOT
+    while size > 16 and size * max(prior.width * 50, function.world_cost) > 5e7:
         size //= 2
-    from_prior = efficiency(
-        function(prior(0, 0, size)[0], size, _PILOT_UNITS, refine=False).full[0]
-    )
-    has_shares = any(leaf.op is ops.SHARES for leaf in function.leaves)
-    plain = Fit(solved.log_weight, function.leaves, from_prior)
+    logs = function(prior(0, 0, size), size, _PILOT_UNITS, refine=False).full[0]
+    share, has_shares = efficiency(logs), any(leaf.op is ops.SHARES for leaf in leaves)
     # Dividing by the chance of selection can favour a corner of the prior that no pilot reaches.
-    selected = any(count < 0 for count in solved.counts.values())
-    if not selected and (from_prior >= 0.25 or (has_shares and from_prior * size >= 300)):
-        return plain
-    chains = Chains(solved, seed, names, work)
-    if not has_shares and len(function.leaves) <= _MOST_FITTED and not chains.shortfall:
-        best = plain
-        points = Sobol([f"pilot {at}" for at in range(len(function.leaves) + 2)], seed).points(
-            0, 0, size
-        )
-        for parts in (1, 3, 8, 24):
-            proposal = fit_proposal(
-                chains.particles.scores(), parts, generator(seed, "proposal", parts)
-            )
-            levels, correction = proposal.draw(points)
-            worlds = dict(zip(function.leaves, levels, strict=True))
-            with np.errstate(invalid="ignore"):
-                found = efficiency(
-                    function(worlds, size, _PILOT_UNITS, refine=False).full[0] + correction
-                )
-            if found > 1.15 * best.efficiency:
-                best = Fit(solved.log_weight, function.leaves, found, proposal)
-            if best.efficiency > 0.6:
-                break
-        # A funnel's weights have a tail that no pilot shows, and its chains mix well.
-        if best.efficiency * size >= 200 and (
-            best.efficiency > 0.6 or not chains.particles.hierarchy
-        ):
-            return best
+    serves = size >= 256 and not any(count < 0 for count in solved.counts.values())
+    serves &= share >= 0.25 or (has_shares and share * size >= 300)
+    serves = serves and pareto_k(logs) < MOST_PARETO_K
+    # Where an arrow fails, every draw may fit a little, and hide the few that fit far better.
+    hides = (
+        any(map(outcome_count, reachable([weight])))
+        and np.ptp(logs[np.isfinite(logs)] if share else 0) > 12
+    )
+    found = None
+    if not (has_shares or weight.sampled) and (hides or not serves):
+        found = _by_laplace(weight, leaves, seed, work)
+        if found and found.stored and (not found.stored.failure or len(leaves) > _MOST_TEMPERED):
+            return found
+    if serves:
+        return Fit(weight, leaves, share)
+    chains = TemperedChains(solved, seed, names, work)
+    if not has_shares and len(leaves) <= _MOST_TEMPERED and not chains.failure:
+        from sgalang.engine.tempered_weights import TemperedWeights
+
+        weights = TemperedWeights(chains.particles.scores(), function, seed)
+        if weights.passes():
+            return Fit(weight, leaves, weights.efficiency, weights)
     chains.settle()
-    return Fit(solved.log_weight, function.leaves, 1.0, chains=chains)
+    return Fit(weight, leaves, 1.0, chains)
+
+
+@np.errstate(all="ignore")
+def _by_laplace(weight: Vertex, leaves: list[Vertex], seed: int, work: float) -> Fit | None:
+    from sgalang.engine.laplace import Laplace, NoApproximation
+    from sgalang.engine.laplace_chains import LaplaceChains
+    from sgalang.engine.laplace_weights import LaplaceWeights
+    from sgalang.engine.latent import LatentModel
+
+    name = leaves[0].data
+    with suppress(NoApproximation):
+        rng = generator(seed, "laplace", name)
+        laplace = Laplace(LatentModel(weight), rng)
+        weights = LaplaceWeights(laplace, rng, name)
+        if weights.passes():
+            return Fit(weight, leaves, weights.efficiency, weights)
+        if 1 < len(laplace.model.latent) <= _FEW // 2:
+            along = LaplaceWeights(Laplace(LatentModel(weight, one_latent=True), rng), rng, name)
+            if along.passes():
+                return Fit(weight, leaves, along.efficiency, along)
+        # Chains start from the approximation, so they can all miss the same bend of a ridge.
+        # Tempering starts from the prior, and serves few draws unless there are states to weigh.
+        if len(leaves) > _FEW or laplace.sizes or laplace.model.blocks.shape[1] > 3:
+            return Fit(weight, leaves, 1.0, LaplaceChains(laplace, weights.outer, rng, work))
+    return None

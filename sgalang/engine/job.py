@@ -53,30 +53,21 @@ class _Stream:
 
     def __init__(self, fits: Sequence[Fit], free: int, seed: int) -> None:
         self._fits = fits
-        plain = bits_of(
-            leaf for fit in fits if not fit.proposal and not fit.chains for leaf in fit.leaves
-        )
-        fitted = [fit for fit in fits if fit.proposal]
-        spare = [
-            f"{fit.leaves[0].data} fitted {at}"
-            for fit in fitted
-            for at in range(len(fit.leaves) + 2)
-        ]
-        self.prior = PriorDraws(leaves(free | plain), seed, spare)
-        self.log_weight = build.add(build.ZERO, *(fit.log_weight for fit in fits if not fit.chains))
+        plain = bits_of(leaf for fit in fits if not fit.stored for leaf in fit.leaves)
+        self.prior = PriorDraws(leaves(free | plain), seed)
+        self.log_weight = build.add(build.ZERO, *(f.log_weight for f in fits if not f.is_weighed))
 
     def __call__(self, replicate: int, start: int, count: int, span: int = 1) -> Worlds:
-        drawn, spare = self.prior(replicate, start, count, span)
-        log_weights, controls = np.zeros(count * span), []
-        for fit in self._fits:
-            if fit.proposal:
-                levels, correction = fit.proposal.draw(spare[: len(fit.leaves) + 2])
-                drawn.update(zip(fit.leaves, levels, strict=True))
-                spare, log_weights = spare[len(fit.leaves) + 2 :], log_weights + correction
-            elif fit.chains:
-                worlds, rows = fit.chains.block(replicate, start, count, span)
-                drawn |= worlds
-                controls += [] if rows is None else [rows]
+        drawn, log_weights, controls = (
+            self.prior(replicate, start, count, span),
+            np.zeros(count * span),
+            [],
+        )
+        for stored in filter(None, (fit.stored for fit in self._fits)):
+            worlds, logs, rows = stored.block(replicate, start, count, span)
+            drawn |= worlds
+            log_weights += 0 if logs is None else logs
+            controls += [] if rows is None else [rows]
         return Worlds(drawn, log_weights, np.concatenate(controls) if controls else None)
 
 
@@ -96,17 +87,15 @@ class Job:
     ) -> None:
         self.outputs, self.fits, self.seed = outputs, fits, seed
         self._plain = "importance sampling" if correction.sources else "quasi-Monte Carlo"
-        weighted = [fit for fit in fits if not fit.chains and not fit.log_weight.sampled]
+        weighted = [fit for fit in fits if fit.efficiency < 1 and not fit.log_weight.sampled]
         apart = (
             weighted
             if math.prod(fit.efficiency for fit in weighted) < 0.1
             and len(weighted) >= _MOST_WEIGHTED
             else []
         )
-        self._apart = [
-            (fit, _Stream([fit], 0, seed), WorldFunction([fit.log_weight], seed, names))
-            for fit in apart
-        ]
+        streams = ((fit, _Stream([fit], 0, seed)) for fit in apart)
+        self._apart = [(f, own, WorldFunction([own.log_weight], seed, names)) for f, own in streams]
         free = bits_of([*outputs, correction]) & ~bits_of(fit.log_weight for fit in fits)
         self._stream = _Stream([fit for fit in fits if fit not in apart], free, seed)
         log_weight = build.add(self._stream.log_weight, correction)
@@ -115,12 +104,14 @@ class Job:
         self.block_size = 1 << int(
             math.log2(min(max(4e6 / width, 256), 4096 if self.function.averages else 8192))
         )
-        # Each set of chains has a budget of its own, and one answer may spend about two of those.
-        lengths = [fit.chains.most for fit in fits if fit.chains]
+        self.stored = [fit.stored for fit in fits if fit.stored]
+        # Each set of stored draws has a budget of its own, and one answer may spend two of those.
+        lengths = [f.stored.most // (_spare(f) if f in apart else 1) for f in fits if f.stored]
         shared = min(lengths, default=2**30) >> max(len(lengths).bit_length() - 2, 0)
         self.most = max(shared, min([*lengths, 256]))
         self.world_cost = self.function.world_cost + 3 * width
         self.world_cost += sum(8 * (function.world_cost + 50) for _, _, function in self._apart)
+        self.stored_cost = sum(each.cost for each in self.stored)  # paid once, by the first to ask
 
     @property
     def method(self) -> str:
@@ -131,16 +122,17 @@ class Job:
         return bool(self._apart)
 
     def prepare(self, count: int) -> None:
-        """Chains run in order, so they must be long enough before blocks are shared out."""
+        """Stored draws are made in order, so they must be there before blocks are shared out."""
         for fit in self.fits:
-            if fit.chains:
-                fit.chains.extend(count)
+            if fit.stored:
+                apart = any(fit is each for each, _, _ in self._apart)
+                fit.stored.extend(count * _spare(fit) if apart else count)
 
     def worlds(self, replicate: int, start: int, count: int, span: int = 1) -> Worlds:
         """`count` from each of `span` replicates. It is a power of 2 that divides `start`."""
         worlds = self._stream(replicate, start, count, span)
         for fit, stream, function in self._apart:
-            spare = max(1 << math.ceil(math.log2(2 / fit.efficiency)), 1024 // count)
+            spare = _spare(fit) if fit.stored else max(_spare(fit), 1024 // count)
             own = stream(replicate, start * spare, count * spare, span)
             logs = function(own.leaves, len(own.log_weights), UnitDraw(0, 0, 0)).full[0]
             weights = normalised((logs + own.log_weights).reshape(span, -1))
@@ -166,3 +158,8 @@ class Job:
                 drift[claims] = np.abs(np.diff(values.halves[:-1][claims], axis=1))[:, 0] / 2
             log_weights = values.full[-1] + worlds.log_weights
         return Block(values.full[:-1], log_weights, drift, worlds.controls)
+
+
+def _spare(fit: Fit) -> int:
+    """How many weighted draws to resample each world from."""
+    return 1 << math.ceil(math.log2(2 / fit.efficiency))

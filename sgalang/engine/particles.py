@@ -15,7 +15,6 @@ from sgalang.diagnostics import SgaError, error
 from sgalang.engine.component import Solved
 from sgalang.engine.faults import Names
 from sgalang.engine.function import WorldFunction
-from sgalang.engine.hierarchy import find_hierarchy
 from sgalang.engine.prior import width_of
 from sgalang.engine.sample import normalised, resampled
 from sgalang.engine.score_moves import ScoreMoves, levels_at
@@ -69,14 +68,11 @@ class Particles:
         cost = self._rest.world_cost + _UNITS * self._rest.unit_cost
         cost = cost * (2 * bool(gibbs) + 4 * bool(count)) + count * (200 + count)
         cost += gibbs.cost + gibbs.circuit.cost * bool(count) if gibbs else 0
-        tiers = self.hierarchy = None if gibbs else find_hierarchy(rest, self.scalars, names)
-        cost += tiers.cost if tiers else 0
         self.each = 1 << int(math.log2(min(max(work / (cost * REPLICATES * _SWEEPS), 16), 256)))
         self.size = REPLICATES * self.each
         self.sweep_cost = (
             cost * self.size + 6 * self._rest.overhead + (gibbs.overhead if gibbs else 0) + 3e5
         )
-        self.sweep_cost += tiers.overhead if tiers else 0
         self.sweeps, self.heat = 0, 0.0
         self._moves = ScoreMoves(self._rng)
         self._values: Array | None = None  # the circuit's, in the present worlds
@@ -135,8 +131,6 @@ class Particles:
             self._set(self.worlds | moved)
         if self.scalars:
             scores = self._moves.sweep(self.scores(), self._log_likelihood)
-            if self.hierarchy:
-                scores = self.hierarchy.sweep(scores, self.heat, self._rng)
             self._set(self._at(scores))
 
     def _set(self, worlds: State) -> None:

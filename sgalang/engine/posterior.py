@@ -183,11 +183,11 @@ class Posterior:
             correction = build.add(lifted, forced)
         return Job(outputs, fits, self.settings.seed, self.names, correction)
 
-    def uses_chains(self, values: Sequence[Vertex]) -> bool:
-        """Whether worlds come from Markov chains, which cost far more than plain draws."""
+    def is_costly(self, values: Sequence[Vertex]) -> bool:
+        """Whether worlds come from a fitted sampler, which costs far more than plain draws."""
         logs = ((c, c.solved.log_weight) for c in self.bearing_on(self.resolved(values)))
         return any(
-            self._fit(c).chains
+            self._fit(c).stored
             for c, log in logs
             if log.sources and not all_worlds([log], _MOST_LISTED)
         )

@@ -8,19 +8,15 @@ from typing import Any
 from sgalang.engine import shares
 from sgalang.engine.sobol import Sobol, generator
 from sgalang.symbolic import operations as ops
-from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
 
 class PriorDraws:
-    """Each leaf's stream is scrambled by its name.
+    """Each leaf's stream is scrambled by its name."""
 
-    `spare` names further uniforms, which come first.
-    """
-
-    def __init__(self, leaves: Sequence[Vertex], seed: int, spare: Sequence[str] = ()) -> None:
-        self._leaves, self._seed, self._spare = leaves, seed, len(spare)
-        names = list(spare)
+    def __init__(self, leaves: Sequence[Vertex], seed: int) -> None:
+        self._leaves, self._seed = leaves, seed
+        names: list[str] = []
         # Sobol points gain little over so many dimensions, and inverse CDFs cost more.
         even = sum(leaf.op is ops.SHARES for leaf in leaves) <= 64
         self._dimensions = {
@@ -32,14 +28,12 @@ class PriorDraws:
             else:
                 names.append(leaf.data)
         self._sobol = Sobol(names, seed)
-        self.width = self._spare + sum(map(width_of, leaves))
+        self.width = sum(map(width_of, leaves))
 
-    def __call__(
-        self, replicate: int, start: int, count: int, span: int = 1
-    ) -> tuple[dict[Vertex, Any], Array]:
+    def __call__(self, replicate: int, start: int, count: int, span: int = 1) -> dict[Vertex, Any]:
         points = self._sobol.points(replicate, start, count, span)
         worlds: dict[Vertex, Any] = {}
-        at = self._spare
+        at = 0
         for leaf in self._leaves:
             if leaf.op is not ops.SHARES:
                 worlds[leaf], at = points[at], at + 1
@@ -51,7 +45,7 @@ class PriorDraws:
             else:
                 rng = generator(self._seed, leaf.data.name, replicate, start)
                 worlds[leaf] = shares.at_random(leaf.data, count * span, rng)
-        return worlds, points[: self._spare]
+        return worlds
 
 
 def width_of(leaf: Vertex) -> int:

@@ -39,5 +39,5 @@ def probe_domains(posterior: Posterior) -> None:
     size = _WORLDS if function.leaves else 1
     while size > 16 and size * (function.world_cost + _UNITS * function.unit_cost) > 1e8:
         size //= 2
-    worlds, _ = PriorDraws(function.leaves, posterior.settings.seed)(0, 0, size)
+    worlds = PriorDraws(function.leaves, posterior.settings.seed)(0, 0, size)
     function(worlds, size, UnitDraw(0, 0, _UNITS if function.leaves else 2**13), refine=False)

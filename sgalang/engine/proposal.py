@@ -1,5 +1,4 @@
-"""A mixture of t distributions over normal scores, fitted to a posterior, to draw Sobol points
-from.
+"""A mixture proposal: each part is a t distribution of scores, with independent discrete states.
 
 Weights correct whatever it gets wrong, and one part of it is the prior, so that they are bounded.
 """
@@ -7,70 +6,123 @@ Weights correct whatever it gets wrong, and one part of it is the prior, so that
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from sgalang.engine.sample import normalised
-from sgalang.engine.score_moves import levels_at
 from sgalang.symbolic import special
-from sgalang.symbolic.families import GAMMA
+from sgalang.symbolic.families import GAMMA, LOG_ROOT_TWO_PI
 from sgalang.symbolic.tape import Array
 
-_FREEDOM = 12.0
 _PRIOR_PART = 0.02
+_EXPLORED = 0.04  # of each state's chances are spread evenly, unless the states are many
 
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
-    parts: Array
+    """A point has a row for the code of each state, and then its scores."""
+
+    parts: Array  # the last is the prior's
     centres: Array
     roots: Array  # of each part's spread, lower triangular
+    chances: Array  # by part, state and code
 
-    def draw(self, uniforms: Array) -> tuple[Array, Array]:
-        """From two more uniforms than draws: the draws' levels, and log prior over proposal."""
-        normal = special.ndtri(uniforms[:-2])
-        part = np.searchsorted(np.cumsum(self.parts) * (1 - _PRIOR_PART), uniforms[-2])
-        stretch = GAMMA.quantile(uniforms[-1], _FREEDOM / 2, 2 / _FREEDOM) ** -0.5
-        scores = normal.copy()
+    @staticmethod
+    def flat(sizes: Sequence[int], scores: int) -> Proposal:
+        chances = np.tile(_even(sizes), (2, 1, 1))
+        return Proposal(np.array([0.5, 0.5]), np.zeros((1, scores)), np.eye(scores)[None], chances)
+
+    @property
+    def width(self) -> int:
+        """How many uniforms a draw takes."""
+        return int(2 + self.chances.shape[1] + self.centres.shape[1])
+
+    @property
+    def _freedom(self) -> float:
+        return float(8 + 2 * self.centres.shape[1])
+
+    def widened(self, count: int) -> Proposal:
+        """With so many more scores, each standard."""
+        roots = np.pad(self.roots, ((0, 0), (0, count), (0, count)))
+        roots[:, self.roots.shape[1] :, self.roots.shape[1] :] = np.eye(count)
+        return replace(self, centres=np.pad(self.centres, ((0, 0), (0, count))), roots=roots)
+
+    def draw(self, uniforms: Array) -> Array:
+        states = self.chances.shape[1]
+        part = np.searchsorted(np.cumsum(self.parts)[:-1], uniforms[-2])
+        passed = self.chances.cumsum(axis=2)[part, :, :-1] * (1 + 1e-12)
+        codes = (uniforms[:states].T[:, :, None] > passed).sum(axis=2).T
+        scores = special.ndtri(uniforms[states:-2])
+        stretch = GAMMA.quantile(uniforms[-1], self._freedom / 2, 2 / self._freedom) ** -0.5
         for at, (centre, root) in enumerate(zip(self.centres, self.roots, strict=True)):
             own = part == at
-            scores[:, own] = centre[:, None] + root @ normal[:, own] * stretch[own]
-        prior = -0.5 * np.square(scores).sum(axis=0) - len(scores) * 0.5 * math.log(2 * math.pi)
-        fitted = np.logaddexp.reduce(self.log_parts(scores), axis=0) + math.log1p(-_PRIOR_PART)
-        correction = prior - np.logaddexp(fitted, prior + math.log(_PRIOR_PART))
-        return levels_at(scores), correction
+            scores[:, own] = centre[:, None] + root @ scores[:, own] * stretch[own]
+        return np.vstack([codes, scores])
 
-    def log_parts(self, scores: Array) -> Array:
+    def log_density(self, points: Array) -> Array:
+        return np.asarray(np.logaddexp.reduce(self.log_parts(points), axis=0))
+
+    def log_parts(self, points: Array) -> Array:
+        states, freedom = self.chances.shape[1], self._freedom
+        codes, scores = points[:states].astype(int), points[states:]
         count = len(scores)
-        constant = math.lgamma((_FREEDOM + count) / 2) - math.lgamma(_FREEDOM / 2)
-        constant -= count / 2 * math.log(_FREEDOM * math.pi)
-        logs = []
-        for part, centre, root in zip(self.parts, self.centres, self.roots, strict=True):
+        logs = np.log(self.chances[:, np.arange(states)[:, None], codes]).sum(axis=1)
+        logs += np.log(self.parts)[:, None]
+        constant = math.lgamma((freedom + count) / 2) - math.lgamma(freedom / 2)
+        constant -= count / 2 * math.log(freedom * math.pi)
+        for log, centre, root in zip(logs, self.centres, self.roots, strict=False):
             distance = np.square(np.linalg.inv(root) @ (scores - centre[:, None])).sum(axis=0)
-            height = math.log(part) + constant - np.log(np.diag(root)).sum()
-            logs.append(height - (_FREEDOM + count) / 2 * np.log1p(distance / _FREEDOM))
-        return np.array(logs)
-
-
-def fit_proposal(scores: Array, parts: int, rng: np.random.Generator) -> Proposal:
-    """By EM, from slices along a random direction."""
-    count, size = scores.shape
-    along = rng.standard_normal(count) @ (scores / (scores.std(axis=1, keepdims=True) + 1e-300))
-    belonging = (np.argsort(np.argsort(along)) * parts // size == np.arange(parts)[:, None]) * 1.0
-    for _ in range(25 if parts > 1 else 1):
-        belonging = belonging[belonging.sum(axis=1) >= min(5 * count + 10, size / parts)]
-        sizes = belonging.sum(axis=1)
-        centres = belonging @ scores.T / sizes[:, None]
-        roots = []
-        for weights, centre, total in zip(belonging, centres, sizes, strict=True):
-            centred = scores - centre[:, None]
-            spread = centred * weights @ centred.T / total
-            roots.append(
-                np.linalg.cholesky(
-                    spread + np.diag(np.diag(spread) * 1e-12 + scores.var(axis=1) * 1e-13 + 1e-26)
-                )
+            log += (
+                constant
+                - np.log(np.diag(root)).sum()
+                - (freedom + count) / 2 * np.log1p(distance / freedom)
             )
-        proposal = Proposal(sizes / sizes.sum(), centres, np.array(roots))
-        belonging = normalised(proposal.log_parts(scores).T).T
+        logs[-1] -= np.square(scores).sum(axis=0) / 2 + count * LOG_ROOT_TWO_PI
+        return np.asarray(logs)
+
+
+def fit_proposal(
+    points: Array, weights: Array, sizes: Sequence[int], parts: int, rng: np.random.Generator
+) -> Proposal:
+    """By EM, from slices along a random direction. `sizes` counts each state's codes."""
+    points, weights = points[:, weights > 0], weights[weights > 0]
+    weights = weights * weights.sum() / np.square(weights).sum()  # their sum: the effective size
+    scores, even = points[len(sizes) :], _even(sizes)
+    hits = 1.0 * (points[: len(sizes), None] == np.arange(even.shape[1])[:, None])
+    along = rng.standard_normal(len(points)) @ (points / (points.std(axis=1, keepdims=True) + 1e-9))
+    order, passed = np.argsort(along), np.empty(len(along))
+    passed[order] = (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum()
+    belonging = ((passed * parts).astype(int) == np.arange(parts)[:, None]) * weights
+    explored = min(_EXPLORED, 0.3 / max(len(sizes), 1))
+    least = min(5 * len(scores) + 10, 0.99 * belonging.sum(axis=1).max())
+    jitter = (
+        np.square(scores - scores @ weights[:, None] / weights.sum())
+        @ weights
+        / weights.sum()
+        * 1e-13
+        + 1e-26
+    )
+    for _ in range(25 if parts > 1 else 1):
+        belonging = belonging[belonging.sum(axis=1) >= min(least, belonging.sum(axis=1).max())]
+        totals = belonging.sum(axis=1)
+        shares = belonging / totals[:, None]
+        centres = shares @ scores.T
+        centred = scores - centres[:, :, None]
+        spreads = centred * shares[:, None] @ centred.swapaxes(1, 2)
+        spreads += np.eye(len(scores)) * (spreads * 1e-12 + jitter)
+        chances = (1 - explored) * (hits @ shares.T).transpose(2, 0, 1) + explored * even
+        mixing = np.r_[totals / totals.sum() * (1 - _PRIOR_PART), _PRIOR_PART]
+        proposal = Proposal(
+            mixing, centres, np.linalg.cholesky(spreads), np.vstack([chances, even[None]])
+        )
+        if parts > 1:
+            belonging = normalised(proposal.log_parts(points)[:-1].T).T * weights
     return proposal
+
+
+def _even(sizes: Sequence[int]) -> Any:
+    counts = np.array(sizes, dtype=float)[:, None]
+    return (np.arange(max(sizes, default=1)) < counts) / counts

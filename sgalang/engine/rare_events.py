@@ -96,7 +96,7 @@ def _typical(chance: Vertex) -> float:
     """Its mean before any data, roughly."""
     if chance.constant or chance.sampled:
         return chance.high
-    worlds, _ = PriorDraws(leaves(chance.sources), 0)(0, 0, _PILOT)
+    worlds = PriorDraws(leaves(chance.sources), 0)(0, 0, _PILOT)
     return float(np.mean(Tape([chance])(worlds)[0]))
 
 

@@ -19,15 +19,19 @@ from sgalang.settings import Settings
 from sgalang.symbolic.vertex import bits_of
 
 _STORED_VALUES = 2**23
+GOOD_ENOUGH = 0.02  # of the sd: with a smaller error, an answer has converged
+_UNSEEN = 0.014  # of the sd: by default, a posterior is not sampled at length for less
+_BRIEF_WORK = 4e8
+_FEWEST_STORED = 512  # draws in a replicate that are always allowed
 _FEWEST = 64  # worlds in a replicate
 
 
 def work_allowed(tolerance: float) -> float:
     """For one answer, in the nanoseconds that costs are counted in.
 
-    It grows as the tolerance shrinks.
+    It grows for a finer tolerance than the default, and a looser one takes none of it away.
     """
-    return 8e9 * min(max(0.002 / tolerance, 0.1), 20)
+    return 8e9 * min(max(Settings.tolerance / tolerance, 1), 20)
 
 
 def power_of_two_below(value: float) -> int:
@@ -45,10 +49,14 @@ def sample_worlds(
         units, enough = units_needed(job, watched, settings, max(affordable, 16))
     cost = job.world_cost + units * job.function.unit_cost
     room = _STORED_VALUES / REPLICATES / (len(job.outputs) + 1 + watched * bool(units))
-    most = min(job.most, max(_FEWEST, power_of_two_below(min(work / cost, room))))
+    fewest = _FEWEST_STORED if job.stored and cost * _FEWEST_STORED < work else _FEWEST
+    cost += job.stored_cost
+    most = min(job.most, max(fewest, power_of_two_below(min(work / cost, room))))
+    eased = bool(job.stored) and tolerance == Settings.tolerance
     # Quantiles need worlds even where the mean does not.
     wanted = 2 * power_of_two_below((0.35 / tolerance) ** 2 / REPLICATES)
-    count = min(most, max(_FEWEST, min(wanted, power_of_two_below(work / 16 / cost))))
+    first = _BRIEF_WORK / REPLICATES if eased else work / 16
+    count = min(most, max(_FEWEST, min(wanted, power_of_two_below(first / cost))))
     blocks: list[list[Block]] = [[] for _ in range(REPLICATES)]
     done = 0
     while True:
@@ -68,6 +76,8 @@ def sample_worlds(
                     replace(block, drift=drift).part(slice(at * size, (at + 1) * size))
                 )
         done = count
+        if eased and 2 * cost * count * REPLICATES > _BRIEF_WORK:
+            tolerance, wanted = _UNSEEN, min(wanted, 1536)
         sample = _gathered([block for each in blocks for block in each], job, units)
         excess = max(
             (_excess(sample, row, tolerance) for row in range(watched) if not known[row]), default=0
@@ -77,13 +87,16 @@ def sample_worlds(
         )
         if excess <= 1 or count >= most:
             break
-        count = min(most, count * (2 if excess < 2.5 else 4))
-    shortfalls = [fit.chains.shortfall for fit in job.fits if fit.chains]
-    shortfalls.append("" if enough else Caution.FEW_UNITS)
+        count = min(most, count * (2 if excess < 2.5 or eased else 4))
+    shortfalls = ["" if enough else Caution.FEW_UNITS]
     shortfalls.append("" if sample.effective_size >= 200 else Caution.FEW_WORLDS)
     weighted = bits_of(fit.log_weight for fit in job.fits)
     return replace(
-        sample, outputs=job.outputs, weighted=weighted, shortfall=next(filter(None, shortfalls), "")
+        sample,
+        outputs=job.outputs,
+        weighted=weighted,
+        shortfall=next(filter(None, shortfalls), ""),
+        failure=next((each.failure for each in job.stored if each.failure), ""),
     )
 
 

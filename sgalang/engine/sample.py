@@ -28,6 +28,7 @@ class Sample:
     controls: Array | None = None  # rows whose true mean is 0, to sharpen the others'
     outputs: Sequence[Vertex] = ()  # of sampled worlds: each row, restated for what is known
     weighted: int = 0  # the bits of the draws that what is known still weights
+    failure: str = ""  # why nothing can be read from it, and what to change
     shortfall: str = ""  # why it may be less accurate than was asked for
 
     @property

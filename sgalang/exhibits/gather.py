@@ -55,7 +55,7 @@ def exhibits_of(loaded: Model, conditioned: Conditioned, result: Result, what_if
     if posterior.settings.wants("drivers") and (claims or result.decisions):
         asked = [model.queries[name].value for name in focus.featured]
         asked += [value for each in model.decisions.values() for value in each.options.values()]
-        found.stress_left_out = posterior.uses_chains(asked)
+        found.stress_left_out = posterior.is_costly(asked)
         found.stress = None if found.stress_left_out else stress(loaded, posterior.settings)
     found.what_if = _what_if(conditioned.before_threshold, focus) if what_if else None
     return found
@@ -85,7 +85,7 @@ def _within(overall: Posterior, members: list[Member], name: str) -> list[Estima
     """The answer in each model."""
     query = overall.model.queries[name]
     posterior, value = subject_of(overall, query)
-    if not posterior.uses_chains([value]):
+    if not posterior.is_costly([value]):
         return [estimate(within_model(posterior, each.states), value, name) for each in members]
     # A chain for each model would take too long, so they share the draws of one.
     inputs = [overall.model.inputs[key] for key in members[0].states]

@@ -75,7 +75,9 @@ class Swaps:
         }
         # Weighted worlds are resampled from this many times as many, so that any two can be paired.
         efficiency = 1 if job.resamples else math.prod(fit.efficiency for fit in job.fits)
-        self._spare = power_of_two_below(3 / efficiency) if self._weight.leaves else 1
+        self._spare = (
+            power_of_two_below(3 / efficiency) if self._weight.leaves or efficiency < 1 else 1
+        )
         # One more dimension of the same net stands in for a lone draw, and beats a shuffle.
         drawn = job.function.leaves
         plain = not job.fits and all(leaf.op is ops.SOURCE for leaf in drawn)
@@ -160,7 +162,7 @@ class Swaps:
         self, replicate: int, start: int, count: int, draw: UnitDraw, rng: np.random.Generator
     ) -> dict[Vertex, Any]:
         worlds = self.job.worlds(replicate, start * self._spare, count * self._spare)
-        if not self._weight.leaves:
+        if self._spare == 1:
             return worlds.leaves
         logs = self._weight(worlds.leaves, count * self._spare, draw).full[0] + worlds.log_weights
         picked = resampled(normalised(logs), count, rng)

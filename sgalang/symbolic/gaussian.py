@@ -17,6 +17,7 @@ from sgalang.symbolic.linear import factors_of, linear_form
 from sgalang.symbolic.rewrite import substitute
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves, reachable
 
+_MOST_SYMBOLIC = 12
 _TWO = build.const(2)
 Square = tuple[Vertex, dict[Vertex, Vertex]]  # a weight, and the linear form that is squared
 Step = tuple[Vertex, Vertex, Vertex, dict[Vertex, Vertex]]  # a draw; its precision, mean and slopes
@@ -37,7 +38,10 @@ def condition_normals(
         if not tangled:
             break
         over &= ~tangled
-    if not over:
+    # Many draws beside an unknown scale make a long graph, which a Laplace fit does in arrays.
+    if not over or (
+        over.bit_count() > _MOST_SYMBOLIC and log_weight.sources & ~over and not among_units
+    ):
         return {}, log_weight
     draws = [normals[u] for u in leaves(over)]
     steps = _eliminated(draws, [*((ONE, {z: ONE}) for z in draws), *squares])

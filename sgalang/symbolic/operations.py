@@ -79,6 +79,7 @@ AVERAGE = Operation("average", range=ranges.of_summary, over_units=True, samples
 QUANTILE = Operation("quantile", range=ranges.of_summary, over_units=True, samples=True)
 ROW_SUM = Operation("row_sum", range=always(UNBOUNDED), over_units=True)
 
+LINEAR_ROWS = Operation("linear_rows", range=always(UNBOUNDED))  # a row sum, for `StackedTape`
 # The compiler removes these before anything is evaluated.
 READING = Operation("reading", range=ranges.of_first)
 UNSTATED = Operation("unstated", range=ranges.unstated)

@@ -320,6 +320,7 @@ class Observe(Named):
 class Data(Named):
     population: Name | None = None
     path: Text | None = None
+    each: bool = False
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sgalang.data.rows import read_dataset, row_place
+from sgalang.data.rows import read_datasets, row_place
 from sgalang.diagnostics import SgaError
 from sgalang.files import Files
 from sgalang.model import Node, Notes, Population
@@ -32,7 +32,7 @@ def read(source, table="", nodes=NODES):
     program = load_program(files)
     assert not program.diagnostics
     population = Population("base", None, None, {n.name: n for n in nodes}, (), frozenset())
-    return read_dataset(program.declarations[0], population, files)
+    return read_datasets(program.declarations[0], [population], files)[0]
 
 
 def from_file(table, attributes="", name="t.csv", nodes=NODES):

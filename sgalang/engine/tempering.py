@@ -10,38 +10,37 @@ import math
 import numpy as np
 
 from sgalang.engine.component import Solved
+from sgalang.engine.convergence import split_r_hat, unmixed
 from sgalang.engine.faults import Names
 from sgalang.engine.particles import Particles, State
 from sgalang.engine.prior import width_of
 from sgalang.engine.shares import joined
 from sgalang.engine.sobol import REPLICATES
+from sgalang.engine.stored import STORED_BYTES, too_far
 from sgalang.symbolic.tape import Array
 
 _MOST_STAGES = 200
-_REACH = -13.0, 7.5  # normal scores; beyond them, floats and inverse CDFs run out of digits
-_STORED_BYTES = 260e6
+_MOST_R_HAT = 1.15  # among short runs of many chains
 
 
-class Chains:
+class TemperedChains:
     """`work` is what may be spent on it, in the nanoseconds that costs are counted in."""
+
+    method, weighs, cost = "sequential Monte Carlo", True, 0.0
 
     def __init__(self, solved: Solved, seed: int, names: Names, work: float) -> None:
         particles = self.particles = Particles(solved, seed, names, work)
         self._allowed = work / particles.sweep_cost
-        self.shortfall = ""
+        self.failure = ""
         for stage in range(1, _MOST_STAGES + 1):
             hurried = stage == _MOST_STAGES or particles.sweeps > 4 * max(self._allowed, 20)
             if hurried:
-                self.shortfall = "the sampler did not reach the posterior, so this may be far off"
+                self.failure = "the sampler did not reach the posterior; narrow any vague priors"
             particles.warm(hurried)
             self._mix()
             if particles.heat == 1:
                 break
-        scores = particles.scores()
-        for leaf, own in zip(particles.scalars, scores, strict=True):
-            if np.mean((own < _REACH[0]) | (own > _REACH[1])) > 0.01:
-                far = f"the data lie too far out in the prior of `{leaf.data}`: widen it"
-                self.shortfall = self.shortfall or far
+        self.failure = self.failure or too_far(particles.scalars, particles.scores())
         self._stored: State = {}  # by replicate, then draw
         self._controls: Array | None = None
         self._count = self._thinning = 0
@@ -56,8 +55,8 @@ class Chains:
             lag += 1
             if not len(before) or np.median(_memory(before, particles.features())) < 0.5:
                 break
-        # In many dimensions tempering leaves some chains far out, and a hierarchy's come back soon.
-        for _ in range(max(int(min(10 * lag, self._allowed / 8)), 40 * bool(particles.hierarchy))):
+        # In many dimensions tempering leaves some chains far out.
+        for _ in range(int(min(10 * lag, self._allowed / 8))):
             particles.sweep()
         sweeps = max(self._allowed - particles.sweeps, 24)
         controls = particles.controls()  # a sample holds two more copies of these
@@ -66,22 +65,33 @@ class Chains:
             + 2
             + (0 if controls is None else 3 * len(controls))
         )
-        room = _STORED_BYTES / (8 * particles.size * width)
+        room = STORED_BYTES / (8 * particles.size * width)
         self._thinning = max(1, min(max(lag, min(4 * lag, int(sweeps / room))), int(sweeps / 32)))
         sweeps /= 1 + 0.5 * (controls is not None) / self._thinning
         self.most = particles.each << int(math.log2(max(min(sweeps / self._thinning, room), 1)))
+        self.cost = self._thinning * particles.sweep_cost / particles.size
+        # Each replicate is a population of its own, so they disagree if it has not mixed.
+        traces = [before := particles.features()]
+        for _ in range(3):
+            for _ in range(self._thinning):
+                particles.sweep()
+            traces.append(particles.features())
+        by_replicate = np.stack(traces, 1).reshape(len(before), 4, REPLICATES, -1).swapaxes(1, 2)
+        worst = max(
+            (split_r_hat(each.reshape(REPLICATES, -1)) for each in by_replicate[:200]), default=1
+        )
+        self.failure = self.failure or (unmixed(worst) if worst > _MOST_R_HAT else "")
 
     def block(
         self, replicate: int, start: int, count: int, span: int
-    ) -> tuple[State, Array | None]:
-        """Stored worlds, and their controls."""
+    ) -> tuple[State, None, Array | None]:
         self.extend(start + count)
         own = (
             np.arange(replicate, replicate + span).repeat(count),
             np.tile(np.arange(start, start + count), span),
         )
         worlds = {leaf: values[own] for leaf, values in self._stored.items()}
-        return worlds, None if self._controls is None else self._controls[:, *own]
+        return worlds, None, None if self._controls is None else self._controls[:, *own]
 
     def extend(self, count: int) -> None:
         """Run on until each replicate has `count` draws."""

@@ -1,0 +1,78 @@
+"""Importance sampling from a nested Laplace approximation, at Sobol points."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from sgalang.engine.convergence import MOST_PARETO_K, pareto_k
+from sgalang.engine.laplace import Laplace
+from sgalang.engine.proposal import Proposal, fit_proposal
+from sgalang.engine.sample import efficiency, normalised
+from sgalang.engine.sobol import REPLICATES, Sobol
+from sgalang.engine.stored import StoredPoints
+from sgalang.symbolic import special
+from sgalang.symbolic.tape import Array
+
+_FIRST = 256  # draws in each replicate, which the checks are made on
+_LEAST_EFFICIENCY, _GOOD_EFFICIENCY = 0.3, 0.6
+_AT_ONCE = 2**21  # values
+
+
+class LaplaceWeights(StoredPoints):
+    """`outer` is the proposal for the hyperparameters and the common scores' standard normals."""
+
+    method, weighs = "nested Laplace with importance weights", True
+
+    def __init__(self, laplace: Laplace, rng: np.random.Generator, name: str) -> None:
+        model = laplace.model
+        super().__init__(model.space, rng, _FIRST)
+        self._laplace, self.cost = laplace, laplace.cost + model.cost + 60 * model.size
+        self.outer = laplace.hyper.widened(len(model.common))
+        self._locals = model.blocks.size
+        self._stretch = 1 + min(0.4 / math.sqrt(self._locals + 1), 0.15)  # for skewed blocks
+        names = [f"{name} {at}" for at in range(self.outer.width + self._locals)]
+        self._sobol = Sobol(names, int(rng.integers(2**62)))
+        size = int(min(max(1e8 / self.cost, 128), 2048))
+        self.pilot, self.pilot_logs = self._tried(self.outer, size)
+        for parts in (1, 3, 3):
+            now = efficiency(self.pilot_logs)
+            if now > _GOOD_EFFICIENCY or now * size < 10 * self.outer.width:
+                break
+            other = fit_proposal(self.pilot, normalised(self.pilot_logs), laplace.sizes, parts, rng)
+            points, logs = self._tried(other, size)
+            if efficiency(logs) > now:
+                self.outer, self.pilot, self.pilot_logs = other, points, logs
+        self.efficiency = efficiency(self.pilot_logs)
+
+    def passes(self) -> bool:
+        """Pareto k alone can pass weights that leave few effective draws."""
+        if self.efficiency < _LEAST_EFFICIENCY:
+            return False
+        self.extend(_FIRST)
+        logs = self._batches[0][-1].ravel()
+        self.efficiency = efficiency(logs)
+        return self.efficiency >= _LEAST_EFFICIENCY and pareto_k(logs) < MOST_PARETO_K
+
+    def _tried(self, outer: Proposal, size: int) -> tuple[Array, Array]:
+        uniforms = self._rng.uniform(1e-12, 1, (outer.width + self._locals, size))
+        return outer.draw(uniforms[: outer.width]), self._weighed(outer, uniforms)[1]
+
+    def _drawn(self, start: int, most: int) -> tuple[Array, Array]:
+        room = max(
+            _AT_ONCE
+            // (REPLICATES * (self._laplace.model.size + len(self._laplace.model.common) ** 2)),
+            1,
+        )
+        count = min(1 << room.bit_length() - 1, start or _FIRST, _FIRST)
+        return self._weighed(self.outer, self._shuffled(self._sobol, start, count))
+
+    def _weighed(self, outer: Proposal, uniforms: Array) -> tuple[Array, Array]:
+        model, drawn = self._laplace.model, outer.draw(uniforms[: outer.width])
+        hyper, common = np.split(drawn, [len(model.hyper)])
+        local, given = special.ndtri(uniforms[outer.width :]), self._laplace.given(hyper)
+        latent = np.nan_to_num(given.latent(np.vstack([common, self._stretch * local])))
+        logs = model.log_posterior(hyper, latent) + given.log_volume
+        logs += np.square(local).sum(axis=0) / 2 - outer.log_density(drawn)
+        return model.points(hyper, latent), np.where(np.isnan(logs), -np.inf, logs)
