@@ -54,7 +54,6 @@ class Exhibits:
     arrows: dict[tuple[str, ...], float] = field(default_factory=dict)  # supports, by assumptions
     implied: dict[str, Inspection] = field(default_factory=dict)  # by population
     stress: Stress | None = None
-    stress_left_out: bool = False
     what_if: WhatIf | None = None
 
 

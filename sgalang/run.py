@@ -41,9 +41,9 @@ def run(conditioned: Conditioned) -> Result:
     result.checks.effective_sample_size = min(
         (each.effective_worlds for each in sampled), default=None
     )
-    errors = {name: each.error for name, each in result.assumptions.items()}
-    errors |= {name: max(error for _, error in each.values()) for name, each in choices.items()}
-    rough = marginals.rough(errors, settings.tolerance)
+    weights = [(name, (each.support, each.error)) for name, each in result.assumptions.items()]
+    weights += [(name, weight) for name, each in choices.items() for weight in each.values()]
+    rough = marginals.rough(weights, settings.tolerance)
     result.checks.conflicts += rough
     result.checks.converged = not rough and all(each.converged for each in queries.values())
     if model.panels:
@@ -59,6 +59,8 @@ def run(conditioned: Conditioned) -> Result:
         from sgalang.priorities.evidence import trails
 
         result.evidence = trails(conditioned.before_threshold, result.assumptions)
+    if any(each.quantiles["0.5"] is None and not each.converged for each in result.params.values()):
+        result.checks.converged = False
     for add in (_add_drivers_and_decisions, _add_plans, _add_comparisons):
         add(result, posterior)
     result.provenance = provenance(model, settings)  # a view may have read files of its own
@@ -110,6 +112,8 @@ def _add_comparisons(result: Result, posterior: Posterior) -> None:
     for name, rank in model.ranks.items() if answers else ():
         from sgalang.compare.ranks import ranking_of
 
+        if any(answers[each].has_failed for each in rank.queries):
+            continue
         found = result.rankings[name] = ranking_of(posterior, rank, answers)
         result.ranks[name] = {each.query: each.place for each in found.final}
     if len({each.population for each in answers.values()}) > 1:

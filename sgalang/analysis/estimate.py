@@ -54,6 +54,11 @@ class Estimate:
         return self.mean is not None and self.caution != Caution.HEAVY_TAILS
 
     @property
+    def has_failed(self) -> bool:
+        """Whether its sampler failed its checks, so that it has no figures."""
+        return not self.converged and self.quantiles["0.5"] is None
+
+    @property
     def middle(self) -> float:
         return (self.mean if self.has_mean else self.quantiles["0.5"]) or 0.0
 
@@ -155,7 +160,7 @@ def _judge(found: Estimate, sample: Sample, row: int, tolerance: float, resolved
         found.caution = Caution.ALL_ALIKE
     elif not resolved.bounded and has_heavy_tails(sample.values[row], sample.weights):
         found.caution = Caution.HEAVY_TAILS
-    elif found.error > max(tolerance, GOOD_ENOUGH) * found.sd * (1 + 1e-9):
+    elif found.error > max(tolerance, GOOD_ENOUGH) * sample.yardstick(row) * (1 + 1e-9):
         found.caution = found.caution or Caution.OUT_OF_BUDGET
     found.converged = found.caution is None
 

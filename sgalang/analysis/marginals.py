@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sgalang.analysis.conditions import Conditioned
 from sgalang.analysis.estimate import LEVELS, Estimate, estimate, exact_variance, summarise
-from sgalang.engine import Posterior
+from sgalang.engine import GOOD_ENOUGH, Posterior
 from sgalang.model import Input
+from sgalang.rounding import Reading
 from sgalang.symbolic import build
 from sgalang.symbolic.tape import Tape
 from sgalang.symbolic.vertex import Vertex, independent_groups, rank
@@ -18,7 +20,6 @@ from sgalang.symbolic.vertex import Vertex, independent_groups, rank
 _AT_ONCE, _MOST_ALONE = 32, 64
 _ROUGH = 0.015
 _IN_BULK = 0.01  # the tolerance for long chains of derived values
-_WITH_CHAINS = 0.015  # the tolerance: the queries, not these, decide how long chains run
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Support:
     source: str | None
     label: str | None
     taken_as_certain: bool
+    converged: bool
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Parameter:
     error: float | None
     kind: str
     distribution: str | None
+    converged: bool
+    caution: str | None
 
 
 def supports(conditioned: Conditioned) -> dict[str, Support]:
@@ -57,6 +61,7 @@ def supports(conditioned: Conditioned) -> dict[str, Support]:
             each.notes.source,
             each.notes.label,
             each.name in conditioned.taken_as_certain,
+            is_settled(after, error, posterior.settings.tolerance),
         )
         for each, (before, _), (after, error) in zip(every, stated, updated, strict=True)
     }
@@ -74,14 +79,25 @@ def choices(posterior: Posterior) -> dict[str, dict[str, tuple[float, float]]]:
     return {each.name: {label: next(weights) for label in each.alternatives} for each in every}
 
 
-def rough(errors: Mapping[str, float], tolerance: float) -> list[str]:
+def is_settled(weight: float, error: float, tolerance: float) -> bool:
+    return not math.isnan(weight) and error <= max(_ROUGH, tolerance)
+
+
+def rough(weights: Iterable[tuple[str, Reading]], tolerance: float) -> list[str]:
     """A caution, if sampling has left a support or the weights of a choice far from settled."""
-    worst = max(errors, key=errors.__getitem__, default=None)
-    if worst is None or errors[worst] <= max(_ROUGH, tolerance):
+    unsettled = [
+        (error, name)
+        for name, (weight, error) in weights
+        if not is_settled(weight, error, tolerance)
+    ]
+    if not unsettled:
         return []
+    error, name = max(unsettled)
+    if not error:
+        return [f"the weight of `{name}` is unknown: the sampler failed its checks"]
     return [
-        f"the weight of `{worst}` has not converged: its standard error is "
-        f"{100 * errors[worst]:.0f} points. A smaller --tolerance allows more work"
+        f"the weight of `{name}` has not converged: its standard error is "
+        f"{100 * error:.0f} points. A smaller --tolerance allows more work"
     ]
 
 
@@ -92,7 +108,9 @@ def means(posterior: Posterior, values: Sequence[Vertex]) -> list[tuple[float, f
     # Shallowest first, so that along a chain each mean follows from the one before.
     order = sorted(range(len(values)), key=lambda at: restated[at].depth)
     exact = {values[at]: posterior.exact_mean(values[at]) for at in order}
-    sampled = _together(posterior, [value for value, mean in exact.items() if mean is None])
+    sampled = _together(
+        posterior, [value for value, mean in exact.items() if mean is None], aimed=True
+    )
     found = {value: (mean, 0.0) for value, mean in exact.items() if mean is not None}
     found |= {
         value: (np.nan if e.mean is None else e.mean, e.error or 0.0)
@@ -115,7 +133,7 @@ def parameters(posterior: Posterior) -> dict[str, Parameter]:
         for e in every
         if any(c.solved.log_weight.sources for c in posterior.bearing_on([values[e.name]]))
     ]
-    sampled, found = _together(posterior, weighted), {}
+    sampled, found = _together(posterior, weighted, aimed=False), {}
     derived = [e.value for e in every if e.kind == "derived" and e.value not in sampled]
     if len(derived) > _MOST_ALONE:  # along a chain, each alone would work out all before it again
         coarse = posterior.at_tolerance(max(posterior.settings.tolerance, _IN_BULK))
@@ -124,7 +142,14 @@ def parameters(posterior: Posterior) -> dict[str, Parameter]:
     for each in every:
         one = sampled.get(each.value) or _alone(posterior, each, values[each.name])
         found[each.name] = Parameter(
-            one.mean, one.sd, one.quantiles, one.error, each.kind, each.description or None
+            one.mean,
+            one.sd,
+            one.quantiles,
+            one.error,
+            each.kind,
+            each.description or None,
+            one.converged,
+            one.caution,
         )
     return found
 
@@ -145,8 +170,13 @@ def _alone(posterior: Posterior, parameter: Input, value: Vertex) -> Estimate:
     return estimate(posterior, parameter.value, parameter.name)
 
 
-def _together(posterior: Posterior, values: Sequence[Vertex]) -> dict[Vertex, Estimate]:
-    """Values that one posterior sample serves are read from one."""
+def _together(
+    posterior: Posterior, values: Sequence[Vertex], aimed: bool
+) -> dict[Vertex, Estimate]:
+    """Values that one posterior sample serves are read from one.
+
+    Unless the tolerance is `aimed` at, they do not call for more of a costly posterior's draws.
+    """
     resolved = dict(zip(values, posterior.resolved(values), strict=True))
     reach = [
         (sum(c.bits for c in posterior.bearing_on([new])), old) for old, new in resolved.items()
@@ -154,18 +184,22 @@ def _together(posterior: Posterior, values: Sequence[Vertex]) -> dict[Vertex, Es
     found: dict[Vertex, Estimate] = {}
     for _, group in independent_groups(reach):
         group.sort(key=lambda value: value.key)
-        own = posterior
-        if posterior.is_costly(group):
-            tolerance = posterior.settings.tolerance
-            own = posterior.at_tolerance(max(tolerance, min(7.5 * tolerance, _WITH_CHAINS)))
-        found |= _summaries(own, group, _AT_ONCE)
+        brief = not aimed and len(group) > _AT_ONCE and posterior.is_costly(group)
+        own = (
+            posterior.at_tolerance(max(posterior.settings.tolerance, GOOD_ENOUGH))
+            if brief
+            else posterior
+        )
+        found |= _summaries(own, group, 8 * _AT_ONCE if brief else _AT_ONCE, brief)
     return found
 
 
-def _summaries(posterior: Posterior, values: Sequence[Vertex], step: int) -> dict[Vertex, Estimate]:
+def _summaries(
+    posterior: Posterior, values: Sequence[Vertex], step: int, as_drawn: bool = False
+) -> dict[Vertex, Estimate]:
     found = {}
     for part in (values[start : start + step] for start in range(0, len(values), step)):
-        sample = posterior.sample(part, label="parameters and supports")
+        sample = posterior.sample(part, (), [as_drawn] * len(part), "parameters and supports")
         for row, resolved in enumerate(posterior.resolved(part)):
             each = summarise(sample, row, posterior.settings.tolerance, resolved)
             found[part[row]] = replace(each, sample=None)

@@ -15,7 +15,7 @@ from sgalang.rounding import FEWEST_IN_A_MEAN
 from sgalang.symbolic.tape import Array, Tape, world_inputs
 
 _MOST_BINS, _CASES_A_BIN = 8, 20
-_WORLDS, _FEWEST_WORLDS, _MOST_PREDICTIONS = 1000, 30, 10_000_000
+_WORLDS, _FEWEST_WORLDS, _MOST_PREDICTIONS = 256, 30, 500_000
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,12 @@ class Coordinates:
         values[self._levelled] = levels_at(points[self._levelled])
         return values
 
+    def log_chances(self, points: Array) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.asarray(
+                np.log(np.split(self._stretches(self.given(points)), 2)[1]).sum(axis=0)
+            )
+
     def levels(self, points: Array, rng: np.random.Generator) -> Array:
         """A row for each of `leaves`: uniforms that give these points."""
         starts, widths = np.split(self._stretches(self.given(points)), 2)

@@ -68,15 +68,17 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
         found = _by_laplace(weight, leaves, seed, work)
         if found and found.stored and (not found.stored.failure or len(leaves) > _MOST_TEMPERED):
             return found
-    if serves:
+    if serves and (has_shares or not hides):
         return Fit(weight, leaves, share)
-    chains = TemperedChains(solved, seed, names, work)
-    if not has_shares and len(leaves) <= _MOST_TEMPERED and not chains.failure:
+    chains = None
+    if not has_shares and len(leaves) <= _MOST_TEMPERED:
         from sgalang.engine.tempered_weights import TemperedWeights
 
-        weights = TemperedWeights(chains.particles.scores(), function, seed)
+        weights = TemperedWeights(solved, function, work)
         if weights.passes():
             return Fit(weight, leaves, weights.efficiency, weights)
+        chains = weights.chains
+    chains = chains or TemperedChains(solved, seed, names, work)
     chains.settle()
     return Fit(weight, leaves, 1.0, chains)
 

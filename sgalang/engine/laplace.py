@@ -8,7 +8,7 @@ the draws, by weights or by Metropolis steps.
 from __future__ import annotations
 
 import math
-from itertools import product
+from itertools import count, product
 
 import numpy as np
 
@@ -92,51 +92,63 @@ class Laplace:
         if len(start):
             self._fit_hyper(closely=True)
 
+    def _heights(self, hyper: Array, latent: Array) -> Array:
+        """By the terms that read latent scores alone, since these states may be ruled out."""
+        hyper = np.repeat(hyper, latent.shape[1], axis=1)
+        return self.model.log_posterior(hyper, latent, self.model.terms(hyper, latent)[:-1])
+
     def _mode(self, hyper: Array, latent: Array) -> tuple[Quadratic, Array]:
-        """Newton's method with a line search, on the terms alone: these states may be ruled out."""
-        model = self.model
-
-        def heights(points: Array) -> Array:
-            hypers = np.repeat(hyper, points.shape[1], axis=1)
-            return model.log_posterior(hypers, points, model.terms(hypers, points)[:-1])
-
-        if np.isinf(heights(latent[:, None])[0]):
+        if np.isinf(self._heights(hyper, latent[:, None])[0]):
             tried = self._rng.standard_normal((len(latent), 64))
-            latent = tried[:, np.argmax(heights(tried))]
-        lengths, steps = np.r_[0, 2, 0.4 ** np.arange(12)], None
-        for step in range(_MOST_STEPS):
-            centre = model.predictors(hyper, latent[:, None])[:, 0]
-            steps = 1e-4 * (abs(centre) + 0.1) if steps is None else steps
+            latent = tried[:, np.argmax(self._heights(hyper, tried))]
+        quadratic, mode = self._climb(hyper, latent)
+        for start in self._past_valleys(hyper, mode).T if 0 < len(mode) <= _SEARCHED else ():
+            other = self._climb(hyper, start)[1]
+            between = mode[:, None] + (other - mode)[:, None] * np.linspace(0, 1, 9)
+            heights = self._heights(hyper, between)
+            if heights.min() < min(heights[0], heights[-1]) - 0.1 and heights[-1] > heights[0] - 50:
+                raise NoApproximation
+        return quadratic, mode
+
+    def _climb(self, hyper: Array, latent: Array) -> tuple[Quadratic, Array]:
+        """Newton's method with a line search."""
+        lengths, quadratic = np.r_[0, 2, 0.4 ** np.arange(12)], None
+        for step in count():
+            centre = self.model.predictors(hyper, latent[:, None])[:, 0]
+            steps = quadratic.steps if quadratic else 1e-4 * (abs(centre) + 0.1)
             if (quadratic := self._stand_ins.around(centre, steps)) is None:
-                raise NoApproximation
-            steps, ahead = quadratic.steps, self._conditioner(quadratic, hyper, latent).mean
-            tried = latent[:, None] + (ahead - latent[:, None]) * lengths
-            found = heights(tried)
-            if step and not found.max() > found[0] + 1e-3:
                 break
+            ahead = self._conditioner(quadratic, hyper, latent).mean
+            tried = latent[:, None] + (ahead - latent[:, None]) * lengths
+            found = self._heights(hyper, tried)
+            if step == _MOST_STEPS or (step and not found.max() > found[0] + 1e-3):
+                return quadratic, latent
             latent = tried[:, np.argmax(found)]
-        if 0 < len(latent) <= _SEARCHED:
-            ends = 2.5 * self._rng.standard_normal((len(latent), 12, 1))
-            along = np.r_[0, np.geomspace(1e-3, 0.1, 6), np.linspace(0.15, 1, 18)]
-            rays = latent[:, None, None] * (1 - along) + np.hstack([ends, -ends]) * along
-            found = heights(rays.reshape(len(latent), -1)).reshape(-1, len(along))
-            rises = found - np.minimum.accumulate(found, axis=1)
-            if (rises > 0.3 + 1e-3 * (found[:, :1] - found)).any():  # there may be another mode
-                raise NoApproximation
-        assert quadratic
-        return quadratic, latent
+        raise NoApproximation
+
+    def _past_valleys(self, hyper: Array, mode: Array) -> Array:
+        """A few points at which the posterior has risen again, on rays from the mode."""
+        ends = 2.5 * self._rng.standard_normal((len(mode), 12, 1))
+        along = np.r_[0, np.geomspace(1e-3, 0.1, 6), np.linspace(0.15, 1, 18)]
+        points = (mode[:, None, None] * (1 - along) + np.hstack([ends, -ends]) * along).reshape(
+            len(mode), -1
+        )
+        found = self._heights(hyper, points).reshape(-1, len(along))
+        drops = found[:, :1] - np.where(found > -1e12, found, np.nan)  # further down is overflow
+        risen = np.flatnonzero(drops < 0.95 * np.fmax.accumulate(drops, axis=1) - 0.3)
+        return np.asarray(points[:, risen[np.argsort(drops.flat[risen])[:4]]])
 
     def _fit_hyper(self, closely: bool = False) -> Array:
         """Population Monte Carlo with tempered weights. Gives a last population, resampled."""
-        rng, count = self._rng, len(self.model.hyper)
-        if not count:
+        rng, rows = self._rng, len(self.model.hyper)
+        if not rows:
             return np.zeros((0, 1))
-        size = int(min(max(5e7 / self.cost, 128 + 48 * count), 512 + 128 * count)) * (1 + closely)
+        size = int(min(max(5e7 / self.cost, 128 + 48 * rows), 512 + 128 * rows)) * (1 + closely)
         for _ in range(_MOST_STAGES):
             points = self.hyper.draw(rng.uniform(1e-12, 1, (self.hyper.width, size)))
             logs = self.given(points).log_evidence - self.hyper.log_density(points)
             possible = np.isfinite(logs)
-            if possible.sum() < 8 + 2 * (count - len(self.sizes)):
+            if possible.sum() < 8 + 2 * (rows - len(self.sizes)):
                 raise NoApproximation
             heat = 1.0
             while efficiency(heat * logs[possible]) < 0.3:
@@ -145,7 +157,7 @@ class Laplace:
             parts = (
                 1
                 if efficiency(logs) > 0.75 and len(self.hyper.centres) == 1
-                else 1 + min(size // (128 * count), 3)
+                else 1 + min(size // (128 * rows), 3)
             )
             self.hyper = fit_proposal(points, weights, self.sizes, parts, rng)
             if heat == 1:

@@ -7,6 +7,8 @@ do in an importance weight.
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from sgalang.engine.convergence import (
@@ -24,8 +26,9 @@ from sgalang.engine.stored import StoredPoints
 from sgalang.symbolic.tape import Array
 
 _FREEDOM = 8.0  # of the proposal for each score of a block
-_FIRST_SWEEPS = 64
+_FIRST_SWEEPS = 128
 _MOST_THINNING = 16
+_FREE = 0.75  # above this rate of acceptance, the proposal is left as it is
 _STICKY = 0.35  # below this rate of acceptance, random-walk steps are added
 
 
@@ -40,7 +43,9 @@ class LaplaceChains(StoredPoints):
         self._sweep_cost = (
             laplace.cost + model.cost * (1 + bool(model.blocks.size)) + 120 * model.size
         )
-        self._each = 4 if self._sweep_cost > 3e4 else 8  # chains in a replicate
+        self._each = (
+            2 if self._sweep_cost > 3e5 else 4 if self._sweep_cost > 1e4 else 8
+        )  # chains in a replicate
         super().__init__(model.space, rng, self._each * _FIRST_SWEEPS)
         self._size, self._thinning, self._walks = self._each * REPLICATES, 1, False
         self._start()
@@ -62,7 +67,7 @@ class LaplaceChains(StoredPoints):
                 or (self._thinning > 2 and 2 * spent > work)
             ):
                 break
-            self._thinning, self._walks = 2 * self._thinning, True
+            self._thinning, self._walks = 2 * self._thinning, self._walks or self._thinning > 1
             self._batches, self._count, self.failure = [], 0, ""
             self._warm_up()
         if not sound:
@@ -84,19 +89,23 @@ class LaplaceChains(StoredPoints):
             self._move_blocks()
 
     def _warm_up(self) -> None:
-        for parts in (1, 2, 3):
-            seen, rates = [], []
-            for _ in range(8 * self._thinning):
+        """Windows of sweeps, after each of which the proposal is fitted to the chains."""
+        seen = [self._points]
+        for sweeps in (6, 10, 16):
+            rates = []
+            for _ in range(sweeps * self._thinning):
                 rates.append(self._sweep())
                 seen.append(self._points)
-            self._walks |= bool(np.mean(rates) < _STICKY)
-            if np.mean(rates) > 0.6 and parts > 1:
+            if np.mean(rates) > _FREE and sweeps > 6:
                 break
-            points = np.hstack(seen[len(seen) // 4 :])
-            if np.mean(rates) < 0.6 and points.shape[1] > 30 * len(points):
-                self._outer = fit_proposal(
+            self._walks |= bool(np.mean(rates) < _STICKY and sweeps > 6)
+            points = np.hstack(seen[len(seen) // 3 :])
+            parts = min(points.shape[1] // (150 * len(points) + 1), 3) or 1
+            if np.mean(rates) <= _FREE and points.shape[1] > 20 * len(points):
+                fitted = fit_proposal(
                     points, np.ones(points.shape[1]), self._laplace.sizes, parts, self._rng
                 )
+                self._outer = replace(fitted, roots=1.05 * fitted.roots)
 
     def _drawn(self, start: int, most: int) -> tuple[Array, Array]:
         for _ in range(self._thinning):

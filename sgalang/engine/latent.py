@@ -27,7 +27,6 @@ from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves, rank, reachable
 
 _MOST_SCALES = 12
-_FEW_SKEWED = 4  # so few draws that are not normal are better left to the hyperparameters' mixture
 _SUMS = (ops.ADD, ops.MUL, ops.SELECT, ops.LOOKUP)
 _CURVES = (ops.CALL, ops.POW, ops.RECIP, ops.CHECK, ops.SEALED, ops.LOG_DENSITY, ops.LINEAR_ROWS)
 
@@ -67,7 +66,10 @@ class LatentModel:
         self.is_smooth = np.array(
             [bool(v.sources & continuous) and not v.whole for v in predictors], bool
         )
-        links = [_link(v) if v.sources & free else (v, None) for v in predictors]
+        links = [
+            _link(v) if smooth else (v, None)
+            for v, smooth in zip(predictors, self.is_smooth, strict=True)
+        ]
         self._inverses = [
             (np.flatnonzero([own is inverse for _, own in links]), inverse)
             for inverse in (np.exp, _expit)
@@ -127,10 +129,6 @@ def _hyperparameters(weight: Vertex, space: Coordinates) -> int:
             found |= vertex.sources
         elif vertex.op is ops.DRAW:
             found |= bits_of(vertex.args[1:])
-    skewed = [u for u, normal in zip(space.scalars, space.is_normal, strict=True) if not normal]
-    # Beside a discrete state, a value that only some states read must be fitted within those.
-    if len(skewed) <= _FEW_SKEWED and not space.states and len(skewed) < len(space.scalars):
-        found |= bits_of(skewed)
     parts = linear_form(weight, weight.sources)
     readers = Counter(u for part in parts for u in leaves(part.sources & ~found))
 

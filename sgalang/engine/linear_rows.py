@@ -13,12 +13,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.linear import linear_form
 from sgalang.symbolic.rewrite import transform, with_args
 from sgalang.symbolic.tape import Array, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, in_order, leaf, make
 
+_PROBES = np.array([[-14.0], [-2], [0.3], [5], [12]])
 _CACHED = 2**15  # values in each array of the template
 
 
@@ -65,7 +67,7 @@ def _linear(total: Vertex) -> Vertex:
     for vertex in sorted((v for v in shapes if not is_nonlinear(v)), key=shapes.__getitem__):
         if form := forms[vertex]:
             parts = sorted(form, key=lambda part: part.key)
-            made[vertex] = leaf(ops.MARK, f"predictor {len(designs)}")
+            made[vertex] = leaf(ops.COLUMN, f"predictor {len(designs)}")
             designs[made[vertex]] = np.column_stack([cells(part) for part in parts])
             coefficients += [form[part] for part in parts]
         elif vertex.sources:
@@ -74,7 +76,20 @@ def _linear(total: Vertex) -> Vertex:
     for vertex in filter(is_nonlinear, shapes):
         made[vertex] = with_args(vertex, [made.get(arg, arg) for arg in vertex.args])
     rows = LinearRows(table.name, made[term], designs, known, table.weights)
-    return make(ops.LINEAR_ROWS, tuple(coefficients), rows)
+    return make(ops.LINEAR_ROWS, tuple(coefficients), _as_logit(rows) or rows)
+
+
+def _as_logit(rows: LinearRows) -> LinearRows | None:
+    """A logistic regression's log likelihood is a softplus: quicker, and exact in the tails."""
+    (predictor, design), *others = rows.designs.items()
+    if others:
+        return None
+    [found] = Tape([rows.template])(rows.known | {predictor: _PROBES})
+    signs = np.where(found[0] < found[-1], -1.0, 1.0)
+    if not np.allclose(found, -np.logaddexp(0, signs * _PROBES), 1e-8, 0):
+        return None
+    template, designs = build.call("softplus", predictor), {predictor: design * signs[:, None]}
+    return LinearRows(rows.name, template, designs, {}, -rows.weights)
 
 
 class StackedRows:

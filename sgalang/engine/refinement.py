@@ -22,7 +22,7 @@ _STORED_VALUES = 2**23
 GOOD_ENOUGH = 0.02  # of the sd: with a smaller error, an answer has converged
 _UNSEEN = 0.014  # of the sd: by default, a posterior is not sampled at length for less
 _BRIEF_WORK = 4e8
-_FEWEST_STORED = 512  # draws in a replicate that are always allowed
+_FEWEST_STORED, _ALWAYS_STORED = 256, 2048  # draws in a replicate: at first, and if need be
 _FEWEST = 64  # worlds in a replicate
 
 
@@ -49,14 +49,19 @@ def sample_worlds(
         units, enough = units_needed(job, watched, settings, max(affordable, 16))
     cost = job.world_cost + units * job.function.unit_cost
     room = _STORED_VALUES / REPLICATES / (len(job.outputs) + 1 + watched * bool(units))
-    fewest = _FEWEST_STORED if job.stored and cost * _FEWEST_STORED < work else _FEWEST
+    affordable = max(power_of_two_below(min(work / cost, room)), _FEWEST)
     cost += job.stored_cost
-    most = min(job.most, max(fewest, power_of_two_below(min(work / cost, room))))
+    most = min(job.most, affordable, max(power_of_two_below(work / cost), _ALWAYS_STORED))
     eased = bool(job.stored) and tolerance == Settings.tolerance
     # Quantiles need worlds even where the mean does not.
     wanted = 2 * power_of_two_below((0.35 / tolerance) ** 2 / REPLICATES)
     first = _BRIEF_WORK / REPLICATES if eased else work / 16
-    count = min(most, max(_FEWEST, min(wanted, power_of_two_below(first / cost))))
+    count = min(
+        most,
+        max(
+            _FEWEST_STORED if job.stored else _FEWEST, min(wanted, power_of_two_below(first / cost))
+        ),
+    )
     blocks: list[list[Block]] = [[] for _ in range(REPLICATES)]
     done = 0
     while True:
@@ -77,7 +82,10 @@ def sample_worlds(
                 )
         done = count
         if eased and 2 * cost * count * REPLICATES > _BRIEF_WORK:
-            tolerance, wanted = _UNSEEN, min(wanted, 1536)
+            tolerance, wanted = (
+                _UNSEEN if cost * count < work else 0.9 * GOOD_ENOUGH,
+                min(wanted, 1024),
+            )
         sample = _gathered([block for each in blocks for block in each], job, units)
         excess = max(
             (_excess(sample, row, tolerance) for row in range(watched) if not known[row]), default=0
@@ -90,11 +98,8 @@ def sample_worlds(
         count = min(most, count * (2 if excess < 2.5 or eased else 4))
     shortfalls = ["" if enough else Caution.FEW_UNITS]
     shortfalls.append("" if sample.effective_size >= 200 else Caution.FEW_WORLDS)
-    weighted = bits_of(fit.log_weight for fit in job.fits)
     return replace(
         sample,
-        outputs=job.outputs,
-        weighted=weighted,
         shortfall=next(filter(None, shortfalls), ""),
         failure=next((each.failure for each in job.stored if each.failure), ""),
     )
@@ -104,7 +109,7 @@ def _excess(sample: Sample, row: int, tolerance: float) -> float:
     """The error over what it may be. Where there is no mean, the shares of such worlds stand in."""
     values = sample.values[row]
     if np.isfinite(values[sample.weights > 0]).all():
-        error, sd = sample.mean(row)[1], sample.sd(row)
+        error, sd = sample.mean(row)[1], sample.yardstick(row)
     else:
         share, error = sample.mean_of(np.isfinite(values) * 1.0)
         sd = 2 * math.sqrt(abs(share * (1 - share)))
@@ -127,6 +132,8 @@ def _gathered(blocks: Sequence[Block], job: Job, units: int) -> Sample:
         REPLICATES,
         job.method,
         units,
+        outputs=job.outputs,
+        weighted=bits_of(fit.log_weight for fit in job.fits),
         controls=np.concatenate(controls, axis=1) if usable else None,
     )
     if not units:

@@ -46,7 +46,7 @@ class Sample:
     def mean_of(self, values: Array) -> tuple[float, float]:
         """The mean of one value for each world, and its standard error among replicates."""
         values = np.where(self.weights > 0, values, 0)
-        if not np.isfinite(values).all():
+        if self.failure or not np.isfinite(values).all():
             return math.nan, math.nan
         anchor = float(values[np.argmax(self.weights)])  # so that a constant comes out exactly
         values = values - anchor
@@ -72,6 +72,11 @@ class Sample:
         )
         with np.errstate(all="ignore"):
             return math.sqrt(dot(self.weights, np.square(values - dot(self.weights, values))))
+
+    def yardstick(self, row: int) -> float:
+        """What an error is judged against: the sd, but no less than a tenth for a fitted chance."""
+        is_chance = self.weighted and self.outputs and self.outputs[row].binary
+        return max(self.sd(row), 0.1 if is_chance else 0)
 
     def share(self, which: Any) -> float:
         return 1.0 if np.all(which) else float(self.weights[which].sum())

@@ -53,10 +53,7 @@ def exhibits_of(loaded: Model, conditioned: Conditioned, result: Result, what_if
         found.implied[place] = inspect_graph(model, posterior.chance, place)
     claims = any(answer.kind == "claim" for answer in result.queries.values())
     if posterior.settings.wants("drivers") and (claims or result.decisions):
-        asked = [model.queries[name].value for name in focus.featured]
-        asked += [value for each in model.decisions.values() for value in each.options.values()]
-        found.stress_left_out = posterior.is_costly(asked)
-        found.stress = None if found.stress_left_out else stress(loaded, posterior.settings)
+        found.stress = stress(loaded, posterior.settings)
     found.what_if = _what_if(conditioned.before_threshold, focus) if what_if else None
     return found
 

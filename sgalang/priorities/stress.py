@@ -25,8 +25,6 @@ def stress(model: Model, settings: Settings) -> Stress:
     """`model` is as it was loaded: `settings` are applied here, as they are in a run."""
     conditioned = condition(model, settings)
     posterior, supports = conditioned.posterior, marginals.supports(conditioned)
-    if posterior.is_costly([query.value for query in posterior.model.queries.values()]):
-        posterior = posterior.at_tolerance(min(2.5 * settings.tolerance, 1))
     found, scenarios, dependence = Stress(), Scenarios(model, posterior), Dependence(posterior)
     sections = {"claim": found.claims, "decision": found.decisions, "query": found.queries}
     targets, tested = _targets(posterior.model, settings), {}

@@ -121,7 +121,7 @@ class Allowance:
         worlds = (1 / rough(posterior).settings.tolerance) ** 2
         self.scenario = 3e6 + _VERTEX_COST / 4 * size(*job.outputs)
         self.scenario += worlds * (job.world_cost + 16 * job.function.unit_cost)
-        self.refit = sum(2e8 + 8192 * each.cost for each in job.stored)
+        self.scenario += sum(2e8 + 8192 * each.cost for each in job.stored)
 
     def take(self, cost: float | None = None) -> bool:
         """Whether that much was left. The default cost is that of judging one scenario."""

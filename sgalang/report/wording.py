@@ -41,7 +41,13 @@ def _quantile(figures: Answer | Before, value: float | None, error: float) -> st
 def headline(answer: Answer) -> str:
     unit, median = f" {answer.unit}" if answer.unit else "", answer.quantiles["0.5"]
     if answer.mean is None and median is None:
-        return "bounds only" if answer.bounds else "undefined in every world"
+        return (
+            "no answer"
+            if answer.has_failed
+            else "bounds only"
+            if answer.bounds
+            else "undefined in every world"
+        )
     if answer.is_chance:
         return (
             f"{percent(answer.mean, answer.error)} ({answer.word})"
@@ -74,7 +80,7 @@ def facts(answer: Answer) -> list[str]:
     for share, what in ((answer.infinite, "infinite"), (answer.undefined, "undefined")):
         if share:
             found.append(f"{what} in {percent(share)} of worlds")
-    if answer.null_because:
+    if answer.null_because and not answer.has_failed:
         found.append(("no mean: " if answer.mean is None else "") + answer.null_because)
     if answer.prior and answer.prior.mean is not None:
         prior, rough = answer.prior, (_spread(answer.prior) or 0) / 100

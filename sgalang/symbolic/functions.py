@@ -46,4 +46,7 @@ FUNCTIONS = {
     "cos": Function(np.cos, low=-1, high=1, increasing=False),
     "tanh": Function(np.tanh, low=-1, high=1),
 }
-ALL_FUNCTIONS = FUNCTIONS | {"log_or_minus_infinity": Function(np.log)}
+ALL_FUNCTIONS = FUNCTIONS | {
+    "log_or_minus_infinity": Function(np.log),
+    "softplus": Function(lambda x: np.log1p(np.exp(x)), low=0),
+}

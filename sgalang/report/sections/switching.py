@@ -27,9 +27,6 @@ _MOST_ROWS = 10
 
 def switching(subject: Subject) -> Section:
     exhibits, title = subject.result.exhibits, "What would overturn it"
-    if exhibits.stress_left_out:
-        text = "Each trial would fit the data afresh, so this search is left to `sga stress`."
-        return Section(title, [Paragraph(ticked(text), "note")], "switching")
     return Section(
         title, stressed(subject, exhibits.stress) if exhibits.stress else [], "switching"
     )
