@@ -16,6 +16,7 @@ PARTS = (
     "drivers",
     "networks",
     "posteriors",
+    "hierarchies",
     "case_selection",
     "identification",
     "commands",

@@ -69,10 +69,12 @@ def least_freedom(value: Vertex, tamed: int = 0, among_units: bool = False) -> f
 
 def has_heavy_tails(values: Array, weights: Array) -> bool:
     """Whether one draw holds much of the variance, in a tail too slow to have one."""
-    values = values[weights > 0]
+    # A proposal's far draws have next to no weight, and say nothing of the tail.
+    kept = weights > 0.01 * np.median(weights[weights > 0])
+    values, weights = values[kept], weights[kept]
     distances = np.abs(values - np.median(values[:: max(1, len(values) // 4001)]))
     distances /= distances.max() or 1
-    squares = weights[weights > 0] * np.square(distances)
+    squares = weights * np.square(distances)
     if squares.max() <= 0.02 * squares.sum():
         return False
     count = int(math.sqrt(len(values)))

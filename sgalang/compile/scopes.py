@@ -123,6 +123,7 @@ class Scopes:
                 name.span,
                 f"write `in {name.id}`",
             )
+        self.named.update(self.sites[name.id])
         return self.sites[name.id]
 
     def _population(self, declaration: ast.Population) -> list[Scope]:

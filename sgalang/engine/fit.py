@@ -90,19 +90,17 @@ def _by_laplace(weight: Vertex, leaves: list[Vertex], seed: int, work: float) ->
     from sgalang.engine.laplace_weights import LaplaceWeights
     from sgalang.engine.latent import LatentModel
 
-    name = leaves[0].data
-    with suppress(NoApproximation):
-        rng = generator(seed, "laplace", name)
-        laplace = Laplace(LatentModel(weight), rng)
-        weights = LaplaceWeights(laplace, rng, name)
-        if weights.passes():
-            return Fit(weight, leaves, weights.efficiency, weights)
-        if 1 < len(laplace.model.latent) <= _FEW // 2:
-            along = LaplaceWeights(Laplace(LatentModel(weight, one_latent=True), rng), rng, name)
-            if along.passes():
-                return Fit(weight, leaves, along.efficiency, along)
-        # Chains start from the approximation, so they can all miss the same bend of a ridge.
-        # Tempering starts from the prior, and serves few draws unless there are states to weigh.
-        if len(leaves) > _FEW or laplace.sizes or laplace.model.blocks.shape[1] > 3:
-            return Fit(weight, leaves, 1.0, LaplaceChains(laplace, weights.outer, rng, work))
+    name, model = leaves[0].data, LatentModel(weight)
+    rng, fitted = generator(seed, "laplace", name), []
+    for one_latent in (False, True)[: 1 + (1 < len(model.latent) <= _FEW // 2)]:
+        with suppress(NoApproximation):
+            laplace = Laplace(LatentModel(weight, one_latent) if one_latent else model, rng)
+            weights = LaplaceWeights(laplace, rng, name)
+            if weights.passes():
+                return Fit(weight, leaves, weights.efficiency, weights)
+            fitted.append((laplace, weights.outer))
+    # Chains start from the approximation, so they can all miss the same bend of a ridge.
+    # Tempering starts from the prior, and serves where the draws are few.
+    if fitted and (len(leaves) > _FEW or model.blocks.shape[1] > 3):
+        return Fit(weight, leaves, 1.0, LaplaceChains(*fitted[0], rng, work))
     return None

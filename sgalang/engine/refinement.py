@@ -20,7 +20,7 @@ from sgalang.symbolic.vertex import bits_of
 
 _STORED_VALUES = 2**23
 GOOD_ENOUGH = 0.02  # of the sd: with a smaller error, an answer has converged
-_UNSEEN = 0.014  # of the sd: by default, a posterior is not sampled at length for less
+_UNSEEN = 0.016  # of the sd: by default, a posterior is not sampled at length for less
 _BRIEF_WORK = 4e8
 _FEWEST_STORED, _ALWAYS_STORED = 256, 2048  # draws in a replicate: at first, and if need be
 _FEWEST = 64  # worlds in a replicate

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -31,6 +30,7 @@ from sgalang.symbolic.tape import Array
 
 _FIRST, _FEWEST_EFFECTIVE = 256, 200
 _MOST_SETTINGS = 32
+_PRIOR_PART = 0.1  # for modes too light for the particles to have kept
 
 
 class TemperedWeights(StoredPoints):
@@ -114,13 +114,12 @@ class TemperedWeights(StoredPoints):
 
 def _mixed(proposals: list[Proposal], shares: Array) -> Proposal:
     """One mixture of them all. Each ends in the prior's part, which is kept once."""
-    first, pairs = proposals[0], zip(proposals, shares / shares.sum(), strict=True)
-    return replace(
-        first,
-        parts=np.concatenate(
-            [*(share * each.parts[:-1] for each, share in pairs), first.parts[-1:]]
-        ),
-        centres=np.concatenate([each.centres for each in proposals]),
-        roots=np.concatenate([each.roots for each in proposals]),
-        chances=np.concatenate([*(each.chances[:-1] for each in proposals), first.chances[-1:]]),
+    parts = np.concatenate(
+        [share * each.parts[:-1] for each, share in zip(proposals, shares, strict=True)]
+    )
+    return Proposal(
+        np.r_[(1 - _PRIOR_PART) * parts / parts.sum(), _PRIOR_PART],
+        np.concatenate([each.centres for each in proposals]),
+        np.concatenate([each.roots for each in proposals]),
+        np.concatenate([*(each.chances[:-1] for each in proposals), proposals[0].chances[-1:]]),
     )

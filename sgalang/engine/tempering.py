@@ -76,7 +76,7 @@ class TemperedChains:
             for _ in range(self._thinning):
                 particles.sweep()
             traces.append(particles.features())
-        by_replicate = np.stack(traces, 1).reshape(len(before), 4, REPLICATES, -1).swapaxes(1, 2)
+        by_replicate = np.stack(traces, 1).reshape(-1, 4, REPLICATES, particles.each).swapaxes(1, 2)
         worst = max(
             (split_r_hat(each.reshape(REPLICATES, -1)) for each in by_replicate[:200]), default=1
         )

@@ -90,7 +90,9 @@ class Swaps:
         self.most = max(job.most // self._spare, 16)
         self.variant_cost = self._cost(self._value) + 2 * len(self._owners) + 30
         self.world_cost = self.pool * (self.variant_cost + self._cost(self._signals))
-        self.world_cost += self._spare * (self._cost(self._weight) + 5 * len(job.function.leaves))
+        self.world_cost += self._spare * (
+            self._cost(self._weight) + 5 * len(job.function.leaves) + job.stored_cost
+        )
 
     def prepare(self, count: int) -> None:
         self.job.prepare(count * self._spare)

@@ -55,6 +55,6 @@ def test_ranks_are_uniform(simulate):
         sample = answer(text, seed=seed, tolerance=0.05).sample
         ranks.append(sample.share(sample.values[0] < truth))
         methods.add(sample.method)
-    assert methods & {"sequential Monte Carlo", "adaptive importance sampling"}
+    assert methods & {"sequential Monte Carlo", "nested Laplace with importance weights"}
     assert stats.kstest(ranks, "uniform").pvalue > 0.01
     assert 0.6 < np.std(stats.norm.ppf(np.clip(ranks, 1e-4, 1 - 1e-4))) < 1.4

@@ -1,0 +1,115 @@
+"""Supports after data, against the evidence worked out apart."""
+
+import numpy as np
+import pytest
+from scipy import optimize, special, stats
+
+import sgalang
+
+
+def fitted(folder, model, **columns):
+    rows = np.column_stack(list(columns.values()))
+    np.savetxt(folder / "d.csv", rows, "%.8f", ",", header=",".join(columns), comments="")
+    (folder / "m.sga").write_text(model + '\ndata d from "d.csv"')
+    return sgalang.load(folder / "m.sga").run(only=["queries"])
+
+
+def log_evidence(log_joint, size):
+    """On a grid about the mode, which is laid again to suit the spread that it finds."""
+    top = optimize.minimize(
+        lambda x: -log_joint(x[:, None])[0], np.full(size, -1.0), method="Powell"
+    )
+    root, steps = (
+        0.05 * np.eye(size),
+        np.reshape(np.meshgrid(*[np.linspace(-9, 9, 61)] * size), (size, -1)),
+    )
+    for _ in range(3):
+        grid = top.x[:, None] + root @ steps
+        logs, volume = log_joint(grid), np.prod(np.diag(root) * 0.3)
+        root = np.linalg.cholesky(
+            np.atleast_2d(np.cov(grid, aweights=special.softmax(logs), ddof=0))
+        )
+    return special.logsumexp(logs) + np.log(volume)
+
+
+def test_data_lift_an_arrow_despite_a_vague_prior(tmp_path):
+    rng = np.random.default_rng(2)
+    x = rng.normal(size=800)
+    y = rng.random(800) < special.expit(0.25 * x)
+    model = """param a ~ normal(0, 10)
+param b ~ normal(0, 10)
+node X
+node Y ~ bernoulli(logistic(a + b * X))
+edge X -> Y support 0.5 else X = 0
+query q = b"""
+
+    def log_joint(point):
+        line = point[0] + (x[:, None] * point[1] if len(point) > 1 else 0)
+        return special.log_expit((2 * y[:, None] - 1) * line).sum(0) + stats.norm.logpdf(
+            point, 0, 10
+        ).sum(0)
+
+    truth = special.expit(log_evidence(log_joint, 2) - log_evidence(log_joint, 1))
+    found = fitted(tmp_path, model, X=x, Y=y).assumptions["X->Y"]
+    assert 0.05 < truth < 0.995 and found.support == pytest.approx(truth, abs=0.004)
+
+
+def test_a_choice_between_two_forms(tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 5, 600)
+    y = rng.poisson(np.exp(0.4 * x))
+    model = """param a ~ normal(0, 10)
+param b ~ normal(0, 10)
+param c ~ lognormal(0, 1)
+choice form { line: 0.5; curve: 0.5 }
+node X
+node Y ~ poisson(if form == line then exp(a + b * X) else exp(a) * X^c)
+query q = a"""
+
+    def joint(shape, sd):
+        def log_joint(point):
+            prior = stats.norm.logpdf(point[0], 0, 10) + stats.norm.logpdf(point[1], 0, sd)
+            line = point[0] + shape(point[1])
+            return (y[:, None] * line - np.exp(line)).sum(0) + prior
+
+        return log_evidence(log_joint, 2)
+
+    odds = joint(lambda b: x[:, None] * b, 10) - joint(lambda c: np.log(x)[:, None] * np.exp(c), 1)
+    found = fitted(tmp_path, model, X=x, Y=y).choices["form"]["line"]
+    assert abs(odds) < 5 and found == pytest.approx(special.expit(odds), abs=0.005)
+
+
+def test_twenty_arrows(tmp_path):
+    """With orthogonal columns, the arrows are independent given the unknown sd."""
+    rng, size = np.random.default_rng(3), 400
+    columns = np.linalg.qr(rng.normal(size=(size, 20)))[0] * size**0.5
+    y = columns @ np.linspace(0, 0.25, 20) + rng.normal(size=size)
+    model = "param sd ~ exponential(2)\nquery q = sd\n"
+    model += f"node Y ~ normal({' + '.join(f'b{i} * X{i}' for i in range(20))}, sd)\n"
+    for i in range(20):
+        model += f"param b{i} ~ normal(0, 1)\nnode X{i}\nedge X{i} -> Y support 0.4 else X{i} = 0\n"
+    sds, along = np.linspace(0.7, 1.5, 800)[:, None], y @ columns / size**0.5
+    odds = stats.norm.logpdf(along, 0, np.sqrt(sds**2 + size)) - stats.norm.logpdf(along, 0, sds)
+    logs = (
+        stats.norm.logpdf(y, 0, sds).sum(1)
+        - sds[:, 0] / 2
+        + np.log(0.6 + 0.4 * np.exp(odds)).sum(1)
+    )
+    truths = special.softmax(logs) @ special.expit(odds + np.log(0.4 / 0.6))
+    result = fitted(tmp_path, model, Y=y, **{f"X{i}": columns[:, i] for i in range(20)})
+    assert [result.assumptions[f"X{i}->Y"].support for i in range(20)] == pytest.approx(
+        truths, abs=0.02
+    )
+    assert result.checks.converged
+
+
+def test_an_arrow_under_a_likelihood_with_steps():
+    text = """param b ~ normal(0, 50)
+assume a support 0.5
+observe o = 4 ~ normal(floor(a * b), 1)
+query q = a"""
+    values = np.arange(-20, 30)
+    chances = np.diff(stats.norm.cdf(np.r_[values, 30], 0, 50))
+    held = chances @ stats.norm.pdf(4, values)
+    found = sgalang.loads(text).run(only=["queries"]).queries["q"]
+    assert found.mean == pytest.approx(held / (held + stats.norm.pdf(4)), abs=0.002)

@@ -1,0 +1,117 @@
+"""Each route to a posterior is right, and its stated errors are honest."""
+
+import os
+
+import numpy as np
+import pytest
+from running import posterior_of, run
+from scipy import special, stats
+
+from sgalang.analysis.estimate import estimate
+
+GRID = np.linspace(-6, 6, 1201)
+
+
+def mean_under(log_density, values):
+    return float((special.softmax(log_density) * values).sum())
+
+
+def weak():
+    text = "param x ~ normal(0, 1)\nobserve o = 2 ~ poisson(exp(x))\nquery q = x"
+    return text, mean_under(stats.norm.logpdf(GRID) + stats.poisson.logpmf(2, np.exp(GRID)), GRID)
+
+
+def sharp():
+    text = "param x ~ normal(0, 2)\nobserve o = 30 ~ binomial(200, logistic(x))\nquery q = x"
+    logs = stats.norm.logpdf(GRID, 0, 2) + stats.binom.logpmf(30, 200, special.expit(GRID))
+    return text, mean_under(logs, GRID)
+
+
+def villages():
+    """The spread of 60 groups of four, by quadrature."""
+    counts = {0: 27, 1: 11, 2: 8, 3: 7, 4: 7}
+    text = "param tau ~ normal(0, 2) { min: 0 }\nquery q = tau\n"
+    for at, seen in enumerate(np.repeat(list(counts), list(counts.values()))):
+        text += f"param b{at} ~ normal(-1, tau)\n"
+        text += f"observe o{at} = {seen} ~ binomial(4, logistic(b{at}))\n"
+    taus, chances = np.linspace(0.005, 8, 800), special.softmax(stats.norm.logpdf(GRID))
+    each = special.expit(-1 + taus[:, None] * GRID)
+    logs = sum(n * np.log(stats.binom.pmf(seen, 4, each) @ chances) for seen, n in counts.items())
+    return text, mean_under(logs + stats.norm.logpdf(taus, 0, 2), taus)
+
+
+def two_modes():
+    text = "param x ~ normal(0.3, 1)\nobserve o = 2 ~ normal(x^2, 0.15)\nquery q = x"
+    return text, mean_under(
+        stats.norm.logpdf(GRID, 0.3) + stats.norm.logpdf(2, GRID**2, 0.15), GRID
+    )
+
+
+def types():
+    """With X randomized, the likelihood reads two sums of the four shares."""
+    text = """node X ~ types()
+node Y ~ types(X)
+data d { randomized: X; X=0, Y=0: 60; X=0, Y=1: 20; X=1, Y=0: 15; X=1, Y=1: 65 }
+query q = ate(X, Y)"""
+    low, high = np.meshgrid(*[(np.arange(2000) + 0.5) / 2000] * 2)
+    prior = np.log(np.minimum(low, high) - np.maximum(low + high - 1, 0))
+    logs = prior + stats.binom.logpmf(20, 80, low) + stats.binom.logpmf(65, 80, high)
+    return text, mean_under(logs, high - low)
+
+
+@pytest.mark.parametrize(
+    ("model", "method", "seeds"),
+    [
+        (weak, "importance sampling", 100),
+        (sharp, "nested Laplace with importance weights", 100),
+        (villages, "Markov chains on a nested Laplace fit", 10),
+        (two_modes, "adaptive importance sampling", 30),
+        (types, "sequential Monte Carlo", 20),
+    ],
+)
+def test_errors_are_honest(model, method, seeds):
+    """`SEEDS=100` runs every route that often."""
+    (text, truth), seeds = model(), int(os.environ.get("SEEDS", seeds))
+    misses, errors = [], []
+    for seed in range(seeds):
+        posterior = posterior_of(text, seed=seed, tolerance=0.02)
+        found = estimate(posterior, posterior.model.queries["q"].value)
+        assert (found.method, found.converged) == (method, True)
+        misses.append(found.mean - truth)
+        errors.append(found.error)
+    ratio = np.sqrt(np.mean(np.square(errors)) / np.mean(np.square(misses)))
+    outside = np.count_nonzero(np.abs(misses) > 3 * np.array(errors))
+    print(
+        f"{method}: {outside} of {seeds} outside three errors, which are {ratio:.2f} times the miss"
+    )
+    assert outside <= np.ceil(0.03 * seeds)
+    assert 0.6 < ratio < 2
+
+
+def test_a_fit_that_fails_gives_no_figure_word_option_or_rank():
+    result = run(
+        """
+param x ~ normal(0, 1)
+param y ~ normal(0, 1)
+assume a support 0.5
+observe o = 9000 ~ poisson(exp((x + 0.1 * a + 0.1 * y) / 3))
+query q = x
+query r = y
+query works = x > 0
+decision d { option go = x; option stop = 0 }
+rank order = q, r
+""",
+        only=None,
+    )
+    found = result.to_dict()
+    assert found["queries"]["q"]["mean"] is found["queries"]["works"]["word"] is None
+    assert "widen it" in found["queries"]["q"]["caution"]
+    assert found["decisions"]["d"]["best"] is None and not found["rankings"]
+    assert not (found["params"]["x"]["converged"] or found["assumptions"]["a"]["converged"])
+    assert not found["checks"]["converged"] and "no answer" in str(result)
+
+
+def test_a_looser_tolerance_is_no_less_sound():
+    text, truth = villages()
+    found = run(text, tolerance=0.5).queries["q"]
+    assert found.converged and found.mean == pytest.approx(truth, abs=0.1 * found.sd)
