@@ -48,9 +48,8 @@ def stan(data):
         source.write_text(STAN)
     model = cmdstanpy.CmdStanModel(stan_file=source)
     start = cpu()
-    fit = model.sample(
-        data | {"site": [s + 1 for s in data["site"]]}, 4, 1, seed=0, show_progress=False
-    )
+    from_one = data | {"site": [s + 1 for s in data["site"]]}
+    fit = model.sample(from_one, chains=4, parallel_chains=1, seed=0, show_progress=False)
     seconds, names = cpu() - start, fit.column_names
     common = [at for at, name in enumerate(names) if name.split("[")[0] in ("b", "mu", "tau", "sd")]
     return seconds, seconds / 2, fit.draws()[:, :, common].swapaxes(0, 1)

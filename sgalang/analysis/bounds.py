@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from sgalang.analysis.search import Objective, descend, starting_points
 from sgalang.diagnostics import SgaError
-from sgalang.engine import Posterior, UnitDraw, WorldFunction, normalised
+from sgalang.engine import Posterior, UnitDraw, dot, normalised
 from sgalang.model import Interval
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
@@ -19,6 +20,8 @@ from sgalang.symbolic.tape import Array, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, reachable
 
 SEARCH_TOLERANCE = 0.02
+_FEWEST_FITTING = 100  # effective draws at a point; with fewer, it gets a fit of its own
+_REFIT_COST = 1e8
 
 
 @dataclass(frozen=True)
@@ -162,36 +165,34 @@ def _softened(value: Vertex, sources: Sequence[Vertex], points: Array, softness:
 def _sampled(
     posterior: Posterior, value: Vertex, intervals: Sequence[Interval]
 ) -> tuple[Objective, float, Array]:
-    """The mean at each point, from the same draws of all else; what one point costs; and where
-    single draws were
-    most extreme, which may lead to what a scatter of points would miss.
+    """The mean at each point, from the same draws of all else, and what one point costs.
+
+    Also where single draws were most extreme, which may lead to what a scatter of points misses.
     """
-    job, sources = posterior.job([value], with_rare=True), [each.source for each in intervals]
+    sources = [each.source for each in intervals]
+    job = posterior.job([value], 1, bits_of(sources))
+    rough = posterior.at_tolerance(max(posterior.settings.tolerance, SEARCH_TOLERANCE))
+
+    @cache
+    def refitted(*point: float) -> float:
+        try:
+            return held_at(rough, intervals, point).sample([value]).mean(0)[0]
+        except SgaError:  # what is known rules this point out
+            return math.nan
+
     tied = [fit for fit in job.fits if fit.log_weight.sources & bits_of(sources)]
     if any(fit.stored for fit in tied) or job.resamples:
-        rough, known = (
-            posterior.at_tolerance(max(posterior.settings.tolerance, SEARCH_TOLERANCE)),
-            {},
-        )
-
-        def refitted(point: tuple[float, ...]) -> float:
-            if point not in known:
-                try:
-                    known[point] = held_at(rough, intervals, point).sample([value]).mean(0)[0]
-                except SgaError:  # what is known rules this point out
-                    known[point] = math.nan
-            return known[point]
-
         return (
-            lambda points: np.array([refitted(tuple(point)) for point in points.T.tolist()]),
-            1e8,
+            lambda points: np.array([refitted(*point) for point in points.T.tolist()]),
+            _REFIT_COST,
             np.zeros((len(sources), 0)),
         )
     size = min(job.block_size, job.most, 1024 if job.function.averages else 4096)
-    worlds, function = job.worlds(0, 0, size), WorldFunction(job.function.outputs, job.seed)
-    order = np.argsort(function(worlds.leaves, size, UnitDraw(0, 0, 32), refine=False).full[0])
+    worlds, function = job.worlds(0, 0, size), job.function
+    units = max(32 if len(function.leaves) > len(sources) else 4096, function.fewest_units)
+    draw = UnitDraw(0, 0, max(32, function.fewest_units))
+    order = np.argsort(function(worlds.leaves, size, draw, refine=False).full[0])
     leads = np.array([worlds.leaves.get(u, np.full(size, 0.5))[order[[0, -1]]] for u in sources])
-    units = 32 if len(function.leaves) > len(sources) else 4096
     if len(function.leaves) == len(sources):
         size = 1
 
@@ -200,8 +201,15 @@ def _sampled(
         held |= {source: np.full(size, x) for source, x in zip(sources, point, strict=True)}
         values, logs = function(held, size, UnitDraw(0, 0, units), refine=False).full
         weights = normalised(logs + worlds.log_weights[:size])
+        weights[np.isnan(values) & (weights < 1e-6 / size)] = 0  # as a sample excuses them
+        if tied and size > 1 and not 0 < dot(weights, weights) < 1 / _FEWEST_FITTING:
+            return refitted(*point.tolist())
         with np.errstate(invalid="ignore"):
             return float((weights * values)[weights > 0].sum()) if weights.any() else math.nan
 
     cost = size * (function.world_cost + units * function.unit_cost) + 1e5
+    if tied:  # the ends are where what is known is likeliest to leave few draws
+        for point in starting_points(len(sources), 4).T:
+            mean_at(point)
+        cost = max(cost, _REFIT_COST / 4 * bool(refitted.cache_info().currsize))
     return lambda points: np.array([mean_at(point) for point in points.T]), cost, leads

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from sgalang.analysis.tails import divisors, has_heavy_tails, least_freedom
-from sgalang.engine import GOOD_ENOUGH, Caution, Exactly, Method, Posterior, Sample
+from sgalang.analysis.tails import divisors, has_heavy_tails, least_freedom, share_out_of_reach
+from sgalang.engine import GOOD_ENOUGH, GOOD_FOR_RARE, Caution, Exactly, Method, Posterior, Sample
 from sgalang.symbolic import build
 from sgalang.symbolic.linear import linear_form
 from sgalang.symbolic.vertex import Vertex, independent_groups, noise_bits
@@ -124,10 +124,10 @@ def summarise(
         found.null_because = (
             "it is undefined in some worlds, as 0/0 is, or as a condition that cannot hold there"
         )
-    elif found.infinite:
-        found.null_because = "it is infinite in some worlds, as where a divisor is 0"
     elif any((each > 0).any() and (each < 0).any() for each in below):
         found.null_because = "the divisor takes both signs, so the ratio has no mean"
+    elif found.infinite:
+        found.null_because = "it is infinite in some worlds, as where a divisor is 0"
     elif freedom <= 1 and not sample.listed:
         found.null_because = "a t distribution with at most 1 degree of freedom has no mean"
     elif least_freedom(resolved, ~noise_bits(), among_units=True) <= 1:
@@ -144,6 +144,8 @@ def summarise(
             _judge(found, sample, row, tolerance, resolved)
         if not math.isfinite(found.sd):
             found.sd, found.null_because = None, "its spread is too large for the arithmetic"
+        elif not resolved.bounded and share_out_of_reach(values, sample.weights, 2) > 0.15:
+            found.sd, found.null_because = None, f"there is no sd: {Caution.HEAVY_TAILS}"
         if freedom <= 2 and not sample.listed:
             found.sd, found.null_because = (
                 None,
@@ -160,7 +162,10 @@ def _judge(found: Estimate, sample: Sample, row: int, tolerance: float, resolved
         found.caution = Caution.ALL_ALIKE
     elif not resolved.bounded and has_heavy_tails(sample.values[row], sample.weights):
         found.caution = Caution.HEAVY_TAILS
-    elif found.error > max(tolerance, GOOD_ENOUGH) * sample.yardstick(row) * (1 + 1e-9):
+    elif found.error > min(
+        max(tolerance, GOOD_ENOUGH) * sample.yardstick(row) * (1 + 1e-9),
+        GOOD_FOR_RARE * sample.added_by_rare(row) or math.inf,
+    ):
         found.caution = found.caution or Caution.OUT_OF_BUDGET
     found.converged = found.caution is None
 

@@ -6,10 +6,13 @@ import math
 
 import numpy as np
 
+from sgalang.engine import dot, weighted_quantiles
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, in_order
+
+_FARTHEST = 1e-11
 
 
 def _passes_size(vertex: Vertex) -> bool:
@@ -68,17 +71,36 @@ def least_freedom(value: Vertex, tamed: int = 0, among_units: bool = False) -> f
 
 
 def has_heavy_tails(values: Array, weights: Array) -> bool:
-    """Whether one draw holds much of the variance, in a tail too slow to have one."""
-    # A proposal's far draws have next to no weight, and say nothing of the tail.
-    kept = weights > 0.01 * np.median(weights[weights > 0])
-    values, weights = values[kept], weights[kept]
-    distances = np.abs(values - np.median(values[:: max(1, len(values) // 4001)]))
-    distances /= distances.max() or 1
-    squares = weights * np.square(distances)
+    """Whether much of the mean lies past where worlds are sought; or one draw holds much of the
+    variance, in a tail too slow to have one."""
+    if share_out_of_reach(values, weights, 1) > 0.03:
+        return True
+    squares = weights * np.square(_distances(values, weights))
     if squares.max() <= 0.02 * squares.sum():
         return False
-    count = int(math.sqrt(len(values)))
+    # A proposal's far draws have next to no weight, and say nothing of the tail's shape.
+    distances = _distances(values, weights)[weights > 0.01 * weights.mean()]
+    count = int(math.sqrt(len(distances)))
     tail = np.partition(distances, -count)[-count:]
     tail = tail[tail > 0]
     # Hill's estimate: above a half, the variance is infinite as far as the sample can tell.
-    return bool(np.log(tail / tail.min()).mean() > 0.5)
+    return bool(tail.size and np.log(tail / tail.min()).mean() > 0.5)
+
+
+def share_out_of_reach(values: Array, weights: Array, power: int) -> float:
+    """Of a moment, that which is still being added where the search for rare worlds ends."""
+    if not (faint := (weights > 0) & (weights < _FARTHEST)).any():
+        return 0.0
+    terms = _distances(values, weights) ** power
+    order = np.flatnonzero(faint)[np.argsort(-terms[faint])]
+    nearer = order[np.cumsum(weights[order]) >= _FARTHEST]
+    reached = max(terms[~faint].max(initial=0), terms[nearer].max(initial=0))
+    return dot(weights, (terms - reached).clip(0)) / (dot(weights, terms) or 1)
+
+
+def _distances(values: Array, weights: Array) -> Array:
+    """From the median, as parts of the greatest."""
+    some = slice(None, None, len(values) // 4001 | 1)
+    [middle] = np.nan_to_num(weighted_quantiles(values[some], weights[some], [0.5]))
+    distances = np.where(weights > 0, np.abs(values - middle), 0)
+    return np.asarray(distances / (distances.max() or 1))

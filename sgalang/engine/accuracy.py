@@ -26,4 +26,5 @@ class Caution(StrEnum):
     FEW_UNITS = "the budget allowed too few units in each world to keep their noise out"
     FEW_WORLDS = "very few worlds fit what is known"
     ALL_ALIKE = "every sampled world gave the same value, and rarer worlds may not"
+    RARE_WORLDS = "some rare worlds may matter, and they could not be weighed"
     HEAVY_TAILS = "the tails are too heavy for sampling to be trusted"

@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import Literal
 
 from sgalang.engine.conjugate import absorb_counts
-from sgalang.engine.rare import oversampled
 from sgalang.engine.supports import as_plain_weight, condition_discrete
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
@@ -123,10 +122,6 @@ class Component:
             weights.clear()
             restate(discrete)
             weights.append(left)
-        if logs or counts:
-            rare, correction = oversampled([*weights, *logs, *counts], bits_of([*logs, *counts]))
-            restate(rare)
-            logs.append(correction)
         other = build.add(build.ZERO, *logs, *map(build.log_weight, weights))
         return Solved(tuple(substitutions), dict(counts), other)
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sgalang.engine.faults import Names, trace, trace_rows
+from sgalang.engine.rare.tilt import PICKER, Tilt
 from sgalang.engine.sobol import Sobol
 from sgalang.engine.units import UnitAverager, UnitDraw, noise_of
 from sgalang.symbolic import operations as ops
@@ -30,8 +31,16 @@ class Values:
 
 
 class WorldFunction:
-    def __init__(self, outputs: Sequence[Vertex], seed: int, names: Names | None = None) -> None:
-        self.outputs, self.seed, self.names = list(outputs), seed, names or {}
+    def __init__(
+        self,
+        outputs: Sequence[Vertex],
+        seed: int,
+        names: Names | None = None,
+        tilt: Tilt | None = None,
+        quiet: bool = False,
+    ) -> None:
+        """The `tilt` is of units. If it is `quiet`, a domain error is left as a NaN."""
+        self.outputs, self.seed, self.names, self._quiet = list(outputs), seed, names or {}, quiet
         self.leaves = leaves(bits_of(outputs))
         nesting: dict[Vertex, int] = {}
         for vertex in in_order(outputs, lambda vertex: vertex.sampled):
@@ -39,11 +48,14 @@ class WorldFunction:
             nesting[vertex] = deepest + (vertex.op.samples)
         self.averages = [vertex for vertex in nesting if vertex.op.samples]
         noise = noise_of(self.averages)
-        sobol = Sobol([f"unit {u.data}" for u in noise], seed)
+        tilt = tilt if tilt and tilt.space.bits & bits_of(noise) else None
+        self.is_tilted = bool(tilt)
+        noise = leaves(bits_of(noise) | tilt.space.bits) if tilt else noise
+        sobol = Sobol([f"unit {u.data}" for u in noise] + [PICKER] * bool(tilt), seed)
         self._stages: list[tuple[Tape, UnitAverager]] = []
         for depth in range(1, max(nesting.values(), default=0) + 1):
             stage = UnitAverager(
-                [v for v in self.averages if nesting[v] == depth], sobol, noise, seed
+                [v for v in self.averages if nesting[v] == depth], sobol, noise, seed, tilt
             )
             self._stages.append((Tape(stage.inputs, set(self.averages)), stage))
         self._finish = Tape(outputs, set(self.averages))
@@ -51,7 +63,9 @@ class WorldFunction:
         levels = [v.args[2] for v in self.averages if v.op is ops.QUANTILE]
         tails = (min(v.low, 1 - v.high) if v.constant else _TAIL_OF_ANY_LEVEL for v in levels)
         tail = max(min(tails, default=1), 1e-5)
-        self.fewest_units = 1 << math.ceil(math.log2(8 / tail))  # some must lie past a quantile
+        # Some must lie past a quantile, and some in each rare region.
+        fewest = max(8 / tail, 48 + 16 * tilt.size if tilt else 0)
+        self.fewest_units = 1 << math.ceil(math.log2(fewest))
         self.overhead = self._finish.overhead
         self.unit_cost = sum(stage.cost for _, stage in self._stages)
         jumps = [
@@ -104,7 +118,7 @@ class WorldFunction:
         if suspect := [
             v
             for v, row in zip(self.outputs, real, strict=True)
-            if v.checked and np.isnan(row).any()
+            if v.checked and not self._quiet and np.isnan(row).any()
         ]:
             known = {**worlds, **{vertex: rows[0] for vertex, rows in averages.items()}}
             self._trace(suspect, known, size, draw, real[-1] != -np.inf)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,12 +18,18 @@ from sgalang.engine.fit import Fit
 from sgalang.engine.function import WorldFunction
 from sgalang.engine.particles import no_world_left
 from sgalang.engine.prior import PriorDraws
+from sgalang.engine.rare.pilot import SIZE
+from sgalang.engine.rare.space import Space, Whitened
+from sgalang.engine.rare.tilt import FAINT, PICKER
+from sgalang.engine.rare.tilts import Tilts, tilts_for
 from sgalang.engine.sample import normalised, resampled
-from sgalang.engine.sobol import generator
+from sgalang.engine.sobol import REPLICATES, generator
 from sgalang.engine.units import UnitDraw
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.build import source
 from sgalang.symbolic.tape import Array
-from sgalang.symbolic.vertex import Vertex, bits_of, leaves
+from sgalang.symbolic.vertex import Vertex, bits_of, leaf_bits, leaves
 
 _MOST_WEIGHTED = 2  # components whose weights are multiplied; any more are each resampled
 
@@ -32,6 +39,7 @@ class Worlds:
     leaves: dict[Vertex, Any]
     log_weights: Array  # but for the function's last output, which adds to them
     controls: Array | None = None
+    log_pulls: Array | float = 0.0  # how many times as often as its chance a tilt draws each
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +62,8 @@ class _Stream:
     def __init__(self, fits: Sequence[Fit], free: int, seed: int) -> None:
         self._fits = fits
         plain = bits_of(leaf for fit in fits if not fit.stored for leaf in fit.leaves)
-        self.prior = PriorDraws(leaves(free | plain), seed)
+        self.drawn = leaves(free | plain)
+        self.prior = PriorDraws(self.drawn, seed)
         self.log_weight = build.add(build.ZERO, *(f.log_weight for f in fits if not f.is_weighed))
 
     def __call__(self, replicate: int, start: int, count: int, span: int = 1) -> Worlds:
@@ -72,21 +81,12 @@ class _Stream:
 
 
 class Job:
-    """`outputs` have been restated for what is known; `fits` hold the weights that this left.
-
-    `correction` is the log weight that undoes any oversampling.
-    """
+    """`outputs` have been restated for what is known; `fits` hold the weights that this left."""
 
     def __init__(
-        self,
-        outputs: Sequence[Vertex],
-        fits: Sequence[Fit],
-        seed: int,
-        names: Names,
-        correction: Vertex = build.ZERO,
+        self, outputs: Sequence[Vertex], fits: Sequence[Fit], seed: int, names: Names
     ) -> None:
-        self.outputs, self.fits, self.seed = outputs, fits, seed
-        self._plain = "importance sampling" if correction.sources else "quasi-Monte Carlo"
+        self.outputs, self.fits, self.seed, self._names = outputs, fits, seed, names
         weighted = [fit for fit in fits if fit.efficiency < 1 and not fit.log_weight.sampled]
         apart = (
             weighted
@@ -96,10 +96,10 @@ class Job:
         )
         streams = ((fit, _Stream([fit], 0, seed)) for fit in apart)
         self._apart = [(f, own, WorldFunction([own.log_weight], seed, names)) for f, own in streams]
-        free = bits_of([*outputs, correction]) & ~bits_of(fit.log_weight for fit in fits)
+        free = bits_of(outputs) & ~bits_of(fit.log_weight for fit in fits)
         self._stream = _Stream([fit for fit in fits if fit not in apart], free, seed)
-        log_weight = build.add(self._stream.log_weight, correction)
-        self.function = WorldFunction([*outputs, log_weight], seed, names)
+        self.tilts = Tilts()
+        self.function = self.function_of([*outputs, self._stream.log_weight])
         width = self._stream.prior.width + len(outputs) + len(self.function.averages)
         self.block_size = 1 << int(
             math.log2(min(max(4e6 / width, 256), 4096 if self.function.averages else 8192))
@@ -113,9 +113,62 @@ class Job:
         self.world_cost += sum(8 * (function.world_cost + 50) for _, _, function in self._apart)
         self.stored_cost = sum(each.cost for each in self.stored)  # paid once, by the first to ask
 
+    def function_of(self, outputs: Sequence[Vertex]) -> WorldFunction:
+        """With this job's units. Under a tilt it raises no domain errors: `block` judges those."""
+        tilts = self.tilts
+        return WorldFunction(outputs, self.seed, self._names, tilts.units, bool(tilts.worlds))
+
+    def sought(self, values: Sequence[Vertex], fixed: int, work: float) -> Tilts:
+        """The tilts that some of the outputs need. No draw whose bit is in `fixed` is moved."""
+        read, apart = bits_of(values), [fit for fit, _, _ in self._apart]
+        settled = [fit for fit in self.fits if fit.stored or fit in apart]
+        plain = [fit.log_weight for fit in self.fits if fit not in settled]
+        free = [u for u in self._stream.drawn if u.op is ops.SOURCE and not u.sources & fixed]
+        # A fitted chance is wanted only to a fifth of a point.
+        wanted = bits_of(value for value in values if not value.binary)
+        fitted = [
+            Whitened(
+                fit.log_weight,
+                read,
+                partial(self._ordinary, 256),
+                not fit.is_weighed and fit not in apart,
+            )
+            for fit in settled
+            if fit.log_weight.sources & wanted & leaf_bits(ops.SOURCE)
+            and not (fit.log_weight.sampled or fit.log_weight.sources & fixed)
+        ]
+        space = Space(free, fitted).within(read | bits_of(plain))
+        pool = self._ordinary(SIZE // REPLICATES * (1 + bool(settled)))
+        return tilts_for(values, pool, space, build.add(build.ZERO, *plain), self.seed, work)
+
+    def tilt(self, tilts: Tilts) -> None:
+        self.tilts = tilts
+        if tilts.worlds:
+            self._stream.prior = PriorDraws([*self._stream.drawn, source(PICKER)], self.seed)
+            self.world_cost += tilts.worlds.cost
+        if tilts.worlds or tilts.units:
+            self.function = self.function_of(self.function.outputs)
+
+    def _ordinary(self, count: int) -> dict[Vertex, Any]:
+        """So many from each replicate, with the weights of stored draws spent on resampling."""
+        if not (self.stored or self._apart):
+            return self._stream(0, 0, count * REPLICATES).leaves
+        count = min(count, self.most)
+        self.prepare(count)
+        worlds, size = self.worlds(0, 0, count, REPLICATES, tilted=False), count * REPLICATES
+        apart = [fit for fit, _, _ in self._apart]
+        left = [f.log_weight for f in self.fits if f.stored and not f.is_weighed and f not in apart]
+        function = WorldFunction(left, self.seed, self._names)
+        logs = function(worlds.leaves, size, UnitDraw(0, 0, 128), refine=False).full.sum(axis=0)
+        if not (weights := normalised(logs + worlds.log_weights)).any():
+            raise no_world_left()
+        picked = resampled(weights, size, generator(self.seed, "ordinary"))
+        return {leaf: values[picked] for leaf, values in worlds.leaves.items()}
+
     @property
     def method(self) -> str:
-        return " and ".join(sorted({fit.method for fit in self.fits})) or self._plain
+        plain = "importance sampling" if self.tilts.worlds else "quasi-Monte Carlo"
+        return " and ".join(sorted({fit.method for fit in self.fits})) or plain
 
     @property
     def resamples(self) -> bool:
@@ -128,7 +181,9 @@ class Job:
                 apart = any(fit is each for each, _, _ in self._apart)
                 fit.stored.extend(count * _spare(fit) if apart else count)
 
-    def worlds(self, replicate: int, start: int, count: int, span: int = 1) -> Worlds:
+    def worlds(
+        self, replicate: int, start: int, count: int, span: int = 1, tilted: bool = True
+    ) -> Worlds:
         """`count` from each of `span` replicates. It is a power of 2 that divides `start`."""
         worlds = self._stream(replicate, start, count, span)
         for fit, stream, function in self._apart:
@@ -143,7 +198,10 @@ class Job:
                 [at * len(w) + resampled(w, count, rng) for at, w in enumerate(weights)]
             )
             worlds.leaves.update({leaf: values[picked] for leaf, values in own.leaves.items()})
-        return worlds
+        if not (tilted and self.tilts.worlds):
+            return worlds
+        moved = self.tilts.worlds(worlds.leaves, worlds.leaves[source(PICKER)])
+        return Worlds(moved.worlds, worlds.log_weights + moved.log_weights, None, moved.log_pulls)
 
     def block(self, replicate: int, start: int, count: int, units: int, span: int = 1) -> Block:
         """Replicates must not share units, so `span` is 1 wherever units are sampled."""
@@ -157,7 +215,19 @@ class Job:
                 claims = [output.binary for output in self.outputs]
                 drift[claims] = np.abs(np.diff(values.halves[:-1][claims], axis=1))[:, 0] / 2
             log_weights = values.full[-1] + worlds.log_weights
+        if self.tilts.worlds:
+            log_weights[self._excused(worlds, values.full, log_weights, draw)] = -np.inf
         return Block(values.full[:-1], log_weights, drift, worlds.controls)
+
+    def _excused(self, worlds: Worlds, rows: Array, log_weights: Array, draw: UnitDraw) -> Any:
+        """The worlds with a domain error, if they are too unlikely to count. Else it is raised."""
+        checked = [output.checked for output in self.function.outputs]
+        broken = np.isnan(rows[checked]).any(axis=0) & (log_weights != -np.inf)
+        if np.mean(broken * np.exp(-worlds.log_pulls)) < FAINT:
+            return broken
+        loud = WorldFunction(self.function.outputs, self.seed, self._names, self.tilts.units)
+        loud(worlds.leaves, len(log_weights), draw)
+        return []
 
 
 def _spare(fit: Fit) -> int:

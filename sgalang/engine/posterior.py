@@ -15,8 +15,7 @@ from sgalang.engine.function import WorldFunction
 from sgalang.engine.job import Job
 from sgalang.engine.listed_evaluation import evaluate_listed
 from sgalang.engine.particles import no_world_left
-from sgalang.engine.rare import oversampled
-from sgalang.engine.rare_events import with_rare_events
+from sgalang.engine.rare.tilts import Tilts, tilt_of_listed
 from sgalang.engine.refinement import sample_worlds, work_allowed
 from sgalang.engine.sample import Sample
 from sgalang.engine.world_list import all_worlds
@@ -42,6 +41,7 @@ class _Shared:
     components: dict[frozenset[tuple[WeightTerm, int]], Component] = field(default_factory=dict)
     restated: dict[tuple[Component, ...], dict[Vertex, Vertex]] = field(default_factory=dict)
     fits: dict[Vertex, Fit] = field(default_factory=dict)
+    tilts: dict[Hashable, Tilts] = field(default_factory=dict)
     integrators: dict[int, Integrator] = field(default_factory=dict)
     names: dict[Vertex, str] = field(default_factory=dict)
 
@@ -169,19 +169,22 @@ class Posterior:
             build.mul(build.ONE, *(v if holds else build.negation(v) for v, holds in values))
         )
 
-    def job(self, values: Sequence[Vertex], with_rare: bool = False) -> Job:
-        """For an analysis that chooses its own worlds. `with_rare` oversamples rare outcomes."""
+    def job(self, values: Sequence[Vertex], watched: int = 0, fixed: int = 0) -> Job:
+        """For an analysis that chooses its own worlds.
+
+        Rare worlds that matter to the first `watched` values are drawn often, but not by moving a
+        draw whose bit is in `fixed`.
+        """
         resolved = self.resolved(values)
         components = self.bearing_on(resolved)
         fits = [self._fit(c) for c in components if c.solved.log_weight.sources]
-        outputs, correction = self.restated(resolved, components), build.ZERO
-        if with_rare:
-            free = ~bits_of(each.log_weight for each in fits)
-            rare, lifted = oversampled(outputs, bits_of(outputs) & free)
-            lifting = [*substitute_all(outputs, rare), lifted]
-            (*outputs, lifted), forced = with_rare_events(lifting, free)
-            correction = build.add(lifted, forced)
-        return Job(outputs, fits, self.settings.seed, self.names, correction)
+        job = Job(self.restated(resolved, components), fits, self.settings.seed, self.names)
+        if sought := tuple(value for value in job.outputs[:watched] if not value.constant):
+            key, tilts = (sought, fixed, *fits), self._shared.tilts
+            if key not in tilts:
+                tilts[key] = job.sought(sought, fixed, work_allowed(self.settings.tolerance))
+            job.tilt(tilts[key])
+        return job
 
     def is_costly(self, values: Sequence[Vertex]) -> bool:
         """Whether worlds come from a fitted sampler, which costs far more than plain draws."""
@@ -210,9 +213,11 @@ class Posterior:
         sampled = any(output.sampled for output in outputs)
         most = _MOST_LISTED_WITH_UNITS if sampled else min(_MOST_LISTED, 10**8 // size(*outputs))
         if listed := all_worlds(outputs, most):
-            function = WorldFunction(outputs, self.settings.seed, self.names)
+            seed, work = self.settings.seed, work_allowed(self.settings.tolerance)
+            tilt = tilt_of_listed(outputs[: len(values)], *listed, seed, work) if sampled else None
+            function = WorldFunction(outputs, seed, self.names, tilt)
             return evaluate_listed(function, *listed, len(values), self.settings, label)
-        job = self.job([*values, *extras], with_rare=True)
+        job = self.job([*values, *extras], len(values))
         return sample_worlds(job, len(values), known or [False] * len(values), self.settings, label)
 
     @property

@@ -20,6 +20,7 @@ from sgalang.symbolic.vertex import bits_of
 
 _STORED_VALUES = 2**23
 GOOD_ENOUGH = 0.02  # of the sd: with a smaller error, an answer has converged
+GOOD_FOR_RARE, _RARE_AIM = 0.015, 0.012  # of what rare worlds add, where they hold the variance
 _UNSEEN = 0.016  # of the sd: by default, a posterior is not sampled at length for less
 _BRIEF_WORK = 4e8
 _FEWEST_STORED, _ALWAYS_STORED = 256, 2048  # draws in a replicate: at first, and if need be
@@ -54,7 +55,9 @@ def sample_worlds(
     most = min(job.most, affordable, max(power_of_two_below(work / cost), _ALWAYS_STORED))
     eased = bool(job.stored) and tolerance == Settings.tolerance
     # Quantiles need worlds even where the mean does not.
-    wanted = 2 * power_of_two_below((0.35 / tolerance) ** 2 / REPLICATES)
+    wanted = (
+        2 * (1 + bool(job.tilts.worlds)) * power_of_two_below((0.35 / tolerance) ** 2 / REPLICATES)
+    )
     first = _BRIEF_WORK / REPLICATES if eased else work / 16
     count = min(
         most,
@@ -96,7 +99,7 @@ def sample_worlds(
         if excess <= 1 or count >= most:
             break
         count = min(most, count * (2 if excess < 2.5 or eased else 4))
-    shortfalls = ["" if enough else Caution.FEW_UNITS]
+    shortfalls = [job.tilts.shortfall, "" if enough else Caution.FEW_UNITS]
     shortfalls.append("" if sample.effective_size >= 200 else Caution.FEW_WORLDS)
     return replace(
         sample,
@@ -110,6 +113,8 @@ def _excess(sample: Sample, row: int, tolerance: float) -> float:
     values = sample.values[row]
     if np.isfinite(values[sample.weights > 0]).all():
         error, sd = sample.mean(row)[1], sample.yardstick(row)
+        if added := sample.added_by_rare(row):
+            return max(error / (tolerance * sd), error / (min(4 * tolerance, _RARE_AIM) * added))
     else:
         share, error = sample.mean_of(np.isfinite(values) * 1.0)
         sd = 2 * math.sqrt(abs(share * (1 - share)))

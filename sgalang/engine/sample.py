@@ -14,6 +14,8 @@ from sgalang.least_squares import slopes_from
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
+_FAR = 7  # sds, which under one world in fifty can lie from the mean
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -75,8 +77,20 @@ class Sample:
 
     def yardstick(self, row: int) -> float:
         """What an error is judged against: the sd, but no less than a tenth for a fitted chance."""
-        is_chance = self.weighted and self.outputs and self.outputs[row].binary
-        return max(self.sd(row), 0.1 if is_chance else 0)
+        return max(self.sd(row), 0.1 if self._is_fitted_chance(row) else 0)
+
+    def added_by_rare(self, row: int) -> float:
+        """What far worlds add to the mean, if they hold most of the variance; or else 0."""
+        values, sd = np.where(self.weights > 0, self.values[row], 0), self.sd(row)
+        if self._is_fitted_chance(row) or not 0 < sd < math.inf:
+            return 0.0
+        distances = np.abs(values - dot(self.weights, values)) / sd
+        far = distances > _FAR
+        weights, distances = self.weights[far], distances[far]
+        return sd * dot(weights, distances) if dot(weights, distances**2) > 0.5 else 0.0
+
+    def _is_fitted_chance(self, row: int) -> bool:
+        return bool(self.weighted and self.outputs and self.outputs[row].binary)
 
     def share(self, which: Any) -> float:
         return 1.0 if np.all(which) else float(self.weights[which].sum())

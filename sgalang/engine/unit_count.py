@@ -6,7 +6,6 @@ import math
 
 import numpy as np
 
-from sgalang.engine.function import WorldFunction
 from sgalang.engine.job import Job
 from sgalang.engine.sample import dot, normalised, weighted_quantiles
 from sgalang.engine.units import UnitDraw
@@ -24,7 +23,7 @@ def units_needed(job: Job, watched: int, settings: Settings, most: int) -> tuple
     found = reachable(outputs, lambda vertex: vertex.sampled and not vertex.unit)
     margins = [v.args[0] for v in found if v.op is ops.COMPARE and v.sampled and not v.unit]
     smooth = [output for output in outputs if not output.whole]
-    function = WorldFunction([*smooth, *margins, job.function.outputs[-1]], job.seed)
+    function = job.function_of([*smooth, *margins, job.function.outputs[-1]])
     size = min(_PILOT, job.most)
     worlds, count = job.worlds(0, 0, size), job.function.fewest_units
     while True:

@@ -14,13 +14,17 @@ import numpy as np
 
 from sgalang.engine.faults import Names, trace
 from sgalang.engine.hoisting import hoisted, is_mixed
+from sgalang.engine.rare.tilt import FAINT, Tilt
+from sgalang.engine.sample import normalised
 from sgalang.engine.sobol import Sobol, generator
 from sgalang.engine.unit_quantiles import unit_quantiles
+from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import BLOCK, Array, Bindings, Tape, world_inputs
-from sgalang.symbolic.vertex import Vertex, bits_of, leaves, noise_bits, reachable
+from sgalang.symbolic.vertex import Vertex, bits_of, leaves, make, noise_bits, reachable
 
 _POOL = 2**17  # units in all the sets together, at most
+_WEIGHT = make(ops.SEALED, (build.ONE,))  # no graph reads it: it names the weights of a tilt
 _LONG = 128  # from this many units on they make the inner loop, and below it the worlds do
 
 
@@ -36,17 +40,22 @@ class UnitDraw:
 
 class UnitAverager:
     def __init__(
-        self, averages: Sequence[Vertex], sobol: Sobol, noise: Sequence[Vertex], seed: int
+        self,
+        averages: Sequence[Vertex],
+        sobol: Sobol,
+        noise: Sequence[Vertex],
+        seed: int,
+        tilt: Tilt | None,
     ) -> None:
         self.averages = averages
-        self._sobol, self._noise, self._seed = sobol, noise, seed
+        self._sobol, self._noise, self._seed, self._tilt = sobol, noise, seed, tilt
         stated = list(dict.fromkeys(arg for average in averages for arg in average.args))
         self._stated, roots = stated, hoisted(stated)
         self.inputs = world_inputs(roots)
         self._pooled = [v for v in reachable(roots, is_mixed) if v.unit and not is_mixed(v)]
         self._pool_tape = Tape(self._pooled)
         self._tape = Tape(roots, {*self.inputs, *self._pooled})
-        self.cost = self._tape.cost + sum(map(_cost, averages))
+        self.cost = self._tape.cost + sum(map(_cost, averages)) + 2 * len(averages) * bool(tilt)
 
     @np.errstate(invalid="ignore")
     def __call__(self, worlds: Bindings, size: int, draw: UnitDraw) -> list[Array]:
@@ -57,16 +66,24 @@ class UnitAverager:
         ):
             values = dict(zip(self._stated, self._tape(bindings), strict=True))
             for average, result in zip(self.averages, results, strict=True):
-                if average.op is ops.QUANTILE:
-                    arrays = np.broadcast_arrays(*(values[arg] for arg in average.args))
-                    by_world = [array if axis else array.T for array in arrays]
-                    result[:, part] = unit_quantiles(by_world, average.args[1].binary)
+                rows, ranks = [values[arg] for arg in average.args], average.op is ops.QUANTILE
+                if self._tilt:
+                    rows[ranks] = rows[ranks] * bindings[_WEIGHT]
+                    if average.checked:
+                        excused = np.isnan(rows[0]) & (bindings[_WEIGHT] < FAINT)
+                        rows[0] = np.where(excused, 0, rows[0])
+                if ranks:
+                    by_world = [each if axis else each.T for each in np.broadcast_arrays(*rows)]
+                    counted = average.args[1].binary and not self._tilt
+                    result[:, part] = unit_quantiles(by_world, counted)
                     continue
-                units = values[average.args[0]].T if axis else values[average.args[0]]
+                units = rows[0].T if axis else rows[0]
                 result[1:, part] += units.reshape(2, len(units) // 2, -1).sum(axis=1) * (2 / count)
         for average, result in zip(self.averages, results, strict=True):
             if average.op is ops.AVERAGE:
                 result[0] = (result[1] + result[2]) / 2
+                if self._tilt:  # the weights' sum is rounded
+                    result.clip(average.low, average.high, out=result)
         return results
 
     def trace(
@@ -92,10 +109,12 @@ class UnitAverager:
         for offset in range(0, count, piece):
             start = (draw.position * max(draw.sets * count, 1) + offset) % 2**30
             points = self._sobol.points(draw.replicate, start, sets * piece)
-            pool = [
-                each.reshape(sets, piece)[order]
-                for each in tape(dict(zip(self._noise, points, strict=True)))
-            ]
+            noise, weights = dict(zip(self._noise, points, strict=False)), []
+            if self._tilt:
+                moved = self._tilt(noise, points[-1])
+                halves = normalised(moved.log_weights.reshape(2 * sets, -1))
+                noise, weights = moved.worlds, [halves * (piece / 2)]
+            pool = [each.reshape(sets, piece)[order] for each in (*tape(noise), *weights)]
             pool = pool if axis else [np.ascontiguousarray(each.T) for each in pool]
             if 1 < sets < min(width, size):
                 turns = -(-min(width, size) // sets)
@@ -106,7 +125,7 @@ class UnitAverager:
                 own = slice(turn, turn + part.stop - first) if sets > 1 else slice(None)
                 bindings = {
                     v: each[own] if axis else each[:, own]
-                    for v, each in zip(pooled, pool, strict=True)
+                    for v, each in zip([*pooled, _WEIGHT], pool, strict=False)
                 }
                 for vertex, value in worlds.items():
                     bindings[vertex] = (

@@ -58,9 +58,12 @@ def stored_draws(
     factors = [_factor(posterior, group) for group in groups]
     extras = [vertex for each in factors for vertex in (each.held, each.log_chance)]
     ends = [build.recip(chance) for each in factors for chance in each.ends]
-    sample = posterior.sample(values, [*extras, *ends], [True] * len(values), "what-if draws")
+    # A slider may make a rare state common, so it is sought for its own sake.
+    sought = [each.held for each in factors]
+    watched = [*sought, *values]
+    sample = posterior.sample(watched, [*extras, *ends], [True] * len(watched), "what-if draws")
     possible = sample.weights > 0
-    rows, rarities = np.split(sample.values[:, possible], [-len(ends)])
+    rows, rarities = np.split(sample.values[len(sought) :, possible], [-len(ends)])
     weights, count = sample.weights[possible], _MOST_DRAWS
     while True:
         exact = sample.listed and len(weights) <= count

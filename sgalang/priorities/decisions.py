@@ -16,6 +16,7 @@ from sgalang.priorities.leads import leader, leads_of_best, without_rounding
 from sgalang.priorities.results import DecisionResult, OptionResult
 from sgalang.priorities.reversals import find_reversals
 from sgalang.priorities.valuing import value_of, value_of_knowing_all, value_of_learning
+from sgalang.symbolic import build
 from sgalang.symbolic.tape import Array
 
 
@@ -28,10 +29,13 @@ def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> 
     resolved = dependence.posterior.resolved(values)
     below = [divisors(each) for each in resolved]
     exact = [dependence.posterior.exact_mean(value) for value in values]
+    # A rare loss may be small beside what the options share, and still decide between them.
+    watched = [*values, *(build.subtract(each, values[0]) for each in values[1:])]
+    known = [at >= len(values) for at in range(len(watched))]
     sample = dependence.posterior.sample(
-        values, [*extras, *(d for each in below for d in each)], label=decision.name
+        watched, [*extras, *(d for each in below for d in each)], known, decision.name
     )
-    options, rows = sample.values[: len(values)], iter(sample.values[len(values) :])
+    options, rows = sample.values[: len(values)], iter(sample.values[len(watched) :])
     learned = {name: [next(rows) for _ in each] for name, each in signals.items()}
     found = DecisionResult(
         best=None, options={}, worst=worst, label=decision.notes.label, unit=decision.notes.unit

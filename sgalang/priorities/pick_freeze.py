@@ -41,7 +41,8 @@ class PickFreeze:
         )
         self._unpooled = replace(self._even, replicates=size)
         self._weighted = Sample(values[None], weights / weights.sum(), REPLICATES, "")
-        self._unmet = scale.kurtosis / (size * swaps.pool)  # what one more rare world would add
+        kurtosis = np.square(squares / scale.variance).mean() if swaps.tilt else scale.kurtosis
+        self._unmet = kurtosis / (size * swaps.pool)  # what one more rare world would add
         self._totals: dict[Bundle | None, Reading] = {}
 
     def doubt(self, bundle: Bundle | None) -> float:
@@ -92,7 +93,8 @@ class PickFreeze:
         for fitted, held_out, left in zip(*gains, centred - means[0], strict=True):
             first, error = self._mean((2 * fitted + held_out) / 3)
             overfit = float(np.average(fitted - held_out, weights=self._weights)) / 3
-            found.append((first, math.hypot(error, overfit, self._missed(rows, left))))
+            missed = self._missed(rows, left)
+            found.append((first + missed, math.hypot(error, overfit, missed)))
         return min(found, key=lambda figure: figure[1])
 
     def _missed(self, rows: Array, left: Array) -> float:
@@ -129,17 +131,18 @@ class PickFreeze:
 
         That keeps a huge variant of an ordinary world from swamping the rest.
         """
-        own, other = self._swaps.pull(self._raw), self._swaps.pull(self._variant(bundle))
+        pulls = self._joined(lambda block: block.pulls[bundle])
         chance = np.array(0.5)
         if bundle and bundle.support is not None:
             [holds] = self._signal(bundle.members[0])
             chance = np.where(holds, bundle.support, 1 - bundle.support)
-        return np.asarray(own / (other + chance * (own - other)))
+        return np.asarray(1 / (pulls + chance * (1 - pulls)))
 
     def _mean(self, values: Array, balance: Array | float = 1.0) -> Reading:
         # Taken about an anchor, a constant comes out exactly.
-        anchor = float(values[0] if values.min() == values.max() else values.mean())
-        mean, error = self._even.mean_of((values - anchor) * self._weights * balance)
+        weights, flat = self._weights * balance, values.min() == values.max()
+        anchor = float(values[0] if flat else np.average(values, weights=weights))
+        mean, error = self._even.mean_of((values - anchor) * weights)
         return anchor + mean, error
 
     def _widened(self, share: float, error: float) -> Reading:

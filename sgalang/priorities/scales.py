@@ -15,6 +15,10 @@ from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
 _MOST_KURTOSIS = 200.0  # past this a few worlds make up most of any variance
+_BULK, _TAME = (
+    0.5,
+    12.0,
+)  # beside a rare loss: the most variance in the central 98%, and its kurtosis
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ def scale_for(found: Estimate, value: Vertex, is_case: bool) -> VarianceScale:
         return VarianceScale("value", np.asarray, found.mean, 0.0, 0.0, 0.0)
     values = sample.values[0]
     bounded = sample.listed or math.isfinite(value.high - value.low)
-    if bounded or not (found.sd is None or _is_wild(values, sample.weights)):
+    if bounded or not (found.sd is None or _is_wild(values, sample)):
         own = _measured("value", np.asarray, sample)
         if is_case or found.sd is None or found.exactly is not Exactly.MEAN_AND_SD:
             return own
@@ -73,13 +77,21 @@ def _measured(name: str, apply: Callable[[Array], Array], sample: Sample) -> Var
     )
 
 
-def _is_wild(values: Array, weights: Array) -> bool:
-    """Judged without the worlds at the median: an effect that is mostly 0 is rare, not wild."""
-    middle = np.median(values[weights > 0][:4095])
-    apart = (values != middle) & (weights > 0)
+def _is_wild(values: Array, sample: Sample) -> bool:
+    """Judged without the worlds at the median: an effect that is mostly 0 is rare, not wild.
+
+    Nor is a rare loss beside a tame bulk, which another scale would hide.
+    """
+    low, middle, high = sample.quantiles(0, (0.01, 0.5, 0.99))
+    apart = (values != middle) & (sample.weights > 0)
     if apart.sum() < 100:
         return False
-    values, weights = values[apart], weights[apart] / weights[apart].sum()
+    values, weights = values[apart], sample.weights[apart] / sample.weights[apart].sum()
     squares = np.square((values - middle) / np.abs(values - middle).max())
-    kurtosis = dot(weights, squares**2) / dot(weights, squares) ** 2
-    return kurtosis > _MOST_KURTOSIS or has_heavy_tails(values, weights)
+    if has_heavy_tails(values, weights):
+        return True
+    bulk, variance = weights * ((low <= values) & (values <= high)), dot(weights, squares)
+    inner = dot(bulk, squares)
+    if inner < _BULK * variance and dot(bulk, squares**2) * bulk.sum() <= _TAME * inner**2:
+        return False
+    return dot(weights, squares**2) / variance**2 > _MOST_KURTOSIS

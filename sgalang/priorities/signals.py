@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from sgalang.engine import Sample, weighted_quantiles
-from sgalang.least_squares import slopes_from
+from sgalang.engine import Sample
 from sgalang.symbolic.tape import Array
 
 _MOST_LEVELS = 32  # a signal with more values is taken as continuous
-_MOST_PIECES = 24
-_PROBE = 4096  # worlds looked at to place the pieces
+_PROBE = 4096  # worlds looked at to tell
+_WORLDS_FOR_A_TERM = 6  # in the smallest cells
+_DEEPEST = 13
+_PENALTY = 2.0  # for each term of a cell's plane, in variances of its residuals
 
 
 def cells_of(rows: Sequence[Array], size: int) -> Any:
@@ -30,61 +31,101 @@ def cells_of(rows: Sequence[Array], size: int) -> Any:
 class Signal:
     """What would be learned: one or more rows of values, each discrete or continuous.
 
-    Worlds fall into cells, by the discrete values and by pieces of the continuous ranges, and a
-    plane is fitted in each. In listed worlds each value is a cell, so the means are exact.
+    A regression tree with a plane in each leaf. Worlds fall into cells by the discrete values, and
+    each cell is halved again and again along the continuous ones. Cross-validation then prunes
+    the halvings, so cells stay small only at steps and bends, and in tails that matter. In listed
+    worlds each value is a cell, so the means are exact.
     """
 
     def __init__(self, rows: Array | Sequence[Array], sample: Sample) -> None:
-        self._weights, self._listed = sample.weights, sample.listed
+        self._weights, self._listed, size = sample.weights, sample.listed, sample.size
         every = np.nan_to_num(
             np.atleast_2d(np.asarray(rows, dtype=float)), posinf=1e99, neginf=-1e99
         )
         is_few = [sample.listed or len(np.unique(row[:_PROBE])) <= _MOST_LEVELS for row in every]
         smooth = every[np.logical_not(is_few)]
-        cells = cells_of(list(every[is_few]), sample.size)
-        if len(smooth):
-            each = sample.effective_size / (cells.max() + 1) / len(smooth)
-            pieces = min(round((each**0.5 / 5) ** (1 / len(smooth))) or 1, _MOST_PIECES)
-            # Narrow at the ends, where a mean bends most.
-            levels = (1 - np.cos(np.pi * np.arange(1, pieces) / pieces)) / 2
-            probe = slice(None, None, sample.size // _PROBE | 1)
-            for row in smooth:
-                edges = weighted_quantiles(row[probe], sample.weights[probe], levels.tolist())
-                cells = cells * pieces + np.searchsorted(edges, row)
-        # Each half of the replicates has cells of its own, so that each can be judged on the other.
-        self._count = 2 * (int(cells.max()) + 1)
-        self._own = 2 * cells
-        self._own[sample.size // 2 :] += not sample.listed
-        mass = self._sums(np.ones(sample.size))
-        self._basis = [np.ones(sample.size)]
-        for row in smooth:
-            centred = row - self._pooled(self._sums(row), mass)[self._own]
-            spread = np.sqrt(self._pooled(self._sums(centred * centred), mass))
-            self._basis.append(centred / np.where(spread > 0, spread, np.inf)[self._own])
-        self._gram = np.array([[self._sums(a * b) for a in self._basis] for b in self._basis]).T
+        cells = cells_of(list(every[is_few]), size)
+        self._roots = int(cells.max()) + 1
+        room = size // (self._roots * _WORLDS_FOR_A_TERM * (len(smooth) + 1))
+        self._depth = min(max(room.bit_length() - 1, 0), _DEEPEST) if len(smooth) else 0
+        self._basis = [np.ones(size)]
+        for at, row in enumerate(smooth):
+            order = np.argsort(row)
+            ranked = row[order]
+            self._basis.append((row - ranked[size // 2]) / (ranked[-1] - ranked[0]))
+            cells = cells << self._depth * (not at) | self._codes(ranked, order, at, len(smooth))
+        self._cells = cells
+        # Each half of the replicates has sums of its own, so that each can be judged on the other.
+        self._halves = np.arange(size) >= (size if sample.listed else size // 2)
+        self._own = cells + self._halves * (self._roots << self._depth)
+        pairs = [[self._sums(a * b) for b in self._basis] for a in self._basis]
+        self._gram = np.moveaxis(np.array(pairs), (0, 1), (2, 3))
+        masses = self._gram[..., 0, 0].sum(axis=0)
+        counts = masses**2 / (self._sums(self._weights).sum(axis=0) + 1e-300)
+        self._penalties = 1 + _PENALTY * len(self._basis) / np.maximum(counts, 1)
 
     def means(self, values: Array) -> tuple[Array, Array]:
         """Each row's mean given the signal, in each world: fitted to all the worlds, and to the
         other half alone. Chance flatters the first and not the second."""
         overall = (values * self._weights).sum(axis=1, keepdims=True)
-        sums = np.array([[self._sums(b * row) for b in self._basis] for row in values - overall]).T
-        other = np.arange(self._count) ^ 1
-        whole = overall + self._fitted(self._gram + self._gram[other], sums + sums[other])
-        if self._listed:
-            return whole, whole
-        return whole, overall + self._fitted(self._gram[other], sums[other])
+        whole, held_out = zip(*map(self._fitted, values - overall), strict=True)
+        return overall + np.array(whole), overall + np.array(held_out)
 
-    def _fitted(self, gram: Array, sums: Array) -> Array:
-        ridge = 1e-4 * gram[:, :1, :1] * (np.arange(len(self._basis)) > 0)  # not on the level
-        slopes = slopes_from(gram, sums, ridge).T
-        return np.array(
-            [sum(s[self._own] * b for s, b in zip(row, self._basis, strict=True)) for row in slopes]
-        )
+    def _fitted(self, row: Array) -> tuple[Array, Array]:
+        gram, sums = self._gram, np.stack([self._sums(b * row) for b in self._basis], axis=-1)
+        crossed = _planes(gram[::-1], sums[::-1])
+        errors = self._sums(row * row) - 2 * (crossed * sums).sum(axis=-1)
+        errors += np.einsum("hna,hnab,hnb->hn", crossed, gram, crossed)
+        kept, which = np.unique(self._pruned(errors.sum(axis=0).clip(0)), return_inverse=True)
+        leaves, planes = which[self._cells], _planes(gram[:, kept].sum(0), sums[:, kept].sum(0))
+        whole = sum(own[leaves] * b for own, b in zip(planes.T, self._basis, strict=True))
+        if self._listed:
+            return np.asarray(whole), np.asarray(whole)
+        leaves += self._halves * len(kept)
+        planes = crossed[:, kept].reshape(-1, len(self._basis))
+        held_out = sum(own[leaves] * b for own, b in zip(planes.T, self._basis, strict=True))
+        return np.asarray(whole), np.asarray(held_out)
+
+    def _pruned(self, errors: Array) -> Any:
+        """For each of the smallest cells, the cell that serves it best."""
+        count, costs = self._roots << self._depth, errors * self._penalties
+        chosen, best, start = np.arange(count), costs[:count], count
+        while count > self._roots:
+            count //= 2
+            own, split = costs[start : start + count], best[::2] + best[1::2]
+            whole = np.flatnonzero(own <= split)
+            chosen.reshape(count, -1)[whole] = start + whole[:, None]
+            best, start = np.minimum(own, split), start + count
+        return chosen
+
+    def _codes(self, ranked: Array, order: Any, at: int, rows: int) -> Any:
+        """One row's bits of each world's cell: the rows take turns to halve it (a Morton code)."""
+        size, places = len(ranked), range(self._depth - 1 - at, -1, -rows)
+        firsts = np.maximum.accumulate(np.arange(size) * np.r_[True, ranked[1:] != ranked[:-1]])
+        pieces = np.arange(1 << len(places))
+        spread = sum((pieces >> bit & 1) << place for bit, place in enumerate(reversed(places)))
+        codes = np.empty(size, dtype=np.intp)
+        codes[order] = np.take(spread, firsts * len(pieces) // size)
+        return codes
 
     def _sums(self, values: Array) -> Array:
-        return np.asarray(np.bincount(self._own, self._weights * values, self._count), dtype=float)
+        """By half and cell: the smallest cells first, then those twice their size, and so on."""
+        count = self._roots << self._depth
+        levels = [np.bincount(self._own, self._weights * values, 2 * count).reshape(2, -1)]
+        for _ in range(self._depth):
+            levels.append(levels[-1][:, ::2] + levels[-1][:, 1::2])
+        return np.asarray(np.hstack(levels), dtype=float)
 
-    @staticmethod
-    def _pooled(sums: Array, mass: Array) -> Array:
-        """The mean over both halves of each cell."""
-        return np.repeat((sums[::2] + sums[1::2]) / (mass[::2] + mass[1::2] + 1e-300), 2)
+
+def _planes(gram: Array, sums: Array) -> Array:
+    """Each cell's level and slopes, taken about its own centre so that narrow cells keep digits."""
+    masses = gram[..., :1, 0] + 1e-300
+    centres, levels = gram[..., 0, 1:] / masses, sums[..., :1] / masses
+    squares = gram[..., 1:, 1:]
+    spreads = squares - centres[..., None] * gram[..., None, 0, 1:]
+    spreads += np.eye(centres.shape[-1]) * (1e-6 * np.abs(spreads) + 1e-11 * squares + 1e-280)
+    rises = sums[..., 1:] - centres * sums[..., :1]
+    # Thousands of cells make even the simplest solver dear, and most signals are one row.
+    solve = np.linalg.solve if centres.shape[-1] > 1 else lambda below, above: above / below
+    slopes = solve(spreads, rises[..., None]).reshape(rises.shape) if rises.size else rises
+    return np.concatenate([levels - (slopes * centres).sum(axis=-1, keepdims=True), slopes], -1)

@@ -6,8 +6,9 @@ All the variants of a world have the same units, so an input that does nothing c
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ from sgalang.priorities.scales import VarianceScale
 from sgalang.priorities.signals import cells_of
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import Array, Bindings
-from sgalang.symbolic.vertex import BELOW_ONE, TINY, Vertex
+from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
 _POOL = 4
 
@@ -43,6 +44,7 @@ class Swapped:
     variants: dict[Bundle | None, Array]  # None redraws all but the model; NaN where it could not
     noise: Array  # with few units: half the gap between their halves' values
     variant_noise: dict[Bundle | None, Array]
+    pulls: dict[Bundle | None, Array]  # how many times as often as the world its variant is drawn
 
 
 class Swaps:
@@ -63,15 +65,17 @@ class Swaps:
         every = [vertex for each in signals.values() for vertex in each]
         places = iter(range(len(every)))
         self.rows = {name: [next(places) for _ in each] for name, each in signals.items()}
-        self.job = job = posterior.job([value, *every])
-        self._value, self._signals, self._weight = (
-            WorldFunction(outputs, job.seed, posterior.names)
-            for outputs in (job.outputs[:1], job.outputs[1:], job.function.outputs[-1:])
+        self.job = job = posterior.job([value, *every], 1)
+        self.tilt = tilt = job.tilts.worlds
+        self._value, self._signals, self._weight = map(
+            job.function_of, (job.outputs[:1], job.outputs[1:], job.function.outputs[-1:])
         )
         self._bundles, self._units = bundles, units or 64 * bool(job.function.averages)
+        if job.tilts.units:
+            self._units = max(self._units, job.function.fewest_units)
         self._owners = {
             leaf: next(bundle for bundle in bundles if bundle.bits & leaf.sources)
-            for leaf in self._value.leaves
+            for leaf in leaves(bits_of(self._value.leaves) | (tilt.space.bits if tilt else 0))
         }
         # Weighted worlds are resampled from this many times as many, so that any two can be paired.
         efficiency = 1 if job.resamples else math.prod(fit.efficiency for fit in job.fits)
@@ -81,14 +85,16 @@ class Swaps:
         # One more dimension of the same net stands in for a lone draw, and beats a shuffle.
         drawn = job.function.leaves
         plain = not job.fits and all(leaf.op is ops.SOURCE for leaf in drawn)
-        names = [*(leaf.data for leaf in drawn), "a fresh draw"]
+        names = [*(leaf.data for leaf in drawn), *["the tilt's"] * bool(tilt), "a fresh draw"]
         self._sobol = Sobol(names, job.seed) if plain else None
         # Where a few worlds hold much of the variance, they are picked out from among many.
-        self.pool = _POOL if scale.kurtosis > 5 and len(bundles) > 4 and not job.fits else 1
+        picks = scale.kurtosis > 5 and len(bundles) > 4 and not job.fits and not tilt
+        self.pool = _POOL if picks else 1
         self._scale = scale
-        self.fewest = 256 if job.fits else 16
+        self.fewest = 256 if job.fits or tilt else 16
         self.most = max(job.most // self._spare, 16)
         self.variant_cost = self._cost(self._value) + 2 * len(self._owners) + 30
+        self.variant_cost += tilt.cost if tilt else 0
         self.world_cost = self.pool * (self.variant_cost + self._cost(self._signals))
         self.world_cost += self._spare * (
             self._cost(self._weight) + 5 * len(job.function.leaves) + job.stored_cost
@@ -103,18 +109,18 @@ class Swaps:
         rng = generator(self.job.seed, "swaps", replicate, start)
         draw = UnitDraw(replicate, start // count, self._units, min(count, 64))
         size = count * self.pool
-        worlds = self._worlds(replicate, start * self.pool, size, draw, rng)
+        worlds, tilted = self._worlds(replicate, start * self.pool, size, draw, rng)
         signals = self._signals(worlds, size, draw).full
         pooled, noise = self._evaluated(worlds, size, draw)
         values, own, mean_pull = pooled, np.arange(count), 1.0
         if self.pool > 1:
-            pulls = self.pull(pooled)
-            own, mean_pull = resampled(pulls, count, rng), float(pulls.mean())
+            picking = self._pull(pooled)
+            own, mean_pull = resampled(picking, count, rng), float(picking.mean())
             values, noise = self._evaluated({v: x[own] for v, x in worlds.items()}, count, draw)
-        shuffle = rng.random(size)
-        anyone = _partners(np.zeros(size, dtype=np.intp), shuffle)
+        partners = partial(_partners, shuffle=rng.random(size), weights=1 / tilted)
+        anyone = partners(np.zeros(size, dtype=np.intp))
         alike = {
-            b: self._alike(b, signals, shuffle, anyone)[own]
+            b: self._alike(b, signals, partners, anyone)[own]
             for b in self._bundles
             if None in wanted
         }
@@ -122,6 +128,8 @@ class Swaps:
         fresh = self._sobol and self._sobol.points(replicate, start, count)[-1]
         variants: dict[Bundle | None, Array] = {}
         noises: dict[Bundle | None, Array] = {}
+        pulls: dict[Bundle | None, Array] = {}
+        own_pulls, within = tilted[own] * self._pull(values), rng.uniform(1e-9, 1, count)
         step = max(1, self.job.block_size // count)
         for first in range(0, len(wanted), step):
             part = {bundle: at for at, bundle in enumerate(wanted[first : first + step])}
@@ -136,57 +144,69 @@ class Swaps:
                 if bundle in part and bundle.support is not None:
                     holds = signals[self.rows[bundle.members[0].name][0]]
                     stacked[leaf].reshape(-1, count)[part[bundle]] = np.where(
-                        holds, TINY, BELOW_ONE
+                        holds, (1 - bundle.support) * within, 1 - bundle.support * within
                     )
                 elif bundle in part and bundle.bits == leaf.sources and fresh is not None:
                     stacked[leaf].reshape(-1, count)[part[bundle]] = fresh
-            for into, rows in zip(
-                (variants, noises), self._evaluated(stacked, len(same), draw), strict=True
-            ):
+            found, gaps = self._evaluated(stacked, len(same), draw)
+            pulled = np.exp(self.tilt.log_pulls(stacked)) if self.tilt else self._pull(found)
+            for into, rows in zip((variants, noises, pulls), (found, gaps, pulled), strict=True):
                 into.update(zip(part, rows.reshape(-1, count), strict=True))
-        for partners in alike.values():
-            variants[None][partners < 0] = np.nan
-        weights = mean_pull / self.pull(values)
-        return Swapped(values, weights, pooled[donors], signals, variants, noise, noises)
+        for each in alike.values():
+            variants[None][each < 0] = np.nan
+        weights = mean_pull / own_pulls / np.mean(1 / tilted)
+        pulls = {bundle: row / own_pulls for bundle, row in pulls.items()}
+        return Swapped(values, weights, pooled[donors], signals, variants, noise, noises, pulls)
 
-    def pull(self, values: Array) -> Array:
+    def _pull(self, values: Array) -> Array:
         """In proportion to how likely worlds with these values are to be picked."""
         squares = np.square(self._scale.apply(values) - self._scale.mean) / self._scale.variance
         return 1 + squares * (self.pool > 1)
 
     def _evaluated(self, worlds: Bindings, count: int, draw: UnitDraw) -> tuple[Array, Array]:
         found = self._value(worlds, count, draw)
+        if self.tilt and (broken := np.isnan(found.full[0])).any():  # too unlikely to count
+            found.full[0, broken] = np.nanmedian(found.full[0])
         if not self._thinned or found.halves is None:
             return found.full[0], np.broadcast_to(0.0, count)
         return found.full[0], (found.halves[0, 0] - found.halves[0, 1]) / 2
 
     def _worlds(
         self, replicate: int, start: int, count: int, draw: UnitDraw, rng: np.random.Generator
-    ) -> dict[Vertex, Any]:
-        worlds = self.job.worlds(replicate, start * self._spare, count * self._spare)
+    ) -> tuple[dict[Vertex, Any], Array]:
+        """Worlds, and how many times as often as its chance the job's tilt draws each."""
+        size = count * self._spare
+        worlds = self.job.worlds(replicate, start * self._spare, size)
+        pulls = np.broadcast_to(np.minimum(worlds.log_pulls, 300), size)
         if self._spare == 1:
-            return worlds.leaves
-        logs = self._weight(worlds.leaves, count * self._spare, draw).full[0] + worlds.log_weights
-        picked = resampled(normalised(logs), count, rng)
-        return {leaf: values[picked] for leaf, values in worlds.leaves.items()}
+            return worlds.leaves, np.exp(pulls)
+        logs = self._weight(worlds.leaves, size, draw).full[0] + worlds.log_weights
+        picked = resampled(normalised(logs + pulls), count, rng)
+        return {leaf: values[picked] for leaf, values in worlds.leaves.items()}, np.exp(
+            pulls[picked]
+        )
 
-    def _alike(self, bundle: Bundle, signals: Array, shuffle: Array, anyone: Any) -> Any:
+    def _alike(
+        self, bundle: Bundle, signals: Array, partners: Callable[[Any], Any], anyone: Any
+    ) -> Any:
         """For each world, another with the same assumptions and choices in this bundle."""
         rows = [signals[self.rows[each.name][0]] for each in bundle.members if each.structural]
         if rows and len(rows) == len(bundle.members):
-            return np.arange(len(shuffle))
-        return _partners(cells_of(rows, len(shuffle)), shuffle) if rows else anyone
+            return np.arange(len(anyone))
+        return partners(cells_of(rows, len(anyone))) if rows else anyone
 
     def _cost(self, function: WorldFunction) -> float:
         return function.world_cost + self._units * function.unit_cost
 
 
-def _partners(cells: Any, shuffle: Array) -> Any:
-    """For each world, one at random from its cell in the other half of the block; else -1."""
+def _partners(cells: Any, shuffle: Array, weights: Array) -> Any:
+    """For each world, one by weight from its cell in the other half of the block; else -1."""
     keys = 2 * cells + (np.arange(len(cells)) >= len(cells) // 2)
     order, sizes = np.argsort(keys + shuffle), np.bincount(keys, minlength=2 * cells.max() + 2)
     starts, place = np.cumsum(sizes) - sizes, np.empty_like(order)
     place[order] = np.arange(len(cells))
-    other = keys ^ 1
-    at = starts[other] + (place - starts[keys]) % np.maximum(sizes[other], 1)
+    passed = np.cumsum((weights / np.bincount(keys, weights)[keys])[order])
+    other, before = keys ^ 1, np.cumsum(sizes > 0) - 1
+    at = np.searchsorted(passed, before[other] + (place - starts[keys] + shuffle[0]) / sizes[keys])
+    at = at.clip(starts[other], starts[other] + sizes[other] - 1)
     return np.where(sizes[other] > 0, order[at % len(cells)], -1)

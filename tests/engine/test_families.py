@@ -123,7 +123,7 @@ def test_a_mixture_has_its_lumps_and_moments():
 
 def test_correlation_is_of_ranks_and_leaves_the_margins_alone():
     model = run(
-        "param a ~ 1 to 100\n"
+        "param a ~ 1 to 10\n"
         "param b ~ beta(2, 5)\n"
         "param c ~ uniform(0, 1)\n"
         "correlate b, a = -0.7\n"

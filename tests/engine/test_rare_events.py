@@ -1,41 +1,86 @@
+"""A rare loss counts however it is written, and every analysis sees it."""
+
 import math
 
 import pytest
-from running import answer, assert_near
+from engine.rare_losses import LOSSES, TAIL, TRUTH, model_of
+from running import answer, assert_near, posterior_of, refusal, run
 from scipy import stats
 
-ROOT = math.exp(0.1**2 / 8)  # the mean of sqrt(v)
-LEVEL = "param v ~ lognormal(0, 0.1)\n"
-LOSSES = {
-    "a fault tree": (
-        "assume a support 0.01\nassume b support 0.99\nassume c support 0.01",
-        "a and not b and c",
-        1e-6,
-    ),
-    "an event tree with uncertain supports": (
-        "param p ~ beta(1, 99); assume a support p\n"
-        "assume b support [0, 0.02]; assume c support 0.01",
-        "if a then (if b then (if c then 1 else 1e-9 * v) else 1e-9 * v^2) else 1e-9 * v^3",
-        1e-6 + 1e-9,
-    ),
-    "an uncertain support": ("param p ~ beta(1, 199_999)\nassume a support p", "a", 5e-6),
-    "a count": ("param r ~ gamma(2, 1e-6)\nparam k ~ poisson(r)", "min(k, 1)", 2e-6),
-    "part of a mixture": (
-        "param x ~ mixture(normal(0, 1): 0.999997, normal(-90, 1): 0.000003)",
-        "tanh(x / 50) < -0.5",
-        3e-6,
-    ),
-}
+import sgalang
+
+LEVEE = """
+param z ~ normal(0, 1)
+param upkeep ~ normal(100, 10)
+assume dam support 0.5
+query q = upkeep + 1e9 * (z + 1e-9 * z^3 > 4.75) * (1 - dam)
+decision d { option keep = -q; option raise_it = -400 }
+"""
+CHANCE = TAIL(4.75) / 2
 
 
 @pytest.mark.parametrize("kind", LOSSES)
 def test_a_rare_loss_counts_in_a_sampled_mean(kind):
-    text, event, chance = LOSSES[kind]
-    found = answer(f"{LEVEL}{text}\nquery q = min(sqrt(v) * (1 - 1e6 * ({event})), 9)")
-    assert found.converged and found.error < 0.02
-    assert_near(found, ROOT * (1 - 1e6 * chance))
-    assert found.sd == pytest.approx(1e6 * chance**0.5, rel=0.02)
-    assert found.quantiles["0.95"] == pytest.approx(stats.lognorm(0.05).ppf(0.95), rel=0.002)
+    found = answer(model_of(kind))
+    assert found.error < 15 and found.converged
+    assert found.mean == pytest.approx(TRUTH, abs=min(5 * found.error + 0.5, 45))
+
+
+def test_the_spread_and_the_ordinary_quantiles_are_both_right():
+    found = answer(LEVEE)
+    assert found.sd == pytest.approx(1e9 * CHANCE**0.5, rel=0.02)
+    assert found.quantiles["0.95"] == pytest.approx(stats.norm(100, 10).ppf(0.95), rel=0.002)
+
+
+def test_decisions_drivers_and_the_value_of_information_see_the_same_worlds():
+    result = sgalang.loads(LEVEE).run()
+    decision, drivers = result.decisions["d"], result.queries["q"].drivers
+    assert decision.best == "raise_it"
+    assert decision.evppi["z"] == pytest.approx(300, rel=0.01)
+    assert decision.evppi["dam"] == pytest.approx(150, rel=0.02)
+    assert (drivers["z"].first, drivers["z"].total) == pytest.approx((0.5, 1), abs=0.03)
+    assert (drivers["dam"].first, drivers["dam"].total) == pytest.approx((0, 0.5), abs=0.03)
+    assert drivers["dam"].if_fails == pytest.approx(100 + 2e9 * CHANCE, rel=0.03)
+
+
+def test_a_loss_that_is_small_beside_what_options_share_still_decides():
+    text = """
+    param z ~ normal(0, 1); param shared ~ normal(0, 1e9)
+    decision d {
+      option keep = min(shared, 1e12) - 1e9 * (z^3 > 107)
+      option insure = min(shared, 1e12) - 400
+    }
+    """
+    assert run(text, only=["decisions"]).decisions["d"].best == "insure"
+
+
+def test_nothing_is_tilted_where_nothing_rare_matters():
+    text = "param x ~ normal(5, 1); param y ~ 1 to 3\nquery q = max(x, 0) * y + (x > 9)"
+    posterior = posterior_of(text)
+    assert posterior.job([posterior.model.queries["q"].value], 1).tilts.worlds is None
+
+
+def test_a_domain_error_counts_unless_it_is_very_unlikely():
+    text = "param z ~ normal(0, 1)\nquery q = 1e3 * (z > 3.5) + 1e-9 * log({} - z)"
+    assert "must be" in refusal(text.format(4))
+    assert answer(text.format(5.7)).mean == pytest.approx(1e3 * TAIL(3.5), rel=0.002)
+
+
+def test_a_mean_that_the_tail_makes_infinite_is_not_given():
+    assert not answer("param u ~ uniform(0, 1)\nquery q = min(1 / u, 1e200)").converged
+    found = answer("param u ~ uniform(0, 1)\nquery q = min(u^-0.5, 1e200)")
+    assert found.sd is None
+    assert found.mean == pytest.approx(2, rel=0.002)
+
+
+@pytest.mark.parametrize("node", ["normal(6 * a * b, 1)", "student_t(30, 6 * a * b, 1)"])
+def test_data_lift_a_rare_assumption(node):
+    text = (
+        f"assume a support 1e-7\nparam b ~ normal(1, 0.01)\nobserve seen = 6 ~ {node}\nquery q = a"
+    )
+    noise = stats.norm if node.startswith("normal") else stats.t(30)
+    odds = 1e-7 * noise.pdf(0) / noise.pdf(6) / math.hypot(1, 0.06)
+    assert answer(text).mean == pytest.approx(odds / (1 + odds), rel=0.02)
 
 
 def test_data_on_a_rare_rate_count_beside_other_observations():

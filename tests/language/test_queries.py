@@ -363,11 +363,16 @@ class TestRareConditions:
             0,
         )
 
-    def test_what_no_draw_reaches_is_not_passed_off_as_exactly_zero(self):
-        assert not answer("param x ~ normal(0, 1)\nquery q = max(x - 5.5, 0)").converged
-        assert not answer(
-            "node X ~ normal(0, 1)\nquery q = E(max(X - 6.5, 0))", tolerance=0.05
-        ).converged
+    def test_what_no_ordinary_draw_reaches_is_found(self):
+        def overshoot(cut):
+            return stats.norm.pdf(cut) - cut * stats.norm.sf(cut)
+
+        assert_near(answer("param x ~ normal(0, 1)\nquery q = max(x - 5.5, 0)"), overshoot(5.5))
+        found = answer("node X ~ normal(0, 1)\nquery q = E(max(X - 6.5, 0))", tolerance=0.05)
+        assert found.mean == pytest.approx(overshoot(6.5), rel=0.015)
+
+    def test_what_no_search_reaches_is_not_passed_off_as_exactly_zero(self):
+        assert not answer("param x ~ normal(0, 1)\nquery q = max(x - 9, 0)").converged
 
 
 def test_units_with_no_mean_have_none():

@@ -209,9 +209,12 @@ def test_a_sharp_figure_is_worth_the_whole_truth_to_a_wary_decision():
     close(worth.evsi, worth.error, 0.2, 0.005)
 
 
-def test_heavy_tails_are_not_passed_over():
-    text = "param a ~ lognormal(0, 2.5)\nquery q = a\nplan p ~ lognormal(log(a), 0.5)"
-    assert run(text).plans["p"].caution
+def test_heavy_tails_are_weighed_or_else_not_passed_over():
+    text = "param a ~ lognormal(0, {})\nquery q = a\nplan p ~ lognormal(log(a), 0.5)"
+    learned = 2**4 / (2**2 + 0.5**2)  # the variance of the log's posterior mean
+    found = run(text.format(2)).plans["p"].queries["q"]
+    assert found.reduction == pytest.approx(math.expm1(learned) / math.expm1(4), abs=0.02)
+    assert run(text.format(6)).plans["p"].caution
 
 
 def test_a_trials_worth_does_not_depend_on_a_covariates_unit():

@@ -1,0 +1,1 @@
+"""Rare worlds and units: find them from values, and draw them often, with weights to match."""

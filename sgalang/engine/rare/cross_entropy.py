@@ -1,0 +1,90 @@
+"""The cross-entropy method: draw from a tilt, and fit each of its regions to what matters."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from sgalang.engine.rare.pilot import Pilot
+from sgalang.engine.rare.regions import Region, Scores, fit_region, level_of
+from sgalang.engine.rare.space import Space
+from sgalang.engine.rare.subject import Reader
+from sgalang.engine.rare.subset_simulation import RAREST
+from sgalang.engine.rare.tilt import ORDINARY, Tilt
+from sgalang.engine.rare.worth import MATTERS, Find, Worth
+from sgalang.engine.sample import resampled
+from sgalang.symbolic.tape import Array
+
+_ROUNDS, _DRAWS, _FOR_A_REGION, _FOR_A_LEAF = 4, 4096, 512, 64
+_MOST_FITTED = 3000
+_HEAVIEST = 12  # so many weights are cut to the least of them, lest a fit close in on a few draws
+_KIN = 200  # a search's worlds share ancestors, and together count for no more than so many
+
+
+class Part:
+    """A region, fitted to all the worlds that have been found in it."""
+
+    def __init__(self, scores: Scores, weights: Array, rng: np.random.Generator) -> None:
+        self._rng, self.region = rng, Region([])
+        self._scores: Scores = {leaf: np.zeros(0) for leaf in scores}
+        self._counts = np.zeros(0)
+        self.learn(scores, weights, _KIN)
+
+    def learn(self, scores: Scores, weights: Array, most: float = np.inf) -> None:
+        self.worth, kept = float(weights.sum()), weights > 1e-6 * weights.max()
+        weights = np.minimum(weights[kept], np.sort(weights[kept])[-min(_HEAVIEST, kept.sum())])
+        shares = weights / weights.sum()
+        count = 1 / float(np.square(shares).sum())
+        # Another leaf joins in if it plainly leans one way here, as the size of a loss does.
+        for leaf, row in scores.items():
+            if leaf not in self._scores and abs(shares @ row[kept]) > max(4 / count**0.5, 0.2):
+                self._scores[leaf] = self._rng.standard_normal(len(self._counts))
+        self._scores = {u: np.r_[row, scores[u][kept]] for u, row in self._scores.items()}
+        self._counts = np.r_[self._counts, shares * min(count, most)]
+        total = max(float(self._counts.sum()), 8)
+        picks = resampled(self._counts, int(min(4 * total, _MOST_FITTED)), self._rng)
+        picks, times = np.unique(picks, return_counts=True)
+        scores, total = (
+            {u: row[picks] for u, row in self._scores.items()},
+            1 / (1 / total + 1 / times.sum()),
+        )
+        self.region = fit_region(scores, times / times.sum(), total) or self.region
+
+
+def fitted_tilt(
+    pilot: Pilot,
+    reader: Reader,
+    worth: Worth,
+    parts: list[Part],
+    rng: np.random.Generator,
+    work: float,
+) -> tuple[Tilt | None, float]:
+    """Also the worth of all that it finds."""
+    subject, space, total = pilot.subject, pilot.subject.space, 0.0
+    parts = [part for part in parts if part.region.axes]
+    for _ in range(_ROUNDS if parts else 0):
+        tilt = _mixed(space, parts)
+        size = max(_DRAWS, _FOR_A_REGION * len(parts), _FOR_A_LEAF * len(tilt.space.leaves))
+        size = int(max(min(size, work / _ROUNDS / (reader.cost + 2 * tilt.cost)), 256))
+        worlds = subject.worlds(rng.integers(subject.size, size=size))
+        worlds |= {leaf: level_of(rng.standard_normal(size)) for leaf in space.free}
+        moved = tilt(worlds, rng.uniform(ORDINARY, 1, size))
+        rows, scores = reader(moved.worlds, size), space.scores(moved.worlds)
+        chances = np.nan_to_num(np.exp(rows[-1] - pilot.log_evidence - moved.log_pulls))
+        chances *= (1 - ORDINARY) / size
+        weights = worth(Find({}, chances, pilot.excess(rows)))
+        if chances[weights > 0].sum() < RAREST / 100:
+            return None, 0.0
+        shares = np.exp(tilt.log_parts(moved.worlds, scores) - moved.log_pulls)
+        shares = np.nan_to_num(shares / shares.sum(axis=0)) * weights
+        total = float(weights.sum())
+        for part, own in zip(parts, shares, strict=True):
+            if own.any():
+                part.learn(scores, own)
+        parts = [part for part in parts if part.worth > MATTERS * min(total, 1) / 10] or parts
+        if total**2 > np.square(weights).sum() * size / 8:
+            break
+    return _mixed(space, parts) if parts else None, total
+
+
+def _mixed(space: Space, parts: list[Part]) -> Tilt:
+    return Tilt(space, [part.region for part in parts], np.sqrt([part.worth for part in parts]))

@@ -1,0 +1,125 @@
+"""What some ordinary worlds show of each vertex, and what the same worlds show when widened."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sgalang.engine.rare.regions import level_of, score_of
+from sgalang.engine.rare.subject import Reader, Subject
+from sgalang.symbolic import special
+from sgalang.symbolic.tape import Array
+from sgalang.symbolic.vertex import Vertex, bits_of, in_order
+
+SIZE = 512
+SELDOM = 0.015
+_FEWEST, _MOST_VALUES, _MOST_WORK = 64, 2**22, 5e7
+_WIDER = 2.5  # times the scores: one world in a billion is then one in 120
+_AS_IF_WIDER = (
+    2.2  # less, as a region with corners is likelier than a flat one that is hit as often
+)
+_ORDINARY_REACH = 2.5  # times the distance from the median that is seldom passed
+_LEAP = 10
+_UNSEEN, _MOST_UNSEEN = 1e-4, 0.25  # a tail so rare may hold so much variance, beside the rest
+
+
+class Pilot:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        roots = [*subject.values, subject.log_likelihood]
+        self.order = in_order(roots, subject.enters)
+        reader, size = Reader(subject, self.order), min(SIZE, subject.size)
+        while size > _FEWEST and (
+            size * len(self.order) > _MOST_VALUES or size * reader.cost > _MOST_WORK
+        ):
+            size //= 2
+        worlds = subject.worlds(np.tile(np.arange(size), 2), bits_of(roots))
+        moving = [leaf for leaf in subject.space.leaves if leaf in worlds]
+        scores = score_of(np.array([worlds[leaf][:size] for leaf in moving]))
+        centre = scores.mean(axis=1, keepdims=True)
+        for leaf, row in zip(moving, level_of(centre + _WIDER * (scores - centre)), strict=True):
+            worlds[leaf][size:] = row
+        self._rows = dict(zip(self.order, reader(worlds, 2 * size), strict=True))
+        logs = self._rows[subject.log_likelihood]
+        self._possible = possible = np.flatnonzero(logs > -np.inf)
+        self._plain, self._wide = np.split(possible, [np.searchsorted(possible, size)])
+        self.size = len(self._plain)
+        likely = logs[self._plain] if self.size else np.zeros(1)
+        self._top = float(likely.max())
+        self.log_evidence = self._top + np.log(np.exp(likely - self._top).sum() / size)
+
+    def plain(self, vertex: Vertex) -> Array:
+        return np.asarray(self._rows[vertex][self._plain])
+
+    def wide(self, vertex: Vertex) -> Array:
+        return np.asarray(self._rows[vertex][self._wide])
+
+    def both(self, vertex: Vertex) -> Array:
+        return np.asarray(self._rows[vertex][self._possible])
+
+    @cached_property
+    def lopsided(self) -> set[Vertex]:
+        """The vertices whose variance, if they show any, is nearly all in a few worlds."""
+        bits, few = self.subject.space.bits, max(self.size // 100, 1)
+        moving = [v for v in self.order if v.args and v.sources & bits and v.low < v.high]
+        rows = np.array([self._rows[v] for v in moving] or np.zeros((0, 2 * SIZE)))[:, self._plain]
+        rows -= rows[:, :1]
+        rows /= np.abs(rows).max(axis=1, keepdims=True) + 1e-300
+        squares = np.square(rows - rows.mean(axis=1, keepdims=True))
+        totals = squares.sum(axis=1)
+        near = np.flatnonzero(squares.max(axis=1) * few >= 0.9 * totals)
+        most = np.partition(squares[near], -few, axis=1)[:, -few:].sum(axis=1)
+        return {moving[at] for at in near[most >= 0.9 * totals[near]]}
+
+    def leaps(self, vertex: Vertex) -> bool:
+        """Whether it goes much farther in the wide worlds than a gamma's tail would."""
+        return bool(np.ptp(self.both(vertex)) > _LEAP * np.ptp(self.plain(vertex)))
+
+    @cached_property
+    def _distances(self) -> tuple[Array, Array]:
+        """Each value's median, and its distances from that in rising order."""
+        rows = np.array([self.plain(value) for value in self.subject.values])
+        middles = np.sort(rows, axis=1)[:, self.size // 2, None]
+        return middles, np.sort(np.abs(rows - middles), axis=1)
+
+    @cached_property
+    def spreads(self) -> Array:
+        """The mean distance of each value from its median; and last, 1 for the likelihood."""
+        return np.append(np.nan_to_num(self._distances[1].mean(axis=1), posinf=0), 1)
+
+    def excess(self, rows: Sequence[Array], widened: bool = False) -> Array:
+        """How far each value, and last the likelihood, lies beyond all that is ordinary."""
+        middles, distances = self._distances
+        reach = _ORDINARY_REACH * (1 + widened) * distances[:, int((1 - SELDOM) * self.size), None]
+        beyond = np.abs(np.array(rows[:-1]) - middles) - reach - 1e-11 * np.abs(middles)
+        beyond[~np.isfinite(distances[:, -1])] = 0  # it has no mean to get right
+        lifted = rows[-1] > self._top + 3
+        return np.vstack([np.nan_to_num(beyond, posinf=0).clip(0, 1e150), lifted])
+
+    @cached_property
+    def surprising(self) -> tuple[Any, Any]:
+        """Which of the plain worlds are far from ordinary, and which of the wide ones."""
+        roots = [*self.subject.values, self.subject.log_likelihood]
+        plain = self.excess([self.plain(root) for root in roots])
+        wide = self.excess([self.wide(root) for root in roots], widened=True)
+        return plain.any(axis=0), wide.any(axis=0)
+
+    def long_tails(self) -> list[tuple[Vertex, int]]:
+        """The values whose unseen tails may hold much variance, each with the side of that tail.
+
+        As in scaled-sigma sampling, a wide world's rank gives its normal score.
+        """
+        ranks = np.arange(len(self._wide) + 1) / max(len(self._wide), 1)
+        chances = np.diff(special.ndtr(_AS_IF_WIDER * special.ndtri(ranks)).clip(0, _UNSEEN))
+        found = []
+        for value, middle, distances in zip(self.subject.values, *self._distances, strict=True):
+            variance = np.square(distances[: int((1 - SELDOM) * self.size)]).mean()
+            gaps = np.sort(np.nan_to_num(self.wide(value) - middle, posinf=0, neginf=0))
+            for side in (1, -1):
+                far = (side * gaps[::-side]).clip(0, 1e150)
+                if (chances * np.square(far)).sum() > _MOST_UNSEEN * variance > 0:
+                    found.append((value, side))
+        return found

@@ -1,0 +1,71 @@
+"""Search each suspect, drop those that do not matter, and fit a tilt to the rest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sgalang.engine.accuracy import Caution
+from sgalang.engine.rare.cross_entropy import Part, fitted_tilt
+from sgalang.engine.rare.pilot import Pilot
+from sgalang.engine.rare.subject import Reader, Subject
+from sgalang.engine.rare.subset_simulation import Climb
+from sgalang.engine.rare.suspects import suspects_in
+from sgalang.engine.rare.tilt import Tilt
+from sgalang.engine.rare.worth import MATTERS, Find, Worth
+from sgalang.engine.sobol import generator
+
+_FEWEST_POSSIBLE = 16
+_ROUGH = 0.02  # a search is seldom out by more than this factor
+
+
+@dataclass(frozen=True, eq=False)
+class Sought:
+    tilt: Tilt | None = None
+    shortfall: str = ""
+
+
+@np.errstate(all="ignore")
+def seek(subject: Subject, work: float) -> Sought:
+    pilot = Pilot(subject)
+    suspects = suspects_in(pilot) if pilot.size >= _FEWEST_POSSIBLE else []
+    if not suspects:
+        return Sought()
+    rng = generator(subject.seed, "rare")
+    reader = Reader(subject, [*subject.values, subject.log_likelihood])
+    finds: list[Find] = []
+    shortfall, left = "", work
+    for suspect in suspects:
+        climb = Climb(pilot, suspect, rng)
+        if climb.cost > left:
+            explained = finds and not suspect.gates
+            shortfall = shortfall if explained else Caution.RARE_WORLDS
+        elif climb.space.leaves:
+            finds += filter(None, [_searched(pilot, climb, reader)])
+            left -= climb.spent
+    worth = Worth(pilot, finds)
+    # A search's chances are rough, so only the cross-entropy method drops the least of the finds.
+    worths = [(find, worth(find)) for find in finds]
+    parts = [Part(find.scores, own, rng) for find, own in worths if own.sum() > MATTERS * _ROUGH]
+    if sum(part.worth for part in parts) < MATTERS:
+        return Sought(None, shortfall)
+    tilt, total = fitted_tilt(pilot, reader, worth, parts, rng, work)
+    lost = total < _ROUGH * max((own.sum() for find, own in worths if find.sure), default=0)
+    return Sought(tilt, Caution.RARE_WORLDS if lost else shortfall)
+
+
+def _searched(pilot: Pilot, climb: Climb, reader: Reader) -> Find | None:
+    levels = list(climb.levels())
+    count = sum(len(each.places) for each, _ in levels)
+    if not count:
+        return None
+    step = slice(None, None, int(count * reader.cost / 5e7) + 1)
+    scores = np.hstack([each.scores for each, _ in levels])[:, step]
+    places = np.concatenate([each.places for each, _ in levels])[step]
+    chances = np.concatenate([np.full(len(each.places), chance) for each, chance in levels])
+    excess = pilot.excess(reader(climb.worlds(scores, places), len(places)))
+    if not (kept := excess.any(axis=0)).any():
+        return None
+    named = dict(zip(climb.space.leaves, scores[:, kept], strict=True))
+    return Find(named, chances[step][kept] * step.step, excess[:, kept], climb.weighs)

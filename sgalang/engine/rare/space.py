@@ -1,0 +1,122 @@
+"""The leaves that may be moved, as scores that are about standard normal in ordinary worlds."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sgalang.engine.rare.regions import Scores, level_of, score_of
+from sgalang.engine.stored import REACH
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.tape import Array, Bindings, Tape
+from sgalang.symbolic.vertex import Vertex, bits_of, leaves
+
+_MOST_WHOLE = 32  # with more leaves, those that are not read only follow those that are
+_BEND = 3.0  # scores are drawn in from about here: a posterior may have the tails of a t
+
+
+class Whitened:
+    """The draws of one fitted posterior. Its density is known, up to a constant."""
+
+    def __init__(
+        self, log_weight: Vertex, read: int, draws: Callable[[], Bindings], counted: bool
+    ) -> None:
+        """If it is `counted`, a moved world is later weighted by its own likelihood."""
+        self.log_weight, self.counted = log_weight, counted
+        self._all = [leaf for leaf in leaves(log_weight.sources) if leaf.op is ops.SOURCE]
+        few = len(self._all) <= _MOST_WHOLE
+        self.leaves = [leaf for leaf in self._all if few or leaf.sources & read]
+        self._draws = draws
+
+    @cached_property
+    def likelihood(self) -> Tape:
+        return Tape([self.log_weight])
+
+    @cached_property
+    def _frame(self) -> tuple[Array, Array, Array]:
+        """The centre, the matrix that whitens, and how each leaf moves with the whitened scores."""
+        draws, self._draws = self._draws(), dict  # what made them need not travel to a cluster
+        points = score_of(np.array([draws[leaf] for leaf in self._all]))
+        own, centre = [self._all.index(leaf) for leaf in self.leaves], points.mean(axis=1)
+        points = (points - centre[:, None]) / math.sqrt(points.shape[1])
+        spreads, axes = np.linalg.eigh(points[own] @ points[own].T)
+        roots = np.sqrt(spreads.clip(1e-14 * spreads.max() + 1e-30))
+        whitening = axes / roots @ axes.T
+        slopes = points @ (whitening @ points[own]).T
+        noise = np.linalg.norm(points, axis=1, keepdims=True) / math.sqrt(points.shape[1])
+        slopes[np.abs(slopes) < 3 * noise] = 0
+        slopes[own] = axes * roots @ axes.T
+        return centre[own, None], whitening, slopes
+
+    def scores(self, worlds: Bindings) -> Scores:
+        bent = _BEND * np.arcsinh(self._white(worlds) / _BEND)
+        return dict(zip(self.leaves, bent, strict=True))
+
+    def moved(self, worlds: Bindings, scores: Scores) -> Scores:
+        wanted = _BEND * np.sinh(np.array([scores[leaf] for leaf in self.leaves]) / _BEND)
+        points = score_of(np.array([worlds[leaf] for leaf in self._all]))
+        points += self._frame[2] @ (wanted - self._white(worlds))
+        return dict(zip(self._all, level_of(points), strict=True))
+
+    def log_density(self, worlds: Bindings, scores: Scores) -> tuple[Array, Array]:
+        """Over that of standard normal scores; and the log likelihood, which is a part of it."""
+        points = score_of(np.array([worlds[leaf] for leaf in self._all]))
+        own = np.array([scores[leaf] for leaf in self.leaves])
+        [likelihood] = self.likelihood(worlds)
+        logs = likelihood - np.square(points).sum(axis=0) / 2
+        logs += (np.square(own) / 2 + np.log(np.cosh(own / _BEND))).sum(axis=0)
+        within = ((points > REACH[0]) & (points < REACH[1] + 0.5)).all(axis=0)
+        return np.where(within & ~np.isnan(logs), logs, -np.inf), likelihood
+
+    def _white(self, worlds: Bindings) -> Array:
+        centre, whitening, _ = self._frame
+        return np.asarray(
+            whitening @ (score_of(np.array([worlds[u] for u in self.leaves])) - centre)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    free: Sequence[Vertex]  # uniform in ordinary worlds
+    fitted: Sequence[Whitened] = ()
+
+    @cached_property
+    def leaves(self) -> list[Vertex]:
+        return [*self.free, *(leaf for each in self.fitted for leaf in each.leaves)]
+
+    @property
+    def bits(self) -> int:
+        """Of all the leaves that it reads."""
+        return bits_of([*self.free, *(each.log_weight for each in self.fitted)])
+
+    @property
+    def cost(self) -> float:
+        """Of moving one world, and of its density."""
+        fitted = (each.likelihood.cost + 100 * len(each.likelihood.inputs) for each in self.fitted)
+        return 40 * len(self.free) + sum(fitted)
+
+    def within(self, bits: int) -> Space:
+        fitted = [each for each in self.fitted if bits_of(each.leaves) & bits]
+        return Space([leaf for leaf in self.free if leaf.sources & bits], fitted)
+
+    def scores(self, worlds: Bindings) -> Scores:
+        found = {leaf: score_of(worlds[leaf]) for leaf in self.free}
+        for each in self.fitted:
+            found |= each.scores(worlds)
+        return found
+
+    def moved(self, worlds: Bindings, scores: Scores) -> dict[Vertex, Any]:
+        found = {**worlds, **{leaf: level_of(scores[leaf]) for leaf in self.free}}
+        for each in self.fitted:
+            found |= each.moved(worlds, scores)
+        return found
+
+    def log_density(self, worlds: Bindings, scores: Scores) -> tuple[Any, Any]:
+        """Over that of standard normal scores; and the log likelihood that is counted again."""
+        each = [(one.counted, *one.log_density(worlds, scores)) for one in self.fitted]
+        return sum(log for _, log, _ in each), sum(own for counted, _, own in each if counted)

@@ -1,0 +1,69 @@
+"""What is searched: some values, and the ordinary worlds or units in which they are taken."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sgalang.engine.function import WorldFunction
+from sgalang.engine.rare.space import Space
+from sgalang.engine.rare.tilt import Tilt
+from sgalang.engine.units import UnitDraw
+from sgalang.symbolic import build
+from sgalang.symbolic.tape import Bindings, Tape
+from sgalang.symbolic.vertex import Vertex, reachable
+
+_UNITS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """Among units, `pool` also has the averages that the values read."""
+
+    values: Sequence[Vertex]
+    pool: Bindings  # all equally likely, but for the likelihood
+    space: Space
+    seed: int
+    log_likelihood: Vertex = build.ZERO
+    among_units: bool = False
+    unit_tilt: Tilt | None = None
+
+    @cached_property
+    def size(self) -> int:
+        return len(self.pool[self.space.leaves[0]])
+
+    def enters(self, vertex: Vertex) -> bool:
+        return vertex.unit if self.among_units else not vertex.op.over_units
+
+    def worlds(self, places: Any, bits: int = -1) -> dict[Vertex, Any]:
+        """Those of the pool, as far as values that read these bits need them."""
+        return {v: row[places] for v, row in self.pool.items() if v.args or v.sources & bits}
+
+
+class Reader:
+    """Values in any worlds, however absurd: a domain error is only a NaN.
+
+    All worlds have the same units, so that a value is a function of its world alone.
+    """
+
+    def __init__(self, subject: Subject, values: Sequence[Vertex]) -> None:
+        found = reachable(values, lambda vertex: vertex.sampled and not vertex.op.samples)
+        averages = [vertex for vertex in found if vertex.op.samples]
+        self._tape = Tape(values, set(averages))
+        self.cost, self.overhead = self._tape.cost, self._tape.overhead
+        self._averaged: Callable[[Bindings, int, UnitDraw], Bindings] | None = None
+        if averages and not subject.among_units:
+            function = WorldFunction(averages, subject.seed, tilt=subject.unit_tilt)
+            self._averaged = function.averaged
+            self._draw = UnitDraw(0, 0, max(function.fewest_units, _UNITS), 1)
+            self.cost += function.world_cost + self._draw.count * function.unit_cost
+
+    def __call__(self, worlds: Bindings, size: int) -> list[Any]:
+        if self._averaged:
+            averages = self._averaged(worlds, size, self._draw)
+            worlds = {**worlds, **{vertex: rows[0] for vertex, rows in averages.items()}}
+        return [row if row.shape else np.full(size, row) for row in self._tape(worlds)]

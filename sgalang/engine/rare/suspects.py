@@ -1,0 +1,185 @@
+"""Where a rare loss could hide: ways through the graph that the pilot seldom or never took."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sgalang.engine.rare.pilot import SELDOM, Pilot
+from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.tape import Array
+from sgalang.symbolic.vertex import Vertex, bits_of, rank
+
+_PASSING = (ops.ADD, ops.SELECT, ops.LOOKUP, ops.CHECK, ops.SEALED)  # as lopsided as what they read
+_OFTEN_WIDE = 4  # so many wide worlds, none of them surprising, show a way to be harmless
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """Worlds in which all the `gates` hold, and then `rising` is as great as it can be."""
+
+    gates: tuple[Vertex, ...]
+    rising: Vertex = build.ZERO
+
+    @property
+    def bits(self) -> int:
+        return bits_of([*self.gates, self.rising])
+
+
+@dataclass(frozen=True, eq=False)
+class _Gate:
+    claim: Vertex
+    holds: Any  # in the plain worlds, and then in the wide ones
+
+
+@dataclass(frozen=True, eq=False)
+class _Way:
+    """The gates between a value and a vertex that it reads."""
+
+    gates: frozenset[Vertex]
+    taken: Any
+    lately: Any  # taken, by the gates since the last suspect, whose own search sees the rest
+
+
+def suspects_in(pilot: Pilot) -> list[Suspect]:
+    """A value's own tails come last: they are mostly what an earlier suspect has led to."""
+    walk = _Walk(pilot)
+    for vertex in reversed(pilot.order):
+        if vertex in walk.ways and vertex.sources & pilot.subject.space.bits:
+            walk.visit(vertex, walk.ways.pop(vertex))
+    for value, side in pilot.long_tails() if pilot.surprising[1].any() else ():
+        walk.tails(value, walk.start, sides=[side])
+    return sorted(walk.found, key=lambda suspect: (not suspect.rising.constant, len(suspect.gates)))
+
+
+class _Walk:
+    """From the values down, each vertex by the way to it that is taken most."""
+
+    def __init__(self, pilot: Pilot) -> None:
+        self._pilot, self._size, subject = pilot, pilot.size, pilot.subject
+        self.found: dict[Suspect, None] = {}
+        always = np.ones(len(self._row(subject.log_likelihood)), dtype=bool)
+        self.start = start = _Way(frozenset(), always, always)
+        self.ways = dict.fromkeys([*subject.values, subject.log_likelihood], start)
+        self._in_values = bits_of(subject.values)
+        below = (
+            pilot.plain(v.args[0]) for v in pilot.order if v.op is ops.RECIP and subject.enters(v)
+        )
+        self._has_pole = any(row.min() < 0 < row.max() for row in below)  # so there is no mean
+        for value in filter(lambda value: value.binary, subject.values):
+            self._either_way(value, start)
+
+    def visit(self, vertex: Vertex, way: _Way) -> None:
+        if not self._pilot.subject.enters(vertex):
+            return
+        lopsided, args = vertex in self._pilot.lopsided, vertex.args
+        if vertex.op is ops.MUL:
+            factors = self._factors(vertex)
+            gates = {each: gate for each in factors if (gate := self._gate_of(each))}
+            inner = self._through(way, gates.values())
+            for gate in gates.values():
+                self._through(way, [_Gate(build.negation(gate.claim), ~gate.holds)])
+            for each in factors:
+                self._reach(each, way if each in gates else inner)
+            if lopsided and sum(not each.binary for each in factors) > 1:
+                self.tails(vertex, inner)
+            return
+        if vertex.op.chooses:
+            self._reach(args[0], way)
+            for at, entry in enumerate(args[1:]):
+                code = 1 - at if vertex.op is ops.SELECT else at
+                claim = build.compare("==", args[0], build.const(code))
+                self._reach(entry, self._through(way, [_Gate(claim, self._row(args[0]) == code)]))
+        else:
+            for arg in args:
+                self._reach(arg, way)
+                if arg.binary and not arg.constant:
+                    self._either_way(arg, way)
+        if vertex.op in (ops.MIN, ops.MAX) and not vertex.binary:
+            self._rivals(vertex, way)
+        explained = vertex.op in _PASSING and any(arg in self._pilot.lopsided for arg in args)
+        leaps = vertex.op is ops.DRAW and not vertex.binary and self._pilot.leaps(vertex)
+        if leaps or (lopsided and not vertex.binary and not explained):
+            self.tails(vertex, way)
+
+    def _factors(self, product: Vertex) -> list[Vertex]:
+        found: dict[Vertex, None] = {}
+        pending = [product]
+        while pending:
+            part = pending.pop()
+            scales = part.op is ops.ADD and len(part.args) == 1 and not part.data[0]
+            if (scales or part.op is ops.MUL) and self._pilot.subject.enters(part):
+                pending += dict.fromkeys(part.args)
+            elif not part.constant:
+                found[part] = None
+        return list(found)
+
+    def _either_way(self, claim: Vertex, way: _Way) -> None:
+        holds = self._row(claim) > 0
+        if claim.op is not ops.MUL:  # its own gates will say so
+            self._through(way, [_Gate(claim, holds)])
+        self._through(way, [_Gate(build.negation(claim), ~holds)])
+
+    def _rivals(self, vertex: Vertex, way: _Way) -> None:
+        """A fixed limit that seldom binds hides nothing, but an argument that varies may."""
+        for arg in (each for each in vertex.args if not each.constant):
+            wins = self._row(arg) == self._row(vertex)
+            if wins[: self._size].mean() <= SELDOM and vertex not in self._pilot.lopsided:
+                rest = build.extreme(vertex.op, (each for each in vertex.args if each is not arg))
+                claim = build.compare(">" if vertex.op is ops.MAX else "<", arg, rest)
+                self.tails(arg, way, [claim], [1 if vertex.op is ops.MAX else -1])
+
+    def tails(
+        self, vertex: Vertex, way: _Way, more: Sequence[Vertex] = (), sides: Sequence[int] = (1, -1)
+    ) -> None:
+        if not vertex.sources & self._in_values or (self._has_pole and not vertex.finite):
+            return
+        values = self._pilot.plain(vertex)
+        middle = np.median(values)
+        for side in sides:
+            room = vertex.high - middle if side > 0 else middle - vertex.low
+            if room > np.abs(values - middle).max() / 2:
+                gates = tuple(sorted({*way.gates, *more}, key=rank))
+                self.found[Suspect(gates, build.scale(side, vertex))] = None
+
+    def _gate_of(self, factor: Vertex) -> _Gate | None:
+        """That the factor is not 0, if it can be."""
+        holds = self._row(factor) != 0
+        if factor.binary:
+            return _Gate(factor, holds)
+        if holds[: self._size].all() or factor.low < 0 < factor.high:
+            return None
+        return _Gate(build.compare(">" if factor.low >= 0 else "<", factor), holds)
+
+    def _through(self, way: _Way, gates: Iterable[_Gate]) -> _Way:
+        claims, taken, lately, size = way.gates, way.taken, way.lately, self._size
+        for gate in gates:
+            claims, taken, lately = claims | {gate.claim}, taken & gate.holds, lately & gate.holds
+        count = int(lately[:size].sum())
+        if claims == way.gates or count > max(SELDOM * size, 1):
+            return _Way(claims, taken, lately)
+        plain, wide = self._pilot.surprising
+        startling = (taken[:size] & plain).any()
+        seen = taken[:size].sum() > 1 or (
+            taken[size:].sum() >= _OFTEN_WIDE and not (taken[size:] & wide).any()
+        )
+        if seen and not startling:
+            return _Way(claims, taken, lately)
+        if build.ZERO not in claims and bits_of(claims) & self._pilot.subject.space.bits:
+            self.found[Suspect(tuple(sorted(claims, key=rank)))] = None
+        return _Way(claims, taken, np.ones_like(taken))
+
+    def _reach(self, vertex: Vertex, way: _Way) -> None:
+        def likelihood(each: _Way) -> tuple[int, int]:
+            return int(each.taken[: self._size].sum()), -len(each.gates)
+
+        known = self.ways.setdefault(vertex, way)
+        if known is not way and likelihood(way) > likelihood(known):
+            self.ways[vertex] = way
+
+    def _row(self, vertex: Vertex) -> Array:
+        return self._pilot.both(vertex)

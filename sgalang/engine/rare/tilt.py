@@ -1,0 +1,81 @@
+"""A defensive mixture: half the worlds are left as they are, and the rest moved into regions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sgalang.engine.rare.regions import Region, Scores
+from sgalang.engine.rare.space import Space
+from sgalang.symbolic.tape import Array, Bindings
+from sgalang.symbolic.vertex import Vertex, bits_of
+
+PICKER = "a rare region"  # the name of the draw that picks one
+ORDINARY = 0.5  # of the worlds
+FAINT = 1e-6  # a domain error that only a tilt meets, and with less chance, does not count
+
+
+@dataclass(frozen=True, eq=False)
+class Moved:
+    worlds: dict[Vertex, Any]
+    log_pulls: Array  # how many times as often as its chance each world is drawn
+    log_weights: Array
+
+
+class Tilt:
+    def __init__(self, space: Space, regions: Sequence[Region], shares: Array) -> None:
+        self.space = space.within(bits_of(leaf for each in regions for leaf in each.leaves))
+        self.size = len(regions)
+        self._parts: list[tuple[int, Region, Space]] = []
+        parts = []
+        for at, (region, share) in enumerate(zip(regions, shares / shares.sum(), strict=True)):
+            own = self.space.within(bits_of(region.leaves))
+            # A posterior may have no draws at its ends, and what those map to would be left out.
+            turns = (0.0, 0.5) if own.fitted else (0.0,)
+            self._parts += [(at, replace(region, turn=turn), own) for turn in turns]
+            parts += [share / len(turns)] * len(turns)
+        self._shares = np.array(parts) * (1 - ORDINARY)
+        self.cost = 2 * self.space.cost + sum(
+            50 * len(region.leaves) + 2 * own.cost * bool(own.fitted)
+            for _, region, own in self._parts
+        )
+
+    def __call__(self, worlds: Bindings, picker: Array) -> Moved:
+        """`picker` is uniform, and decides which region, if any, each world goes to."""
+        before = self.space.scores(worlds)
+        scores = {leaf: row.copy() for leaf, row in before.items()}
+        picked = np.searchsorted(ORDINARY + np.cumsum(self._shares) - self._shares, picker) - 1
+        for at, (_, region, _) in enumerate(self._parts):
+            own = np.flatnonzero(picked == at)
+            for leaf, row in region.moved({u: scores[u][own] for u in region.leaves}).items():
+                scores[leaf][own] = row
+        moved = self.space.moved(worlds, scores)
+        pulls = logs = self.log_pulls(moved, scores)
+        if any(each.counted for each in self.space.fitted):
+            with np.errstate(invalid="ignore"):
+                logs = pulls + self.space.log_density(moved, scores)[1]
+                logs -= self.space.log_density(worlds, before)[1]
+        return Moved(moved, pulls, np.nan_to_num(-logs, nan=-np.inf, neginf=-np.inf))
+
+    def log_pulls(self, worlds: Bindings, scores: Scores | None = None) -> Array:
+        parts = self.log_parts(worlds, scores or self.space.scores(worlds))
+        with np.errstate(over="ignore"):
+            return np.asarray(np.log(ORDINARY + np.exp(parts).sum(axis=0)))
+
+    def log_parts(self, worlds: Bindings, scores: Scores) -> Array:
+        """For each region, its share times its density over that of ordinary worlds."""
+        found = np.full((self.size, len(next(iter(scores.values())))), -np.inf)
+        densities = {each: each.log_density(worlds, scores)[0] for each in self.space.fitted}
+        for share, (at, region, own) in zip(self._shares, self._parts, strict=True):
+            logs = np.log(share) + region.log_density(scores)
+            if own.fitted:
+                earlier = region.moved(scores, back=True)
+                with np.errstate(invalid="ignore"):
+                    logs += own.log_density(own.moved(worlds, earlier), earlier)[0]
+                    logs -= sum(densities[each] for each in own.fitted)
+                    logs = np.logaddexp(found[at], np.where(np.isnan(logs), np.inf, logs))
+            found[at] = logs
+        return found

@@ -1,0 +1,40 @@
+"""How much rare worlds matter."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sgalang.engine.rare.pilot import Pilot
+from sgalang.engine.rare.regions import Scores
+from sgalang.symbolic.tape import Array
+
+MATTERS = 1e-3  # of what all rare worlds add to a mean or a variance
+_BESIDE_SPREAD = 0.01  # they are held to add at least so much of the ordinary spread
+
+
+@dataclass(frozen=True, eq=False)
+class Find:
+    """Worlds that are far from ordinary, each with the chance that it stands for."""
+
+    scores: Scores
+    chances: Array
+    excess: Array  # a row for each value
+    sure: bool = True  # that the chances are about right
+
+
+class Worth:
+    """Each world's part in what rare worlds add to the means and to the variances."""
+
+    def __init__(self, pilot: Pilot, finds: list[Find]) -> None:
+        least = _BESIDE_SPREAD * pilot.spreads
+        least[-1] = 0
+        self._totals = [
+            sum(find.excess**power @ find.chances for find in finds) + floor + 1e-300
+            for power, floor in ((1, least), (2, least * pilot.spreads))
+        ]
+
+    def __call__(self, find: Find) -> Array:
+        parts = (find.excess.T**power / total for power, total in enumerate(self._totals, 1))
+        return np.asarray(find.chances * sum(part.sum(axis=1) for part in parts))

@@ -1,0 +1,203 @@
+"""Rare losses in many spellings, each with its chance from a closed form."""
+
+import math
+
+from scipy import integrate, stats
+
+TAIL = stats.norm.sf
+
+
+def assumptions(count, support):
+    return "\n".join(f"assume a{at} support {support}" for at in range(count))
+
+
+def normals(count):
+    return "\n".join(f"param z{at} ~ normal(0, 1)" for at in range(count))
+
+
+def joined(pattern, count, between):
+    return between.join(pattern.format(at) for at in range(count))
+
+
+def nested(count, inner, wrap):
+    for at in range(count):
+        inner = wrap.format(at=at, inner=inner)
+    return inner
+
+
+def mean_over_normal(function, low=-9, high=9, points=None):
+    density = stats.norm.pdf
+    found = integrate.quad(
+        lambda z: density(z) * function(z), low, high, epsabs=0, points=points, limit=200
+    )
+    return found[0]
+
+
+THREE, FOUR, ONE = assumptions(3, 0.01), assumptions(4, 0.01), normals(1)
+STEEP = mean_over_normal(lambda z: stats.logistic.cdf(50 * (z - 4.75)), 3, points=[4.75])
+GENTLE = mean_over_normal(lambda z: stats.logistic.cdf(8 * (z - 1.3)))
+
+# What is declared, an expression that is nearly always about 0, and its mean.
+LOSSES = {
+    "and": (THREE, "a0 and a1 and a2", 1e-6),
+    "min": (THREE, "min(a0, a1, a2)", 1e-6),
+    "a count": (THREE, "a0 + a1 + a2 >= 3", 1e-6),
+    "a count that is equal": (THREE, "a0 + a1 + a2 == 3", 1e-6),
+    "a count over": (THREE, "a0 + a1 + a2 > 2", 1e-6),
+    "floor": (THREE, "floor((a0 + a1 + a2) / 3)", 1e-6),
+    "max of a count": (THREE, "max(a0 + a1 + a2 - 2, 0)", 1e-6),
+    "none holds": (assumptions(3, 0.99), "not (a0 or a1 or a2)", 1e-6),
+    "one less max": (assumptions(3, 0.999), "1 - max(a0, a1, a2)", 1e-9),
+    "three of four": (FOUR, "a0 + a1 + a2 + a3 >= 3", stats.binom.sf(2, 4, 0.01)),
+    "ten of a hundred": (
+        assumptions(100, 0.01),
+        joined("a{}", 100, " + ") + " >= 10",
+        stats.binom.sf(9, 100, 0.01),
+    ),
+    "two of fifty": (
+        assumptions(50, 0.0001),
+        joined("a{}", 50, " + ") + " >= 2",
+        stats.binom.sf(1, 50, 1e-4),
+    ),
+    "all of 25": (assumptions(25, 0.5), joined("a{}", 25, " * "), 2**-25),
+    "a count of 25": (assumptions(25, 0.5), joined("a{}", 25, " + ") + " >= 25", 2**-25),
+    "a deep tree": (
+        assumptions(9, 0.1),
+        nested(9, "1", "(if a{at} then {inner} else 1e-13 * v^{at})"),
+        1e-9,
+    ),
+    "gates inside gates": (
+        assumptions(7, 0.1),
+        nested(7, "1", "a{at} * (1e-12 * v + {inner})"),
+        1e-7,
+    ),
+    "dependent supports": (
+        "assume a support 0.01\nassume b support if a then 0.002 else 0\n"
+        "assume c support if b then 0.02 else 0.005",
+        "a + b + c > 2.5",
+        4e-7,
+    ),
+    "uncertain supports": (
+        "param p ~ beta(1, 99); assume a support p\n"
+        "assume b support [0, 0.02]; assume c support 0.01",
+        "min(a, b, c)",
+        1e-6,
+    ),
+    "a rare rate": ("param p ~ beta(1, 199_999)\nassume a support p", "a", 5e-6),
+    "a Poisson count": ("param r ~ gamma(2, 1e-6)\nparam k ~ poisson(r)", "min(k, 1)", 2e-6),
+    "a binomial count": ("param k ~ binomial(40, 0.05)", "k >= 13", stats.binom.sf(12, 40, 0.05)),
+    "a middle value": ("param k ~ discrete(1: 0.5, 2: 0.0000001, 3: 0.4999999)", "k == 2", 1e-7),
+    "part of a mixture": (
+        "param x ~ mixture(normal(0, 1): 0.999997, normal(-90, 1): 0.000003)",
+        "tanh(x / 50) < -0.5",
+        3e-6,
+    ),
+    "a mixture with no comparison": (
+        "param x ~ mixture(normal(0, 1e-8): 0.999999, normal(1, 0.1): 0.000001)",
+        "x",
+        1e-6,
+    ),
+    "a tail": (ONE, "z0 > 4.75", TAIL(4.75)),
+    "one in a billion": (ONE, "z0 < -6", TAIL(6)),
+    "both tails": (ONE, "abs(z0) > 5", 2 * TAIL(5)),
+    "unequal tails": (ONE, "z0 > 5 or z0 < -5.3", TAIL(5) + TAIL(5.3)),
+    "an overshoot": (ONE, "max(z0 - 5, 0)", stats.norm.pdf(5) - 5 * TAIL(5)),
+    "what a cap takes": (ONE, "z0 - min(z0, 5)", stats.norm.pdf(5) - 5 * TAIL(5)),
+    "clip": (ONE, "clip(1e9 * (z0 - 5), 0, 1)", TAIL(5)),
+    "a steep logistic": (ONE, "logistic(50 * (z0 - 4.75))", STEEP),
+    "a logistic that rounds to 0": (ONE, "logistic(5000 * (z0 - 4.75))", TAIL(4.75)),
+    "gentle logistics": (normals(7), joined("logistic(8 * (z{} - 1.3))", 7, " * "), GENTLE**7),
+    "a bump": (ONE, "exp(-50 * (z0 - 5)^2)", math.exp(-12.5 / 1.01) / 101**0.5),
+    "an exponential": (ONE, "exp(4 * z0 - 22)", math.exp(-14)),
+    "a rival that seldom wins": (ONE, "max(1e-12 * v, 1e3 * (z0 - 5))", 53.46166e-6),
+    "a narrow band": ("param u ~ uniform(0, 1)", "u > 0.3 and u < 0.3000001", 1e-7),
+    "a thin slab": (normals(2), "abs(z0 - z1) < 1e-6", 1e-6 / math.pi**0.5),
+    "a sum of 20": (normals(20), joined("z{}", 20, " + ") + " > 24", TAIL(24 / 20**0.5)),
+    "a sum of 100": (normals(100), joined("z{}", 100, " + ") + " > 55", TAIL(5.5)),
+    "a sum either way": (normals(16), f"abs({joined('z{}', 16, ' + ')}) > 20", 2 * TAIL(5)),
+    "the worst of 30": (normals(30), f"max({joined('z{}', 30, ', ')}) > 5.5", 30 * TAIL(5.5)),
+    "the least of 9": (normals(9), f"min({joined('z{}', 9, ', ')}) > 1.25", TAIL(1.25) ** 9),
+    "a sphere": (normals(5), joined("z{}^2", 5, " + ") + " > 40", stats.chi2.sf(40, 5)),
+    "separate regions": (
+        f"{normals(3)}\n{THREE}",
+        "z0 > 5 or z1 + z2 < -7 or a0 + a1 + a2 > 2",
+        TAIL(5) + TAIL(7 / 2**0.5) + 1e-6,
+    ),
+    "assumptions and a sum": (
+        f"{normals(30)}\n{THREE}",
+        f"a0 and a1 and {joined('z{}', 30, ' + ')} > 20",
+        1e-4 * TAIL(20 / 30**0.5),
+    ),
+    "an exact posterior": (
+        "param z ~ normal(0, 2)\nobserve seen = 1 ~ normal(z, 2)",
+        "z > 8",
+        TAIL(7.5 / 2**0.5),
+    ),
+    "under a requirement": (
+        f"{normals(2)}\nrequire z0^3 < 1",
+        "z0 + z1 > 5.5",
+        mean_over_normal(lambda z: TAIL(5.5 - z), high=1) / TAIL(-1),
+    ),
+}
+
+
+def _fitted(likelihood, chance, points=None):
+    """With the prior z ~ normal(0, 1)."""
+    above = mean_over_normal(lambda z: likelihood(z) * chance(z), points=points)
+    return above / mean_over_normal(likelihood, points=points)
+
+
+def _counts(z):
+    return stats.poisson.pmf(30, math.exp(3 + z))
+
+
+def _lifted(z):
+    return stats.norm.pdf(5, 5 * (z > 4.75))
+
+
+COUNTS = f"{normals(2)}\nobserve seen = 30 ~ poisson(exp(3 + z0))"
+LOSSES |= {
+    "the tail of a fit": (COUNTS, "z0 > 1.2", _fitted(_counts, lambda z: z > 1.2, [0, 0.5, 1.2])),
+    "its other tail": (COUNTS, "z0 < -0.7", _fitted(_counts, lambda z: z < -0.7, [-0.7, 0, 0.5])),
+    "a fit and a free draw": (
+        COUNTS,
+        "5 * z0 + z1 > 8.5",
+        _fitted(_counts, lambda z: TAIL(8.5 - 5 * z), [0, 0.5, 1]),
+    ),
+    "a tail that data lift": (
+        f"{ONE}\nobserve seen = 5 ~ normal(5 * (z0 + 1e-9 * z0^3 > 4.75), 1)",
+        "z0 > 4.75",
+        _fitted(_lifted, lambda z: z > 4.75, [4.75]),
+    ),
+    "among units": (
+        "node x ~ normal(0, 1)\nnode y ~ normal(0, 1)",
+        "P(x^2 + y^2 > 36)",
+        math.exp(-18),
+    ),
+    "among units, by world": (
+        "param s ~ uniform(25, 30)\nnode x ~ normal(0, 1)\nnode y ~ normal(0, 1)",
+        "P(x^2 + y^2 > s)",
+        0.4 * (math.exp(-12.5) - math.exp(-15)),
+    ),
+    "a count among units": (
+        joined("node x{} ~ exponential(1)", 4, "\n"),
+        f"E(max({joined('(x{}^2 > 25)', 4, ' + ')} - 2, 0))",
+        4 * math.exp(-15) - 2 * math.exp(-20),
+    ),
+    "rare worlds with rare units": (
+        f"{ONE}\nnode x ~ normal(0, 1)\nnode y ~ normal(0, 1)",
+        "(z0 > 3.5) * P(x^2 + y^2 > 20)",
+        TAIL(3.5) * math.exp(-10),
+    ),
+}
+
+
+def model_of(name):
+    """The loss adds 1,000 to a cost of about 100, which has no closed form."""
+    declared, event, mean = LOSSES[name]
+    level = f"100 * {'v' if 'node' not in declared else math.exp(0.005)}"
+    cost = f"min({level} + {1e3 / mean} * ({event}), 1e30)"
+    return f"param v ~ lognormal(0, 0.1)\n{declared}\nquery q = {cost}"
+
+
+TRUTH = 100 * math.exp(0.005) + 1e3
