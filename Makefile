@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
+FIRST ?= 0
+COUNT ?= 1000
 BIN = $(VENV)/bin
 
-.PHONY: demo install test lint benchmark
+.PHONY: demo install test lint hunt benchmark
 
 demo: install
 	mkdir -p out
@@ -19,6 +21,9 @@ lint: $(VENV)/installed-test $(VENV)/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+hunt: $(VENV)/installed-test
+	cd tests && OPENBLAS_NUM_THREADS=1 $(abspath $(BIN))/python -m hunting.hunt $(FIRST) $(COUNT)
 
 benchmark: $(VENV)/installed-benchmark
 	npm install --no-save --no-package-lock --prefix benchmarks @quri/squiggle-lang

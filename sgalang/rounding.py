@@ -18,6 +18,15 @@ def are_whole(values: NDArray[Any]) -> bool:
 
 
 def figure(value: float | None, error: float | None = 0.0, digits: int = 3) -> str:
+    """To `digits` significant figures. An error that reaches the last of them is shown."""
+    if not (value and error and math.isfinite(value * error)):
+        return rounded(value, error, digits)
+    if error < 10.0 ** (math.floor(math.log10(abs(value))) + 1 - digits):
+        return rounded(value, error, digits)
+    return f"{rounded(value, error / 2, digits)} ± {rounded(error, 0, 1)}"
+
+
+def rounded(value: float | None, error: float | None = 0.0, digits: int = 3) -> str:
     """To `digits` significant figures, or fewer if the next is lost in the error."""
     if value is None or math.isnan(value):
         return "undefined"
@@ -29,13 +38,13 @@ def figure(value: float | None, error: float | None = 0.0, digits: int = 3) -> s
     places = digits - 1 - size
     if error and math.isfinite(error):
         places = min(places, -math.floor(math.log10(error * 2)))
-    rounded = round(value, places) + 0.0
-    if not -5 <= size < 12 and rounded:
-        return f"{rounded:.{max(places + size, 0)}e}".replace("e+", "e").replace("e-0", "e-")
-    text = f"{rounded:,.{max(places, 0)}f}"
+    near = round(value, places) + 0.0
+    if not -5 <= size < 12 and near:
+        return f"{near:.{max(places + size, 0)}e}".replace("e+", "e").replace("e-0", "e-")
+    text = f"{near:,.{max(places, 0)}f}"
     return (
         text.rstrip("0").rstrip(".")
-        if "." in text and not error and math.isclose(rounded, value)
+        if "." in text and not error and math.isclose(near, value)
         else text
     )
 
@@ -62,7 +71,10 @@ def percent(chance: float | None, error: float | None = 0.0) -> str:
         return f"about {chance:.0%}"
     if 0 < chance < 0.001 or 0.999 < chance < 1:
         return "under 0.1%" if chance < 0.5 else "over 99.9%"
-    return f"{chance:.1%}" if 0 < chance < 0.095 or 0.985 < chance < 1 else f"{chance:.0%}"
+    places = int(0 < chance < 0.095 or 0.985 < chance < 1)
+    text = f"{chance:.{places}%}"
+    shows = error and 100 * error >= 10**-places
+    return f"{text} ± {rounded(100 * error, 0, 1)}" if error and shows else text
 
 
 def count(number: int) -> str:

@@ -7,7 +7,7 @@ import math
 from sgalang.analysis.queries import Answer, Before
 from sgalang.engine import Caution, Method
 from sgalang.ipcc import confidence_word
-from sgalang.rounding import amid, percent
+from sgalang.rounding import amid, digits_for, percent, rounded
 
 
 def shown(answer: Answer, value: float | None, is_mean: bool = False) -> str:
@@ -35,7 +35,7 @@ def _quantile(figures: Answer | Before, value: float | None, error: float) -> st
     low, high = figures.quantiles["0.025"], figures.quantiles["0.975"]
     if value and ((low or 0) >= 0 or (high or 0) <= 0):
         error = min(error, abs(value) / 25)
-    return amid(value, _spread(figures), error)
+    return rounded(value, error, digits_for(value, _spread(figures)))
 
 
 def headline(answer: Answer) -> str:

@@ -125,7 +125,10 @@ def test_figures_keep_no_more_digits_than_their_error_bears():
         figure(0.5),
         figure(-3e-9),
         figure(0.0004, 0.01),
-    ] == ["0.420", "12,300", "0.5", "-3.00e-9", "0.00"]
+        figure(637, 539),
+        figure(0.41987, 0.0004),
+    ] == ["0.420 ± 0.004", "12,300", "0.5", "-3.00e-9", "0.00 ± 0.01", "600 ± 500", "0.420"]
+    assert percent(0.42, 0.03) == "42% ± 3"
     assert [percent(0.99999), percent(1), percent(0, 1e-4), percent(0.004)] == [
         "over 99.9%",
         "100%",

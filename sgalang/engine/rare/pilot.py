@@ -22,7 +22,7 @@ _AS_IF_WIDER = (
     2.2  # less, as a region with corners is likelier than a flat one that is hit as often
 )
 _ORDINARY_REACH = 2.5  # times the distance from the median that is seldom passed
-_LEAP = 10
+_NEARLY_ALL, _LEAP = 0.97, 10
 _UNSEEN, _MOST_UNSEEN = 1e-4, 0.25  # a tail so rare may hold so much variance, beside the rest
 
 
@@ -70,9 +70,9 @@ class Pilot:
         rows /= np.abs(rows).max(axis=1, keepdims=True) + 1e-300
         squares = np.square(rows - rows.mean(axis=1, keepdims=True))
         totals = squares.sum(axis=1)
-        near = np.flatnonzero(squares.max(axis=1) * few >= 0.9 * totals)
+        near = np.flatnonzero(squares.max(axis=1) * few >= _NEARLY_ALL * totals)
         most = np.partition(squares[near], -few, axis=1)[:, -few:].sum(axis=1)
-        return {moving[at] for at in near[most >= 0.9 * totals[near]]}
+        return {moving[at] for at in near[most >= _NEARLY_ALL * totals[near]]}
 
     def leaps(self, vertex: Vertex) -> bool:
         """Whether it goes much farther in the wide worlds than a gamma's tail would."""

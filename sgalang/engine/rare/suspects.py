@@ -142,7 +142,9 @@ class _Walk:
         middle = np.median(values)
         for side in sides:
             room = vertex.high - middle if side > 0 else middle - vertex.low
-            if room > np.abs(values - middle).max() / 2:
+            beyond = side * self._pilot.wide(vertex) > (side * values).max()
+            harmless = not way.gates and not more and self._is_harmless(beyond)
+            if room > np.abs(values - middle).max() / 2 and not harmless:
                 gates = tuple(sorted({*way.gates, *more}, key=rank))
                 self.found[Suspect(gates, build.scale(side, vertex))] = None
 
@@ -162,16 +164,16 @@ class _Walk:
         count = int(lately[:size].sum())
         if claims == way.gates or count > max(SELDOM * size, 1):
             return _Way(claims, taken, lately)
-        plain, wide = self._pilot.surprising
-        startling = (taken[:size] & plain).any()
-        seen = taken[:size].sum() > 1 or (
-            taken[size:].sum() >= _OFTEN_WIDE and not (taken[size:] & wide).any()
-        )
+        startling = (taken[:size] & self._pilot.surprising[0]).any()
+        seen = taken[:size].sum() > 1 or self._is_harmless(taken[size:])
         if seen and not startling:
             return _Way(claims, taken, lately)
         if build.ZERO not in claims and bits_of(claims) & self._pilot.subject.space.bits:
             self.found[Suspect(tuple(sorted(claims, key=rank)))] = None
         return _Way(claims, taken, np.ones_like(taken))
+
+    def _is_harmless(self, wide: Any) -> bool:
+        return bool(wide.sum() >= _OFTEN_WIDE and not (wide & self._pilot.surprising[1]).any())
 
     def _reach(self, vertex: Vertex, way: _Way) -> None:
         def likelihood(each: _Way) -> tuple[int, int]:

@@ -18,7 +18,7 @@ from sgalang.report.document import (
 )
 from sgalang.report.equations import typeset
 from sgalang.report.subject import MOST_ROWS, Subject, left_out, slug
-from sgalang.rounding import CLEAR_OF_ERROR, figure, percent
+from sgalang.rounding import CLEAR_OF_ERROR, figure, percent, rounded
 
 
 def in_a_sentence(subject: Subject, name: str) -> Text:
@@ -74,7 +74,7 @@ def _blocks(subject: Subject, name: str, found: DecisionResult) -> Iterator[Bloc
                 "none" if option.mean is None else figure(option.mean, option.error),
                 figure(option.value, option.value_error) if found.worst else "",
                 " to ".join(
-                    dict.fromkeys(figure(end, option.error) for end in option.bounds or ())
+                    dict.fromkeys(rounded(end, option.error) for end in option.bounds or ())
                 ),
                 "" if option.chance_best is None else percent(option.chance_best),
             ]

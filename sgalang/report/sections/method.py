@@ -53,7 +53,10 @@ def method(subject: Subject) -> Section:
         ]
         for name, answer in worst_first
     ]
-    caption = "The error is one standard error of the mean, from sampling alone; 0 is exact."
+    caption = (
+        "The error is one standard error of the mean, from sampling alone; 0 is exact. Wherever "
+        "such an error reaches a figure's last digit, it follows the figure, after ±."
+    )
     limits: list[Text] = [*_LIMITS, *[_INTERVALS] * bool(subject.model.intervals)]
     if warned := dict.fromkeys(each.message for each in subject.model.warnings):
         limits.append(["The compiler warns: ", first_of([*map(ticked, warned)], 6), "."])

@@ -20,7 +20,7 @@ from sgalang.report.document import (
 )
 from sgalang.report.labels import Labels
 from sgalang.report.subject import Subject, left_out
-from sgalang.rounding import figure, percent
+from sgalang.rounding import figure, percent, rounded
 
 _MOST_ROWS = 10
 
@@ -134,4 +134,4 @@ def _verdict(subject: Stressed, verdict: str | None) -> str | None:
 
 
 def _value(switch: Switch, value: float | None, error: float | None = 0.0) -> str:
-    return percent(value) if switch.kind in ("assumption", "choice") else figure(value, error)
+    return percent(value) if switch.kind in ("assumption", "choice") else rounded(value, error)

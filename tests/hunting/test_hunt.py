@@ -1,0 +1,15 @@
+import pytest
+from hunting.checks import Checks
+
+
+@pytest.mark.parametrize("number", range(5))
+def test_a_random_program_has_no_wrong_figure(number):
+    checks = Checks(number)
+    assert not checks.wrong_figures()
+    assert checks.count > 40
+
+
+def test_the_hunt_sees_a_wrong_figure():
+    checks = Checks(0)
+    checks.program.arrow -= 0.1  # for the text, but not for the grids
+    assert "effect.mean [0]" in checks.wrong_figures()
