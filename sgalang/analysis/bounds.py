@@ -15,13 +15,14 @@ from sgalang.engine import Posterior, UnitDraw, dot, normalised
 from sgalang.model import Interval
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
+from sgalang.symbolic.linear import size
 from sgalang.symbolic.rewrite import transform
 from sgalang.symbolic.tape import Array, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, reachable
 
 SEARCH_TOLERANCE = 0.02
 _FEWEST_FITTING = 100  # effective draws at a point; with fewer, it gets a fit of its own
-_REFIT_COST = 1e8
+_FIT_COST, _VERTEX_COST = 1e8, 5e4
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,11 @@ def interval_bounds(
         objective, cost, leads = _sampled(posterior, value, intervals)
         effort = int(min(max(3e8 / cost, 4), 128))
         starts = np.hstack([starting_points(len(sources), effort), leads])
-        finest, scatter, tries = min(max(0.1 / effort**1.1, 2e-4), 0.05), 0, 1
+        finest, scatter, tries = (
+            min(max(0.1 / effort**1.1, 2e-4), 0.05, (len(sources) / 25) ** 2),
+            0,
+            1,
+        )
     values, ends = objective(starts), []
     for sign in signs:
 
@@ -184,32 +189,44 @@ def _sampled(
     if any(fit.stored for fit in tied) or job.resamples:
         return (
             lambda points: np.array([refitted(*point) for point in points.T.tolist()]),
-            _REFIT_COST,
+            _refit_cost(rough, value, intervals),
             np.zeros((len(sources), 0)),
         )
-    size = min(job.block_size, job.most, 1024 if job.function.averages else 4096)
-    worlds, function = job.worlds(0, 0, size), job.function
+    count = min(job.block_size, job.most, 1024 if job.function.averages else 4096)
+    worlds, function = job.worlds(0, 0, count), job.function
     units = max(32 if len(function.leaves) > len(sources) else 4096, function.fewest_units)
     draw = UnitDraw(0, 0, max(32, function.fewest_units))
-    order = np.argsort(function(worlds.leaves, size, draw, refine=False).full[0])
-    leads = np.array([worlds.leaves.get(u, np.full(size, 0.5))[order[[0, -1]]] for u in sources])
+    order = np.argsort(function(worlds.leaves, count, draw, refine=False).full[0])
+    leads = np.array([worlds.leaves.get(u, np.full(count, 0.5))[order[[0, -1]]] for u in sources])
     if len(function.leaves) == len(sources):
-        size = 1
+        count = 1
 
     def mean_at(point: Array) -> float:
-        held = {leaf: values[:size] for leaf, values in worlds.leaves.items()}
-        held |= {source: np.full(size, x) for source, x in zip(sources, point, strict=True)}
-        values, logs = function(held, size, UnitDraw(0, 0, units), refine=False).full
-        weights = normalised(logs + worlds.log_weights[:size])
-        weights[np.isnan(values) & (weights < 1e-6 / size)] = 0  # as a sample excuses them
-        if tied and size > 1 and not 0 < dot(weights, weights) < 1 / _FEWEST_FITTING:
+        held = {leaf: values[:count] for leaf, values in worlds.leaves.items()}
+        held |= {source: np.full(count, x) for source, x in zip(sources, point, strict=True)}
+        values, logs = function(held, count, UnitDraw(0, 0, units), refine=False).full
+        weights = normalised(logs + worlds.log_weights[:count])
+        weights[np.isnan(values) & (weights < 1e-6 / count)] = 0  # as a sample excuses them
+        if tied and count > 1 and not 0 < dot(weights, weights) < 1 / _FEWEST_FITTING:
             return refitted(*point.tolist())
         with np.errstate(invalid="ignore"):
             return float((weights * values)[weights > 0].sum()) if weights.any() else math.nan
 
-    cost = size * (function.world_cost + units * function.unit_cost) + 1e5
+    cost = count * (function.world_cost + units * function.unit_cost) + 1e5
     if tied:  # the ends are where what is known is likeliest to leave few draws
         for point in starting_points(len(sources), 4).T:
             mean_at(point)
-        cost = max(cost, _REFIT_COST / 4 * bool(refitted.cache_info().currsize))
+        if refitted.cache_info().currsize:
+            cost = max(cost, _refit_cost(rough, value, intervals))
     return lambda points: np.array([mean_at(point) for point in points.T]), cost, leads
+
+
+def _refit_cost(rough: Posterior, value: Vertex, intervals: Sequence[Interval]) -> float:
+    """With the intervals held, what is left may need no sampler."""
+    try:
+        job = held_at(rough, intervals, [0.5] * len(intervals)).job([value])
+    except SgaError:
+        return _FIT_COST
+    if job.stored or job.function.averages:
+        return _FIT_COST
+    return 3e6 + _VERTEX_COST * size(*job.function.outputs) + 4096 * job.world_cost

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -58,11 +59,9 @@ class Signal:
         # Each half of the replicates has sums of its own, so that each can be judged on the other.
         self._halves = np.arange(size) >= (size if sample.listed else size // 2)
         self._own = cells + self._halves * (self._roots << self._depth)
-        pairs = [[self._sums(a * b) for b in self._basis] for a in self._basis]
-        self._gram = np.moveaxis(np.array(pairs), (0, 1), (2, 3))
-        masses = self._gram[..., 0, 0].sum(axis=0)
-        counts = masses**2 / (self._sums(self._weights).sum(axis=0) + 1e-300)
-        self._penalties = 1 + _PENALTY * len(self._basis) / np.maximum(counts, 1)
+        self._gram = self._gram_for(self._weights)
+        even = self._weights.min() == self._weights.max()
+        self._squared_gram = None if even else self._gram_for(self._weights**2)
 
     def means(self, values: Array) -> tuple[Array, Array]:
         """Each row's mean given the signal, in each world: fitted to all the worlds, and to the
@@ -72,11 +71,15 @@ class Signal:
         return overall + np.array(whole), overall + np.array(held_out)
 
     def _fitted(self, row: Array) -> tuple[Array, Array]:
-        gram, sums = self._gram, np.stack([self._sums(b * row) for b in self._basis], axis=-1)
+        gram, (sums, squares) = self._gram, self._moments(row, self._weights)
         crossed = _planes(gram[::-1], sums[::-1])
-        errors = self._sums(row * row) - 2 * (crossed * sums).sum(axis=-1)
-        errors += np.einsum("hna,hnab,hnb->hn", crossed, gram, crossed)
-        kept, which = np.unique(self._pruned(errors.sum(axis=0).clip(0)), return_inverse=True)
+        errors = _errors(crossed, gram, sums, squares)
+        # A plane gains by chance about the variance of its level, in which weights count twice.
+        noise = errors * self._weights[0]
+        if self._squared_gram is not None:
+            noise = _errors(crossed, self._squared_gram, *self._moments(row, self._weights**2))
+        costs = errors + _PENALTY * len(self._basis) * noise / (gram[..., 0, 0].sum(0) + 1e-300)
+        kept, which = np.unique(self._pruned(costs), return_inverse=True)
         leaves, planes = which[self._cells], _planes(gram[:, kept].sum(0), sums[:, kept].sum(0))
         whole = sum(own[leaves] * b for own, b in zip(planes.T, self._basis, strict=True))
         if self._listed:
@@ -86,9 +89,9 @@ class Signal:
         held_out = sum(own[leaves] * b for own, b in zip(planes.T, self._basis, strict=True))
         return np.asarray(whole), np.asarray(held_out)
 
-    def _pruned(self, errors: Array) -> Any:
+    def _pruned(self, costs: Array) -> Any:
         """For each of the smallest cells, the cell that serves it best."""
-        count, costs = self._roots << self._depth, errors * self._penalties
+        count = self._roots << self._depth
         chosen, best, start = np.arange(count), costs[:count], count
         while count > self._roots:
             count //= 2
@@ -108,13 +111,35 @@ class Signal:
         codes[order] = np.take(spread, firsts * len(pieces) // size)
         return codes
 
+    def _gram_for(self, weights: Array) -> Array:
+        sums = {
+            (a, b): self._sums(weights * self._basis[a] * self._basis[b])
+            for a, b in combinations_with_replacement(range(len(self._basis)), 2)
+        }
+        gram = np.empty((*sums[0, 0].shape, len(self._basis), len(self._basis)))
+        for (a, b), each in sums.items():
+            gram[..., a, b] = gram[..., b, a] = each
+        return gram
+
+    def _moments(self, row: Array, weights: Array) -> tuple[Array, Array]:
+        sums = [self._sums(weights * row * each) for each in (*self._basis, row)]
+        return np.stack(sums[:-1], axis=-1), sums[-1]
+
     def _sums(self, values: Array) -> Array:
         """By half and cell: the smallest cells first, then those twice their size, and so on."""
         count = self._roots << self._depth
-        levels = [np.bincount(self._own, self._weights * values, 2 * count).reshape(2, -1)]
+        levels = [np.bincount(self._own, values, 2 * count).reshape(2, -1)]
         for _ in range(self._depth):
             levels.append(levels[-1][:, ::2] + levels[-1][:, 1::2])
         return np.asarray(np.hstack(levels), dtype=float)
+
+
+def _errors(planes: Array, gram: Array, sums: Array, squares: Array) -> Array:
+    """Each cell's squared residuals, over both halves."""
+    each = squares + np.einsum(
+        "hna,hna->hn", planes, np.einsum("hnab,hnb->hna", gram, planes) - 2 * sums
+    )
+    return np.asarray(each.sum(axis=0).clip(0))
 
 
 def _planes(gram: Array, sums: Array) -> Array:

@@ -37,7 +37,7 @@ class Checks:
                 self._answer(name, answer)
             else:
                 self.cautions.append(f"{name}: {answer.caution}")
-        for name, axis in zip(AXES[2:], ("a", "b", "c", "arrow"), strict=True):
+        for name, axis in zip(AXES[:4], ("a", "b", "c", "arrow"), strict=True):
             support = result.assumptions[name].support
             self._check(name, support, 0.002, 1, lambda g, axis=axis: g.mean(getattr(g, axis)))
         if not spelling:

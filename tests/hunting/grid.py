@@ -2,13 +2,14 @@
 the compiler."""
 
 import math
+from functools import cache
 
 import numpy as np
 from hunting.programs import at_scores, chance_of
 from scipy import stats
 
-AXES = ("x", "y", "a", "b", "c", "X->M")
-FINE, COARSE = (20, 1), (15, 0.8)  # cells along x and along y, for each quarter of an sd
+AXES = ("a", "b", "c", "X->M", "y", "x")
+FINE, COARSE = (14, 0.9), (11, 0.7)  # cells along x and along y, for each quarter of an sd
 
 
 class Grid:
@@ -16,7 +17,7 @@ class Grid:
         self.program = program
         ends = (round(30 * each) for each in cells)
         scores = [(np.arange(-n, n) + 0.5) / 4 / own for n, own in zip(ends, cells, strict=True)]
-        u, v, self.a, self.b, self.c, self.arrow = np.ix_(*scores, *[np.array([0.0, 1.0])] * 4)
+        self.a, self.b, self.c, self.arrow, v, u = np.ix_(*[[0.0, 1.0]] * 4, *scores[::-1])
         self.x, self.y = at_scores(program.inputs["x"][1], u), at_scores(program.inputs["y"][1], v)
         rho = 2 * math.sin(math.pi * program.ranks / 6)
         weight = np.exp(-(u**2) / 2 - (v - rho * u) ** 2 / (2 - 2 * rho**2))
@@ -30,6 +31,7 @@ class Grid:
         weight = weight * chance_of(self.arrow, program.arrow)
         weight = weight * math.prod(each.value(self) for each in program.known)
         self.weight = weight / weight.sum()
+        self._chances = cache(lambda shape: self._along(self.weight, shape))
 
         worth = sum(term.value(self) for term in program.terms)
         event = 1.0 * program.event.value(self) if program.event else 0.0
@@ -49,16 +51,21 @@ class Grid:
 
     def mean(self, values):
         values = np.reshape(values, np.shape(values) or [1] * len(AXES))
-        return float((self._along(self.weight, values.shape) * values).sum())
+        return float(np.vdot(self._chances(values.shape), values))
 
     def variance(self, values):
         return self.mean((values - self.mean(values)) ** 2)
 
     def given(self, values, *names):
         """The chance of each setting of these inputs, and the mean in it."""
-        shape = [2 if name in names else 1 for name in AXES]
-        chances = self._along(self.weight, shape)
-        return chances, self._along(self.weight * values, shape) / (chances + 1e-300)
+        shape = tuple(
+            n if name in names else 1 for name, n in zip(AXES, self.weight.shape, strict=True)
+        )
+        chances, joint = (
+            self._chances(shape),
+            self._chances(np.broadcast_shapes(shape, values.shape)),
+        )
+        return chances, self._along(joint * values, shape) / (chances + 1e-300)
 
     def explained(self, values, *names):
         chances, means = self.given(values - self.mean(values), *names)

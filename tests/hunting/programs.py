@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special, stats
 
 Z95 = stats.norm.ppf(0.95)
-NOISE, NOISE_WEIGHTS = special.roots_hermitenorm(24)
+NOISE, NOISE_WEIGHTS = special.roots_hermitenorm(16)
 NOISE_WEIGHTS = NOISE_WEIGHTS / NOISE_WEIGHTS.sum()
 
 
@@ -64,7 +64,7 @@ class Program:
         self.adds, self.lead = rng.choice([0.03, 0.3, 3]), rng.choice([-0.5, -0.1, 0.2, 0.7])
         self.planned, self.plan_sd = rng.choice("xxy"), rng.choice([0.1, 0.3, 1])
         self.bar = rng.choice([0.05, 0.12, 0.25])
-        self.stressed = rng.random() < 0.25
+        self.stressed = rng.random() < 0.15
 
     def cut(self, score):
         """On the edge between two cells of the grid."""

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sgalang.engine.rare.pilot import Pilot
-from sgalang.engine.rare.regions import Region, Scores, fit_region, level_of
+from sgalang.engine.rare.regions import Region, Scores, bridge_along, fit_region, level_of
 from sgalang.engine.rare.space import Space
 from sgalang.engine.rare.subject import Reader
 from sgalang.engine.rare.subset_simulation import RAREST
@@ -13,9 +15,12 @@ from sgalang.engine.rare.tilt import ORDINARY, Tilt
 from sgalang.engine.rare.worth import MATTERS, Find, Worth
 from sgalang.engine.sample import resampled
 from sgalang.symbolic.tape import Array
+from sgalang.symbolic.vertex import Vertex
 
 _ROUNDS, _DRAWS, _FOR_A_REGION, _FOR_A_LEAF = 4, 4096, 512, 64
 _MOST_FITTED = 3000
+_SPARE = 1.1  # times the variance, which a tilt with fewer regions may have
+_FAR, _MOST_BRIDGES, _BRIDGES = 2.0, 12, 0.4  # a score; and their share, beside the regions
 _HEAVIEST = 12  # so many weights are cut to the least of them, lest a fit close in on a few draws
 _KIN = 200  # a search's worlds share ancestors, and together count for no more than so many
 
@@ -49,6 +54,11 @@ class Part:
         )
         self.region = fit_region(scores, times / times.sum(), total) or self.region
 
+    def squares(self) -> list[tuple[Vertex, float]]:
+        """Each leaf's mean square score here."""
+        shares = self._counts / self._counts.sum()
+        return [(leaf, float(shares @ np.square(row))) for leaf, row in self._scores.items()]
+
 
 def fitted_tilt(
     pilot: Pilot,
@@ -74,17 +84,46 @@ def fitted_tilt(
         weights = worth(Find({}, chances, pilot.excess(rows)))
         if chances[weights > 0].sum() < RAREST / 100:
             return None, 0.0
-        shares = np.exp(tilt.log_parts(moved.worlds, scores) - moved.log_pulls)
-        shares = np.nan_to_num(shares / shares.sum(axis=0)) * weights
-        total = float(weights.sum())
-        for part, own in zip(parts, shares, strict=True):
+        shares = np.nan_to_num(np.exp(tilt.log_parts(moved.worlds, scores) - moved.log_pulls))
+        needed, total = _needed(shares, tilt.shares, weights), float(weights.sum())
+        parts, shares = [parts[at] for at in needed], shares[needed]
+        for part, own in zip(parts, np.nan_to_num(shares / shares.sum(0)) * weights, strict=True):
             if own.any():
                 part.learn(scores, own)
         parts = [part for part in parts if part.worth > MATTERS * min(total, 1) / 10] or parts
         if total**2 > np.square(weights).sum() * size / 8:
             break
-    return _mixed(space, parts) if parts else None, total
+    if not parts:
+        return None, total
+    far = {} if subject.among_units else _far_leaves(parts)
+    bridged = sorted(far, key=lambda leaf: -far[leaf])[:_MOST_BRIDGES]
+    return _mixed(space, parts, bridged), total
 
 
-def _mixed(space: Space, parts: list[Part]) -> Tilt:
-    return Tilt(space, [part.region for part in parts], np.sqrt([part.worth for part in parts]))
+def _far_leaves(parts: list[Part]) -> dict[Vertex, float]:
+    squares = sorted((pair for part in parts for pair in part.squares()), key=lambda pair: pair[1])
+    return {leaf: square for leaf, square in squares if square > _FAR**2}
+
+
+def _needed(densities: Array, shares: Array, weights: Array) -> list[int]:
+    """The regions without which the weights would vary more: several searches may find the same.
+
+    `densities` are as parts of the whole tilt's, in the worlds that it drew.
+    """
+    hit = weights > 0
+    densities, squares = densities[:, hit], np.square(weights[hit])
+    kept, inside, share = list(range(len(shares))), densities.sum(axis=0), 1.0
+    ordinary, most = (1 - inside).clip(1e-300), _SPARE * squares.sum()
+    for at in np.argsort(shares)[:-1]:
+        fewer = (inside - densities[at]).clip(0)
+        if (squares / (ordinary + fewer / (share - shares[at]))).sum() < most:
+            kept.remove(at)
+            inside, share = fewer, share - shares[at]
+    return kept
+
+
+def _mixed(space: Space, parts: list[Part], bridged: Sequence[Vertex] = ()) -> Tilt:
+    shares = np.sqrt([part.worth for part in parts])
+    bridges = [shares.sum() * _BRIDGES / len(bridged) for _ in bridged]
+    regions = [*(part.region for part in parts), *map(bridge_along, bridged)]
+    return Tilt(space, regions, np.r_[shares, bridges])

@@ -56,6 +56,7 @@ class Region:
 
     axes: Sequence[Axis]
     turn: float = 0.0  # added to each level first, round the circle
+    is_bridge: bool = False
 
     @cached_property
     def leaves(self) -> list[Vertex]:
@@ -77,6 +78,15 @@ class Region:
     def log_density(self, scores: Scores) -> Array:
         """Of moved standard normals, over that of standard normals."""
         return np.asarray(sum(axis.log_density(axis.score(scores)) for axis in self.axes))
+
+
+def bridge_along(leaf: Vertex) -> Region:
+    """One leaf drawn wide, and the rest as ever: the worlds between the ordinary and a region.
+
+    A mean given that leaf needs them, or it would see the leaf's tail only where the loss is.
+    """
+    flat = Histogram(np.array([0.0, 1.0]), np.array([0.0, 1.0]), np.zeros(1), 1)
+    return Region([Axis({leaf: 1.0}, _WIDE, flat)], is_bridge=True)
 
 
 def fit_region(scores: Scores, weights: Array, count: float) -> Region | None:

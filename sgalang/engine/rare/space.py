@@ -30,7 +30,8 @@ class Whitened:
         self.log_weight, self.counted = log_weight, counted
         self._all = [leaf for leaf in leaves(log_weight.sources) if leaf.op is ops.SOURCE]
         few = len(self._all) <= _MOST_WHOLE
-        self.leaves = [leaf for leaf in self._all if few or leaf.sources & read]
+        self._own = [at for at, leaf in enumerate(self._all) if few or leaf.sources & read]
+        self.leaves = [self._all[at] for at in self._own]
         self._draws = draws
 
     @cached_property
@@ -41,8 +42,8 @@ class Whitened:
     def _frame(self) -> tuple[Array, Array, Array]:
         """The centre, the matrix that whitens, and how each leaf moves with the whitened scores."""
         draws, self._draws = self._draws(), dict  # what made them need not travel to a cluster
-        points = score_of(np.array([draws[leaf] for leaf in self._all]))
-        own, centre = [self._all.index(leaf) for leaf in self.leaves], points.mean(axis=1)
+        points = self.points(draws)
+        own, centre = self._own, points.mean(axis=1)
         points = (points - centre[:, None]) / math.sqrt(points.shape[1])
         spreads, axes = np.linalg.eigh(points[own] @ points[own].T)
         roots = np.sqrt(spreads.clip(1e-14 * spreads.max() + 1e-30))
@@ -54,30 +55,36 @@ class Whitened:
         return centre[own, None], whitening, slopes
 
     def scores(self, worlds: Bindings) -> Scores:
-        bent = _BEND * np.arcsinh(self._white(worlds) / _BEND)
+        bent = _BEND * np.arcsinh(self._white(self.points(worlds)) / _BEND)
         return dict(zip(self.leaves, bent, strict=True))
 
     def moved(self, worlds: Bindings, scores: Scores) -> Scores:
-        wanted = _BEND * np.sinh(np.array([scores[leaf] for leaf in self.leaves]) / _BEND)
-        points = score_of(np.array([worlds[leaf] for leaf in self._all]))
-        points += self._frame[2] @ (wanted - self._white(worlds))
-        return dict(zip(self._all, level_of(points), strict=True))
+        points = self.points(worlds)
+        return dict(zip(self._all, level_of(self._shifted(points, scores)), strict=True))
 
-    def log_density(self, worlds: Bindings, scores: Scores) -> tuple[Array, Array]:
-        """Over that of standard normal scores; and the log likelihood, which is a part of it."""
-        points = score_of(np.array([worlds[leaf] for leaf in self._all]))
-        own = np.array([scores[leaf] for leaf in self.leaves])
-        [likelihood] = self.likelihood(worlds)
+    def points(self, worlds: Bindings) -> Array:
+        return score_of(np.array([worlds[leaf] for leaf in self._all]))
+
+    def log_density(self, worlds: Bindings, points: Array, scores: Scores) -> tuple[Array, Array]:
+        """Where `scores` move these points to, over that of standard normal scores.
+
+        Also the log likelihood, which is a part of it.
+        """
+        points, own = self._shifted(points, scores), np.array([scores[u] for u in self.leaves])
+        moved = dict(zip(self._all, level_of(points), strict=True))
+        [likelihood] = self.likelihood({**worlds, **moved})
         logs = likelihood - np.square(points).sum(axis=0) / 2
         logs += (np.square(own) / 2 + np.log(np.cosh(own / _BEND))).sum(axis=0)
         within = ((points > REACH[0]) & (points < REACH[1] + 0.5)).all(axis=0)
         return np.where(within & ~np.isnan(logs), logs, -np.inf), likelihood
 
-    def _white(self, worlds: Bindings) -> Array:
+    def _shifted(self, points: Array, scores: Scores) -> Array:
+        wanted = _BEND * np.sinh(np.array([scores[leaf] for leaf in self.leaves]) / _BEND)
+        return np.asarray(points + self._frame[2] @ (wanted - self._white(points)))
+
+    def _white(self, points: Array) -> Array:
         centre, whitening, _ = self._frame
-        return np.asarray(
-            whitening @ (score_of(np.array([worlds[u] for u in self.leaves])) - centre)
-        )
+        return np.asarray(whitening @ (points[self._own] - centre))
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,5 +125,8 @@ class Space:
 
     def log_density(self, worlds: Bindings, scores: Scores) -> tuple[Any, Any]:
         """Over that of standard normal scores; and the log likelihood that is counted again."""
-        each = [(one.counted, *one.log_density(worlds, scores)) for one in self.fitted]
+        each = [
+            (one.counted, *one.log_density(worlds, one.points(worlds), scores))
+            for one in self.fitted
+        ]
         return sum(log for _, log, _ in each), sum(own for counted, _, own in each if counted)

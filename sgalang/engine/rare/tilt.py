@@ -34,9 +34,10 @@ class Tilt:
         for at, (region, share) in enumerate(zip(regions, shares / shares.sum(), strict=True)):
             own = self.space.within(bits_of(region.leaves))
             # A posterior may have no draws at its ends, and what those map to would be left out.
-            turns = (0.0, 0.5) if own.fitted else (0.0,)
+            turns = (0.0, 0.5) if own.fitted and not region.is_bridge else (0.0,)
             self._parts += [(at, replace(region, turn=turn), own) for turn in turns]
             parts += [share / len(turns)] * len(turns)
+        self.shares = shares / shares.sum()
         self._shares = np.array(parts) * (1 - ORDINARY)
         self.cost = 2 * self.space.cost + sum(
             50 * len(region.leaves) + 2 * own.cost * bool(own.fitted)
@@ -68,14 +69,15 @@ class Tilt:
     def log_parts(self, worlds: Bindings, scores: Scores) -> Array:
         """For each region, its share times its density over that of ordinary worlds."""
         found = np.full((self.size, len(next(iter(scores.values())))), -np.inf)
-        densities = {each: each.log_density(worlds, scores)[0] for each in self.space.fitted}
+        points = {each: each.points(worlds) for each in self.space.fitted}
+        densities = {each: each.log_density(worlds, points[each], scores)[0] for each in points}
         for share, (at, region, own) in zip(self._shares, self._parts, strict=True):
             logs = np.log(share) + region.log_density(scores)
             if own.fitted:
                 earlier = region.moved(scores, back=True)
                 with np.errstate(invalid="ignore"):
-                    logs += own.log_density(own.moved(worlds, earlier), earlier)[0]
-                    logs -= sum(densities[each] for each in own.fitted)
+                    for each in own.fitted:
+                        logs += each.log_density(worlds, points[each], earlier)[0] - densities[each]
                     logs = np.logaddexp(found[at], np.where(np.isnan(logs), np.inf, logs))
             found[at] = logs
         return found
