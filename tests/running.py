@@ -16,8 +16,12 @@ def answer(text, **options):
 
 
 def assert_near(found, truth, errors=4):
-    """Exactly, if the answer claims to be exact; else within so many of its own errors."""
-    assert found.mean == pytest.approx(truth, rel=1e-9, abs=errors * found.error + 1e-12)
+    """Exactly, if the answer claims to be exact; else within so many of its own errors.
+
+    Those are capped, so that a large error cannot excuse a wrong answer.
+    """
+    margin = min(errors * found.error, 0.02 * abs(truth) + 0.02)
+    assert found.mean == pytest.approx(truth, rel=1e-9, abs=margin + 1e-12)
 
 
 def refusal(text, **options):

@@ -4,15 +4,13 @@ import pytest
 from robustness.mixed import MixedModel, Worlds
 
 import sgalang
-from sgalang.analysis.conditions import condition
-from sgalang.analysis.estimate import estimate
 
 TOLERANCE = 0.02
 
 
 def near(truth, error, slack=1e-5):
-    """The slack is the grid's own error."""
-    return pytest.approx(truth, abs=4.5 * error + slack)
+    """The slack is the grid's own error. No figure here passes 1, which caps an honest error."""
+    return pytest.approx(truth, abs=4.5 * min(error, 0.01) + slack)
 
 
 def check_queries(result, worlds):
@@ -24,7 +22,7 @@ def check_queries(result, worlds):
         assert bounds == near(worlds.bounds(values), TOLERANCE * sd), name
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(6), 25])
 def test_a_mixed_model_matches_the_grid(seed):
     model = MixedModel(seed)
     worlds = Worlds(model)
@@ -48,16 +46,6 @@ def test_a_mixed_model_matches_the_grid(seed):
         learning, worth = result.plans[name].queries["here"], result.plans[name].decisions["d"]
         assert learning.expected_variance == near(left, learning.error, 0.005 * variance), name
         assert worth.evsi == near(evsi, worth.error, 0.005 * sd), name
-
-
-def test_selected_rows_that_favour_a_corner_of_the_prior():
-    model = MixedModel(25)
-    worlds, compiled = Worlds(model), sgalang.loads(model.text())
-    # A rare mode holds most of the variance, so the sd needs more draws than the others get.
-    posterior = condition(compiled, sgalang.Settings(tolerance=0.005)).posterior
-    found, values = estimate(posterior, compiled.queries["here"].value), worlds.queries["here"]
-    assert found.mean == near(worlds.mean(values), found.error)
-    assert found.sd == pytest.approx(worlds.variance(values) ** 0.5, rel=0.1)
 
 
 @pytest.mark.parametrize("seed", range(10, 14))
