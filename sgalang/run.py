@@ -9,7 +9,7 @@ from sgalang.analysis import marginals
 from sgalang.analysis.checks import check_fit
 from sgalang.analysis.conditions import Conditioned
 from sgalang.analysis.ensemble import count_models
-from sgalang.analysis.queries import answer
+from sgalang.analysis.queries import answers_to
 from sgalang.collector import seldom_collecting
 from sgalang.engine import Posterior
 from sgalang.model import Model
@@ -25,7 +25,7 @@ def run(conditioned: Conditioned) -> Result:
     posterior = conditioned.posterior
     model, settings = posterior.model, posterior.settings
     asked = model.queries if settings.wants("queries") or settings.wants("drivers") else {}
-    queries = {name: answer(posterior, query) for name, query in asked.items()}
+    queries = answers_to(posterior, asked)
     choices = marginals.choices(posterior)
     result = Result(
         title=model.title,
@@ -71,13 +71,16 @@ def run(conditioned: Conditioned) -> Result:
 
 def _add_drivers_and_decisions(result: Result, posterior: Posterior) -> None:
     model, settings = posterior.model, posterior.settings
-    for name, found in result.queries.items():
+    answers = {
+        name: each for name, each in result.queries.items() if not model.queries[name].is_point
+    }
+    for name, found in answers.items():
         if result.assumptions and found.kind == "claim" and found.mean is not None:
             from sgalang.priorities.links import weakest_link
 
             found.weakest_link = weakest_link(posterior, model.queries[name].value)
     uncertain = any(each.uncertain for each in model.inputs.values())
-    explained = result.queries if uncertain and settings.wants("drivers") else {}
+    explained = answers if uncertain and settings.wants("drivers") else {}
     decided = model.decisions if settings.wants("decisions") else {}
     if explained or decided:
         from sgalang.priorities.decisions import decide

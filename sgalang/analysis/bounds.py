@@ -17,10 +17,12 @@ from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.linear import size
 from sgalang.symbolic.rewrite import transform
+from sgalang.symbolic.summaries import reads_summary, summarised
 from sgalang.symbolic.tape import Array, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, reachable
 
 SEARCH_TOLERANCE = 0.02
+_FINE = 0.002
 _FEWEST_FITTING = 100  # effective draws at a point; with fewer, it gets a fit of its own
 _FIT_COST, _VERTEX_COST = 1e8, 5e4
 
@@ -33,7 +35,7 @@ class End:
 
 
 def intervals_behind(posterior: Posterior, value: Vertex) -> list[Interval]:
-    bits = posterior.reach([value])
+    bits = posterior.reach([value, *summarised([value])])
     return sorted(
         (each for each in posterior.model.intervals.values() if each.source.sources & bits),
         key=lambda each: each.name,
@@ -94,6 +96,9 @@ def interval_bounds(
             (descend(signed, starts[:, at], finest, scatter) for at in order),
             key=lambda pair: pair[0],
         )
+        # An end inside the intervals may lie on the very edge of a step.
+        if finest > _FINE and len(sources) < 3 and (point % 1).any():
+            found, point = descend(signed, point, _FINE, 0, finest)
         mean, error = sign * found, 0.0
         if exact is None and math.isfinite(found):
             mean, error = mean_and_error(held_at(posterior, intervals, point.tolist()), value)
@@ -186,7 +191,7 @@ def _sampled(
             return math.nan
 
     tied = [fit for fit in job.fits if fit.log_weight.sources & bits_of(sources)]
-    if any(fit.stored for fit in tied) or job.resamples:
+    if any(fit.stored for fit in tied) or job.resamples or reads_summary(value):
         return (
             lambda points: np.array([refitted(*point) for point in points.T.tolist()]),
             _refit_cost(rough, value, intervals),

@@ -95,6 +95,9 @@ def varied(model: Model, settings: Settings) -> Model:
 def fixed(posterior: Posterior, known: Input, stated: Stated) -> Posterior:
     """`posterior`, had this random value been learned."""
     name = known.name
+    if known.members:
+        hint = f"fix one, as in `--fix '{known.members[0].name}=…'`"
+        raise error(f"`{name}` has a value for each member", known.declaration.span, hint)
     if known.kind in ("derived", "shares") or known.source is None:
         hint = "fix the values that it is worked out from"
         raise error(
@@ -154,13 +157,13 @@ def _normal_form(written: str) -> str:
         .replace("→", "->")
         .replace("↔", "<->")
     )
-    return re.sub(r"\s*(<?->)\s*", r"\1", name).removeprefix("base.")
+    return re.sub(r"\s*(<?->|[][,])\s*", r"\1", name).removeprefix("base.")
 
 
 def _input_named(model: Model, written: str) -> Input:
     name = _normal_form(written)
-    if name in model.inputs:
-        return model.inputs[name]
+    if found := model.inputs.get(name) or model.inputs.get(written):
+        return found
     owner, _, local = name.rpartition(".")
     population = model.populations.get(owner)
     if population and local in population.inputs:

@@ -123,7 +123,7 @@ def parameters(posterior: Posterior) -> dict[str, Parameter]:
     every = [
         e
         for e in posterior.model.inputs.values()
-        if e.kind in ("constant", "derived", "interval", "random")
+        if e.kind in ("constant", "interval", "random") or (e.kind == "derived" and not e.is_member)
     ]
     values = dict(
         zip((e.name for e in every), posterior.resolved([e.value for e in every]), strict=True)
@@ -134,6 +134,11 @@ def parameters(posterior: Posterior) -> dict[str, Parameter]:
         if any(c.solved.log_weight.sources for c in posterior.bearing_on([values[e.name]]))
     ]
     sampled, found = _together(posterior, weighted, aimed=False), {}
+    # Shares read each other's draws, so none is a function of its own alone.
+    shares = [e.value for e in every if e.is_member and e.value.sources.bit_count() > 1]
+    sampled |= (
+        in_bulk(posterior, [v for v in shares if v not in sampled]) if shares[_AT_ONCE:] else {}
+    )
     derived = [e.value for e in every if e.kind == "derived" and e.value not in sampled]
     if len(derived) > _MOST_ALONE:  # along a chain, each alone would work out all before it again
         coarse = posterior.at_tolerance(max(posterior.settings.tolerance, _IN_BULK))
@@ -192,6 +197,13 @@ def _together(
         )
         found |= _summaries(own, group, 8 * _AT_ONCE if brief else _AT_ONCE, brief)
     return found
+
+
+def in_bulk(posterior: Posterior, values: Sequence[Vertex]) -> dict[Vertex, Estimate]:
+    """Along a recurrence, each value alone would work out all those before it again."""
+    certain = {value: estimate(posterior, value) for value in values if value.constant}
+    rest = [value for value in values if value not in certain]
+    return certain | _summaries(posterior, rest, 8 * _AT_ONCE)
 
 
 def _summaries(

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
+from sgalang.analysis.across import with_summaries
 from sgalang.analysis.bounds import End, interval_bounds, mean_and_error
 from sgalang.analysis.estimate import Estimate, estimate
 from sgalang.analysis.explanation import Driver, Uncertainty, WeakestLink
+from sgalang.analysis.marginals import in_bulk
 from sgalang.engine import Method, Posterior, Sample, generator
 from sgalang.ipcc import confidence_word
 from sgalang.model import Query
@@ -17,6 +20,7 @@ from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import source
 from sgalang.symbolic.rewrite import substitute_all
+from sgalang.symbolic.summaries import reads_summary
 from sgalang.symbolic.values import possible_values
 from sgalang.symbolic.vertex import Vertex, leaves, noise_bits
 
@@ -104,28 +108,14 @@ def _picked(value: Vertex, weight: Vertex, level: Vertex) -> Vertex:
 
 def answer(posterior: Posterior, query: Query, brief: bool = False) -> Answer:
     """`brief` leaves out the prior and the nested intervals."""
-    kind = (
-        "case"
-        if query.case
-        else "distribution"
-        if query.outcome
-        else "claim"
-        if query.claim
-        else "value"
-    )
     subject, value = subject_of(posterior, query)
     found = (
         Estimate(null_because=_ONLY_BOUNDED, method=Method.BOUNDS)
         if query.ends
         else _estimate(subject, value, query)
     )
-    result = Answer(
-        **{each.name: getattr(found, each.name) for each in fields(found)},
-        kind=kind,
-        label=query.notes.label,
-        unit=query.notes.unit,
-        population=query.population,
-    )
+    result = _as_answer(found, query)
+    kind = result.kind
     ends = None
     if query.ends:
         ends = [_end(posterior, each, sign) for each, sign in zip(query.ends, (1, -1), strict=True)]
@@ -163,9 +153,39 @@ def answer(posterior: Posterior, query: Query, brief: bool = False) -> Answer:
     return result
 
 
+def answers_to(
+    posterior: Posterior, queries: Mapping[str, Query], brief: bool = False
+) -> dict[str, Answer]:
+    """The points of a series are read from shared samples, and have only their own figures."""
+    lines: dict[tuple[str, str], list[Query]] = {}
+    for query in (q for q in queries.values() if q.is_point and not reads_summary(q.value)):
+        lines.setdefault((query.declaration.stated_name, query.population), []).append(query)
+    points = {}
+    for line in lines.values():
+        found = in_bulk(posterior, list(dict.fromkeys(query.value for query in line)))
+        for query in line:
+            own = points[query.name] = _as_answer(found[query.value], query)
+            own.word = confidence_word(own.mean) if query.claim and own.mean is not None else None
+    return {
+        name: points.get(name) or answer(posterior, query, brief) for name, query in queries.items()
+    }
+
+
+def _as_answer(found: Estimate, query: Query) -> Answer:
+    kinds = {"case": query.case, "distribution": query.outcome, "claim": query.claim}
+    return Answer(
+        **{each.name: getattr(found, each.name) for each in fields(found)},
+        kind=next((kind for kind, is_it in kinds.items() if is_it), "value"),
+        label=query.notes.label,
+        unit=query.notes.unit,
+        population=query.population,
+    )
+
+
 def _estimate(posterior: Posterior, value: Vertex, query: Query) -> Estimate:
     plain = not (query.claim or query.case or query.outcome)
     found = estimate(posterior, value, query.name, [_model_code(posterior, value)] * plain)
+    found = with_summaries(posterior, value, found)
     if query.case and found.mean is not None:
         found.sd = max(found.mean * (1 - found.mean), 0) ** 0.5
     return found

@@ -29,13 +29,15 @@ def starting_points(count: int, effort: int) -> Array:
     )
 
 
-def descend(objective: Objective, point: Array, finest: float, scatter: int) -> tuple[float, Array]:
+def descend(
+    objective: Objective, point: Array, finest: float, scatter: int, step: float = 1.0
+) -> tuple[float, Array]:
     """Pattern search from `point`, down to steps of `finest`.
 
     It needs no slope, so steps are no bar.
     """
     count, rng = len(point), generator("search")
-    best, step = float(objective(point[:, None])[0]), 1.0
+    best = float(objective(point[:, None])[0])
     axes = np.hstack([np.eye(count), -np.eye(count)])
     for _ in range(400 if scatter else 40):
         moves = np.hstack([axes, rng.uniform(-1, 1, (count, scatter))]) * step

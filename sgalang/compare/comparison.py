@@ -68,7 +68,9 @@ def side_of(posterior: Posterior, like: Side | None = None) -> Side:
             return replace(like.answers[query.name], label=query.notes.label, unit=query.notes.unit)
         return answer(posterior, query, brief=True)
 
-    answers = {name: answered(query) for name, query in model.queries.items() if wanted}
+    ranked = {name for rank in model.ranks.values() for name in rank.queries}
+    asked = (query for n, query in model.queries.items() if n in model.main_queries or n in ranked)
+    answers = {query.name: answered(query) for query in asked if wanted}
     rankings = {
         n: ranking_of(posterior, each, answers) for n, each in model.ranks.items() if wanted
     }
@@ -120,6 +122,7 @@ def compare(before: Side, after: Side) -> Comparison:
     shifts = {
         name: _shift(before.answers.get(name), after.answers.get(name), splits.get(("query", name)))
         for name in {**after.answers, **before.answers}
+        if name in after.answers or name in before.posterior.model.main_queries
     }
     changes = [edit.change for edit in mixtures.edits]
     cautions = list(dict.fromkeys([*_cautions(before), *_cautions(after)]))

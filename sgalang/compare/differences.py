@@ -18,13 +18,18 @@ def differences_between(mixer: Populations, query: Query, start: str, end: str) 
     """What the query reads that the two populations do not share."""
     sides = mixer.scopes.by_name[start], mixer.scopes.by_name[end]
     own = {
-        key for level in levels_apart(*sides) for s in level if s for key in (*s.names, *s.edges)
+        key
+        for level in levels_apart(*sides)
+        for s in level
+        if s
+        for key in (*s.names, *s.indexed, *s.edges)
     }
     into: dict[str, set[str]] = {}
     for scope in (each for side in sides for each in side.lineage()):
         for key, ((arrow, _), *_) in scope.edges.items():
             for node in (arrow.head, arrow.tail) if arrow.bidirected else (arrow.head,):
-                into.setdefault(node.id, set()).add(key)
+                whole = scope.stated(node.id)
+                into.setdefault(whole.stated_name if whole else node.id, set()).add(key)
     found, seen, local = [], set(), unknown_to(*sides) | unknown_to(*sides[::-1])
     pending = names_in([mixer.spelled_out(query.declaration.value, None)])
     while pending:
@@ -38,7 +43,8 @@ def differences_between(mixer: Populations, query: Query, start: str, end: str) 
 
 
 def _stated(mixer: Populations, scope: Scope, key: str) -> Iterator[ast.Declaration]:
-    declared = scope.find(key)
+    indexed = ((s.indexed[key].declaration, s) for s in scope.lineage() if key in s.indexed)
+    declared = next(indexed, None) or scope.find(key)
     if declared and isinstance(declared[0], ast.Param | ast.Node | ast.Assume | ast.Choice):
         yield mixer.spelled_out(*declared)
     yield from (mixer.spelled_out(edge, owner) for owner, _, edge in hurdles(scope, key))

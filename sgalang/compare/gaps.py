@@ -64,9 +64,12 @@ def _alike(model: Model) -> list[list[Query]]:
         return _is_site(model, query), not studied, overrides, query.population, query.name
 
     known = {name for each in model.populations.values() for name in (*each.nodes, *each.inputs)}
+    declared = (e.declaration for p in model.populations.values() for e in p.nodes.values())
+    stated = (*declared, *(each.declaration for each in model.inputs.values()))
+    known |= {each.member.series for each in stated if each.member}
     groups: dict[frozenset[str], list[Query]] = {}
     for query in sorted(model.queries.values(), key=precedence):
-        if not query.ends:
+        if not query.ends and not query.declaration.member:
             groups.setdefault(frozenset(names_in([query.declaration.value]) & known), []).append(
                 query
             )

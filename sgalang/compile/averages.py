@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from sgalang.compile import attributes, calls, expressions, names, nodes
 from sgalang.compile.context import Place
-from sgalang.diagnostics import Span, error
+from sgalang.diagnostics import SgaError, Span, error
 from sgalang.symbolic import build, domains
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, ZERO, mul
@@ -228,12 +228,14 @@ def units_of(call: ast.Call, place: Place) -> Units:
 def lower_average(call: ast.Call, place: Place) -> Vertex:
     name = call.function.id
     calls.check_count(call, *{"P": ["event"], "quantile": ["value", "level"]}.get(name, ["value"]))
-    units = units_of(call, place)
+    before, units = place.compilation.nodes_named, units_of(call, place)
     inner = units.place.branch() if call.given else units.place
     subject = call.arguments[0]
     if name == "P" and isinstance(subject, ast.Setting):
         subject = ast.Compare("==", subject.name, subject.value, span=subject.span)
     value = (expressions.truth if name == "P" else expressions.lower)(subject, inner)
+    if place.compilation.nodes_named == before and not value.unit:
+        raise _of_no_node(call)
     if name == "P" and is_continuous(value.args[0] if value.op is ops.CHECK else value):
         hint = f"write `E({subject.span.text})`, or an event such as `P({subject.span.text} > 0)`"
         raise error("`P` takes something true or false", subject.span, hint)
@@ -252,3 +254,17 @@ def lower_average(call: ast.Call, place: Place) -> Vertex:
         below = units.mean(build.compare("<=", value, candidate))
         result = build.select(build.compare(">=", below, level), candidate, result)
     return result
+
+
+def _of_no_node(call: ast.Call) -> SgaError:
+    name, subject = call.function.id, call.arguments[0].span.text
+    form = {"var": f"sd({subject})^2", "quantile": f"percentile({subject}, …)"}.get(name)
+    hint = f"to sum it up over worlds, write `{form or f'mean({subject})'}`"
+    hint += (
+        "; to suppose a value, use `--fix`"
+        if call.given
+        else f"; in each world it is `{subject}`" * (not form)
+    )
+    return error(
+        f"`{name}` is over the units of one world, but this names no node", call.span, hint
+    )

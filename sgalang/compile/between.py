@@ -11,6 +11,7 @@ from itertools import zip_longest
 from typing import TypeVar
 
 from sgalang.compile.context import Compilation
+from sgalang.compile.indexes import expand_indexes
 from sgalang.compile.problems import Problems, Reported
 from sgalang.compile.queries import query_of
 from sgalang.compile.scopes import Scope, Scopes
@@ -28,7 +29,9 @@ class _Mixed(Scope):
     made: frozenset[str]
 
     def qualified(self, name: str) -> str:
-        switched = "<->".join(sorted(name.split("<->"))) in self.made
+        declared = self.stated(name)
+        key = declared.stated_name if declared else "<->".join(sorted(name.split("<->")))
+        switched = key in self.made
         return (self.end if switched else self.start).qualified(name)
 
 
@@ -38,6 +41,7 @@ class Populations:
         declarations = model.declarations
         self.scopes = Scopes(declarations, model.program.files, Problems(()))
         self._compilation = self._fresh()
+        expand_indexes(self._compilation)
 
     def asked(self, query: Query, start: str, end: str, made: frozenset[str]) -> Query | None:
         """The query in `start`, with the declarations named in `made` taken from `end`."""
@@ -73,8 +77,9 @@ class Populations:
             for own, switched in ((first, False), (second, True)):
                 if own is None:
                     continue
+                scope.indexed |= own.indexed
                 for key, declaration in own.names.items():
-                    if (key in made) == switched:
+                    if (declaration.stated_name in made) == switched:
                         scope.names[key] = self.spelled_out(declaration, own)
                 for key, edges in own.edges.items():
                     if (key in made) == switched:
@@ -116,6 +121,7 @@ def levels_apart(start: Scope, end: Scope) -> list[tuple[Scope | None, Scope | N
 
 def unknown_to(scope: Scope, other: Scope) -> set[str]:
     """The names that only `other` has, and the arrows into them: they move nothing unless read."""
-    names = other.visible().keys() - scope.visible().keys()
+    ours, theirs = ({d.stated_name for d in each.visible().values()} for each in (scope, other))
+    names = theirs - ours
     arrows = (each for owner in other.lineage() for each in owner.edges.items())
     return names | {key for key, ((arrow, _), *_) in arrows if arrow.head.id in names}

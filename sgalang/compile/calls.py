@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from sgalang.compile import averages, distributions, expressions, shorthands, stated_figures
+from sgalang.compile import across, averages, distributions, expressions, shorthands, stated_figures
 from sgalang.compile.attributes import comma_hint
 from sgalang.compile.context import Argument, Place
 from sgalang.compile.problems import Reported
@@ -24,10 +24,12 @@ _ONLY_AS = {
     "distribution": "the whole of a query: `query q = distribution(…)`",
     "do": "a condition of its own, set off by commas: `E(Y | do(X=1), Z == 1)`",
     "sum": "`sum(… for t in 1 to 40)`",
+    "product": "`product(… for t in 1 to 40)`",
+    "dirichlet": "`param shares[state] ~ dirichlet(…)`, after `index state = …`",
 }
 _OTHER_WORDS = {
     "ln": "log",
-    "mean": "E",
+    "prod": "product",
     "expit": "logistic",
     "sigmoid": "logistic",
     "plogis": "logistic",
@@ -43,20 +45,28 @@ _OTHER_WORDS = {
 # Files may define these for themselves, and their own definition then stands.
 _REPLACEABLE = (
     *("normal_cdf", "probit", "mod", "round", "weibull", "loguniform", "pareto", "cauchy"),
-    *("logistic_distribution", "geometric", "negative_binomial"),
+    *("logistic_distribution", "geometric", "negative_binomial", "product", "dirichlet"),
+    *("mean", "sd", "percentile"),
 )
 
 
 def built_in_names() -> set[str]:
     arithmetic = {*FUNCTIONS, "sqrt", "log10", "min", "max", "clip", "se", "mod", "round"}
-    return {*arithmetic, *distributions.NAMES, *averages.NAMES, *shorthands.NAMES, *_ONLY_AS}
+    return {
+        *arithmetic,
+        *distributions.NAMES,
+        *averages.NAMES,
+        *shorthands.NAMES,
+        *across.NAMES,
+        *_ONLY_AS,
+    }
 
 
 def lower_call(call: ast.Call, place: Place) -> Vertex:
     name, functions = call.function.id, place.compilation.scopes.functions
     if name in averages.NAMES:
         return averages.lower_average(call, place)
-    if name in _ONLY_AS:
+    if name in _ONLY_AS and not (name in functions and name in _REPLACEABLE):
         raise error(
             f"`{name}` cannot stand here", call.function.span, f"write it as {_ONLY_AS[name]}"
         )
@@ -66,11 +76,18 @@ def lower_call(call: ast.Call, place: Place) -> Vertex:
         )
     if name in functions:
         return _defined(call, functions[name], place)
+    if name in across.NAMES:
+        return across.lower_summary(call, place)
     if name in shorthands.NAMES:
         return shorthands.lower_shorthand(call, place)
     if name in distributions.NAMES:
         if place.kind != "equation":
             hint = f"give it a name, with `~`: `param x ~ {call.span.text}`"
+            if place.in_series or place.in_member:
+                hint = (
+                    "for a draw in each member, write `index year = 1 to 20` and "
+                    f"`param x[year] ~ {call.span.text}`, and use `x[t]` here"
+                )
             raise error("a distribution cannot stand here", call.span, hint)
         u = noise(f"{place.owner}#{next(place.draws)}")
         return distributions.lower_distribution(call, place).at(u)
@@ -113,7 +130,10 @@ def _defined(call: ast.Call, definition: ast.Def, place: Place) -> Vertex:
             f"`{each}`" for each in (*place.calling[place.calling.index(name) :], name)
         )
         raise error(
-            f"a function cannot call itself: {loop}", call.span, "write it out, or use `sum`"
+            f"a function cannot call itself: {loop}",
+            call.span,
+            "use an index: `index t = 0 to 30`, and "
+            f"`param {name}[t] = if t == 0 then … else {name}[t - 1] …`",
         )
     pairs = zip(definition.parameters, call.arguments, strict=True)
     bound = {parameter.id: Argument(value, place) for parameter, value in pairs}
@@ -126,7 +146,11 @@ def _arithmetic(call: ast.Call, place: Place) -> Vertex:
     name, arguments = call.function.id, call.arguments
     if name in ("min", "max"):
         if len(arguments) < 2:
-            raise error(f"`{name}` takes two or more arguments", call.span, f"write `{name}(a, b)`")
+            raise error(
+                f"`{name}` takes two or more arguments",
+                call.span,
+                f"write `{name}(a, b)` or `{name}(x[t] for t in year)`",
+            )
         return build.extreme(
             ops.MIN if name == "min" else ops.MAX, expressions.lower_all(arguments, place)
         )

@@ -24,6 +24,7 @@ from sgalang.compile import (
 from sgalang.compile.cells import cells_of
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.identifiables import lower_identify
+from sgalang.compile.indexes import expand_indexes
 from sgalang.compile.problems import GiveUp, Problems
 from sgalang.compile.review import few_of, review
 from sgalang.compile.scopes import Scope, Scopes
@@ -33,6 +34,7 @@ from sgalang.compile.views import overlaid
 from sgalang.diagnostics import SgaError, did_you_mean, error
 from sgalang.model import Factor, Input, Model, Observation, Variation
 from sgalang.model.plans import Plan
+from sgalang.model.series import series_among
 from sgalang.symbolic import domains
 from sgalang.symbolic.domains import Domain
 from sgalang.symbolic.rewrite import without_readings
@@ -54,7 +56,9 @@ def compile_program(program: Program, variation: Variation | None = None) -> Mod
     with suppress(GiveUp):
         problems.add(*program.diagnostics)
         scopes = Scopes(declarations_of(program, variation.view), program.files, problems)
-        model = _Assembler(Compilation(program, variation, problems, scopes)).model()
+        compilation = Compilation(program, variation, problems, scopes)
+        expand_indexes(compilation)
+        model = _Assembler(compilation).model()
     if problems.errors or model is None:
         raise SgaError(*problems.in_order())
     return model
@@ -232,7 +236,7 @@ class _Assembler:
             found += (
                 a for link in populations.links_of(compilation, scope) for a in link.assumptions
             )
-        return [*found, *compilation.table_inputs.values()]
+        return [*found, *series_among(found), *compilation.table_inputs.values()]
 
     def _node_names(self) -> dict[Vertex, str]:
         compilation = self._compilation

@@ -13,6 +13,7 @@ from sgalang.diagnostics import Diagnostic, Span
 from sgalang.model import ExpertPanel, Input, Interval, Variation
 from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
+from sgalang.syntax.members import Position
 from sgalang.syntax.program import Program
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ class Compilation:
     known_values: dict[Vertex, Values] = field(default_factory=dict)
     cache: dict[Hashable, Any] = field(default_factory=dict)
     terms: int = 0
+    nodes_named: int = 0
 
     @property
     def start(self) -> Span:
@@ -61,8 +63,8 @@ class Compilation:
     def spend(self, terms: int, span: Span) -> None:
         self.terms += terms
         if self.terms > MOST_TERMS:
-            message = f"with functions, sums and sites expanded, this is past {MOST_TERMS:,} terms"
-            self.problems.add(Diagnostic(message, span, "use fewer sites or shorter sums"))
+            message = f"written out in full, this is past {MOST_TERMS:,} terms"
+            self.problems.add(Diagnostic(message, span, "use fewer sites, members or terms"))
             raise GiveUp
 
     def nodes_read(self, declaration: ast.Named, scope: Scope) -> list[tuple[Scope, set[str]]]:
@@ -106,9 +108,12 @@ class Place:
     compilation: Compilation
     scope: Scope
     kind: Literal["world", "query", "units", "equation"] = "world"
-    bound: Mapping[str, Vertex | Argument] = field(default_factory=dict)
+    bound: Mapping[str, Vertex | Argument | Position] = field(default_factory=dict)
     settings: tuple[tuple[str, Vertex], ...] = ()
     in_branch: bool = False
+    in_member: bool = False  # of an indexed name
+    in_series: bool = False
+    across: bool = False  # whether it may read a summary over worlds
     calling: tuple[str, ...] = ()
     owner: str = ""  # whose noise, or whose support's intervals, are drawn here
     draws: Iterator[int] = field(default_factory=itertools.count)
@@ -123,6 +128,13 @@ class Place:
         changed = object.__new__(Place)  # `dataclasses.replace` would double the time to compile
         vars(changed).update(vars(self), **changes)
         return changed
+
+    def within(self, declaration: ast.Declaration) -> Place:
+        """With the indexes of a member standing for its positions."""
+        if not (member := declaration.member):
+            return self
+        own = zip(member.variables, member.positions, strict=True)
+        return self.but(bound={**self.bound, **dict(own)}, in_member=True)
 
     def noting(self, expr: ast.Expr, value: Vertex) -> Vertex:
         if self.reads is not None:
@@ -139,4 +151,6 @@ def asking(compilation: Compilation, declaration: ast.Named, scope: Scope | None
     scope = scope or compilation.scopes.population(named)
     trace = compilation.traces[declaration.name.id, scope] = Trace(scope)
     unplaced = declaration if named is None and len(compilation.scopes.by_name) > 1 else None
-    return Place(compilation, scope, "query", trace=trace, unplaced=unplaced)
+    across = isinstance(declaration, ast.Query | ast.Decision)
+    place = Place(compilation, scope, "query", trace=trace, unplaced=unplaced, across=across)
+    return place.within(declaration)

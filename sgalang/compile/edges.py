@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from sgalang.compile import attributes, distributions, inputs, names
@@ -85,13 +86,37 @@ def link(compilation: Compilation, scope: Scope, arrow: str) -> Link:
     return Link(first.tail.id, first.head.id, first.bidirected, tuple(stated), tuple(uncertain))
 
 
+def by_parent(
+    stated: Sequence[Link], head: str, parents: Iterable[str], scope: Scope
+) -> dict[str, Link]:
+    """The link from each parent that has one. An edge between series serves all their members."""
+    tails: dict[str, list[Link]] = {}
+    for each in stated:
+        tails.setdefault(each.tail, []).append(each)
+    found = {}
+    for parent in parents:
+        whole = declared.stated_name if (declared := scope.stated(parent)) else parent
+        if own := [each for tail in dict.fromkeys((whole, parent)) for each in tails.get(tail, ())]:
+            edges = tuple(edge for each in own for edge in each.stated)
+            assumptions = tuple(one for each in own for one in each.assumptions)
+            found[parent] = Link(parent, head, False, edges, assumptions)
+    return dict(sorted(found.items(), key=lambda pair: f"{pair[0]}->"))
+
+
 def check_edge(edge: ast.Edge, place: Place) -> None:
     for arrow in edge.arrows:
         place.compilation.problems.each(
-            (arrow.tail, arrow.head), lambda n: names.node_named(n, place)
+            (arrow.tail, arrow.head), lambda n: names.node_or_series(n, place)
         )
         if arrow.bidirected and arrow.tail == arrow.head:
             raise error("a node cannot be confounded with itself", arrow.span)
+        for end in (
+            e for e in (arrow.tail, arrow.head) if arrow.bidirected and place.scope.series(e.id)
+        ):
+            hint = (
+                f"name a member, such as `{place.scope.members(end.id)[0]}`, or use a `latent` node"
+            )
+            raise error("`<->` joins two nodes, and this is a series", end.span, hint)
     if edge.support and len(edge.arrows) > 1:
         raise error(
             "a chain takes no support", edge.support.span, "give each uncertain arrow its own line"
@@ -104,7 +129,7 @@ def check_edge(edge: ast.Edge, place: Place) -> None:
         )
     if stand_in := edge.stand_in:
         arrow = edge.arrows[0]
-        head = names.node_named(arrow.head, place)
+        head = names.node_or_series(arrow.head, place)
         if not edge.support:
             raise error("a certain arrow takes no `else`", stand_in.span, "give it a `support`")
         if arrow.bidirected or head.value is None or attributes.form_of(head) == "types":
@@ -116,19 +141,21 @@ def check_edge(edge: ast.Edge, place: Place) -> None:
             raise error("`else` gives a stand-in for the arrow's parent", stand_in.name.span, hint)
 
 
-def as_read(parent: Vertex, found: Link, place: Place) -> Vertex:
+def as_read(parent: Vertex, found: Link, child: ast.Node, place: Place) -> Vertex:
     """The parent, or its stand-in in the worlds where the arrow fails."""
-    levels = attributes.levels(names.node_named(found.stated[0][1].tail, place))
+    levels = attributes.levels(names.node_or_series(found.stated[0][1].tail, place))
     for assumption, (_, stand_in) in zip(found.assumptions, found.stand_ins, strict=True):
         value = build.ZERO
         if stand_in:
             own = Place(
                 place.compilation, place.scope, "equation", owner=f"{found.tail}->{found.head}"
-            )
+            ).within(child)
             if stand_in.form == "=":
                 value = names.among(stand_in.value, levels, own)
             else:
-                own = own.but(bound={level: build.const(i) for i, level in enumerate(levels)})
+                own = own.but(
+                    bound={**own.bound, **{level: build.const(i) for i, level in enumerate(levels)}}
+                )
                 value = distributions.lower_distribution(stand_in.value, own).at(noise(own.owner))
             for node in own.parents.values():
                 hint = "write a number, a parameter or a distribution"

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sgalang.compile import attributes, averages, calls, inputs, names
-from sgalang.compile.context import MOST_TERMS, Place
+from sgalang.compile import attributes, averages, calls, inputs, names, series
+from sgalang.compile.context import Place
 from sgalang.diagnostics import SgaError, error
 from sgalang.model import Notes
 from sgalang.symbolic import build, domains
 from sgalang.symbolic.domains import Demand, Domain
 from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
-
-MOST_SUMMED = 10_000
 
 
 def lower(expr: ast.Expr, place: Place) -> Vertex:
@@ -42,7 +40,7 @@ def lower(expr: ast.Expr, place: Place) -> Vertex:
         case ast.Under():
             return lower(expr.subject, averages.intervened(expr.settings, place, expr.span))
         case ast.Series():
-            return _series(expr, place)
+            return series.lower_series(expr, place)
         case ast.Bracketed() if place.in_support:
             return inputs.support_interval(*inputs.interval_ends(expr, place, True), place)
     raise _out_of_place(expr, place)
@@ -56,6 +54,7 @@ def constant(expr: ast.Expr, place: Place, subject: str, domain: Domain = domain
     value = lower(expr, place.but(in_branch=False))
     if not value.constant:
         hint = "write a number, or a parameter that is set with `=` from numbers"
+        hint += "; to choose by an uncertain value, use `if`" * (subject == "a subscript")
         raise error(f"{subject} must be a constant", expr.span, hint)
     if not value.finite:
         raise error(f"{subject} is not a finite number", expr.span)
@@ -130,9 +129,13 @@ def _chain(chain: ast.Chain, place: Place) -> Vertex:
     each = place.compilation.problems.each
     if chain.ops[0] in ("and", "or"):
         later = place.branch()
-        claims = each(
-            chain.operands, lambda e: truth(e, place if e is chain.operands[0] else later)
-        )
+        settling, claims = build.const(chain.ops[0] == "or"), list[Vertex]()
+
+        def claim(operand: ast.Expr) -> None:
+            if settling not in claims or not _skips_untaken(chain, place):
+                claims.append(truth(operand, place if operand is chain.operands[0] else later))
+
+        each(chain.operands, claim)
         return (build.conjunction if chain.ops[0] == "and" else build.disjunction)(claims)
     values = lower_all(chain.operands, place)
     if chain.ops[0] in "+-":
@@ -172,7 +175,28 @@ def _comparison(comparison: ast.Compare, place: Place) -> Vertex:
     return build.compare(comparison.op, left, right)
 
 
+def has_subscripts(expr: ast.Expr, place: Place) -> bool:
+    """In itself, or in a function that it calls."""
+    key, cache = ("subscripts", expr.span), place.compilation.cache
+    if key not in cache:
+        cache[key], functions = False, place.compilation.scopes.functions
+        for part in (each for each in ast.walk(expr) if isinstance(each, ast.Name)):
+            called = functions.get(part.id)
+            cache[key] |= bool(part.subscripts or (called and has_subscripts(called.body, place)))
+    return bool(cache[key])
+
+
+def _skips_untaken(expr: ast.Expr, place: Place) -> bool:
+    """A branch that a constant rules out may name a member that is not there, and is no arrow."""
+    return place.in_member or has_subscripts(expr, place)
+
+
 def _branches(expr: ast.Expr, place: Place) -> Vertex:
+    if isinstance(expr, ast.If) and _skips_untaken(expr, place):
+        holds = truth(expr.condition, place)
+        if holds in (build.ZERO, build.ONE):
+            return lower(expr.then if holds is build.ONE else expr.otherwise, place)
+        return build.select(holds, *lower_all((expr.then, expr.otherwise), place.branch()))
     parts: list[ast.Expr] = []
     while isinstance(expr, ast.If):
         parts += expr.condition, expr.then
@@ -189,35 +213,6 @@ def _branches(expr: ast.Expr, place: Place) -> Vertex:
     return result
 
 
-def _series(series: ast.Series, place: Place) -> Vertex:
-    whole = Domain("a whole number", whole=True)
-    first, last = (
-        int(constant(e, place, "an end of a sum", whole)) for e in (series.first, series.last)
-    )
-    if last < first - 1:
-        raise error(
-            f"this sum runs from {first} down to {last}", series.span, "put the lower end first"
-        )
-    if last - first >= MOST_SUMMED:
-        raise error(f"this sum is past the limit of {MOST_SUMMED:,} terms", series.span)
-    compilation, terms = place.compilation, []
-    for index in range(first, last + 1):
-        before = compilation.terms
-        terms.append(
-            lower(
-                series.body, place.but(bound={**place.bound, series.index.id: build.const(index)})
-            )
-        )
-        # The first term may also pay for names that it is the first to use, so the second is
-        # the guide.
-        if (
-            index == first + 1
-            and (to_come := (compilation.terms - before) * (last - index)) > MOST_TERMS
-        ):
-            compilation.spend(to_come, series.span)
-    return build.add(build.ZERO, *terms)
-
-
 def _out_of_place(expr: ast.Expr, place: Place) -> SgaError:
     text = expr.span.text
     if isinstance(expr, ast.Range) and place.in_support:
@@ -226,8 +221,15 @@ def _out_of_place(expr: ast.Expr, place: Place) -> SgaError:
     what, hint = {
         ast.Text: ("text", "write a number or a name, without quotes"),
         ast.Range: ("a range", f"give it a name, with `~`: `param x ~ {text}`"),
-        ast.Bracketed: ("an interval", f"give it a name, with `in`: `param x in {text}`"),
+        ast.Bracketed: ("a list or an interval", f"give it a name: {listing_hint('x', expr)}"),
+        ast.Binding: ("`in`", "it names an index only where a name is declared"),
         ast.Setting: ("`=`", "to compare, write `==`"),
         ast.Weighted: ("a weight", "weights belong in `discrete(…)` and `mixture(…)`"),
     }[type(expr)]
     return error(f"{what} cannot stand here", expr.span, hint)
+
+
+def listing_hint(name: str, expr: ast.Expr) -> str:
+    count = len(expr.items) if isinstance(expr, ast.Bracketed) else 2
+    listed = f"for a list, write `index year = 1 to {count}` and `param {name}[year] = […]`"
+    return listed + f";\nfor an interval, `param {name} in {expr.span.text}`" * (count == 2)

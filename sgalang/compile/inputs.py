@@ -4,7 +4,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from sgalang.compile import attributes, correlations, distributions, edges, expressions, names
+from sgalang.compile import (
+    attributes,
+    correlations,
+    dirichlet,
+    distributions,
+    edges,
+    expressions,
+    names,
+    subscripts,
+)
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.scopes import Scope
 from sgalang.compile.views import arrow_name
@@ -57,7 +66,7 @@ def _in_population(
             if name.id in scope.edges:  # the population's own edge has the plain name
                 own += f" (from {owner.name})"
                 stream = scope.qualified(own) if drawer is scope else stream
-        place = Place(compilation, scope, owner=stream, reads={})
+        place = Place(compilation, scope, owner=stream, reads={}).within(declaration)
         notes = expressions.notes_of(declaration, place)
         made = _lowered(Input(own, "derived", build.ZERO, declaration, scope.name, notes), place)
         compilation.guard(made.value)
@@ -98,6 +107,13 @@ def _lowered(blank: Input, place: Place) -> Input:
 
 def _parameter(blank: Input, declaration: ast.Param, u: Vertex, place: Place) -> Input:
     compilation, expr = place.compilation, declaration.value
+    if declaration.form == "~" and dirichlet.is_dirichlet(expr, place):
+        for entry in filter(None, map(declaration.attribute, ("min", "max"))):
+            raise error("shares cannot be cut", entry.span, "rule worlds out with `require`")
+        value, own = dirichlet.lower_share(declaration, place)
+        return replace(
+            blank, kind="derived" if value.constant else "random", value=value, source=own
+        )
     if declaration.form == "~":
         distribution = distributions.declared_distribution(declaration, place)
         value = distribution.at(correlations.level_of(declaration, distribution, u, place))
@@ -118,22 +134,24 @@ def _parameter(blank: Input, declaration: ast.Param, u: Vertex, place: Place) ->
         return replace(
             blank, kind="interval", value=value, source=u, description=f"[{low:g}, {high:g}]"
         )
-    if isinstance(expr, ast.Range | ast.Bracketed) or (
+    if isinstance(expr, ast.Bracketed):
+        message = "this lists values, but there is no index for them"
+        raise error(message, expr.span, expressions.listing_hint(declaration.stated_name, expr))
+    if isinstance(expr, ast.Range) or (
         isinstance(expr, ast.Call)
         and expr.function.id in distributions.NAMES
         and expr.function.id not in compilation.scopes.functions
     ):
-        sign = "in" if isinstance(expr, ast.Bracketed) else "~"
-        hint = f"write `param {declaration.name.id} {sign} {expr.span.text}`"
-        raise error(f"an uncertain value takes `{sign}`, not `=`", expr.span, hint)
+        hint = f"write `param {declaration.name.span.text} ~ {expr.span.text}`"
+        raise error("an uncertain value takes `~`, not `=`", expr.span, hint)
     value = expressions.lower(expr, place)
     read = (part for part in ast.walk(expr) if isinstance(part, ast.Name))
-    derived = any(
-        part.owner != "row" and (part.owner or place.scope.find(part.id)) for part in read
+    derived = not value.constant or any(
+        part.owner != "row"
+        and (part.owner or place.scope.stated(part.id) or part.id in place.bound)
+        for part in read
     )
-    return replace(
-        blank, kind="derived" if derived or not value.constant else "constant", value=value
-    )
+    return replace(blank, kind="derived" if derived else "constant", value=value)
 
 
 def interval_ends(expr: ast.Expr, place: Place, of_support: bool) -> tuple[float, float]:
@@ -173,8 +191,10 @@ def arrow_assumption(arrow: ast.Arrow, place: Place) -> Vertex:
     if arrow.tail.owner:
         scope = compilation.scopes.population(ast.Name(arrow.tail.owner, span=arrow.tail.span))
     for end in (arrow.tail, arrow.head):
-        names.node_named(replace(end, owner=None), place.but(scope=scope))
-    key = arrow_name(arrow)
+        names.node_or_series(replace(end, owner=None), place.but(scope=scope))
+    key = arrow_name(
+        replace(arrow, head=subscripts.member_named(arrow.head, place.but(scope=scope)))
+    )
     stated = edges.hurdles(scope, key)
     for owner, _, edge in reversed(stated):
         if edge.support:

@@ -18,7 +18,6 @@ def misreadings(compilation: Compilation, model: Model) -> Iterator[Diagnostic]:
     calls = [
         part for value in asked.values() for part in ast.walk(value) if isinstance(part, ast.Call)
     ]
-    yield from _averages_of_no_node(calls, model)
     if model.identifies or any(call.function.id == "affects" for call in calls):
         yield from _switched_arrows(compilation, model)
     if model.identifies:
@@ -27,21 +26,6 @@ def misreadings(compilation: Compilation, model: Model) -> Iterator[Diagnostic]:
             if entry and attributes.form_of(node.declaration) == "types":
                 hint = "code one end the other way round, and write `increasing`"
                 yield warning("`identify` makes no use of `decreasing`", entry.span, hint)
-
-
-def _averages_of_no_node(calls: list[ast.Call], model: Model) -> Iterator[Diagnostic]:
-    every = {name for each in model.populations.values() for name in each.nodes}
-    for call in calls:
-        name = call.function.id
-        if name in ("var", "quantile") or (name in ("E", "P") and call.given):
-            named = {part.id for part in ast.walk(call) if isinstance(part, ast.Name)}
-            if named.isdisjoint(every):
-                message = f"`{name}` is over the units of one world, but this names no node"
-                hint = (
-                    "a query's own sd and percentiles show what is uncertain; "
-                    "to suppose a value, use `--fix`"
-                )
-                yield warning(message, call.span, hint)
 
 
 def _switched_arrows(compilation: Compilation, model: Model) -> Iterator[Diagnostic]:

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
-from sgalang.compile import attributes, expressions, inputs, nodes, queries
+from sgalang.compile import across, attributes, expressions, inputs, nodes, queries, subscripts
 from sgalang.compile.context import Argument, Place
 from sgalang.compile.problems import Reported
 from sgalang.compile.scopes import Scope, kind_of
 from sgalang.diagnostics import SgaError, did_you_mean, error
 from sgalang.ipcc import SUPPORT_WORDS
 from sgalang.symbolic import build
+from sgalang.symbolic.summaries import reads_summary
 from sgalang.symbolic.values import is_continuous
 from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
+from sgalang.syntax.members import Position
 
 
 def value_of(name: ast.Name, place: Place) -> Vertex:
-    compilation = place.compilation
-    if not name.owner and name.id in place.bound:
+    compilation, written, name = place.compilation, name, subscripts.member_named(name, place)
+    if not name.owner and name.id in place.bound and not written.subscripts:
         bound = place.bound[name.id]
+        if isinstance(bound, Position):
+            return build.const(bound.number)
         return _argument(bound, place) if isinstance(bound, Argument) else bound
     if name.owner == "row" and (
         site := next((s.site for s in place.scope.lineage() if s.site), None)
@@ -40,6 +45,8 @@ def value_of(name: ast.Name, place: Place) -> Vertex:
             return place.noting(name, inputs.input_of(compilation, scope, declaration).value)
         case ast.Query():
             query = queries.usable(compilation, declaration, scope, name)
+            if not place.across and reads_summary(query.value):
+                raise across.misplaced(name)
             if place.trace:
                 place.trace.queries.add(
                     (declaration.name.id, compilation.scopes.by_name[query.population])
@@ -47,11 +54,15 @@ def value_of(name: ast.Name, place: Place) -> Vertex:
             return place.noting(name, query.value)
         case ast.Node():
             return _node(name, place)
+        case ast.Index():
+            hint = f"write `param x[{name.id}] = …`, or `sum(… for t in {name.id})`"
+            raise error(f"`{name.id}` is an index, and no member is current here", name.span, hint)
     raise error(f"`{name.id}` is {kind_of(declaration)}, which has no value", name.span)
 
 
 def declared(name: ast.Name, place: Place) -> tuple[ast.Named, Scope]:
     """The declaration, and the population in which to read it."""
+    name = subscripts.member_named(name, place)
     scopes, scope, key = place.compilation.scopes, place.scope, name.id
     if name.owner:
         owner = scopes.base.names.get(name.owner)
@@ -71,7 +82,12 @@ def declared(name: ast.Name, place: Place) -> tuple[ast.Named, Scope]:
 def unknown(name: ast.Name, place: Place, scope: Scope) -> SgaError | Reported:
     if name.id in place.compilation.program.unparsed_names:
         return Reported()
-    elsewhere = [s.name for s in place.compilation.scopes.by_name.values() if name.id in s.names]
+    if series := scope.series(name.id):
+        index = series.indexes[0]
+        hint = f"write `{series.members[0]}`, or `sum({name.id}[…] for t in {index.name})`"
+        return error(f"`{name.id}` has a value for each member of `{index.name}`", name.span, hint)
+    scopes = place.compilation.scopes.by_name.values()
+    elsewhere = [s.name for s in scopes if name.id in s.names or name.id in s.indexed]
     if elsewhere:
         hint = (
             f"declare it at the top level, ask `in {elsewhere[0]}`, "
@@ -80,7 +96,11 @@ def unknown(name: ast.Name, place: Place, scope: Scope) -> SgaError | Reported:
         return error(
             f"`{name.id}` is declared in `{elsewhere[0]}`, not in `{scope.name}`", name.span, hint
         )
-    known = [*scope.visible(), *place.bound, *(SUPPORT_WORDS if place.in_support else ())]
+    known = [
+        *{each.stated_name: 0 for each in scope.visible().values()},
+        *place.bound,
+        *(SUPPORT_WORDS if place.in_support else ()),
+    ]
     similar = did_you_mean(name.id, known)
     hint = similar or "declare it with `param`, `node` or `assume`"
     if name.id.lower() in ("true", "false"):
@@ -102,9 +122,15 @@ def node_named(expr: ast.Expr, place: Place) -> ast.Node:
     return declaration
 
 
+def node_or_series(name: ast.Name, place: Place) -> ast.Node:
+    """An end of an edge may be a whole series, for which its first member then stands."""
+    first = name if name.subscripts else replace(name, id=place.scope.members(name.id)[0])
+    return node_named(first, place)
+
+
 def unwrapped(expr: ast.Expr, place: Place) -> tuple[ast.Expr, Place]:
     """What an argument of a function was given as."""
-    while isinstance(expr, ast.Name) and not expr.owner:
+    while isinstance(expr, ast.Name) and not expr.owner and not expr.subscripts:
         bound = place.bound.get(expr.id)
         if not isinstance(bound, Argument):
             break
@@ -143,6 +169,7 @@ def _node(name: ast.Name, place: Place) -> Vertex:
 
 
 def note_named(node: ast.Name, place: Place) -> None:
+    place.compilation.nodes_named += 1
     if place.trace:
         place.trace.named.add(node.id)
     if asker := place.unplaced:
@@ -162,13 +189,17 @@ def labels_of(expr: ast.Expr, place: Place) -> tuple[str, ...]:
         if not isinstance(expr, ast.Under):
             break
         expr = expr.subject
-    if not isinstance(expr, ast.Name) or expr.id in place.bound:
+    if not isinstance(expr, ast.Name):
         return ()
+    if bound := place.bound.get(expr.id):
+        return (
+            bound.index.labels if isinstance(bound, Position) and bound.index.first is None else ()
+        )
     scope = place.compilation.scopes.by_name.get(expr.owner or "", place.scope)
-    match scope.find(expr.id):
-        case (ast.Node() as node, _):
+    match scope.stated(expr.id):
+        case ast.Node() as node:
             return attributes.levels(node)
-        case (ast.Choice() as choice, _):
+        case ast.Choice() as choice:
             return attributes.alternatives(choice)
     return ()
 
@@ -195,11 +226,16 @@ def among(expr: ast.Expr, labels: tuple[str, ...], place: Place) -> Vertex:
         isinstance(expr, ast.Name)
         and not expr.owner
         and expr.id not in labels
-        and not place.scope.find(expr.id)
+        and not place.scope.stated(expr.id)
         and expr.id not in place.bound
     ):
         hint = did_you_mean(expr.id, labels) or f"write one of {', '.join(labels)}"
         raise error(f"`{expr.id}` is not one of {', '.join(labels)}", expr.span, hint)
+    if isinstance(expr, ast.Text):
+        if expr.value not in labels:
+            hint = did_you_mean(expr.value, labels) or f"write one of {', '.join(labels)}"
+            raise error(f"`{expr.value}` is not one of {', '.join(labels)}", expr.span, hint)
+        return build.const(labels.index(expr.value))
     if isinstance(expr, ast.Number | ast.Truth):
         raise error(
             "this takes a name, not a number", expr.span, f"write one of {', '.join(labels)}"
@@ -238,12 +274,19 @@ def is_claim(expr: ast.Expr, place: Place) -> bool:
             pairs = zip(definition.parameters, arguments, strict=True)
             bound = {parameter.id: Argument(value, place) for parameter, value in pairs}
             return is_claim(definition.body, place.but(bound=bound))
+        case ast.Name(subscripts=[_, *_]):
+            try:
+                return is_claim(subscripts.member_named(expr, place), place)
+            except (SgaError, Reported):  # it stands in a branch that is not taken
+                return True
         case ast.Name() if expr.owner != "row" and (expr.owner or place.scope.find(expr.id)):
             declaration, scope = declared(expr, place)
             if isinstance(declaration, ast.Query):
                 return queries.query_of(place.compilation, declaration, scope).claim
             if isinstance(declaration, ast.Param) and declaration.form == "=":
                 value = inputs.input_of(place.compilation, scope, declaration).value
-                return value.binary and is_claim(declaration.value, Place(place.compilation, scope))
+                return value.binary and is_claim(
+                    declaration.value, Place(place.compilation, scope).within(declaration)
+                )
             return isinstance(declaration, ast.Assume)
     return False

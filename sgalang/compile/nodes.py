@@ -2,10 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from sgalang.compile import attributes, distributions, edges, expressions, names, tables, types
+from sgalang.compile import (
+    attributes,
+    distributions,
+    edges,
+    expressions,
+    names,
+    stand_ins,
+    tables,
+    types,
+)
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.scopes import Scope
 from sgalang.diagnostics import error
@@ -66,7 +75,7 @@ def built(compilation: Compilation, scope: Scope, name: str) -> Built:
     declaration, owner = found[0], found[1]
 
     def work() -> Built:
-        place = Place(compilation, scope, "equation", owner=name)
+        place = Place(compilation, scope, "equation", owner=name).within(declaration)
         mechanism = _mechanism(declaration, owner, place)
         parents = {parent: built(compilation, scope, parent) for parent in mechanism.parents}
         value = mechanism.given({parent: each.value for parent, each in parents.items()})
@@ -138,13 +147,15 @@ def said_to_differ(scope: Scope, owner: Scope, name: str) -> bool:
 
 def _mechanism(declaration: ast.Node, owner: Scope, place: Place) -> Mechanism:
     compilation, scope, name = place.compilation, place.scope, declaration.name.id
-    stated = [
-        edges.link(compilation, scope, a) for a in edges.arrows_into(compilation, scope, name)
-    ]
-    links = {found.tail: found for found in stated if not found.bidirected}
+    heads = dict.fromkeys((declaration.stated_name, name))
+    arrows = (arrow for head in heads for arrow in edges.arrows_into(compilation, scope, head))
+    stated = [edges.link(compilation, scope, arrow) for arrow in arrows]
+    directed = [found for found in stated if not found.bidirected]
     if declaration.value is None:
-        for found in links.values():
-            names.node_named(found.stated[0][1].tail, place)
+        for found in directed:
+            names.node_or_series(found.stated[0][1].tail, place)
+        tails = [tail for found in directed for tail in _tails(found, declaration, scope)]
+        links = edges.by_parent(directed, name, tails, scope)
         return Mechanism(declaration, unstated(name, "has no equation", links), tuple(links), links)
     form = attributes.form_of(declaration)
     confounded = [found for found in stated if found.bidirected]
@@ -153,21 +164,25 @@ def _mechanism(declaration: ast.Node, owner: Scope, place: Place) -> Mechanism:
             f"`{form}` follows `~`, not `=`", declaration.value.span, f"write `node {name} ~ …`"
         )
     if form == "types":
+        named = [part.id for part in ast.walk(declaration.value) if isinstance(part, ast.Name)]
+        links = edges.by_parent(directed, name, named, scope)
         raw = types.lower_types(declaration, owner, links, confounded, place)
     else:
         _refuse_confounding(confounded, place)
         raw = (
             tables.lower_table(declaration, owner, place) if form else _equation(declaration, place)
         )
-    links = {tail: found for tail, found in links.items() if _is_live(found, owner, place)}
+    for found in directed:
+        _check_read(found, owner, place)
     parents = tuple(place.parents)
+    links = edges.by_parent(directed, name, parents, scope)
     if said_to_differ(scope, owner, name):
         why = f"differs in `{scope.name}` in a way that the file does not state"
         return Mechanism(declaration, unstated(name, why, parents), parents, links)
     if form == "types":
         return Mechanism(declaration, raw, parents, links)
     read = {
-        placeholder(p): edges.as_read(placeholder(p), links[p], place)
+        placeholder(p): edges.as_read(placeholder(p), links[p], declaration, place)
         if p in links
         else placeholder(p)
         for p in parents
@@ -188,7 +203,9 @@ def _mechanism(declaration: ast.Node, owner: Scope, place: Place) -> Mechanism:
 def _equation(declaration: ast.Node, place: Place) -> Vertex:
     assert declaration.value
     levels = attributes.levels(declaration)
-    place = place.but(bound={level: build.const(code) for code, level in enumerate(levels)})
+    place = place.but(
+        bound={**place.bound, **{level: build.const(code) for code, level in enumerate(levels)}}
+    )
     if declaration.form == "=":
         names.check_labels(declaration.value, levels, place)
         value = expressions.lower(declaration.value, place)
@@ -201,18 +218,37 @@ def _equation(declaration: ast.Node, place: Place) -> Vertex:
     return expressions.demanded(value, declaration.value, place, one_of, f"`{place.owner}`")
 
 
-def _is_live(found: edges.Link, owner: Scope, place: Place) -> bool:
+def _tails(found: edges.Link, head: ast.Node, scope: Scope) -> Sequence[str]:
+    """With no equation to say: the same member of a like series, or the one before in its own."""
+    tails, heads = scope.series(found.tail), scope.series(found.head)
+    if not (tails and heads and tails.indexes == heads.indexes):
+        return scope.members(found.tail)
+    at = heads.members.index(head.name.id)
+    if tails is heads:
+        at -= len(heads.members) // len(heads.indexes[0].labels)
+    return tails.members[at : at + 1] if at >= 0 else ()
+
+
+def _check_read(found: edges.Link, owner: Scope, place: Place) -> None:
     """An inherited edge lapses with its parent; one beside the equation is a mistake."""
     if found.tail in place.parents:
-        return True
+        return
+    head = place.scope.stated(found.head)
+    if (
+        isinstance(head, ast.Node)
+        and head.value
+        and any(map(place.scope.series, (found.tail, found.head)))
+    ):
+        whole = place.scope.stated(found.tail)
+        if whole and stand_ins.reads(whole.stated_name, head.value, place):
+            return
     for scope, arrow, _ in found.stated:
         if owner in scope.lineage():
-            names.node_named(arrow.tail, place)
+            names.node_or_series(arrow.tail, place)
             hint = f"write `{found.tail}` into the equation, or remove this edge"
             raise error(
                 f"the equation of `{found.head}` does not name `{found.tail}`", arrow.span, hint
             )
-    return False
 
 
 def _refuse_confounding(confounded: list[edges.Link], place: Place) -> None:

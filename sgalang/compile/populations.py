@@ -26,13 +26,18 @@ def inputs_of(compilation: Compilation, scope: Scope) -> dict[str, Input]:
 
 def links_of(compilation: Compilation, scope: Scope) -> list[edges.Link]:
     """What edges say of the population's arrows, without those that have lapsed."""
-    links = []
+    links: dict[tuple[str, str, bool], edges.Link] = {}
     for name in dict.fromkeys(name for s in reversed(list(scope.lineage())) for name in s.edges):
         link = edges.link(compilation, scope, name)
-        head = names.node_named(link.stated[0][1].head, Place(compilation, scope)).name.id
-        if link.bidirected or link.tail in nodes.built(compilation, scope, head).mechanism.links:
-            links.append(link)
-    return links
+        names.node_or_series(link.stated[0][1].head, Place(compilation, scope))
+        own, tails = [link], set(scope.members(link.tail))
+        if not link.bidirected:
+            heads = (nodes.built(compilation, scope, head) for head in scope.members(link.head))
+            own = [
+                one for each in heads for tail, one in each.mechanism.links.items() if tail in tails
+            ]
+        links |= {(each.tail, each.head, each.bidirected): each for each in own}
+    return list(links.values())
 
 
 def population_of(compilation: Compilation, scope: Scope) -> Population:
@@ -62,7 +67,7 @@ def population_of(compilation: Compilation, scope: Scope) -> Population:
 
 def check_statement(compilation: Compilation, scope: Scope, declaration: ast.Declaration) -> None:
     """Faults in a statement that nothing else might come to read."""
-    place = Place(compilation, scope)
+    place = Place(compilation, scope).within(declaration)
     if isinstance(declaration, ast.Edge):
         edges.check_edge(declaration, place)
     elif isinstance(declaration, ast.Differs):

@@ -57,6 +57,10 @@ class Problems:
             self._found["", None] = Diagnostic(f"stopped after {_MOST_ERRORS} errors")
             raise GiveUp
 
+    def once_at(self, span: Span, message: str, hint: str) -> Exception:
+        """For a fault that each member of a series would meet in its own words."""
+        return Reported() if (span, hint) in self._alike else error(message, span, hint)
+
     @property
     def errors(self) -> list[Diagnostic]:
         return [found for found in self._found.values() if found.severity == "error"]
@@ -138,10 +142,16 @@ class Problems:
         del self._chain[key]
         self._done[key] = result
 
-    def _cycle(self, again: Step) -> SgaError:
+    def _cycle(self, again: Step) -> Exception:
         steps = [step for step, _ in self._chain.values()]
         loop = steps[[step.key for step in steps].index(again.key) :]
         names = list(dict.fromkeys(step.name for step in loop))
+        if all("[" in name for name in names):
+            path = " needs ".join(
+                f"`{name}`" for name in [*names[:5], *["…"][: len(names) > 5], again.name]
+            )
+            hint = "let each member read only earlier ones, and give the first a value of its own"
+            return self.once_at(again.span, f"these members form a cycle: {path}", hint)
         if not all(step.is_node for step in loop):
             path = " needs ".join(f"`{name}`" for name in [*names, again.name])
             hint = "state one of them on its own; for another population's value, write `base.name`"
@@ -149,6 +159,7 @@ class Problems:
         first, *rest = [again.name, *reversed(names[1:])]
         unrolled = " -> ".join([f"{first}_before", *rest, f"{first}_after"])
         hint = f"a cause comes before its effect, so give each time its own node: {unrolled}"
+        hint += f";\nor use an index, and read `{first}[t - 1]`"
         return error(
             f"the arrows form a cycle: {' -> '.join([first, *rest, first])}", again.span, hint
         )

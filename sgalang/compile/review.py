@@ -62,13 +62,15 @@ def _unused(compilation: Compilation, model: Model) -> Iterator[Diagnostic]:
                     or declaration.attribute("missing")
                 ):
                     continue
-            elif not isinstance(declaration, ast.Param | ast.Choice | ast.Def):
+            elif not isinstance(declaration, ast.Param | ast.Choice | ast.Def | ast.Index):
                 continue
             if declaration.name.span not in used:
                 hint = "use it, or delete it"
                 if scope.parent and not scope.parent.find(declaration.name.id):
                     hint = "to override a declaration of `base`, it must have the same name"
-                yield warning(f"nothing uses `{declaration.name.id}`", declaration.name.span, hint)
+                yield warning(
+                    f"nothing uses `{declaration.stated_name}`", declaration.name.span, hint
+                )
 
 
 def _idle_assumptions(compilation: Compilation, model: Model) -> Iterator[Diagnostic]:
@@ -113,7 +115,7 @@ def _unread_populations(compilation: Compilation) -> Iterator[Diagnostic]:
 def _unlike_units(scope: Scope) -> Iterator[Diagnostic]:
     own = (
         declaration
-        for declaration in scope.body
+        for declaration in {each.span: each for each in scope.body}.values()
         if not isinstance(declaration, ast.Population | ast.View | ast.Def)
     )
     if not any(each.attribute("unit") for each in scope.visible().values()):
@@ -139,8 +141,8 @@ def _unit_of(expr: ast.Expr, scope: Scope) -> str | None:
             return _unit_of(inner, scope)
         case ast.Call(function=function, arguments=arguments) if function.id in _KEEP_THE_UNIT:
             return _unit_of(arguments[0 if function.id == "quantile" else -1], scope)
-        case ast.Name(owner=None) if (found := scope.find(expr.id)) and not isinstance(
-            found[0], ast.Choice
+        case ast.Name(owner=None) if (found := scope.stated(expr.id)) and not isinstance(
+            found, ast.Choice
         ):
-            return attributes.text(found[0], "unit")
+            return attributes.text(found, "unit")
     return None

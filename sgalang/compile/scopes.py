@@ -13,6 +13,7 @@ from sgalang.compile.views import arrow_name, overlaid
 from sgalang.diagnostics import Diagnostic, SgaError, did_you_mean, error
 from sgalang.files import Files
 from sgalang.syntax import ast
+from sgalang.syntax.members import Index
 
 if TYPE_CHECKING:
     from sgalang.data.sites import Site
@@ -26,6 +27,15 @@ _OF_A_POPULATION = (
 )
 
 
+@dataclass(frozen=True, eq=False)
+class Indexed:
+    """A name that is declared over indexes. Its members stand in `names` in its place."""
+
+    declaration: ast.Named
+    indexes: tuple[Index, ...]
+    members: tuple[str, ...]
+
+
 @dataclass(eq=False)
 class Scope:
     """One population's own declarations."""
@@ -37,6 +47,7 @@ class Scope:
     body: list[ast.Declaration] = field(default_factory=list)
     names: dict[str, ast.Named] = field(default_factory=dict)
     edges: dict[str, list[tuple[ast.Arrow, ast.Edge]]] = field(default_factory=dict)  # by arrow
+    indexed: dict[str, Indexed] = field(default_factory=dict)
     differing: set[str] = field(default_factory=set)
     correlations: list[ast.Correlate] = field(default_factory=list)
 
@@ -56,7 +67,21 @@ class Scope:
             scope = scope.parent
 
     def find(self, name: str) -> tuple[ast.Named, Scope] | None:
-        return next(((s.names[name], s) for s in self.lineage() if name in s.names), None)
+        if name in self.names:
+            return self.names[name], self
+        return self.parent.find(name) if self.parent else None
+
+    def series(self, name: str) -> Indexed | None:
+        return self.indexed.get(name) or (self.parent.series(name) if self.parent else None)
+
+    def stated(self, name: str) -> ast.Named | None:
+        """The declaration of a name, whether or not it is indexed."""
+        if series := self.series(name):
+            return series.declaration
+        return found[0] if (found := self.find(name)) else None
+
+    def members(self, name: str) -> Sequence[str]:
+        return series.members if (series := self.series(name)) else [name]
 
     def visible(self) -> dict[str, ast.Named]:
         return {n: d for scope in reversed(list(self.lineage())) for n, d in scope.names.items()}
@@ -81,6 +106,7 @@ class Scopes:
         self.sites: dict[str, list[Scope]] = {}  # of each table population
         self.named: set[Scope] = set()  # the populations that something names
         self.functions: dict[str, ast.Def] = {}
+        self.indexes: dict[str, Index] = {}
         self._in_use = {"pi"} | {
             d.name.id for d in _nested(declarations) if isinstance(d, ast.Named)
         }

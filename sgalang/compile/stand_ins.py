@@ -12,36 +12,40 @@ from sgalang.syntax import ast
 
 
 def check_stand_ins(compilation: Compilation) -> None:
-    users: dict[tuple[ast.Arrow, Span, Span], list[Scope]] = {}  # by edge, and the child's equation
+    users: dict[tuple[ast.Arrow, Span, Span], dict[Scope, None]] = {}  # by edge, and equation
     for scope in compilation.scopes.by_name.values():
         for link in populations.links_of(compilation, scope):
             child = nodes.built(compilation, scope, link.head).node.declaration
             if child.value and not link.bidirected and attributes.form_of(child) != "types":
                 for arrow in (edge.arrows[0] for edge, stand_in in link.stand_ins if not stand_in):
-                    users.setdefault((arrow, arrow.span, child.span), []).append(scope)
+                    users.setdefault((arrow, arrow.span, child.span), {})[scope] = None
     for (arrow, _, _), scopes in users.items():
-        place = Place(compilation, scopes[0], "equation")
-        child, parent = names.node_named(arrow.head, place), names.node_named(arrow.tail, place)
-        if why := _why_not(child, parent, place, scopes):
-            name, typical = parent.name.id, (attributes.levels(parent) or ["…"])[0]
+        place = Place(compilation, next(iter(scopes)), "equation")
+        child, parent = (names.node_or_series(end, place) for end in (arrow.head, arrow.tail))
+        if why := _why_not(arrow, child, parent, place.within(child), list(scopes)):
+            name, typical = arrow.tail.id, (attributes.levels(parent) or ["…"])[0]
             hint = (
                 f"after the support add `else {name} = {typical}`, "
                 f"a typical value, or `else {name} ~ …`"
             )
-            message = f"say what `{child.name.id}` reads where this arrow fails: {why}"
+            message = f"say what `{arrow.head.id}` reads where this arrow fails: {why}"
             compilation.problems.add(Diagnostic(message, arrow.span, hint))
 
 
-def _why_not(child: ast.Node, parent: ast.Node, place: Place, scopes: list[Scope]) -> str:
+def _why_not(
+    arrow: ast.Arrow, child: ast.Node, parent: ast.Node, place: Place, scopes: list[Scope]
+) -> str:
     assert child.value
-    name, equation = parent.name.id, child.value
+    name, equation = parent.stated_name, child.value
+    if name == child.stated_name:
+        return f"0 would move the level of `{name}` from then on"
     if attributes.levels(parent):
         return f"`{name}` has levels, and none of them is 0"
     if (
         child.form == "~"
         and isinstance(equation, ast.Call)
         and equation.function.id == "normal"
-        and not any(_reads(name, other, place) for other in equation.arguments[1:])
+        and not any(reads(name, other, place) for other in equation.arguments[1:])
     ):
         equation = equation.arguments[0]
     key = "terms", equation.span, place.scope
@@ -54,7 +58,7 @@ def _why_not(child: ast.Node, parent: ast.Node, place: Place, scopes: list[Scope
     terms = place.compilation.cache[key].get(name, ())
     if all(_is_plain_term(name, term, at) for term, at in terms):
         return ""
-    if not _carries_the_effect(name, child.name.id, place.compilation, scopes):
+    if not _carries_the_effect(arrow.tail.id, arrow.head.id, place.compilation, scopes):
         return f"`{name}` does not carry the effect, so 0 would be a value like any other"
     return _harm_of_zero(name, child.value, place)
 
@@ -104,17 +108,17 @@ def _is(name: str, expr: ast.Expr, place: Place) -> bool:
     return isinstance(expr, ast.Name) and expr.id == name and not expr.owner
 
 
-def _reads(name: str, expr: ast.Expr, place: Place) -> bool:
+def reads(name: str, expr: ast.Expr, place: Place) -> bool:
     return any(_is(name, *part) for part in _everything(expr, place))
 
 
 def _reads_a_node(expr: ast.Expr, place: Place) -> bool:
     named = (
-        at.scope.find(part.id)
+        at.scope.stated(part.id)
         for part, at in _everything(expr, place)
         if isinstance(part, ast.Name)
     )
-    return any(found and isinstance(found[0], ast.Node) for found in named)
+    return any(isinstance(found, ast.Node) for found in named)
 
 
 def _is_world_value(expr: ast.Expr, place: Place) -> bool:
@@ -134,7 +138,7 @@ def _terms(expr: ast.Expr, place: Place) -> list[tuple[ast.Expr, Place]]:
     expr, place = _opened(expr, place)
     if (
         _is_sum(expr)
-        or isinstance(expr, ast.Series)
+        or (isinstance(expr, ast.Series) and expr.function == "sum")
         or (isinstance(expr, ast.Unary) and expr.op == "-")
     ):
         return [term for part in _parts(expr, place) for term in _terms(*part)]
@@ -166,10 +170,14 @@ def _carries_the_effect(
     asking = [
         t
         for t in compilation.traces.values()
-        if t.intervened and child in upstream(t.scope, t.named)
+        if t.intervened and not upstream(t.scope, t.named).isdisjoint(t.scope.members(child))
     ]
-    asking = [t for t in asking if t.scope in scopes] or [t for t in asking if t.scope.find(parent)]
-    return bool(asking) and all(t.intervened & upstream(t.scope, {parent}) for t in asking)
+    asking = [t for t in asking if t.scope in scopes] or [
+        t for t in asking if t.scope.stated(parent)
+    ]
+    return bool(asking) and all(
+        t.intervened & upstream(t.scope, set(t.scope.members(parent))) for t in asking
+    )
 
 
 def _harm_of_zero(name: str, equation: ast.Expr, place: Place) -> str:
@@ -184,14 +192,14 @@ def _harm_of_zero(name: str, equation: ast.Expr, place: Place) -> str:
                 return f"`{name}` is shifted in `{expr.span.text}`, so 0 is not its neutral value"
         elif isinstance(expr, ast.Chain):
             pairs = zip(expr.ops, expr.operands[1:], strict=True)
-            if any(op == "/" and _reads(name, divisor, at) for op, divisor in pairs):
+            if any(op == "/" and reads(name, divisor, at) for op, divisor in pairs):
                 return f"`{name}` is in a divisor"
         elif isinstance(expr, ast.Call) and expr.function.id in ("log", "log10", "logit"):
-            if _reads(name, expr, at):
+            if reads(name, expr, at):
                 return f"`{name}` is in a `{expr.function.id}`"
         elif (
             isinstance(expr, ast.Power)
-            and _reads(name, expr.base, at)
+            and reads(name, expr.base, at)
             and not expressions.lower(expr.exponent, at).low > 0
         ):
             return f"`{name}` is raised to a power that may be zero or negative"

@@ -31,9 +31,11 @@ def identity(declaration: ast.Declaration) -> str:
 
 
 def arrow_name(arrow: ast.Arrow) -> str:
-    if arrow.bidirected:
-        return "<->".join(sorted((arrow.tail.id, arrow.head.id)))
-    return f"{arrow.tail.id}->{arrow.head.id}"
+    ends = [
+        format_expression(replace(end, owner=None)).replace(", ", ",") if end.subscripts else end.id
+        for end in (arrow.tail, arrow.head)
+    ]
+    return "<->".join(sorted(ends)) if arrow.bidirected else "->".join(ends)
 
 
 def overlaid(

@@ -50,7 +50,9 @@ def resolve(program: Program, parts: Sequence[ast.Syntax]) -> Referent | None:
         return Referent(part.span, owner, blocks)
     if is_key(parts):
         return None
-    if local := next((name for name in local_names(outer) if name == part), None):
+    if local := next(
+        (name for name in local_names(outer) if name.id == part.id and not part.owner), None
+    ):
         return Referent(local.span, owner, blocks)
     return _named(program, parts, part)
 
@@ -61,6 +63,8 @@ def local_names(parts: Sequence[ast.Syntax]) -> Iterator[ast.Name]:
             yield part.index
         elif isinstance(part, ast.Def):
             yield from part.parameters
+        elif isinstance(part, ast.Named):
+            yield from (e.variable for e in part.name.subscripts if isinstance(e, ast.Binding))
 
 
 def visible(program: Program, parts: Sequence[ast.Syntax], owner: str | None) -> list[Referent]:
@@ -84,7 +88,9 @@ def visible(program: Program, parts: Sequence[ast.Syntax], owner: str | None) ->
 
 
 def members(declaration: ast.Syntax) -> list[ast.Name]:
-    """The alternatives of a choice, or the levels of a node."""
+    """The alternatives of a choice, the levels of a node, or the names of an index."""
+    if isinstance(declaration, ast.Index):
+        return [each for each in declaration.members if isinstance(each, ast.Name)]
     if isinstance(declaration, ast.Choice):
         return [entry.key for entry in declaration.attributes if is_alternative(entry)]
     levels = declaration.attribute("levels") if isinstance(declaration, ast.Node) else None

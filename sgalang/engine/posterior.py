@@ -14,18 +14,21 @@ from sgalang.engine.fit import Fit, fit
 from sgalang.engine.function import WorldFunction
 from sgalang.engine.job import Job
 from sgalang.engine.listed_evaluation import evaluate_listed
+from sgalang.engine.over_worlds import summed_up
 from sgalang.engine.particles import no_world_left
 from sgalang.engine.rare.tilts import Tilts, tilt_of_listed
 from sgalang.engine.refinement import sample_worlds, work_allowed
 from sgalang.engine.sample import Sample
 from sgalang.engine.world_list import all_worlds
 from sgalang.model import Factor, Model
+from sgalang.rounding import Reading
 from sgalang.settings import Settings
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.integrate import Integrator
 from sgalang.symbolic.linear import factors_of, size
 from sgalang.symbolic.rewrite import substitute_all, transform
+from sgalang.symbolic.summaries import summaries_in, summarised
 from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, noise_bits, rank
 
 _MOST_LISTED = 2**16
@@ -42,6 +45,7 @@ class _Shared:
     restated: dict[tuple[Component, ...], dict[Vertex, Vertex]] = field(default_factory=dict)
     fits: dict[Vertex, Fit] = field(default_factory=dict)
     tilts: dict[Hashable, Tilts] = field(default_factory=dict)
+    summaries: dict[Hashable, Reading] = field(default_factory=dict)
     integrators: dict[int, Integrator] = field(default_factory=dict)
     names: dict[Vertex, str] = field(default_factory=dict)
 
@@ -73,6 +77,9 @@ class Posterior:
         """With what is held put in, and each average in closed form as far as it has one."""
         known = self._shared.resolved
         values = list(values)
+        if summaries := summaries_in(values):
+            numbers = {each: build.const(self.summary(each)[0]) for each in summaries}
+            values = substitute_all(values, numbers)
         for replacements in self.held:
             values = substitute_all(values, replacements)
 
@@ -83,6 +90,16 @@ class Posterior:
             return known.get(old, new)
 
         return transform(values, change, lambda vertex: vertex.sampled and vertex not in known)
+
+    def summary(self, vertex: Vertex) -> Reading:
+        """A mean, sd or percentile over these worlds, and its error."""
+        key, known = (
+            (vertex, self.settings.tolerance, self.basis(vertex.args[:1])),
+            self._shared.summaries,
+        )
+        if key not in known:
+            known[key] = summed_up(self, vertex.args[0], *vertex.data)
+        return known[key]
 
     @cached_property
     def components(self) -> list[Component]:
@@ -133,6 +150,8 @@ class Posterior:
 
     def expectation(self, *factors: Vertex, keep: int = 0) -> Vertex | None:
         """The exact mean of the product, if there is one to be had, given the sources in `keep`."""
+        if keep and keep & self.reach(summarised(factors)):  # each value kept has its own summary
+            return None
         parts = [part for factor in self.resolved(factors) for part in factors_of(factor)]
         if any(part.sampled for part in parts):
             return None

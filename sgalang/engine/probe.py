@@ -9,6 +9,7 @@ from sgalang.engine.units import UnitDraw
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.rewrite import substitute_all
+from sgalang.symbolic.summaries import reads_summary
 from sgalang.symbolic.vertex import leaves, noise_bits
 
 _WORLDS = 1024
@@ -20,7 +21,8 @@ def probe_domains(posterior: Posterior) -> None:
     guarded = [
         value
         for value in posterior.model.guarded
-        if all(leaf.op is ops.NOISE for leaf in leaves(value.sources & noise_bits()))
+        if not reads_summary(value)
+        and all(leaf.op is ops.NOISE for leaf in leaves(value.sources & noise_bits()))
     ]
     if not guarded:
         return

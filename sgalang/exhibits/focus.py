@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from sgalang.analysis.queries import Answer
-from sgalang.model import Input, Model, Population
+from sgalang.model import Input, Model, Population, Query
 from sgalang.result import Result
 from sgalang.syntax import ast
 
@@ -22,8 +22,17 @@ class Focus:
         """The answers to each query that is asked `in each` site, by their names."""
         found: dict[str, dict[str, Answer]] = {}
         for name, answer in self.result.queries.items():
-            if self.model.queries[name].declaration.each:
+            if self.model.queries[name].declaration.each and not self.model.queries[name].is_point:
                 found.setdefault(self.model.queries[name].declaration.name.id, {})[name] = answer
+        return found
+
+    @cached_property
+    def series(self) -> dict[str, list[Query]]:
+        """The points of each query that is told as a line."""
+        found: dict[str, list[Query]] = {}
+        for query in map(self.model.queries.__getitem__, self.result.queries):
+            if query.is_point:
+                found.setdefault(query.declaration.stated_name, []).append(query)
         return found
 
     @cached_property
@@ -37,7 +46,9 @@ class Focus:
         """The answers to go into, with three sites for each table. The target's come first."""
         queries = self.model.queries
         found = [
-            pair for pair in self.result.queries.items() if not queries[pair[0]].declaration.each
+            (name, answer)
+            for name, answer in self.result.queries.items()
+            if not (queries[name].declaration.each or queries[name].is_point)
         ]
         for answers in self.sites.values():
             found += sorted(answers.items(), key=lambda pair: -pair[1].middle)[:3]
@@ -69,8 +80,9 @@ class Focus:
         groups: dict[tuple[object, object], list[Input]] = {}
         for each in self.model.inputs.values():
             # One `table` or `types` node gives many inputs.
-            part = "" if each.kind == "assumption" else each.local
-            groups.setdefault((each.declaration.span, part), []).append(each)
+            part = "" if each.kind == "assumption" or each.is_member else each.local
+            if not each.members:
+                groups.setdefault((each.declaration.span, part), []).append(each)
         return list(groups.values())
 
     @cached_property

@@ -20,6 +20,7 @@ from sgalang.exhibits.focus import MOST_CHARTED, MOST_DIAGRAMS, Focus
 from sgalang.model import Model, Query
 from sgalang.priorities.stress import stress
 from sgalang.result import Exhibits, Result, WhatIf
+from sgalang.symbolic.summaries import reads_summary, summaries_in
 from sgalang.symbolic.vertex import bits_of
 
 _MOST_INTERVALS, _MOST_MODELS, _MOST_BY_MODEL = 4, 8, 2
@@ -103,8 +104,11 @@ def _within(overall: Posterior, members: list[Member], name: str) -> list[Estima
 def _what_if(posterior: Posterior, focus: Focus) -> WhatIf | None:
     model, result = focus.model, focus.result
     plain = (name for name, each in focus.featured.items() if each.kind in ("value", "claim"))
-    queries = [name for name in plain if not model.queries[name].ends][:_MOST_QUERIES]
-    decisions = list(result.decisions)[:_MOST_DECISIONS]
+    # A page cannot work a summary over worlds out again.
+    asked = (model.queries[name] for name in plain)
+    queries = [q.name for q in asked if not (q.ends or reads_summary(q.value))][:_MOST_QUERIES]
+    decided = (model.decisions[name] for name in result.decisions)
+    decisions = [d.name for d in decided if not summaries_in(d.options.values())][:_MOST_DECISIONS]
     if not focus.assumptions or not (queries or decisions):
         return None
     pressing = {each.name: -at for at, each in enumerate(reversed(result.priorities), 1)}

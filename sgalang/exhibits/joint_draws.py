@@ -19,7 +19,8 @@ def draws_csv(posterior: Posterior) -> bytes:
     inputs = {
         name: each.value
         for name, each in model.inputs.items()
-        if each.kind != "shares" and not each.value.constant
+        if each.kind not in ("shares", "series")
+        and not (each.value.constant or (each.is_member and each.kind == "derived"))
     }
     outputs: dict[str, Vertex] = {}
     for name, query in model.queries.items():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from sgalang.symbolic.distribution import Distribution
     from sgalang.symbolic.vertex import Vertex
     from sgalang.syntax.program import Program
+
+_MOST_APART = 8
 
 
 @dataclass(frozen=True)
@@ -119,7 +122,9 @@ class Input:
     """A parameter, assumption or choice. Names from a population carry its prefix."""
 
     local: str | NodePart  # its name within its population
-    kind: Literal["constant", "derived", "interval", "random", "shares", "assumption", "choice"]
+    kind: Literal[
+        "constant", "derived", "interval", "random", "shares", "assumption", "choice", "series"
+    ]
     value: Vertex
     declaration: ast.Declaration
     population: str
@@ -129,6 +134,9 @@ class Input:
     alternatives: tuple[str, ...] = ()  # of a choice, coded 0, 1, …
     keep: bool = False
     description: str = ""  # the distribution, as fitted
+    members: tuple[
+        Input, ...
+    ] = ()  # of a `series`, which stands for them wherever inputs are weighed
 
     @cached_property
     def name(self) -> str:
@@ -140,7 +148,17 @@ class Input:
 
     @property
     def uncertain(self) -> bool:
+        if self.members:
+            return any(each.uncertain for each in self.members)
         return self.kind not in ("constant", "derived")
+
+    @property
+    def is_member(self) -> bool:
+        return (
+            isinstance(self.declaration, ast.Param)
+            and bool(self.declaration.member)
+            and not self.members
+        )
 
 
 @dataclass(frozen=True)
@@ -193,6 +211,15 @@ class Query:
     outcome: Outcome | None = None
     case: Case | None = None
     ends: tuple[Vertex, Vertex] | None = None  # in each world, where the file only bounds `value`
+
+    @property
+    def is_point(self) -> bool:
+        """Whether it is one of a series that is told as a line, and not member by member."""
+        if not (member := self.declaration.member) or self.case or self.outcome or self.ends:
+            return False
+        indexes = [position.index for position in member.positions]
+        counted = any(index.first is not None for index in indexes)
+        return counted or math.prod(len(index.labels) for index in indexes) > _MOST_APART
 
 
 @dataclass(frozen=True)
@@ -284,6 +311,17 @@ class Model:
     node_names: Mapping[Vertex, str]  # of each node's value, for errors to name
     variation: Variation
     warnings: tuple[Diagnostic, ...]
+
+    @cached_property
+    def main_queries(self) -> Mapping[str, Query]:
+        """For analyses that go into each: of a series, only the last point of each line."""
+        last: dict[object, str] = {}
+        for name, query in self.queries.items():
+            member = query.declaration.member if query.is_point else None
+            named = [p.label for p in member.positions if p.index.first is None] if member else []
+            counted = member and len(named) < len(member.positions)
+            last[(member.series, query.population, *named) if member and counted else name] = name
+        return {name: self.queries[name] for name in last.values()}
 
 
 def qualified(population: str, local: str) -> str:

@@ -38,7 +38,7 @@ class Appraisal:
         self._posterior, model = posterior, posterior.model
         self._queries = {
             name: question_of(posterior, query, answers.get(name))
-            for name, query in model.queries.items()
+            for name, query in model.main_queries.items()
         }
         self._decisions = {name: choice_of(posterior, d) for name, d in model.decisions.items()}
         every = (*self._queries.values(), *self._decisions.values())

@@ -46,9 +46,17 @@ def candidates_of(model: Model, plans: Mapping[str, PlanResult]) -> Iterator[Can
                     name, "plan", way.description, way.cost, plan.notes.unit, way.probes, claims
                 )
     for name, matter in sorted(model.inputs.items()):
-        if matter.notes.cost is not None and matter.uncertain and matter.kind != "shares":
+        if (
+            matter.notes.cost is not None
+            and matter.uncertain
+            and matter.kind != "shares"
+            and not matter.is_member
+        ):
             description = f"settle {matter.notes.label or name}"
-            probes, itself = (_settling(matter),), frozenset([matter.value])
+            probes, itself = (
+                tuple(map(_settling, matter.members or [matter])),
+                frozenset([matter.value]),
+            )
             yield Candidate(name, "matter", description, matter.notes.cost, None, probes, itself)
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sgalang.analysis.across import with_summaries
 from sgalang.analysis.estimate import misses, summarise
 from sgalang.analysis.tails import divisors
 from sgalang.engine import Posterior, Sample
@@ -50,12 +51,13 @@ def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> 
             outputs=sample.outputs[at:],
         )
         own = summarise(alone, 0, posterior.settings.tolerance, resolved[at], 1)
-        if own.mean is None:
-            found.null_because = f"`{name}` has no mean: {own.null_because}"
-        elif (mean := exact[at]) is not None:
+        if own.mean is not None and (mean := exact[at]) is not None:
             if misses(own, mean):
                 own.caution = "only its mean allows for some worlds too rare to be drawn"
             own.mean, own.error = mean, 0.0
+        own = with_summaries(dependence.posterior, values[at], own)
+        if own.mean is None:
+            found.null_because = f"`{name}` has no mean: {own.null_because}"
         if own.caution:
             found.caution = f"`{name}`: {own.caution}"
         plain = worst is None or own.mean is None

@@ -12,9 +12,22 @@ from sgalang.model import Input, Model
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.dirichlet import share
-from sgalang.symbolic.vertex import Operation, Vertex, bits_of, independent_groups, reachable
+from sgalang.symbolic.network import discrete_bits
+from sgalang.symbolic.rewrite import substitute_all
+from sgalang.symbolic.vertex import (
+    BELOW_ONE,
+    Operation,
+    Vertex,
+    bits_of,
+    independent_groups,
+    leaf,
+    leaf_bits,
+    leaves,
+    reachable,
+)
 from sgalang.syntax import ast
 
+_MOST_MEMBERS = 6  # of a series, for each to be a signal
 _MOST_SHARES = 8  # that stand for one `shares` input
 
 
@@ -32,7 +45,8 @@ class Bundle:
 class Dependence:
     def __init__(self, posterior: Posterior) -> None:
         self.posterior = posterior = _with_supports_averaged(posterior)
-        self.inputs = [each for each in posterior.model.inputs.values() if each.uncertain]
+        every = posterior.model.inputs.values()
+        self.inputs = [each for each in every if each.uncertain and not each.is_member]
         whole = [e.source if e.kind == "shares" and e.source else e.value for e in self.inputs]
         restated = posterior.restated(posterior.resolved(whole), posterior.components)
         self._restated = {each.name: new for each, new in zip(self.inputs, restated, strict=True)}
@@ -75,12 +89,41 @@ class Dependence:
 
     def signals(self, known: Input, values: Sequence[Vertex]) -> list[Vertex]:
         """The numbers that learning the input reveals, as far as `values` read it."""
+        if known.members:
+            return self._series_signals(known, values)
         if not is_vector(known) or not known.source:
             return [known.value]
         found = reachable(self.posterior.resolved(values))
         cubes = {v.data for v in found if v.op is ops.SHARE and known.source in v.args}
         parts = [share(cube, build.ZERO, known.source) for cube in sorted(cubes)[:_MOST_SHARES]]
         return parts or [known.value]
+
+    def _series_signals(self, known: Input, values: Sequence[Vertex]) -> list[Vertex]:
+        """Its members, if few are read. Else each value as they alone move it, all else typical."""
+        values, members = (
+            self.posterior.resolved(values),
+            self.posterior.resolved([e.value for e in known.members]),
+        )
+        read = set(reachable(values))
+        own = [each for each in members if each.sources & bits_of(values)]
+        if len(own) <= _MOST_MEMBERS:
+            return own or [known.value]
+        # A sum or a product absorbs a member, so that only its own draw can be told apart.
+        kept = {each: leaf(ops.MARK, f"member {at}") for at, each in enumerate(own) if each in read}
+        marked, found = substitute_all(values, kept), dict[Vertex, None]()
+        others = bits_of(marked) & ~bits_of(each.source for each in known.members if each.source)
+        picking = discrete_bits(marked, others)
+        for level in (0.5, BELOW_ONE):  # and with every assumption holding
+            draws = (u for u in leaves(others) if u.op is ops.SOURCE)
+            typical = {u: build.const(level if u.sources & picking else 0.5) for u in draws}
+            moved = substitute_all(substitute_all(marked, typical), {m: v for v, m in kept.items()})
+            leads = [build.subtract(each, moved[0]) for each in moved[1:]] or moved
+            found |= {
+                each: None
+                for each in leads
+                if each.sources and not each.sources & leaf_bits(ops.SHARES)
+            }
+        return list(found)[:_MOST_MEMBERS] or own[:_MOST_MEMBERS]
 
     def _plain_support(self, bits: int, members: Sequence[Input]) -> float | None:
         if len(members) != 1 or members[0].kind != "assumption" or bits & self._weighted:
@@ -101,6 +144,8 @@ def of_interest(model: Model, queries: Sequence[str]) -> Sequence[str]:
 
 def is_vector(known: Input) -> bool:
     """Whether one number cannot stand for it."""
+    if known.members:
+        return len(known.members) > 1
     options = known.value.args[1:] if known.source is None else [known.source]
     return known.kind == "shares" and any(o.op is ops.SHARES and o.data.atoms > 2 for o in options)
 

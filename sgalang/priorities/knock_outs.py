@@ -9,6 +9,7 @@ from sgalang.analysis.marginals import Support
 from sgalang.diagnostics import SgaError
 from sgalang.engine import Posterior
 from sgalang.model import Population
+from sgalang.model.series import collapsed
 from sgalang.priorities.dependence import of_interest
 from sgalang.priorities.results import KnockOut, Stressed
 from sgalang.priorities.scenarios import Scenarios
@@ -36,7 +37,7 @@ def knock_out(
         except SgaError as fault:
             skipped[title] = f"without it, {fault.diagnostics[0].message}"
             continue
-        arrows = changed.model.populations[population.name].arrows
+        arrows = collapsed(changed.model.populations[population.name]).arrows
         stand_in = next((a.stand_in for a in arrows if f"{a.tail}->{a.head}" == name), None)
         for target, now in targets.items():
             if not scenarios.touches(changed, target):
@@ -77,7 +78,8 @@ def _certainties(
     asked = [model.queries[name].population for name in of_interest(model, placed)] or ["base"]
     blocks = {model.populations[name].block: model.populations[name] for name in reversed(asked)}
     for _, population in sorted(blocks.items()):
-        for arrow in sorted(population.arrows, key=lambda arrow: (arrow.tail, arrow.head)):
+        arrows = collapsed(population).arrows
+        for arrow in sorted(arrows, key=lambda arrow: (arrow.tail, arrow.head)):
             if not arrow.assumptions:
                 name = f"{arrow.tail}{'<' * arrow.bidirected}->{arrow.head}"
                 yield name, population, partial(scenarios.cutting, arrow, population)

@@ -14,6 +14,7 @@ from sgalang.priorities.dependence import Dependence
 from sgalang.priorities.verdicts import Allowance, Standing, Target, rough
 from sgalang.rounding import Reading
 from sgalang.symbolic import build
+from sgalang.symbolic.summaries import reads_summary, summarised
 from sgalang.symbolic.vertex import Vertex
 
 _FEWEST = 100  # worlds of the shared sample for it to be heeded
@@ -27,7 +28,9 @@ class Outlook:
         self.target, self.allowance, self.gave_up = target, allowance, False
         self.posterior = posterior = dependence.posterior
         self._values = values = target.values(posterior.model)
-        bundles = dependence.bundles(values, dependence.shown(values, target.site))
+        # A summary over worlds is worked out anew in each case, so no sample can be shared.
+        self.summarises, read = any(map(reads_summary, values)), [*values, *summarised(values)]
+        bundles = dependence.bundles(read, dependence.shown(read, target.site))
         self.inputs = sorted((e for b in bundles for e in b.members), key=lambda each: each.name)
         self.states = {each.name: each.value for each in self.inputs if each.kind == "assumption"}
         self.assumptions = list(self.states)
@@ -51,7 +54,7 @@ class Outlook:
     def worlds(self, known: Known) -> Sample | None:
         """Nothing if that is impossible, or the allowance is spent."""
         shared = self._shared(known)
-        if shared or self.sample.listed or not self.allowance.take():
+        if shared or self._is_whole or not self.allowance.take():
             return shared
         given = self._given(known, rough(self.posterior))
         try:
@@ -64,7 +67,7 @@ class Outlook:
         shared = self._shared(known)
         self.allowance.take(3e5 + 10 * self.sample.size * len(self._values))
         found = self.target.standing(self.target.readings_among(shared)) if shared else None
-        if self.sample.listed or (found and (abs(found.lead) > 4 * found.error or not found.error)):
+        if self._is_whole or (found and (abs(found.lead) > 4 * found.error or not found.error)):
             return found
         if not self.allowance.take() and not insist:
             self.gave_up |= found is None
@@ -80,9 +83,22 @@ class Outlook:
         except SgaError:
             return None
 
+    def moved(self, name: str, support: float) -> Standing | None:
+        """Had evidence moved this one state's chance to `support`."""
+        self.allowance.take()
+        now = self.posterior.mean(self.states[name])
+        odds = map(build.const, (support / now, (1 - support) / (1 - now)))
+        return self.target.standing(
+            self.target.readings(self.posterior.given(build.select(self.states[name], *odds)))
+        )
+
+    @property
+    def _is_whole(self) -> bool:
+        return self.sample.listed and not self.summarises
+
     def _shared(self, known: Known) -> Sample | None:
         weights = self.sample.weights * self._within(known)
-        if not weights.any():
+        if self.summarises or not weights.any():
             return None
         values = self.sample.values[: len(self._values)]
         part = replace(self.sample, values=values, weights=weights / weights.sum(), controls=None)

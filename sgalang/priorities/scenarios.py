@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from sgalang.analysis.conditions import condition
@@ -21,17 +22,17 @@ class Scenarios:
         """`model` is the file's own; `posterior` is under the run's options."""
         self.posterior, self._model = posterior, model
         self._settings = rough(posterior).settings
-        self._fixed: dict[tuple[str, float], Posterior | None] = {}
+        self._fixed: dict[tuple[tuple[str, float], ...], Posterior | None] = {}
 
-    def fixing(self, name: str, value: float) -> Posterior | None:
+    def fixing(self, values: Mapping[str, float]) -> Posterior | None:
         """Nothing if the file does not allow it."""
-        if (name, value) not in self._fixed:
-            settings = replace(self._settings, fix={**self._settings.fix, name: value})
+        if (key := tuple(values.items())) not in self._fixed:
+            settings = replace(self._settings, fix={**self._settings.fix, **values})
             try:
-                self._fixed[name, value] = condition(self._model, settings).posterior
+                self._fixed[key] = condition(self._model, settings).posterior
             except SgaError:
-                self._fixed[name, value] = None
-        return self._fixed[name, value]
+                self._fixed[key] = None
+        return self._fixed[key]
 
     def denying(self, assumption: Input) -> Posterior:
         return self._conditioned(edits.denying(self.posterior.model, assumption))
@@ -60,8 +61,11 @@ class Scenarios:
             return None
 
     def _typical(self, name: str, population: Population) -> str:
-        node = population.nodes[name]
-        asked = [f"P({name} == {level})" for level in node.levels] or [f"E({name})"]
+        # Of a series, the first member stands for all.
+        node = next(
+            e for e in population.nodes.values() if name in (e.name, e.declaration.stated_name)
+        )
+        asked = [f"P({node.name} == {level})" for level in node.levels] or [f"E({node.name})"]
         where = (
             f'{population.site_of}."{population.name}"' if population.site_of else population.name
         )

@@ -14,7 +14,7 @@ from sgalang.priorities.knock_outs import TOO_LONG, knock_out
 from sgalang.priorities.outlook import Outlook
 from sgalang.priorities.results import Stress, Stressed, Switch
 from sgalang.priorities.scenarios import Scenarios
-from sgalang.priorities.switches import parameter_switch, support_switch
+from sgalang.priorities.switches import parameter_switch, series_switch, support_switch
 from sgalang.priorities.verdicts import Allowance, Target
 from sgalang.settings import Settings
 from sgalang.symbolic.vertex import keeping_leaves
@@ -56,8 +56,13 @@ def stress(model: Model, settings: Settings) -> Stress:
         own.failures, own.failures_up_to = smallest_failures(outlook)
         allowance = Allowance(subject, target, 1 / len(targets))
         for each in _parameters(outlook, settings.fix):
-            if allowance.left > 3 * allowance.scenario:
-                switches.append(parameter_switch(scenarios, target, each, allowance))
+            if each.uncertain and any(member.source is None for member in each.members):
+                found.skipped[f"{each.name} for {target.name}"] = (
+                    "its shares cannot all move one way"
+                )
+            elif allowance.left > 3 * allowance.scenario:
+                switch = series_switch if each.members else parameter_switch
+                switches.append(switch(scenarios, target, each, allowance))
             else:
                 found.skipped[f"{each.name} for {target.name}"] = TOO_LONG
         own.switches = sorted(filter(None, switches), key=_nearness)
@@ -69,7 +74,9 @@ def stress(model: Model, settings: Settings) -> Stress:
 
 def _targets(model: Model, settings: Settings) -> list[Target]:
     """A file with no claim or decision has the signs of its queries tested."""
-    queries = model.queries if settings.wants("queries") else {}
+    queries = {
+        n: q for n, q in model.queries.items() if settings.wants("queries") and not q.is_point
+    }
     found = [Target("claim", name, model) for name, q in queries.items() if q.claim or q.case]
     if settings.wants("decisions"):
         found += [Target("decision", name, model) for name in model.decisions]
@@ -82,10 +89,12 @@ def _parameters(outlook: Outlook, fixed: Mapping[str, object]) -> list[Input]:
     constants = [
         each
         for name, each in sorted(model.inputs.items())
-        if each.kind == "constant" and name not in fixed
+        if (each.kind == "constant" and not each.is_member) or (each.members and not each.uncertain)
+        if name not in fixed
         if not model.populations[each.population].site_of or site in (None, each.population)
     ]
-    return [each for each in outlook.inputs if each.kind in ("random", "interval")] + constants
+    uncertain = [each for each in outlook.inputs if each.kind in ("random", "interval", "series")]
+    return uncertain + constants
 
 
 def _nearness(switch: Switch) -> tuple[bool, float]:

@@ -34,6 +34,8 @@ def support_switch(outlook: Outlook, name: str, supports: Mapping[str, Support])
     def judge(support: float) -> Standing | None:
         if support in (0, 1):
             return target.standing(ends[round(support)])
+        if outlook.summarises:
+            return outlook.moved(name, support)
         # A mean is a straight line in the support. The mean of a worst part is not.
         mixed = [
             ((1 - support) * a + support * b, math.hypot((1 - support) * e, support * f))
@@ -78,7 +80,7 @@ def parameter_switch(
 
         def changed(value: float) -> Posterior | None:
             allowance.take(compiling)
-            return scenarios.fixing(known.name, value)
+            return scenarios.fixing({known.name: value})
 
         # A cap or a threshold may bear on it only far from its value.
         tried = map(changed, (now // 2 or now / 2 or 1, points[0], points[-1]))
@@ -91,19 +93,48 @@ def parameter_switch(
 
     def judge(value: float) -> Standing | None:
         allowance.take(allowance.scenario + compiling)
-        fixed = scenarios.fixing(known.name, value)
-        glance = scenarios.standing(rough(fixed) if fixed else None, target)
-        settled = glance is None or not glance.error or abs(glance.lead) >= 4 * glance.error
-        return (
-            glance
-            if settled and (between or value in points)
-            else scenarios.standing(fixed, target)
-        )
+        is_coarse = bool(between or value in points)
+        return _standing(scenarios, scenarios.fixing({known.name: value}), target, is_coarse)
 
     line = Line(judge, sorted(set(points)), between)
     if not (0 < now < 1 and line.allowed.keys() >= {0, 1}):  # a chance can go no further
         line.widen()
     return _switch(known.name, known.kind, now, line)
+
+
+def series_switch(
+    scenarios: Scenarios, target: Target, known: Input, allowance: Allowance
+) -> Switch | None:
+    """All its members together: constants times one factor, or else each at the same percentile."""
+    posterior, names = scenarios.posterior, [each.name for each in known.members]
+    values = [each.value for each in known.members]
+    cost = allowance.scenario + compile_cost(posterior.model)
+    sample = (
+        rough(posterior).sample(values, known=[True] * len(values)) if known.uncertain else None
+    )
+    points = list(_LEVELS if sample else _MULTIPLES)
+
+    def fixing(at: float) -> Posterior | None:
+        allowance.take(cost)
+        each = (
+            sample.quantiles(row, [at])[0] if sample else at * value.data
+            for row, value in enumerate(values)
+        )
+        return scenarios.fixing(dict(zip(names, map(float, each), strict=True)))
+
+    tried = map(fixing, () if sample else (0.5, 2))
+    if not sample and not any(each and scenarios.touches(each, target) for each in tried):
+        return None
+    line = Line(lambda at: _standing(scenarios, fixing(at), target, at in points), points)
+    return _switch(known.name, *(("percentile", 0.5) if sample else ("multiple", 1.0)), line)
+
+
+def _standing(
+    scenarios: Scenarios, fixed: Posterior | None, target: Target, is_coarse: bool
+) -> Standing | None:
+    glance = scenarios.standing(rough(fixed) if fixed else None, target)
+    settled = glance is None or not glance.error or abs(glance.lead) >= 4 * glance.error
+    return glance if settled and is_coarse else scenarios.standing(fixed, target)
 
 
 def _likely_values(posterior: Posterior, known: Input) -> tuple[float, list[float], Between | None]:

@@ -19,6 +19,7 @@ from sgalang.report.sections import (
     method,
     models,
     plans,
+    series,
     sites,
     structure,
     summary,
@@ -40,6 +41,7 @@ _PARTS = (
     structure.equations,
     models.models,
     answers.answers,
+    series.series,
     drivers.drivers,
     decisions.decisions,
     switching.switching,
@@ -54,6 +56,7 @@ _PARTS = (
 
 
 _BRIEF_PARTS = (
+    series.series,
     *(sites.sites, evidence.evidence, data.data, data.experts, identification.identification),
     *(drivers.drivers, decisions.decisions, plans.plans, differences.gaps, differences.views),
     drivers.to_check,

@@ -76,13 +76,15 @@ def equation_without(node: Node, arrow: Arrow, edge: ast.Edge) -> Text:
     so_far = stated[: stated.index(edge) + 1] if edge in stated else stated
     held = next((each.stand_in for each in reversed(so_far) if each.stand_in), None)
     value = held.value if held else ast.Number(0, span=edge.span)
-    tail = ast.Name(arrow.tail, span=edge.span)
-    changed = ast.rewritten(
-        declared.value,
-        lambda part: part if isinstance(part, ast.Arrow) else value if part == tail else None,
-    )
+
+    def replaced(part: ast.Syntax) -> ast.Syntax | None:
+        is_tail = isinstance(part, ast.Name) and (part.id, part.owner) == (arrow.tail, None)
+        return part if isinstance(part, ast.Arrow) else value if is_tail else None
+
+    of_members = (edge.arrows[0].tail.id, edge.arrows[0].head.id) != (arrow.tail, arrow.head)
+    changed = declared.value if of_members else ast.rewritten(declared.value, replaced)
     call = declared.value.function.id if isinstance(declared.value, ast.Call) else ""
     if changed == declared.value or call in ("table", "elicited") or (held and held.form == "~"):
-        read = f"{arrow.tail} {held.form if held else '='} {format_expression(value)}"
+        read = f"{edge.arrows[0].tail.id} {held.form if held else '='} {format_expression(value)}"
         return [equation(node), ", reading ", typeset(read)]
     return equation(replace(node, declaration=replace(declared, value=changed)))

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from sgalang.model import Input, Model, NodePart, Population, qualified
+from sgalang.model.series import collapsed
 from sgalang.report.document import Run
 from sgalang.syntax import ast
 
@@ -68,7 +69,9 @@ class Labels:
         if isinstance(each.local, NodePart):
             return self._part_label(each.population, each.local)
         base = self.model.inputs.get(each.local)  # which an override need not label again
-        return each.notes.label or (base.notes.label if base else None)
+        label = each.notes.label or (base.notes.label if base else None)
+        member = each.declaration.member if each.is_member else None
+        return f"{label}, {member.title}" if label and member else label
 
     def _part_label(self, population: str, part: NodePart) -> str:
         nodes = self.model.populations[population].nodes
@@ -105,7 +108,7 @@ class Labels:
         """By the labels of its ends."""
         if self.brief:
             return name
-        place = self._population(population)
+        place = collapsed(self._population(population))
         for arrow in place.arrows:
             if name in (arrow.name, *arrow.assumptions):
                 ends = (place.nodes[end].notes.label or end for end in arrow.ends)
@@ -125,7 +128,9 @@ class Labels:
         if self.brief:
             return name
         query = self.model.queries[name]
-        label = query.notes.label or query.declaration.name.id
+        label, member = query.notes.label or query.declaration.name.id, query.declaration.member
+        if member and query.notes.label:
+            label += f", {member.title}"
         if query.declaration.each or self._query_labels[label] > 1:
             several = query.declaration.population
             return f"{label}, {self.population_label(query.population) if several else name}"

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import TypeVar, cast
 
+from sgalang.diagnostics import Span
 from sgalang.exhibits.focus import Focus
-from sgalang.model import Model
+from sgalang.model import Model, Node
 from sgalang.report.document import Headline, Paragraph, Run, Text
 from sgalang.report.labels import Labels
 from sgalang.result import Result
 from sgalang.syntax import ast
+from sgalang.syntax.printer import format_expression
 
 MOST_ROWS = 15
+D = TypeVar("D", bound=ast.Declaration)
 
 
 class Subject(Focus, Labels):
@@ -31,6 +36,19 @@ class Subject(Focus, Labels):
                 anchor += "-"
             found |= {each.name: anchor for each in group}
         return found
+
+    def as_stated(self, declaration: D) -> D:
+        """For a member, the declaration of its whole series."""
+        return cast(D, self._stated[declaration.span]) if declaration.member else declaration
+
+    def node_as_stated(self, node: Node) -> Node:
+        declared = self.as_stated(node.declaration)
+        return replace(node, name=format_expression(declared.name), declaration=declared)
+
+    @cached_property
+    def _stated(self) -> dict[Span, ast.Declaration]:
+        parts = (part for each in self.model.declarations for part in ast.walk(each))
+        return {part.span: part for part in parts if isinstance(part, ast.Declaration)}
 
     def input_link(self, name: str) -> Run:
         anchor = None if self.brief else self.anchors.get(name)

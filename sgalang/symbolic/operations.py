@@ -80,6 +80,7 @@ QUANTILE = Operation("quantile", range=ranges.of_summary, over_units=True, sampl
 ROW_SUM = Operation("row_sum", range=always(UNBOUNDED), over_units=True)
 
 LINEAR_ROWS = Operation("linear_rows", range=always(UNBOUNDED))  # a row sum, for `StackedTape`
+OVER_WORLDS = Operation("over_worlds", range=ranges.over_worlds)
 # The compiler removes these before anything is evaluated.
 READING = Operation("reading", range=ranges.of_first)
 UNSTATED = Operation("unstated", range=ranges.unstated)

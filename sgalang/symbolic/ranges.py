@@ -27,6 +27,10 @@ def of_summary(args: Args, _: Any) -> Range:
     return args[0].low, args[0].high, False, True
 
 
+def over_worlds(args: Args, data: tuple[str, float]) -> Range:
+    return (0, math.inf, False, True) if data[0] == "sd" else of_summary(args, data)
+
+
 def constant(_: Args, value: float) -> Range:
     if math.isnan(value):
         return UNBOUNDED

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar, cast
 
 from sgalang.diagnostics import Span
+from sgalang.syntax.members import Member
 
 T = TypeVar("T")
 
@@ -51,10 +52,22 @@ class Text(Expr):
 
 @dataclass(frozen=True)
 class Name(Expr):
-    """`b`, or with an owner: `district.b`, `row.low`, `value.Kenya`, `value."Côte d'Ivoire"`."""
+    """`b`, or with an owner: `district.b`, `row.low`, `value.Kenya`, `value."Côte d'Ivoire"`.
+
+    In `cost[t - 1]` the `subscripts` pick a member; in a declaration, they are its indexes.
+    """
 
     id: str
     owner: str | None = None
+    subscripts: tuple[Expr, ...] = ()
+
+
+@dataclass(frozen=True)
+class Binding(Expr):
+    """`a in state`, among the indexes of a declaration."""
+
+    variable: Name
+    index: Name
 
 
 @dataclass(frozen=True)
@@ -154,12 +167,13 @@ class Under(Expr):
 
 @dataclass(frozen=True)
 class Series(Expr):
-    """`sum(body for index in first to last)`"""
+    """`sum(body for index in first to last)`. With no `last`, `first` names an index."""
 
     body: Expr
     index: Name
     first: Expr
-    last: Expr
+    last: Expr | None = None
+    function: str = "sum"  # or product, min, max
 
 
 @dataclass(frozen=True)
@@ -185,6 +199,7 @@ class Declaration(Syntax):
     label: str | None = field(default=None, kw_only=True)
     attributes: tuple[Attribute, ...] = field(default=(), kw_only=True)
     rows: tuple[Row, ...] = field(default=(), kw_only=True)
+    member: Member | None = field(default=None, kw_only=True)  # only the compiler makes these
 
     def attribute(self, key: str) -> Attribute | None:
         return next((entry for entry in self.attributes if entry.key.id == key), None)
@@ -193,6 +208,16 @@ class Declaration(Syntax):
 @dataclass(frozen=True)
 class Named(Declaration):
     name: Name
+
+    @property
+    def stated_name(self) -> str:
+        """As the file has it: for a member, that of its series."""
+        return self.member.series if self.member else self.name.id
+
+
+@dataclass(frozen=True)
+class Index(Named):
+    members: tuple[Expr, ...]  # one range, or names
 
 
 @dataclass(frozen=True)
@@ -213,7 +238,7 @@ class Def(Named):
 
 @dataclass(frozen=True)
 class Param(Named):
-    form: Literal["=", "in", "~"]
+    form: Literal["=", "in", "~", "from"]
     value: Expr
 
 

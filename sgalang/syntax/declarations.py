@@ -39,11 +39,20 @@ def _declare(kind: type[ast.Declaration], rule: Reduction, *leading: object) -> 
 
 def _def(rule: Reduction) -> ast.Declaration:
     name, *parameters, body = rule.values
+    for each in (each for listed in parameters for each in listed if each.subscripts):
+        raise error("an argument is a plain name", each.span, f"write `{each.id}`")
     return _declare(ast.Def, rule, name, parameters[0] if parameters else (), body)
 
 
 def _param(rule: Reduction) -> ast.Declaration:
-    return _declare(ast.Param, rule, rule.values[0], rule.tokens[-1].kind, rule.values[1])
+    return _declare(ast.Param, rule, rule.values[0], rule.tokens[-1].text, rule.values[1])
+
+
+def _assume(rule: Reduction) -> ast.Declaration:
+    if (name := rule.values[0]).subscripts:
+        hint = f"for a chance in each member, write `param {name.span.text} ~ bernoulli(…)`"
+        raise error("an assumption takes no index", name.span, hint)
+    return _declare(ast.Assume, rule)
 
 
 def _node(rule: Reduction) -> tuple[ast.Declaration, ...]:
@@ -132,7 +141,7 @@ def _clause(field: str, **fixed: object) -> Builder:
 
 
 _PLAIN: tuple[type[ast.Declaration], ...] = (
-    ast.Correlate, ast.Assume, ast.Edge, ast.Choice, ast.Require, ast.Threshold, ast.Budget,
+    ast.Correlate, ast.Edge, ast.Choice, ast.Require, ast.Threshold, ast.Budget,
     ast.Evidence, ast.Differs, ast.Population, ast.View, ast.Query, ast.Rank, ast.Observe,
     ast.Data, ast.Option, ast.Plan, ast.Identify,
 )  # fmt: skip
@@ -143,6 +152,8 @@ DECLARATION_BUILDERS: dict[str, Builder] = {
     "import_": partial(_declare, ast.Import),
     "def_": _def,
     "param": _param,
+    "assume": _assume,
+    "index": lambda rule: _declare(ast.Index, rule, rule.values[0], tuple(rule.values[1:])),
     "node": _node,
     "decision": lambda rule: _declare(ast.Decision, rule, rule.values[0], ()),
     "broken": lambda rule: Broken(span=rule.span),

@@ -12,6 +12,7 @@ from sgalang.syntax.numbers import comma_in_number, number_value
 from sgalang.syntax.reduction import Builder, Reduction
 from sgalang.syntax.tokens import unquote
 
+SERIES_FUNCTIONS = ("sum", "product", "min", "max")
 _ANY_COUNT = ("min", "max")
 _MARKED_ARGUMENTS = (ast.Range, ast.Setting, ast.Weighted)
 _PADDED = re.compile(r"0[0-9]")
@@ -53,6 +54,8 @@ def _bracketed(rule: Reduction) -> ast.Bracketed:
 
 def _setting(rule: Reduction) -> ast.Setting:
     name, value = rule.values
+    if not isinstance(name, ast.Name):
+        raise error("only a name can be set", name.span, "to compare, write `==`")
     bare = value.span.end == rule.span.end
     if isinstance(value, ast.Chain) and value.ops[0] in ("and", "or") and bare:
         raise error(
@@ -85,11 +88,32 @@ def _check_argument_commas(function: str, arguments: Reduction) -> None:
 
 
 def _series(rule: Reduction) -> ast.Series:
-    function, *parts = rule.values
-    if function.id != "sum":
-        hint = "write `sum(… for t in 1 to 40)`"
-        raise error(f"only `sum` takes a `for`; `{function.id}` does not", function.span, hint)
-    return ast.Series(*parts, span=rule.span)
+    function, body, index, first, *last = rule.values
+    if function.id not in SERIES_FUNCTIONS:
+        message = f"only `sum`, `product`, `min` and `max` take a `for`; `{function.id}` does not"
+        raise error(message, function.span, "write `sum(… for t in 1 to 40)`")
+    return ast.Series(body, index, first, last[0] if last else None, function.id, span=rule.span)
+
+
+def _under(rule: Reduction) -> ast.Expr:
+    """`Y[X=1]` is an intervention, and `cost[t]` a member."""
+    subject, *inside = rule.values
+    settings = [each for each in inside if isinstance(each, ast.Setting)]
+    if len(settings) == len(inside):
+        return ast.Under(subject, tuple(settings), span=rule.span)
+    if settings:
+        for comma in (token for token in rule.tokens if token.kind == ","):
+            if mistake := comma_in_number(comma.span):
+                raise SgaError(mistake)
+        hint = "give the member first, as in `income[5][X=1]`"
+        raise error("one bracket holds both a member and an intervention", rule.span, hint)
+    for each in (e for e in inside if isinstance(e, ast.Compare) and e.op == "=="):
+        hint = f"to intervene, write `{each.left.span.text}={each.right.span.text}`"
+        raise error("a comparison cannot stand in brackets", each.span, hint)
+    if not isinstance(subject, ast.Name) or subject.subscripts:
+        hint = "put all subscripts in one bracket, straight after the name: `share[t, well][X=1]`"
+        raise error("only a name takes subscripts", rule.span, hint)
+    return ast.Name(subject.id, subject.owner, tuple(inside), span=rule.span)
 
 
 EXPRESSION_BUILDERS: dict[str, Builder] = {
@@ -111,7 +135,8 @@ EXPRESSION_BUILDERS: dict[str, Builder] = {
     "bracketed": _bracketed,
     "setting": _setting,
     "weighted": lambda rule: ast.Weighted(*rule.values, span=rule.span),
-    "under": lambda rule: ast.Under(rule.values[0], tuple(rule.values[1:]), span=rule.span),
+    "under": _under,
+    "binding": lambda rule: ast.Binding(*rule.values, span=rule.span),
     "arguments": lambda rule: rule,
     "call": _call,
     "series": _series,

@@ -4,6 +4,7 @@ FORMS = {
     "title": 'title "Microcredit in a new district"',
     "import": 'import "common.sga"',
     "def": "def discounted(x, t) = x / 1.04^t",
+    "index": "index year = 0 to 30",
     "param": "param b ~ normal(0.3, 0.1)",
     "correlate": "correlate a, b = 0.6",
     "node": "node Y = b*X + normal(0, 1)",

@@ -144,7 +144,7 @@ def _names_declared(statement: Sequence[Token], in_block: bool) -> Iterator[str]
                 yield token.text
                 if texts[0] not in ("node", "latent") and texts[2:3] != [","]:
                     return
-            elif token.kind in ("=", "~", "<"):
+            elif token.kind in ("=", "~", "<", "["):
                 return
 
 

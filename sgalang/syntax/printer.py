@@ -24,10 +24,13 @@ def format_expression(expr: ast.Expr) -> str:
             return "true" if value else "false"
         case ast.Text(value):
             return quote(value)
-        case ast.Name(name, owner):
-            return f"{owner}.{name if is_name(name) else quote(name)}" if owner else name
+        case ast.Name(name, owner, subscripts):
+            whole = f"{owner}.{name if is_name(name) else quote(name)}" if owner else name
+            return f"{whole}[{_listed(subscripts)}]" if subscripts else whole
+        case ast.Binding(variable, index):
+            return f"{variable.id} in {index.id}"
         case ast.Arrow(tail, head, bidirected):
-            return f"({format_expression(tail)} {_arrow(bidirected)} {head.id})"
+            return f"({format_expression(tail)} {_arrow(bidirected)} {format_expression(head)})"
         case ast.Unary("not", operand):
             return f"not {_within(operand, _NOT)}"
         case ast.Unary(_, operand):
@@ -49,16 +52,16 @@ def format_expression(expr: ast.Expr) -> str:
             return f"[{_listed(items)}]"
         case ast.Setting(name, value):
             unclear = _OR <= _binding(value) <= _COMPARE
-            return f"{name.id}={_within(value, _SUM if unclear else _LOOSE)}"
+            return f"{format_expression(name)}={_within(value, _SUM if unclear else _LOOSE)}"
         case ast.Weighted(value, weight):
             return f"{format_expression(value)}: {format_expression(weight)}"
         case ast.Call(function, arguments, given):
             return f"{function.id}({_listed(arguments)}{' | ' if given else ''}{_listed(given)})"
         case ast.Under(subject, settings):
             return f"{_within(subject, _ATOM)}[{_listed(settings)}]"
-        case ast.Series(body, index, start, stop):
-            ends = f"{_within(start, _SUM)} to {_within(stop, _SUM)}"
-            return f"sum({format_expression(body)} for {index.id} in {ends})"
+        case ast.Series(body, index, start, stop, over):
+            ends = " to ".join(_within(end, _SUM) for end in (start, stop) if end)
+            return f"{over}({format_expression(body)} for {index.id} in {ends})"
     raise TypeError(expr)
 
 
@@ -93,14 +96,16 @@ def _subject(declaration: ast.Declaration) -> str:
         case ast.Def(name, parameters):
             return f"{name.id}({_listed(parameters)})"
         case ast.Named(name):
-            return name.id
+            return format_expression(name)
         case ast.Title(text) | ast.Import(ast.Text(text)):
             return quote(text)
         case ast.Correlate(names) | ast.Differs(names):
             return _listed(names)
         case ast.Edge(arrows):
-            steps = (f" {_arrow(arrow.bidirected)} {arrow.head.id}" for arrow in arrows)
-            return arrows[0].tail.id + "".join(steps)
+            steps = (
+                f" {_arrow(arrow.bidirected)} {format_expression(arrow.head)}" for arrow in arrows
+            )
+            return format_expression(arrows[0].tail) + "".join(steps)
         case ast.Require(value) | ast.Threshold(value) | ast.Budget(value):
             return format_expression(value)
     raise TypeError(declaration)
@@ -115,6 +120,7 @@ def _clauses(declaration: ast.Declaration) -> list[str]:
         "value": fields.get("form", "="),
         "body": "=" if isinstance(declaration, ast.Def) else None,
         "queries": "=",
+        "members": "=",
         "likelihood": "~",
         "support": "support",
         "on": "on",
@@ -128,7 +134,9 @@ def _clauses(declaration: ast.Declaration) -> list[str]:
     if isinstance(declaration, ast.Plan) and declaration.parts:
         clauses.append("= " + " and ".join(part.id for part in declaration.parts))
     if isinstance(declaration, ast.Edge) and (held := declaration.stand_in):
-        clauses.append(f"else {held.name.id} {held.form} {format_expression(held.value)}")
+        clauses.append(
+            f"else {format_expression(held.name)} {held.form} {format_expression(held.value)}"
+        )
     return clauses
 
 

@@ -54,6 +54,8 @@ def tables_named(declarations: Iterable[ast.Declaration]) -> Iterator[ast.Text]:
         match declaration:
             case ast.Population(table=path) | ast.Data(path=path):
                 paths.append(path)
+            case ast.Param(form="from", value=value):
+                paths.append(value)
         yield from (path for path in paths if isinstance(path, ast.Text))
         if isinstance(declaration, ast.Population | ast.View):
             yield from tables_named(declaration.body)

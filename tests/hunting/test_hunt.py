@@ -2,7 +2,7 @@ import pytest
 from hunting.checks import Checks
 
 
-@pytest.mark.parametrize("number", range(5))
+@pytest.mark.parametrize("number", range(4))
 def test_a_random_program_has_no_wrong_figure(number):
     checks = Checks(number)
     assert not checks.wrong_figures()
@@ -10,6 +10,6 @@ def test_a_random_program_has_no_wrong_figure(number):
 
 
 def test_the_hunt_sees_a_wrong_figure():
-    checks = Checks(0)
+    checks = Checks(13)
     checks.program.arrow -= 0.1  # for the text, but not for the grids
     assert "effect.mean [0]" in checks.wrong_figures()

@@ -18,7 +18,7 @@ import sgalang
     ],
 )
 def test_stated_ends_hold_under_bounds(written, low, high):
-    result = run(f"param x ~ {written}\nquery a = P(x < {low})\nquery b = P(x > {high})")
+    result = run(f"param x ~ {written}\nquery a = x < {low}\nquery b = x > {high}")
     for found in result.queries.values():
         assert found.mean == pytest.approx(0.05, abs=2e-3)
 

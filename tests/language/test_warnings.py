@@ -50,7 +50,6 @@ def test_an_assumption_that_bears_on_a_query_through_evidence_is_not_idle():
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("query q = quantile(a, 0.9) + k + E(Y)", "names no node"),
         ("query q = affects(X, Y) * k", "`k` can switch off X -> Y"),
     ],
 )

@@ -27,7 +27,8 @@ def test_a_mixed_model_matches_the_grid(seed):
     model = MixedModel(seed)
     worlds = Worlds(model)
     sections = ["queries", "decisions", "plans"]
-    result = sgalang.loads(model.text()).run(tolerance=TOLERANCE, jobs=1, only=sections)
+    unviewed = model.text().rpartition("\n")[0]  # the next test is of views
+    result = sgalang.loads(unviewed).run(tolerance=TOLERANCE, jobs=1, only=sections)
     check_queries(result, worlds)
 
     truths = {"a": worlds.a, "X->Y": worlds.arrow, "target.M->Y": worlds.hurdle}

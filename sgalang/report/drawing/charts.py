@@ -13,6 +13,7 @@ from sgalang.report.drawing.canvas import (
     INK,
     LINE,
     MID,
+    PALE,
     QUIET,
     RUST,
     RUST_WASH,
@@ -107,6 +108,28 @@ def line_chart(
     for end in (placed[0], placed[-1]):
         canvas.dot(*end, BLUE)
     return canvas.drawing(f"The answer across {across}")
+
+
+def band_chart(
+    points: Sequence[tuple[float, float, float, float]],
+    span: Sequence[float],
+    titles: tuple[str, str],
+    width: float,
+    written: Format | None,
+) -> Drawing:
+    """A line in a band, from each place, middle, low and high. The titles are above and below."""
+    canvas, up = Canvas(width, 200), Scale.over(span, 154, 24)
+    left = 10 + max((text_width(text) for _, text in up.labelled(0, written)), default=0)
+    along = Scale.over([x for x, *_ in points], left, width - 12)
+    lines = [[(along(point[0]), up(point[at])) for point in points] for at in (1, 2, 3)]
+    canvas.area([*lines[1], *reversed(lines[2])], PALE)
+    canvas.y_axis(up, along.start, along.end, written)
+    canvas.x_axis(
+        along, up.end, up.start, titles[1], lambda tick: f"{tick:g}" * float(tick).is_integer()
+    )
+    canvas.text(0, 9, shortened(titles[0], width), "start", QUIET)
+    canvas.line(lines[0], BLUE, 2)
+    return canvas.drawing(f"{titles[0]}, by {titles[1]}")
 
 
 def support_chart(points: Sequence[tuple[str, float, float]], upward: str) -> Drawing:

@@ -11,6 +11,7 @@ import pygraphviz
 from sgalang.causal.support import Chance, support_of
 from sgalang.diagnostics import error
 from sgalang.model import Arrow, Node, Population
+from sgalang.model.series import collapsed
 from sgalang.report.drawing.marks import Point
 
 FONT_SIZE = 13.0
@@ -55,6 +56,7 @@ class Arrangement:
 
 def lay_out(population: Population, chance: Chance) -> Arrangement:
     """Left to right; or top to bottom, if that is needed to fit a page better."""
+    population = collapsed(population)
     if len(population.nodes) > MAX_NODES or len(population.arrows) > MAX_ARROWS:
         raise error(
             f"a drawing holds at most {MAX_NODES} nodes and {MAX_ARROWS} arrows",
@@ -122,6 +124,8 @@ def _edge_style(arrow: Arrow) -> dict[str, str]:
 
 def _wrapped(node: Node) -> tuple[str, ...]:
     text = (node.notes.label or "").strip() or node.name
+    if member := node.declaration.member:
+        text += f", by {' and '.join(each.index.name for each in member.positions)}"
     return tuple(textwrap.wrap(text, 22, max_lines=4, placeholder="…"))
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from sgalang.model import Input
+from sgalang.model.series import collapsed
 from sgalang.report.document import (
     BREAK,
     Block,
@@ -29,6 +31,7 @@ from sgalang.syntax.printer import format_expression
 
 NO_SOURCE = Run("No source", "flag")
 _MOST_PARAMETERS, _MOST_IMPACTS = 60, 2
+_MOST_STATED = 400  # letters of a list
 
 
 def assumptions(subject: Subject) -> Section:
@@ -102,10 +105,10 @@ def _impacts(subject: Subject, group: Sequence[Input]) -> Iterator[Text]:
 
 
 def _with_and_without(subject: Subject, assumption: Input) -> Iterator[tuple[str, Text]]:
-    population = subject.model.populations[assumption.population]
+    population = collapsed(subject.model.populations[assumption.population])
     for arrow in population.arrows:
         if assumption.name in arrow.assumptions and isinstance(assumption.declaration, ast.Edge):
-            child = population.nodes[arrow.head]
+            child = subject.node_as_stated(population.nodes[arrow.head])
             yield "With it", "" if arrow.bidirected else equation(child)
             yield "Without it", equation_without(child, arrow, assumption.declaration)
 
@@ -125,7 +128,12 @@ def parameters(subject: Subject) -> Section:
     rows = []
     for group in subject.declared:
         first, declared = group[0], group[0].declaration
-        if not isinstance(declared, ast.Param) or first.name not in subject.result.params:
+        if not isinstance(declared, ast.Param):
+            continue
+        if declared.member:
+            rows += _series_row(subject, group)
+            continue
+        if first.name not in subject.result.params:
             continue
         found = [subject.result.params[each.name] for each in group]
         means = sorted(each.mean for each in found if each.mean is not None)
@@ -166,3 +174,26 @@ def parameters(subject: Subject) -> Section:
             Bullets(correlated),
         ],
     )
+
+
+def _series_row(subject: Subject, group: Sequence[Input]) -> list[list[Text]]:
+    """One for all its members; none if they are all derived."""
+    found = [subject.result.params[e.name] for e in group if e.name in subject.result.params]
+    if not found:
+        return []
+    notes, declared = group[0].notes, subject.as_stated(group[0].declaration)
+    assert isinstance(declared, ast.Param)
+    means = sorted(each.mean for each in found if each.mean is not None)
+    label = (notes.label or declared.name.id) + (f" ({notes.unit})" if notes.unit else "")
+    stated = (
+        f"{format_expression(declared.name)} {declared.form} {format_expression(declared.value)}"
+    )
+    return [
+        [
+            with_note(label, notes.because),
+            typeset(textwrap.shorten(stated, _MOST_STATED, placeholder=" …")),
+            " to ".join(dict.fromkeys(map(figure, means[:1] + means[-1:]))) or "none",
+            f"{len(group):,} values",
+            notes.source or NO_SOURCE,
+        ]
+    ]

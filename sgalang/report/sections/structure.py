@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from sgalang.diagnostics import SgaError
 from sgalang.exhibits.focus import MOST_DIAGRAMS
 from sgalang.model import Node, Population
+from sgalang.model.series import collapsed
 from sgalang.report.document import (
     BREAK,
     Block,
@@ -59,7 +60,7 @@ def _differences(subject: Subject, population: Population) -> Text:
         text: Text = ""
         if isinstance(declared, ast.Node | ast.Param):
             value = format_expression(declared.value) if declared.value else ""
-            text = typeset(f"{declared.name.id} {declared.form or ''} {value}")
+            text = typeset(f"{format_expression(declared.name)} {declared.form or ''} {value}")
         elif isinstance(declared, ast.Differs):
             text = [joined(map(typeset, declared.names)), ": different, in ways not stated"]
         elif isinstance(declared, ast.Edge | ast.Assume) and declared.support:
@@ -102,7 +103,7 @@ def equations(subject: Subject) -> Section:
     rows: dict[object, list[Text]] = {}
     for population in subject.representatives:
         where = subject.population_label(population.block)
-        for node in population.nodes.values():
+        for node in map(subject.node_as_stated, collapsed(population).nodes.values()):
             if node.declaration.value and node.declaration.span not in rows:
                 label = with_note(node.notes.label or node.name, node.notes.unit)
                 lines = [equation(node), *_entries(node)]
@@ -120,18 +121,40 @@ def equations(subject: Subject) -> Section:
     caption = "Each node, with every arrow in place. A distribution here varies from unit to unit."
     asked: dict[object, list[Text]] = {}
     for query in subject.model.queries.values():
-        declared, place = query.declaration, query.declaration.population
-        text = typeset(f"{declared.name.id} = {format_expression(declared.value)}")
+        declared, place = subject.as_stated(query.declaration), query.declaration.population
+        text = typeset(f"{format_expression(declared.name)} = {format_expression(declared.value)}")
         where = place.id if place else ""
         where = subject.population_label(where) if where in subject.model.populations else where
         asked[declared.span] = [declared.label or declared.name.id, text, where]
     return Section(
         "Equations",
         [
+            Table(
+                "Indexes, and what is worked out for each member",
+                ["Name", "Definition"],
+                [*_indexed(subject)],
+            ),
             Table(caption, ["Node", "Equation", "Only in"], list(rows.values())),
             Table("What each question asks", ["Question", "Definition", "In"], [*asked.values()]),
         ],
     )
+
+
+def _indexed(subject: Subject) -> Iterator[list[Text]]:
+    listed = (
+        g[0].declaration.span for g in subject.declared if any(e.kind != "derived" for e in g)
+    )
+    among_inputs = set(listed)
+    for declared in (part for each in subject.model.declarations for part in ast.walk(each)):
+        if isinstance(declared, ast.Index):
+            value = ", ".join(map(format_expression, declared.members))
+        elif isinstance(declared, ast.Param) and declared.name.subscripts:
+            value = format_expression(declared.value)
+        else:
+            continue
+        if declared.span not in among_inputs:
+            label = with_note(declared.label or declared.name.id, stated_text(declared, "because"))
+            yield [label, typeset(f"{format_expression(declared.name)} = {value}")]
 
 
 def _entries(node: Node) -> Iterator[Text]:

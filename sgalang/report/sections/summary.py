@@ -23,7 +23,7 @@ from sgalang.report.document import (
 )
 from sgalang.report.equations import typeset
 from sgalang.report.figures import Figures, distribution_figure, figures_of
-from sgalang.report.sections import decisions, drivers, identification, plans, sites
+from sgalang.report.sections import decisions, drivers, identification, plans, series, sites
 from sgalang.report.subject import MOST_ROWS, Subject, left_out
 from sgalang.rounding import count, percent
 
@@ -40,7 +40,8 @@ def subtitle(subject: Subject) -> str:
 
 
 def summary(subject: Subject) -> Section:
-    figures = {name: figures_of(subject, name) for name in subject.result.queries}
+    whole = (name for name in subject.result.queries if not subject.model.queries[name].is_point)
+    figures = {name: figures_of(subject, name) for name in whole}
     lead = subject.lead
     claim = next((name for name, a in subject.answers.items() if a.kind == "claim"), None)
     told = [name for name in dict.fromkeys((lead, claim)) if name]
@@ -59,6 +60,7 @@ def summary(subject: Subject) -> Section:
         *(Paragraph(text, "lead") for text in opening),
         Tiles([tile for name in told for tile in _tiles(subject, name, figures[name])]),
         distribution_figure(subject, lead) if lead else sites.overview(subject),
+        None if subject.featured else series.overview(subject),
         Bullets(identified[not told : MOST_ROWS]),
         drivers.hinges(subject),
         drivers.to_check(subject),

@@ -134,4 +134,8 @@ def _verdict(subject: Stressed, verdict: str | None) -> str | None:
 
 
 def _value(switch: Switch, value: float | None, error: float | None = 0.0) -> str:
+    if switch.kind == "multiple":
+        return f"{rounded(value, error)} times its values"
+    if switch.kind == "percentile":
+        return f"percentile {rounded(100 * (value or 0), 100 * (error or 0), 2)} of each member"
     return percent(value) if switch.kind in ("assumption", "choice") else rounded(value, error)

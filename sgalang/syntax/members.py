@@ -1,0 +1,59 @@
+"""The members of indexes, and of the names that are declared over them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    name: str
+    labels: tuple[str, ...]
+    first: int | None = None  # where its members are whole numbers
+    title: str | None = None
+    of_sites: bool = False
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {label: at for at, label in enumerate(self.labels)}
+
+    @property
+    def extent(self) -> str:
+        if self.first is not None:
+            return f"runs from {self.labels[0]} to {self.labels[-1]}"
+        return f"has {', '.join(self.labels[:8])}" + ", …" * (len(self.labels) > 8)
+
+
+@dataclass(frozen=True)
+class Position:
+    index: Index
+    at: int
+
+    @property
+    def label(self) -> str:
+        return self.index.labels[self.at]
+
+    @property
+    def number(self) -> int:
+        return self.at + (self.index.first or 0)
+
+
+@dataclass(frozen=True)
+class Member:
+    """Which member of the indexed name `series` a declaration is. `variables` name positions."""
+
+    series: str
+    variables: tuple[str, ...]
+    positions: tuple[Position, ...]
+
+    @property
+    def title(self) -> str:
+        """For a reader: `year 3, well`."""
+        each = self.positions
+        return ", ".join(f"{p.index.name} " * (p.index.first is not None) + p.label for p in each)
+
+
+def member_name(series: str, labels: Iterable[str]) -> str:
+    return f"{series}[{','.join(labels)}]"
