@@ -79,7 +79,7 @@ def interval_bounds(
         effort = int(min(max(3e8 / cost, 4), 128))
         starts = np.hstack([starting_points(len(sources), effort), leads])
         finest, scatter, tries = (
-            min(max(0.1 / effort**1.1, 2e-4), 0.05, (len(sources) / 25) ** 2),
+            min(max(0.1 / effort**1.1, 2e-4), 0.05),
             0,
             1,
         )
@@ -185,8 +185,9 @@ def _sampled(
 
     @cache
     def refitted(*point: float) -> float:
+        held = held_at(rough, intervals, point)
         try:
-            return held_at(rough, intervals, point).sample([value]).mean(0)[0]
+            return held.sample([value]).mean(0)[0] if held.is_possible() else math.nan
         except SgaError:  # what is known rules this point out
             return math.nan
 

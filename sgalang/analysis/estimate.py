@@ -162,9 +162,8 @@ def _judge(found: Estimate, sample: Sample, row: int, tolerance: float, resolved
         found.caution = Caution.ALL_ALIKE
     elif not resolved.bounded and has_heavy_tails(sample.values[row], sample.weights):
         found.caution = Caution.HEAVY_TAILS
-    elif found.error > min(
-        max(tolerance, GOOD_ENOUGH) * sample.yardstick(row) * (1 + 1e-9),
-        GOOD_FOR_RARE * sample.added_by_rare(row) or math.inf,
+    elif found.error > sample.error_allowed(
+        row, max(tolerance, GOOD_ENOUGH) + 1e-11, GOOD_FOR_RARE
     ):
         found.caution = found.caution or Caution.OUT_OF_BUDGET
     found.converged = found.caution is None

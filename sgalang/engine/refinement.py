@@ -112,13 +112,12 @@ def _excess(sample: Sample, row: int, tolerance: float) -> float:
     """The error over what it may be. Where there is no mean, the shares of such worlds stand in."""
     values = sample.values[row]
     if np.isfinite(values[sample.weights > 0]).all():
-        error, sd = sample.mean(row)[1], sample.yardstick(row)
-        if added := sample.added_by_rare(row):
-            return max(error / (tolerance * sd), error / (min(4 * tolerance, _RARE_AIM) * added))
+        error = sample.mean(row)[1]
+        allowed = sample.error_allowed(row, tolerance, min(4 * tolerance, _RARE_AIM))
     else:
         share, error = sample.mean_of(np.isfinite(values) * 1.0)
-        sd = 2 * math.sqrt(abs(share * (1 - share)))
-    return error / (tolerance * sd) if sd > 0 else 0.0
+        allowed = 2 * tolerance * math.sqrt(abs(share * (1 - share)))
+    return error / allowed if allowed > 0 else 0.0
 
 
 def _gathered(blocks: Sequence[Block], job: Job, units: int) -> Sample:

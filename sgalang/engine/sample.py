@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -75,22 +75,23 @@ class Sample:
         with np.errstate(all="ignore"):
             return math.sqrt(dot(self.weights, np.square(values - dot(self.weights, values))))
 
-    def yardstick(self, row: int) -> float:
-        """What an error is judged against: the sd, but no less than a tenth for a fitted chance."""
-        return max(self.sd(row), 0.1 if self._is_fitted_chance(row) else 0)
+    def error_allowed(self, row: int, of_sd: float, of_rare: float) -> float:
+        """A part of the sd; but where far worlds hold most of the variance, of what they add.
 
-    def added_by_rare(self, row: int) -> float:
-        """What far worlds add to the mean, if they hold most of the variance; or else 0."""
+        No more is asked than the other worlds alone would ask.
+        """
         values, sd = np.where(self.weights > 0, self.values[row], 0), self.sd(row)
-        if self._is_fitted_chance(row) or not 0 < sd < math.inf:
-            return 0.0
+        if self.weighted and self.outputs and self.outputs[row].binary:  # a fitted chance
+            return of_sd * max(sd, 0.1)
+        if not 0 < sd < math.inf:
+            return of_sd * sd
         distances = np.abs(values - dot(self.weights, values)) / sd
         far = distances > _FAR
-        weights, distances = self.weights[far], distances[far]
-        return sd * dot(weights, distances) if dot(weights, distances**2) > 0.5 else 0.0
-
-    def _is_fitted_chance(self, row: int) -> bool:
-        return bool(self.weighted and self.outputs and self.outputs[row].binary)
+        if dot(self.weights[far], distances[far] ** 2) <= 0.5:
+            return of_sd * sd
+        others = replace(self, weights=self.weights * ~far / self.share(~far)).sd(row)
+        added = sd * dot(self.weights[far], distances[far])
+        return min(of_sd * sd, max(of_rare * added, of_sd * others))
 
     def share(self, which: Any) -> float:
         return 1.0 if np.all(which) else float(self.weights[which].sum())

@@ -45,6 +45,11 @@ class PickFreeze:
         self._unmet = kurtosis / (size * swaps.pool)  # what one more rare world would add
         self._totals: dict[Bundle | None, Reading] = {}
 
+    @property
+    def has_missed_it(self) -> bool:
+        """Whether the worlds that hold the variance are too rare to be among these."""
+        return self._unmet > 1 or self._raw.min() == self._raw.max()
+
     def doubt(self, bundle: Bundle | None) -> float:
         """About the largest error of the bundle's indices."""
         total, error = self._total(bundle)

@@ -39,7 +39,7 @@ def sampled_indices(
     effort: Effort,
     settings: Settings,
 ) -> Indices | None:
-    """With `split`, the quantitative share too. Nothing if too few units leave it undefined."""
+    """With `split`, the quantitative share too. Nothing if the draws cannot show it."""
     found = Indices(method=Method.SAMPLING)
     active: list[Bundle | None] = [*bundles, *[None] * split]
     blocks: list[list[Swapped]] = [[] for _ in range(REPLICATES)]
@@ -70,6 +70,8 @@ def sampled_indices(
             room = (budget - spent) / (REPLICATES * done) - swaps.world_cost
             fitting = max(int(room / (swaps.variant_cost + _FIT_COST)), 0)
             going = max(going, unsure[:fitting] if count <= swaps.most else [], key=len)
+        if not going and reading.has_missed_it:
+            return None
         for each in active:
             if each not in going:
                 reading.record(each, found)

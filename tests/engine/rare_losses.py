@@ -158,6 +158,11 @@ def _lifted(z):
 COUNTS = f"{normals(2)}\nobserve seen = 30 ~ poisson(exp(3 + z0))"
 LOSSES |= {
     "the tail of a fit": (COUNTS, "z0 > 1.2", _fitted(_counts, lambda z: z > 1.2, [0, 0.5, 1.2])),
+    "what a cap takes from a fit": (
+        COUNTS,
+        "z0 - min(z0, 1.2)",
+        _fitted(_counts, lambda z: max(z - 1.2, 0), [0, 0.5, 1.2]),
+    ),
     "its other tail": (COUNTS, "z0 < -0.7", _fitted(_counts, lambda z: z < -0.7, [-0.7, 0, 0.5])),
     "a fit and a free draw": (
         COUNTS,

@@ -93,3 +93,9 @@ def test_data_on_a_rare_rate_count_beside_other_observations():
     for at in range(3):
         text += f"param x{at} ~ uniform(0, 1)\nobserve o{at} = 0.5 ~ normal(x{at}, 0.09)\n"
     assert_near(answer(text), 1001 * 10 / 20000)
+
+
+def test_bounds_keep_to_what_a_requirement_allows():
+    text = """param x in [0, 2]; param k ~ normal(0, 1); require x > 1
+    observe seen = 30 ~ poisson(10 * x * exp(k)); query q = min(x + 1e-9 * k, 9)"""
+    assert answer(text).bounds == pytest.approx([1, 2], abs=0.01)

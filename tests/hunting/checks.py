@@ -4,7 +4,9 @@ A figure is wrong if it misses by over six of its errors, with a floor and a cap
 true scale, and by more than two grids differ. One that carries a caution is not counted.
 """
 
-from hunting.grid import AXES, COARSE, FINE, Grid
+from functools import cached_property
+
+from hunting.grid import AXES, COARSE, FINE, FINER, FINEST, Grid
 from hunting.programs import Program
 
 import sgalang
@@ -18,15 +20,20 @@ class Checks:
         self.wrong, self.count, self.cautions = {}, 0, []
 
     def wrong_figures(self):
-        """Those that are wrong at two seeds running, in either of two spellings."""
+        """Those that are wrong at a second seed too, and beside finer grids, in either spelling."""
         found = {}
         for spelling in (0, 1):
             if first := self._run(spelling, 0):
+                self.grids = self._finer
                 again = self._run(spelling, 1)
                 found |= {
                     f"{key} [{spelling}]": (first[key], again[key]) for key in first.keys() & again
                 }
         return found
+
+    @cached_property
+    def _finer(self):
+        return Grid(self.program, FINEST), Grid(self.program, FINER)
 
     def _run(self, spelling, seed):
         self.wrong, model = {}, sgalang.loads(self.program.text(spelling))

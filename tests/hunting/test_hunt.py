@@ -11,5 +11,6 @@ def test_a_random_program_has_no_wrong_figure(number):
 
 def test_the_hunt_sees_a_wrong_figure():
     checks = Checks(13)
-    checks.program.arrow -= 0.1  # for the text, but not for the grids
+    stated = checks.program.text
+    checks.program.text = lambda spelling: stated(spelling).replace("x * X", "1.1 * x * X")
     assert "effect.mean [0]" in checks.wrong_figures()

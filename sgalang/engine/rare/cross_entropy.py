@@ -81,7 +81,8 @@ def fitted_tilt(
         rows, scores = reader(moved.worlds, size), space.scores(moved.worlds)
         chances = np.nan_to_num(np.exp(rows[-1] - pilot.log_evidence - moved.log_pulls))
         chances *= (1 - ORDINARY) / size
-        weights = worth(Find({}, chances, pilot.excess(rows)))
+        worth.allow_for(drawn := Find({}, chances, pilot.excess(rows)))
+        weights = worth(drawn)
         if chances[weights > 0].sum() < RAREST / 100:
             return None, 0.0
         shares = np.nan_to_num(np.exp(tilt.log_parts(moved.worlds, scores) - moved.log_pulls))
@@ -123,7 +124,10 @@ def _needed(densities: Array, shares: Array, weights: Array) -> list[int]:
 
 
 def _mixed(space: Space, parts: list[Part], bridged: Sequence[Vertex] = ()) -> Tilt:
-    shares = np.sqrt([part.worth for part in parts])
-    bridges = [shares.sum() * _BRIDGES / len(bridged) for _ in bridged]
-    regions = [*(part.region for part in parts), *map(bridge_along, bridged)]
-    return Tilt(space, regions, np.r_[shares, bridges])
+    regions, shares = [part.region for part in parts], np.sqrt([part.worth for part in parts])
+    # A region's own axis, taken alone, shows how often its other conditions fail there.
+    axes = (axis for each in regions if each.axes[1:] for axis in each.axes)
+    alone = {leaf: axis for axis in axes for leaf in bridged if [*axis.direction] == [leaf]}
+    bridges = [*map(bridge_along, bridged), *(Region([axis]) for axis in alone.values())]
+    spared = [shares.sum() * _BRIDGES / len(bridges) for _ in bridges]
+    return Tilt(space, [*regions, *bridges], np.r_[shares, spared])

@@ -38,6 +38,7 @@ class Guide:
         self._read = list(dict.fromkeys([*roots, *self._leaky, *args, subject.log_likelihood]))
         self._reader, self._likelihood = Reader(subject, self._read), subject.log_likelihood
         self._usual: dict[Vertex, bool] = {}
+        self._sizes: dict[Vertex, float] = {}
         self.cost = self._reader.cost + 40 * len(self._leaky)
         self.overhead = self._reader.overhead + 3e4 * len(self._leaky)
 
@@ -63,10 +64,15 @@ class Guide:
             return self._step(vertex, hard, _logit(args[0]) + _logit(args[1]))
         if vertex.op is ops.DRAW:
             return hard + _LEAK * (0.5 + _logit(args[0]).clip(-40) / 80)
-        moving = [row for arg, row in zip(vertex.args, args, strict=True) if not arg.constant]
-        leak: Any = sum(moving) / len(moving)
-        leak = _squashed(leak) if vertex.op is ops.CALL or vertex.binary else leak
-        return (1 - _LEAK) * vertex.op.kernel(vertex, *args) + _LEAK * leak
+        value, mean = vertex.op.kernel(vertex, *args), np.asarray(sum(args) / len(args))
+        if vertex.op is ops.CALL or vertex.binary:
+            return (1 - _LEAK) * value + _LEAK * _squashed(mean)
+        # A `min` or `max` gives way a little as its other arguments come near.
+        gap = np.abs(mean - value)
+        if vertex not in self._sizes:
+            self._sizes[vertex] = float(np.nanmedian(np.abs(hard)) or np.nanmedian(gap))
+        leak = _LEAK**2 * self._sizes[vertex] * _squashed(-gap)
+        return value + leak if vertex.op is ops.MAX else value - leak
 
     def _step(self, vertex: Vertex, hard: Array, margin: Array) -> Any:
         """Once past the step nothing leaks, or worlds would go deeper and not take the next."""

@@ -11,6 +11,7 @@ from sgalang.engine.rare.regions import Scores
 from sgalang.symbolic.tape import Array
 
 MATTERS = 1e-3  # of what all rare worlds add to a mean or a variance
+_FAR_MORE = 100
 _BESIDE_SPREAD = 0.01  # they are held to add at least so much of the ordinary spread
 
 
@@ -33,6 +34,14 @@ class Worth:
         self._totals = [
             sum(find.excess**power @ find.chances for find in finds) + floor + 1e-300
             for power, floor in ((1, least), (2, least * pilot.spreads))
+        ]
+
+    def allow_for(self, find: Find) -> None:
+        """A value may turn out to have rare worlds that no search was after."""
+        seen = (find.excess**power @ find.chances for power in (1, 2))
+        self._totals = [
+            np.where(new > _FAR_MORE * old, new, old)
+            for old, new in zip(self._totals, seen, strict=True)
         ]
 
     def __call__(self, find: Find) -> Array:
