@@ -10,6 +10,7 @@ from sgalang.analysis.ensemble import Member
 from sgalang.analysis.estimate import Estimate
 from sgalang.analysis.marginals import Parameter, Support
 from sgalang.analysis.queries import Answer
+from sgalang.appraisal.results import GroupResult, SweepResult
 from sgalang.compare.results import Gap, Ranking, RankPlace, ViewResult
 from sgalang.plain import plain
 from sgalang.planning.results import BudgetResult, PlanResult
@@ -53,8 +54,18 @@ class Exhibits:
     heaviest: list[Member] = field(default_factory=list)
     arrows: dict[tuple[str, ...], float] = field(default_factory=dict)  # supports, by assumptions
     implied: dict[str, Inspection] = field(default_factory=dict)  # by population
+    planes: dict[str, Plane] = field(default_factory=dict)  # by decision
     stress: Stress | None = None
     what_if: WhatIf | None = None
+
+
+@dataclass(frozen=True)
+class Plane:
+    """Some worlds: each option's extra effect and cost, and whether `assumption` fails."""
+
+    cheapest: str
+    assumption: str | None
+    worlds: dict[str, list[tuple[float, float, bool]]]
 
 
 @dataclass(frozen=True)
@@ -79,6 +90,8 @@ class Result:
     decisions: dict[str, DecisionResult] = field(default_factory=dict)
     plans: dict[str, PlanResult] = field(default_factory=dict)
     budget: BudgetResult | None = None
+    sweeps: dict[str, SweepResult] = field(default_factory=dict)
+    groups: dict[str, GroupResult] = field(default_factory=dict)
     priorities: list[Priority] = field(default_factory=list)
     ranks: dict[str, dict[str, RankPlace]] = field(default_factory=dict)
     rankings: dict[str, Ranking] = field(default_factory=dict)

@@ -83,3 +83,18 @@ def count(number: int) -> str:
         return f"{number:,}"
     exponent = int(math.log10(number))
     return f"about {number / 10**exponent:.1f}e{exponent}"
+
+
+def interval_name(level: float) -> str:
+    return f"{level:.0%} interval"
+
+
+def interval_ends(level: float) -> str:
+    """`5th to 95th percentile`"""
+
+    def ordinal(share: float) -> str:
+        text = f"{100 * share:.4g}"
+        plain = "." in text or text[-2:-1] == "1"
+        return text + ("th" if plain else {"1": "st", "2": "nd", "3": "rd"}.get(text[-1], "th"))
+
+    return f"{ordinal((1 - level) / 2)} to {ordinal((1 + level) / 2)} percentile"

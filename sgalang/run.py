@@ -61,7 +61,7 @@ def run(conditioned: Conditioned) -> Result:
         result.evidence = trails(conditioned.before_threshold, result.assumptions)
     if any(each.quantiles["0.5"] is None and not each.converged for each in result.params.values()):
         result.checks.converged = False
-    for add in (_add_drivers_and_decisions, _add_plans, _add_comparisons):
+    for add in (_add_drivers_and_decisions, _add_appraisal, _add_plans, _add_comparisons):
         add(result, posterior)
     result.provenance = provenance(model, settings)  # a view may have read files of its own
     for each in queries.values():
@@ -95,6 +95,23 @@ def _add_drivers_and_decisions(result: Result, posterior: Posterior) -> None:
         result.priorities = priorities_of(
             RunFindings(model, result.queries, result.assumptions, result.decisions)
         )
+
+
+def _add_appraisal(result: Result, posterior: Posterior) -> None:
+    model, answers, decisions = posterior.model, result.queries, result.decisions
+    if not (answers or decisions):
+        return
+    from sgalang.appraisal.best_guess import add_guesses
+
+    add_guesses(posterior, result.params, answers, decisions)
+    for name, sweep in model.sweeps.items():
+        from sgalang.appraisal.sweeps import swept
+
+        result.sweeps[name] = swept(posterior, sweep, answers, decisions)
+    for name, group in model.groups.items():
+        from sgalang.appraisal.groups import grouped
+
+        result.groups[name] = grouped(posterior, group, answers, decisions)
 
 
 def _add_plans(result: Result, posterior: Posterior) -> None:

@@ -22,7 +22,7 @@ from sgalang.symbolic.tape import Array, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, reachable
 
 SEARCH_TOLERANCE = 0.02
-_FINE = 0.002
+_FINE, _BINS = 0.002, 128
 _FEWEST_FITTING = 100  # effective draws at a point; with fewer, it gets a fit of its own
 _FIT_COST, _VERTEX_COST = 1e8, 5e4
 
@@ -196,7 +196,7 @@ def _sampled(
         return (
             lambda points: np.array([refitted(*point) for point in points.T.tolist()]),
             _refit_cost(rough, value, intervals),
-            np.zeros((len(sources), 0)),
+            _likely_ends(rough, value, sources),
         )
     count = min(job.block_size, job.most, 1024 if job.function.averages else 4096)
     worlds, function = job.worlds(0, 0, count), job.function
@@ -225,6 +225,19 @@ def _sampled(
         if refitted.cache_info().currsize:
             cost = max(cost, _refit_cost(rough, value, intervals))
     return lambda points: np.array([mean_at(point) for point in points.T]), cost, leads
+
+
+def _likely_ends(rough: Posterior, value: Vertex, sources: Sequence[Vertex]) -> Array:
+    """Where the running mean along each interval is least and greatest, in one sample."""
+    sample, ends = rough.sample([value], sources, [True]), []
+    values, *levels = np.nan_to_num(sample.values)
+    for row in levels:
+        bins = np.minimum(row * _BINS, _BINS - 1).astype(int)
+        masses = np.bincount(bins, sample.weights, _BINS)
+        full = np.flatnonzero(masses > 0.1 / _BINS)
+        means = np.bincount(bins, sample.weights * values, _BINS)[full] / masses[full]
+        ends.append((full[[means.argmin(), means.argmax()]] + 0.5) / _BINS)
+    return np.array(ends)
 
 
 def _refit_cost(rough: Posterior, value: Vertex, intervals: Sequence[Interval]) -> float:

@@ -37,7 +37,7 @@ def condition(model: Model, settings: Settings) -> Conditioned:
     model = varied(model, settings)
     posterior = Posterior(model, settings, model.factors)
     for name, value in sorted(settings.fix.items()):
-        if _replaced_name(model, name) is None:
+        if replaced_name(model, name) is None:
             posterior = fixed(posterior, _input_named(model, name), value)
     if not posterior.is_possible():
         raise _impossible(posterior)
@@ -64,7 +64,7 @@ def condition(model: Model, settings: Settings) -> Conditioned:
 def varied(model: Model, settings: Settings) -> Model:
     """Under the view, with constants and intervals replaced, and without what is left out."""
     model = edits.under_view(model, settings.view or model.variation.view)
-    named = {written: _replaced_name(model, written) for written in settings.fix}
+    named = {written: replaced_name(model, written) for written in settings.fix}
     model = edits.with_values(
         model, {n: _number(w, settings.fix[w]) for w, n in named.items() if n}
     )
@@ -186,10 +186,15 @@ def _input_named(model: Model, written: str) -> Input:
     raise error(f"there is no parameter, assumption or choice `{name}` to fix", hint=hint)
 
 
-def _replaced_name(model: Model, written: str) -> str | None:
+def replaced_name(model: Model, written: str) -> str | None:
     name = _normal_form(written)
     if name in model.intervals or name in model.variation.replaced:
         return name
+    if name.endswith(".support") and name not in model.inputs:
+        found = _input_named(model, name.removesuffix(".support"))
+        if found.kind != "assumption" or not found.source:
+            raise error(f"`{found.name}` has no support", hint=f"write `--fix '{found.name}=…'`")
+        return f"{found.source.data}.support"
     found = _input_named(model, written)
     return found.name if found.kind in ("constant", "interval") else None
 

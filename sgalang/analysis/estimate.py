@@ -8,13 +8,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from sgalang.analysis.quantiles import EVERY_LEVEL, Quantiles
 from sgalang.analysis.tails import divisors, has_heavy_tails, least_freedom, share_out_of_reach
 from sgalang.engine import GOOD_ENOUGH, GOOD_FOR_RARE, Caution, Exactly, Method, Posterior, Sample
 from sgalang.symbolic import build
 from sgalang.symbolic.linear import linear_form
 from sgalang.symbolic.vertex import Vertex, independent_groups, noise_bits
 
-LEVELS = (0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975)
 _LAST_DIGITS = 1e-14  # a spread this small beside the value is only rounding
 
 
@@ -26,9 +26,7 @@ class Estimate:
     converged: bool = True
     caution: str | None = None  # why it has not converged
     null_because: str | None = None
-    quantiles: dict[str, float | None] = field(
-        default_factory=lambda: {str(q): None for q in LEVELS}
-    )
+    quantiles: Quantiles = field(default_factory=Quantiles)
     infinite: float = 0.0
     undefined: float = 0.0
     zero: float | None = None  # the share of worlds in which it is exactly 0
@@ -106,7 +104,7 @@ def summarise(
         return Estimate(converged=False, caution=why, null_because=why, method=sample.method)
     values, possible = sample.values[row], sample.weights > 0
     found = Estimate(
-        quantiles=_named(sample.quantiles(row, LEVELS).tolist()),
+        quantiles=Quantiles(sample.quantiles(row, EVERY_LEVEL).tolist()),
         infinite=sample.share(np.isinf(values)),
         undefined=sample.share(np.isnan(values)),
         zero=sample.share(values == 0),
@@ -137,7 +135,7 @@ def summarise(
         found.quantiles, found.sample = Estimate().quantiles, None
     elif 0 < np.ptp(values[possible]) <= _LAST_DIGITS * abs(values[possible][0]):
         found.mean, found.sd, found.error = float(f"{values[possible][0]:.14g}"), 0.0, 0.0
-        found.quantiles = _named([found.mean] * len(LEVELS))
+        found.quantiles = Quantiles([found.mean])
     else:
         (found.mean, found.error), found.sd = sample.mean(row), sample.sd(row)
         if not sample.listed:
@@ -189,13 +187,6 @@ def exact_variance(posterior: Posterior, resolved: Vertex) -> float | None:
 
 
 def _of_chance(chance: float) -> Estimate:
-    quantiles = _named([float(level > 1 - chance + 1e-12) for level in LEVELS])
+    quantiles = Quantiles([float(level > 1 - chance + 1e-12) for level in EVERY_LEVEL])
     sd = math.sqrt(chance * (1 - chance))
     return Estimate(mean=chance, sd=sd, error=0.0, quantiles=quantiles, zero=1 - chance)
-
-
-def _named(quantiles: Sequence[float]) -> dict[str, float | None]:
-    return {
-        str(level): None if math.isnan(q) else q + 0.0
-        for level, q in zip(LEVELS, quantiles, strict=True)
-    }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from sgalang.engine import Method
+from sgalang.rounding import Reading
 
 
 @dataclass(kw_only=True)
@@ -16,7 +17,7 @@ class Driver:
     error: float  # the larger standard error of the two
     first_error: float = 0.0
     kind: str  # the input's
-    rank: int = 0  # by `first`, from 1; inputs that the errors cannot tell apart share one
+    rank: int = 0  # by `share`, from 1; inputs that the errors cannot tell apart share one
     tied: bool = False
     group: str | None = None  # its key in `Uncertainty.groups`, if it depends on other inputs
     at_least: bool = False  # `first` is only a lower bound
@@ -24,6 +25,24 @@ class Driver:
     if_fails: float | None = None
     if_chosen: dict[str, float | None] | None = None  # and for each alternative of a choice
     if_error: float | None = None
+    shapley: float | None = None  # its Shapley effect, where inputs depend on each other
+    shapley_error: float | None = None
+    is_the_answer: bool = False  # under another name, so that learning it is no advice
+
+    @property
+    def share(self) -> Reading:
+        """The one to lead with, and its error."""
+        if self.shapley is None:
+            return self.first, self.first_error
+        return self.shapley, self.shapley_error or 0.0
+
+
+@dataclass(frozen=True)
+class Swing:
+    """A query with one input at its low end and at its high, and the rest at their guesses."""
+
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)

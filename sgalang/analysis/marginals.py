@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sgalang.analysis.conditions import Conditioned
-from sgalang.analysis.estimate import LEVELS, Estimate, estimate, exact_variance, summarise
+from sgalang.analysis.estimate import Estimate, estimate, exact_variance, summarise
+from sgalang.analysis.quantiles import EVERY_LEVEL, Quantiles
 from sgalang.engine import GOOD_ENOUGH, Posterior
 from sgalang.model import Input
 from sgalang.rounding import Reading
@@ -38,7 +39,7 @@ class Support:
 class Parameter:
     mean: float | None
     sd: float | None
-    quantiles: dict[str, float | None]
+    quantiles: Quantiles
     error: float | None
     kind: str
     distribution: str | None
@@ -167,11 +168,8 @@ def _alone(posterior: Posterior, parameter: Input, value: Vertex) -> Estimate:
     ):
         mean = None if posterior.bearing_on([value]) else posterior.exact_mean(value)
         if mean is not None and (variance := exact_variance(posterior, value)) is not None:
-            [quantiles] = Tape([value])({parameter.source or value: np.array(LEVELS)})
-            named: dict[str, float | None] = dict(
-                zip(map(str, LEVELS), np.broadcast_to(quantiles, len(LEVELS)).tolist(), strict=True)
-            )
-            return Estimate(mean=mean, sd=variance**0.5, error=0.0, quantiles=named)
+            [every] = Tape([value])({parameter.source or value: np.array(EVERY_LEVEL)})
+            return Estimate(mean=mean, sd=variance**0.5, error=0.0, quantiles=Quantiles(every))
     return estimate(posterior, parameter.value, parameter.name)
 
 

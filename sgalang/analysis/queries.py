@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 
 from sgalang.analysis.across import with_summaries
 from sgalang.analysis.bounds import End, interval_bounds, mean_and_error
 from sgalang.analysis.estimate import Estimate, estimate
-from sgalang.analysis.explanation import Driver, Uncertainty, WeakestLink
+from sgalang.analysis.explanation import Driver, Swing, Uncertainty, WeakestLink
 from sgalang.analysis.marginals import in_bulk
+from sgalang.analysis.quantiles import Quantiles
 from sgalang.engine import Method, Posterior, Sample, generator
 from sgalang.ipcc import confidence_word
 from sgalang.model import Query
@@ -46,7 +47,7 @@ class Nested:
 class Before:
     mean: float | None
     sd: float | None
-    quantiles: dict[str, float | None]
+    quantiles: Quantiles
 
 
 @dataclass(kw_only=True)
@@ -64,6 +65,13 @@ class Answer(Estimate):
     weakest_link: WeakestLink | None = None
     drivers: dict[str, Driver] | None = None
     uncertainty: Uncertainty | None = None
+    guess: float | None = None  # with every input at its best guess
+    tornado: dict[str, Swing] | None = None  # the widest first
+    level: float = field(default=0.9, metadata={"private": True})  # of the interval that is shown
+
+    @property
+    def interval(self) -> tuple[float | None, float | None]:
+        return self.quantiles.between(self.level)
 
     @property
     def is_chance(self) -> bool:
@@ -114,7 +122,7 @@ def answer(posterior: Posterior, query: Query, brief: bool = False) -> Answer:
         if query.ends
         else _estimate(subject, value, query)
     )
-    result = _as_answer(found, query)
+    result = _as_answer(found, query, posterior)
     kind = result.kind
     ends = None
     if query.ends:
@@ -164,14 +172,14 @@ def answers_to(
     for line in lines.values():
         found = in_bulk(posterior, list(dict.fromkeys(query.value for query in line)))
         for query in line:
-            own = points[query.name] = _as_answer(found[query.value], query)
+            own = points[query.name] = _as_answer(found[query.value], query, posterior)
             own.word = confidence_word(own.mean) if query.claim and own.mean is not None else None
     return {
         name: points.get(name) or answer(posterior, query, brief) for name, query in queries.items()
     }
 
 
-def _as_answer(found: Estimate, query: Query) -> Answer:
+def _as_answer(found: Estimate, query: Query, posterior: Posterior) -> Answer:
     kinds = {"case": query.case, "distribution": query.outcome, "claim": query.claim}
     return Answer(
         **{each.name: getattr(found, each.name) for each in fields(found)},
@@ -179,6 +187,7 @@ def _as_answer(found: Estimate, query: Query) -> Answer:
         label=query.notes.label,
         unit=query.notes.unit,
         population=query.population,
+        level=posterior.model.presentation.interval,
     )
 
 

@@ -142,9 +142,7 @@ def _order(
     for row, place in enumerate(places(sample, [score for score, _ in scores])):
         score, error = scores[row]
         low, high = (
-            (answers[row].quantiles["0.05"], answers[row].quantiles["0.95"])
-            if answers
-            else sample.quantiles(row, [0.05, 0.95]).tolist()
+            answers[row].interval if answers else sample.quantiles(row, [0.05, 0.95]).tolist()
         )
         query, known = queries[row], None if math.isnan(score) else score
         found.append(RankedQuery(query.name, _label(query), known, error, low, high, place))

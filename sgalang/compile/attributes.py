@@ -11,7 +11,7 @@ from sgalang.syntax import ast
 NOTES = ("because", "source", "unit", "cost")
 REPORT = ("if_true", "if_false", "ratio", "reliability", "relevance", "otherwise")
 _BY_KIND: dict[type, tuple[str, ...]] = {
-    ast.Param: ("each",),
+    ast.Param: ("each", "guess"),
     ast.Node: ("levels", "missing", "adjusted"),
     ast.Assume: ("each", "keep"),
     ast.Choice: ("each",),
@@ -28,7 +28,10 @@ _BY_KIND: dict[type, tuple[str, ...]] = {
         "site",
     ),
     ast.Population: ("site",),
-    ast.Decision: ("worst",),
+    ast.Decision: ("worst", "willingness_to_pay"),
+    ast.Option: ("effect",),
+    ast.Sweep: ("steps",),
+    ast.Report: ("headline", "interval"),
     ast.Identify: ("regression",),
     ast.Rank: ("by", "shrink"),
     ast.Plan: (*REPORT, "measure", "cases", "randomized"),

@@ -10,6 +10,7 @@ from types import MappingProxyType
 from typing import Protocol, TypeVar
 
 from sgalang.compile import (
+    appraisal,
     attributes,
     calls,
     correlations,
@@ -23,6 +24,7 @@ from sgalang.compile import (
 )
 from sgalang.compile.cells import cells_of
 from sgalang.compile.context import Compilation, Place
+from sgalang.compile.decisions import lower_decision
 from sgalang.compile.identifiables import lower_identify
 from sgalang.compile.indexes import expand_indexes
 from sgalang.compile.problems import GiveUp, Problems
@@ -32,7 +34,7 @@ from sgalang.compile.stand_ins import check_stand_ins
 from sgalang.compile.transfer import Observed, check_transfer
 from sgalang.compile.views import overlaid
 from sgalang.diagnostics import SgaError, did_you_mean, error
-from sgalang.model import Factor, Input, Model, Observation, Variation
+from sgalang.model import Factor, Input, Model, Observation, Sweep, Variation
 from sgalang.model.plans import Plan
 from sgalang.model.series import series_among
 from sgalang.symbolic import domains
@@ -44,7 +46,7 @@ from sgalang.syntax.program import Program
 
 _MOST_SITES_CHECKED = 12  # the largest, whose fit is checked group by group
 D = TypeVar("D", bound=ast.Declaration)
-P = TypeVar("P", ast.Query, ast.Observe)
+P = TypeVar("P", ast.Query, ast.Observe, ast.Decision)
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -98,7 +100,7 @@ class _Assembler:
             self._placed(ast.Query), lambda pair: queries.query_of(compilation, *pair)
         )
         decisions = self._attempt(
-            self._top(ast.Decision), lambda d: queries.lower_decision(compilation, d)
+            self._placed(ast.Decision), lambda pair: lower_decision(compilation, *pair)
         )
         ranks = self._attempt(self._top(ast.Rank), lambda d: queries.lower_rank(compilation, d))
         self._support_factors()
@@ -154,8 +156,32 @@ class _Assembler:
             variation=compilation.variation,
             warnings=(),
         )
+        model = self._with_appraisal(model)
         self._problems.add(*few_of(review(compilation, model)))
         return replace(model, warnings=tuple(self._problems.in_order()))
+
+    def _with_appraisal(self, model: Model) -> Model:
+        place, swept = Place(self._compilation, self._base), dict[str, Sweep]()
+        for declaration in self._top(ast.Sweep):
+            with self._problems.caught():
+                sweep = appraisal.lower_sweep(declaration, place, model.inputs)
+                if swept.setdefault(sweep.name, sweep) is not sweep:
+                    raise error(
+                        f"`{sweep.name}` is already swept", declaration.input.span, "keep one"
+                    )
+        groups = self._attempt(
+            self._top(ast.Group), lambda d: appraisal.lower_group(d, place, model.inputs)
+        )
+        shown = self._attempt(
+            self._top(ast.Report), lambda d: appraisal.lower_report(d, place, model.queries)
+        )
+        presentation = shown[0] if shown else model.presentation
+        return replace(
+            model,
+            sweeps=_by_name(swept.values()),
+            groups=_by_name(groups),
+            presentation=presentation,
+        )
 
     def _top(self, kind: type[D]) -> list[D]:
         return [declaration for declaration in self._base.body if isinstance(declaration, kind)]

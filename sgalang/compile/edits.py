@@ -8,6 +8,7 @@ from dataclasses import replace
 from sgalang.compile.compiler import compile_program
 from sgalang.diagnostics import SgaError, Source
 from sgalang.model import Input, Model, Population, Variation
+from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 from sgalang.syntax.parser import parse
 
@@ -16,7 +17,7 @@ def under_view(model: Model, view: str | None) -> Model:
     return _varied(model, replace(model.variation, view=view))
 
 
-def with_values(model: Model, values: Mapping[str, float]) -> Model:
+def with_values(model: Model, values: Mapping[str, float | Vertex]) -> Model:
     """With constants and intervals replaced, by name."""
     return _varied(model, replace(model.variation, replaced={**model.variation.replaced, **values}))
 

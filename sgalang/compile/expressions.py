@@ -118,7 +118,7 @@ def notes_of(declaration: ast.Declaration, place: Place) -> Notes:
         if is_note(key)
     }
     # A plan's cost may depend on its number of cases, so the plan reads it.
-    priced = is_note("cost") and not isinstance(declaration, ast.Plan)
+    priced = is_note("cost") and not isinstance(declaration, ast.Plan | ast.Option)
     price = attributes.single(declaration, "cost") if priced else None
     plain = Place(place.compilation, place.scope)
     cost = constant(price, plain, "a cost", domains.NOT_NEGATIVE) if price else None

@@ -21,7 +21,16 @@ from sgalang.syntax.members import Index, Member, Position, member_name
 MOST_IN_AN_INDEX, MOST_MEMBERS = 10_000, 100_000
 WHOLE = Domain("a whole number", whole=True)
 # These name nodes and parameters outside expressions, where nothing would resolve a subscript.
-_NAMING = (ast.Edge, ast.Data, ast.Plan, ast.Identify, ast.Correlate, ast.Differs, ast.Rank)
+_NAMING = (
+    ast.Edge,
+    ast.Data,
+    ast.Plan,
+    ast.Identify,
+    ast.Correlate,
+    ast.Differs,
+    ast.Rank,
+    ast.Report,
+)
 
 
 def expand_indexes(compilation: Compilation) -> None:

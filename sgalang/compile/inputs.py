@@ -11,6 +11,7 @@ from sgalang.compile import (
     distributions,
     edges,
     expressions,
+    indexes,
     names,
     subscripts,
 )
@@ -21,6 +22,7 @@ from sgalang.diagnostics import did_you_mean, error
 from sgalang.model import Input, Interval
 from sgalang.symbolic import build, domains, families
 from sgalang.symbolic.build import source
+from sgalang.symbolic.values import possible_values
 from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 
@@ -85,7 +87,9 @@ def _reads_the_same(reads: dict[ast.Expr, Vertex], place: Place) -> bool:
 def _lowered(blank: Input, place: Place) -> Input:
     declaration, u = blank.declaration, source(place.owner)
     if isinstance(declaration, ast.Param):
-        return _parameter(blank, declaration, u, place)
+        made = _parameter(blank, declaration, u, place)
+        guessed = attributes.single(declaration, "guess")
+        return replace(made, guess=_guess(made, guessed, place)) if guessed else made
     if isinstance(declaration, ast.Choice):
         labels = attributes.alternatives(declaration)
         if len(labels) < 2:
@@ -101,6 +105,12 @@ def _lowered(blank: Input, place: Place) -> Input:
     assert isinstance(declaration, ast.Assume | ast.Edge) and declaration.support
     supporting = place.but(in_support=True)
     support = expressions.within(declaration.support, supporting, domains.PROBABILITY, "a support")
+    key = f"{place.owner}.support"
+    if key in place.compilation.variation.replaced and not next(place.draws):  # it has no interval
+        new = _replacement(key, place)
+        support = expressions.demanded(
+            new, declaration.support, place, domains.PROBABILITY, "a support"
+        )
     value, keep = build.draw(families.BERNOULLI, u, support), attributes.flag(declaration, "keep")
     return replace(blank, kind="assumption", value=value, source=u, support=support, keep=keep)
 
@@ -123,9 +133,7 @@ def _parameter(blank: Input, declaration: ast.Param, u: Vertex, place: Place) ->
             blank, kind="random", value=value, source=u, description=distribution.describe()
         )
     if place.owner in compilation.variation.replaced:
-        return replace(
-            blank, kind="constant", value=build.const(compilation.variation.replaced[place.owner])
-        )
+        return replace(blank, kind="constant", value=_replacement(place.owner, place))
     if declaration.form == "in":
         low, high = interval_ends(expr, place, False)
         value = _interval(place.owner, low, high, place)
@@ -171,8 +179,37 @@ def support_interval(low: float, high: float, place: Place) -> Vertex:
     count = next(place.draws)
     name = f"{place.owner}.support{count + 1 if count else ''}"
     if name in place.compilation.variation.replaced:
-        return build.const(place.compilation.variation.replaced[name])
+        return _replacement(name, place)
     return _interval(name, low, high, place)
+
+
+def _replacement(name: str, place: Place) -> Vertex:
+    value = place.compilation.variation.replaced[name]
+    return value if isinstance(value, Vertex) else build.const(value)
+
+
+def _guess(made: Input, stated: ast.Expr, place: Place) -> float | None:
+    member = made.declaration.member
+    stated = indexes.item(stated, member.positions) if member else stated
+    if not made.uncertain:
+        if place.owner in place.compilation.variation.replaced or member:
+            return None
+        raise error("only an uncertain value takes a `guess`", stated.span, "remove it")
+    guess = expressions.constant(stated, place, "a guess")
+    low, high = place.compilation.ranges.get(made.value, (made.value.low, made.value.high))
+    values = possible_values(made.value)
+    if values and guess not in values:
+        listed = ", ".join(f"{each:g}" for each in values[:8])
+        raise error(
+            f"its distribution never gives {guess:g}", stated.span, f"guess one of {listed}"
+        )
+    if not round(low, 200) <= guess <= round(high, 15) or (made.value.whole and guess % 1):
+        what = "a whole number" if made.value.whole else "a value"
+        hint = f"guess {what} from {round(low, 200):g} to {high:g}, or widen the distribution"
+        raise error(
+            f"its distribution never gives {guess:g}", stated.span, hint.replace("inf", "infinity")
+        )
+    return guess
 
 
 def _interval(name: str, low: float, high: float, place: Place) -> Vertex:

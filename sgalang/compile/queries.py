@@ -8,11 +8,10 @@ from sgalang.compile.couplings import extremes
 from sgalang.compile.fitting import level_named
 from sgalang.compile.scopes import Scope, kind_of
 from sgalang.diagnostics import did_you_mean, error
-from sgalang.model import Case, Decision, Outcome, Query, Rank
+from sgalang.model import Case, Outcome, Query, Rank
 from sgalang.symbolic import build
-from sgalang.symbolic.domains import Domain
 from sgalang.symbolic.loose import undetermined_averages
-from sgalang.symbolic.vertex import TINY, Vertex
+from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 
 
@@ -92,34 +91,6 @@ def determined(value: Vertex, expr: ast.Syntax, what: str) -> Vertex:
         )
         raise error(f"{what} needs a number, but the file only bounds this", expr.span, hint)
     return value
-
-
-def lower_decision(compilation: Compilation, declaration: ast.Decision) -> Decision:
-    place = asking(compilation, declaration)
-    options: dict[str, Vertex] = {}
-
-    def lower_option(option: ast.Option) -> None:
-        attributes.check_attributes(option, compilation.problems)
-        if option.name.id in options:
-            raise error(f"`{option.name.id}` is already an option", option.name.span, "rename one")
-        if priced := option.attribute("cost"):
-            raise error(
-                "an option's cost is part of its value", priced.span, "subtract it after `=`"
-            )
-        options[option.name.id] = determined(
-            expressions.lower(option.value, place), option.value, "a decision"
-        )
-
-    compilation.problems.each(declaration.options, lower_option)
-    if len(options) < 2:
-        hint = "add what else could be done, such as `option reject = 0`"
-        raise error("a decision needs at least two options", declaration.name.span, hint)
-    stated = attributes.single(declaration, "worst")
-    share = Domain("above 0 and at most 1", TINY, 1)
-    worst = expressions.constant(stated, place, "`worst`", share) if stated else None
-    return Decision(
-        declaration.name.id, options, worst, declaration, expressions.notes_of(declaration, place)
-    )
 
 
 def lower_rank(compilation: Compilation, declaration: ast.Rank) -> Rank:

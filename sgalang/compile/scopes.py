@@ -136,7 +136,9 @@ class Scopes:
         hint = did_you_mean(name.id, self.by_name) or f"declare it: `population {name.id}`"
         raise error(f"there is no population `{name.id}`", name.span, hint)
 
-    def asked_in(self, declaration: ast.Query | ast.Observe | ast.Data) -> list[Scope]:
+    def asked_in(
+        self, declaration: ast.Query | ast.Observe | ast.Data | ast.Decision
+    ) -> list[Scope]:
         name = declaration.population
         if not (name and declaration.each):
             return [self.population(name)]
@@ -286,7 +288,7 @@ class Scopes:
             scope.differing |= {name.id for name in declaration.names}
         elif isinstance(declaration, ast.Correlate):
             scope.correlations.append(declaration)
-        elif isinstance(declaration, ast.Title | ast.Threshold | ast.Budget):
+        elif isinstance(declaration, ast.Title | ast.Threshold | ast.Budget | ast.Report):
             for earlier in scope.body:
                 if type(earlier) is type(declaration):
                     raise _twice(kind_of(declaration), declaration, earlier)

@@ -25,6 +25,8 @@ def identity(declaration: ast.Declaration) -> str:
         case ast.Correlate(names=names) | ast.Differs(names=names):
             keyword = type(declaration).__name__.lower()
             return f"{keyword} {', '.join(sorted(name.id for name in names))}"
+        case ast.Sweep(input=name):
+            return f"sweep {name.id}"
         case ast.Require(condition=condition):
             return f"require {format_expression(condition)}"
     return f"the {type(declaration).__name__.lower()}"

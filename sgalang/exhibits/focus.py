@@ -49,6 +49,7 @@ class Focus:
             (name, answer)
             for name, answer in self.result.queries.items()
             if not (queries[name].declaration.each or queries[name].is_point)
+            or (queries[name].is_point and name in self.model.presentation.headline)
         ]
         for answers in self.sites.values():
             found += sorted(answers.items(), key=lambda pair: -pair[1].middle)[:3]
@@ -64,9 +65,14 @@ class Focus:
         studied |= {place.id for each in observed if (place := each.declaration.population)}
         studied |= {gap.start_population for gap in self.result.gaps}
         studied.discard("base")  # where a query that only reads other queries is asked
-        return dict(
-            sorted(found, key=lambda pair: (pair[1].population in studied, pair[0] in named))
-        )
+        chosen = self.model.presentation.headline
+
+        def precedence(name: str) -> tuple[int, bool, bool]:
+            own = {queries[name].declaration.name.id, queries[name].declaration.stated_name}
+            at = next((at for at, each in enumerate(chosen) if each in own), len(chosen))
+            return at, queries[name].population in studied, name in named
+
+        return dict(sorted(found, key=lambda pair: precedence(pair[0])))
 
     @cached_property
     def lead(self) -> str | None:

@@ -17,6 +17,7 @@ from sgalang.causal.support import support_of
 from sgalang.engine import Posterior
 from sgalang.exhibits.draws import can_reweight, stored_draws
 from sgalang.exhibits.focus import MOST_CHARTED, MOST_DIAGRAMS, Focus
+from sgalang.exhibits.planes import plane_of
 from sgalang.model import Model, Query
 from sgalang.priorities.stress import stress
 from sgalang.result import Exhibits, Result, WhatIf
@@ -52,6 +53,10 @@ def exhibits_of(loaded: Model, conditioned: Conditioned, result: Result, what_if
         found.arrows[arrow.assumptions] = support_of(arrow, posterior.chance) or 0.0
     for place in dict.fromkeys(each.population for each in result.identify.values()):
         found.implied[place] = inspect_graph(model, posterior.chance, place)
+    for name, decided in result.decisions.items():
+        stated = model.decisions[name]
+        if stated.parts and decided.best and not (decided.certain or stated.declaration.each):
+            found.planes[name] = plane_of(posterior, stated, decided)
     claims = any(answer.kind == "claim" for answer in result.queries.values())
     if posterior.settings.wants("drivers") and (claims or result.decisions):
         found.stress = stress(loaded, posterior.settings)

@@ -134,9 +134,8 @@ class Input:
     alternatives: tuple[str, ...] = ()  # of a choice, coded 0, 1, …
     keep: bool = False
     description: str = ""  # the distribution, as fitted
-    members: tuple[
-        Input, ...
-    ] = ()  # of a `series`, which stands for them wherever inputs are weighed
+    guess: float | None = None  # as stated
+    members: tuple[Input, ...] = ()  # of a `series`, which is weighed in their place
 
     @cached_property
     def name(self) -> str:
@@ -229,6 +228,30 @@ class Decision:
     worst: float | None  # value an option by the mean of this worst part of it
     declaration: ast.Decision
     notes: Notes
+    population: str = "base"
+    parts: Mapping[str, tuple[Vertex, Vertex]] = field(default_factory=dict)  # cost and effect
+    willingness_to_pay: Vertex | None = None
+
+
+@dataclass(frozen=True)
+class Sweep:
+    name: str  # as `--fix` takes it
+    of: str  # the input whose value, or whose support, it is
+    values: tuple[float, ...]
+    notes: Notes
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    members: tuple[str, ...]  # inputs
+    notes: Notes
+
+
+@dataclass(frozen=True)
+class Presentation:
+    headline: tuple[str, ...] = ()  # the queries of page one, as they are declared
+    interval: float = 0.9
 
 
 @dataclass(frozen=True)
@@ -283,7 +306,7 @@ class Variation:
     """How a model departs from its files: a view, and constants or intervals replaced by name."""
 
     view: str | None = None
-    replaced: Mapping[str, float] = field(default_factory=dict)
+    replaced: Mapping[str, float | Vertex] = field(default_factory=dict)  # a vertex leaves it open
 
 
 @dataclass(frozen=True)
@@ -311,6 +334,9 @@ class Model:
     node_names: Mapping[Vertex, str]  # of each node's value, for errors to name
     variation: Variation
     warnings: tuple[Diagnostic, ...]
+    sweeps: Mapping[str, Sweep] = field(default_factory=dict)
+    groups: Mapping[str, Group] = field(default_factory=dict)
+    presentation: Presentation = Presentation()
 
     @cached_property
     def main_queries(self) -> Mapping[str, Query]:

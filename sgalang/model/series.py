@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from sgalang.model import Arrow, Input, Node, Population
@@ -20,12 +20,19 @@ def series_among(inputs: Iterable[Input]) -> list[Input]:
     for (_, name), group in groups.items():
         members = tuple(each for each in group.values() if each.uncertain)
         if members or all(each.kind == "constant" for each in group.values()):
-            members, weights = members or tuple(group.values()), random.Random(0)
-            # This tells apart the worlds in which any member differs.
-            code = build.weighted((1 + weights.random(), each.value) for each in members)
-            whole = replace(members[0], local=name, kind="series", value=code, members=members)
-            found.append(replace(whole, source=None, description=""))
+            own = members or tuple(group.values())
+            found.append(replace(as_one(name, own), population=own[0].population))
     return found
+
+
+def as_one(name: str, members: Sequence[Input]) -> Input:
+    """Its value tells apart the worlds in which any member differs."""
+    weights = random.Random(0)
+    code = build.weighted((1 + weights.random(), each.value) for each in members)
+    first = members[0]
+    return Input(
+        name, "series", code, first.declaration, "base", first.notes, members=tuple(members)
+    )
 
 
 def collapsed(population: Population) -> Population:

@@ -10,20 +10,23 @@ import numpy as np
 from sgalang.analysis.across import with_summaries
 from sgalang.analysis.estimate import misses, summarise
 from sgalang.analysis.tails import divisors
-from sgalang.engine import Posterior, Sample
+from sgalang.engine import Posterior, Sample, weighted_quantiles
 from sgalang.model import Decision
 from sgalang.priorities.dependence import Dependence
+from sgalang.priorities.frontier import frontier
 from sgalang.priorities.leads import leader, leads_of_best, without_rounding
-from sgalang.priorities.results import DecisionResult, OptionResult
+from sgalang.priorities.results import DecisionResult, Gain, OptionResult
 from sgalang.priorities.reversals import find_reversals
 from sgalang.priorities.valuing import value_of, value_of_knowing_all, value_of_learning
 from sgalang.symbolic import build
 from sgalang.symbolic.tape import Array
+from sgalang.symbolic.vertex import Vertex
 
 
 def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> DecisionResult:
     names, values = list(decision.options), list(decision.options.values())
-    shown, worst = dependence.shown(values), decision.worst
+    site = decision.population if decision.declaration.each else None
+    shown, worst = dependence.shown(values, site), decision.worst
     members = [each for bundle in dependence.bundles(values, shown) for each in bundle.members]
     signals = {each.name: dependence.signals(each, values) for each in members}
     extras = [vertex for each in signals.values() for vertex in each]
@@ -33,6 +36,8 @@ def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> 
     # A rare loss may be small beside what the options share, and still decide between them.
     watched = [*values, *(build.subtract(each, values[0]) for each in values[1:])]
     known = [at >= len(values) for at in range(len(watched))]
+    parts = [vertex for pair in decision.parts.values() for vertex in pair]
+    watched, known = [*watched, *parts], [*known, *[False] * len(parts)]
     sample = dependence.posterior.sample(
         watched, [*extras, *(d for each in below for d in each)], known, decision.name
     )
@@ -41,7 +46,7 @@ def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> 
     found = DecisionResult(
         best=None, options={}, worst=worst, label=decision.notes.label, unit=decision.notes.unit
     )
-    chances = _chances_best(options, sample)
+    chances = chances_best(options, sample)
     for at, name in enumerate(names):
         errors = None if sample.unit_errors is None else sample.unit_errors[at:]
         alone = replace(
@@ -73,6 +78,10 @@ def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> 
     if found.null_because:
         return found
     found.best, found.tied = _best_and_tied(found.options, dependence.posterior, decision)
+    found.certain = not members and not sample.units and not np.ptp(options, axis=1).any()
+    _add_gains(found, sample, posterior.model.presentation.interval)
+    if parts:
+        _add_increments(found, dependence.posterior, parts, sample, len(watched) - len(parts))
     found.evpi, found.evpi_error = value_of_knowing_all(options, sample, worst)
     worths = dict.fromkeys((each.name for each in shown), (0.0, 0.0))
     if found.evpi:
@@ -86,7 +95,47 @@ def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> 
     return found
 
 
-def _chances_best(options: Array, sample: Sample) -> Sequence[tuple[float | None, float | None]]:
+def _add_gains(found: DecisionResult, sample: Sample, level: float) -> None:
+    names = list(found.options)
+    order = sorted(names, key=lambda name: (name != found.best, -(found.options[name].value or 0)))
+    for at, (name, option) in enumerate(found.options.items()):
+        over = order[name == order[0]]
+        gaps, other = sample.values[at] - sample.values[names.index(over)], found.options[over]
+        error = sample.mean_of(gaps)[1] * bool(option.error or other.error)
+        low, high = weighted_quantiles(
+            gaps, sample.weights, [(1 - level) / 2, (1 + level) / 2]
+        ).tolist()
+        option.gain = Gain(over, (option.mean or 0) - (other.mean or 0), error, low, high)
+
+
+def _add_increments(
+    found: DecisionResult, posterior: Posterior, parts: Sequence[Vertex], sample: Sample, first: int
+) -> None:
+    """From row `first` on, the sample has each option's cost and then its effect."""
+    exact = [posterior.exact_mean(part) for part in parts]
+    means = [sample.mean(first + at)[0] if mean is None else mean for at, mean in enumerate(exact)]
+    pairs = dict(zip(found.options, zip(means[::2], means[1::2], strict=True), strict=True))
+    rows = dict(
+        zip(
+            found.options,
+            sample.values[first : first + len(parts)].reshape(len(pairs), 2, -1),
+            strict=True,
+        )
+    )
+    for name, standing in frontier(pairs).items():
+        option = found.options[name]
+        (option.cost, option.effect), option.dominated, option.icer = (
+            pairs[name],
+            standing.dominated,
+            standing.icer,
+        )
+        if standing.over and standing.icer is not None:
+            costs, effects = rows[name] - rows[standing.over]
+            error = sample.mean_of(costs - standing.icer * effects)[1] * (None in exact)
+            option.icer_error = error / (pairs[name][1] - pairs[standing.over][1])
+
+
+def chances_best(options: Array, sample: Sample) -> Sequence[tuple[float | None, float | None]]:
     if np.isnan(options[:, sample.weights > 0]).any():
         return [(None, None)] * len(options)
     winners = np.isclose(options, options.max(axis=0), rtol=1e-12, atol=0)

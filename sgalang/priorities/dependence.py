@@ -9,6 +9,7 @@ from functools import partial
 
 from sgalang.engine import Posterior
 from sgalang.model import Input, Model
+from sgalang.model.series import as_one
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.dirichlet import share
@@ -43,10 +44,15 @@ class Bundle:
 
 
 class Dependence:
-    def __init__(self, posterior: Posterior) -> None:
+    def __init__(self, posterior: Posterior, group: Input | None = None) -> None:
+        """With a `group`, that is one input, and all the others are a second."""
         self.posterior = posterior = _with_supports_averaged(posterior)
         every = posterior.model.inputs.values()
         self.inputs = [each for each in every if each.uncertain and not each.is_member]
+        if group:
+            inside = {each.name for each in group.members}
+            rest = [e for e in every if e.uncertain and not e.members and e.name not in inside]
+            self.inputs = [group, *([as_one("all else", rest)] if rest else [])]
         whole = [e.source if e.kind == "shares" and e.source else e.value for e in self.inputs]
         restated = posterior.restated(posterior.resolved(whole), posterior.components)
         self._restated = {each.name: new for each, new in zip(self.inputs, restated, strict=True)}

@@ -17,6 +17,7 @@ from sgalang.priorities.dependence import Bundle, Dependence, is_linear, is_vect
 from sgalang.priorities.indices import Indices, listed_indices, states_of
 from sgalang.priorities.sampled_indices import Effort, least_cost, sampled_indices
 from sgalang.priorities.scales import VarianceScale, scale_for
+from sgalang.priorities.shapley_effects import MOST_INPUTS, shapley_effects
 from sgalang.priorities.swaps import Swaps
 from sgalang.rounding import Reading
 from sgalang.settings import Settings
@@ -24,7 +25,7 @@ from sgalang.symbolic import operations as ops
 from sgalang.symbolic.network import discrete_bits
 from sgalang.symbolic.vertex import Vertex, bits_of
 
-_ROUGH, _RARE = 0.03, 0.02
+_ROUGH, _RARE, _NEARLY_ALL = 0.03, 0.02, 0.98
 _ABOUT = {
     "case": "these are shares of the doubt about the case's probability, not about its outcome",
     "distribution": "these are shares of the doubt about the outcome's mean",
@@ -65,6 +66,38 @@ def explain(dependence: Dependence, posterior: Posterior, query: Query, answer: 
         put_exact_means(indices, dependence, restated, bundles, scale)
     answer.drivers = _drivers(indices, shown, found.mean, restated)
     answer.uncertainty = _uncertainty(indices, scale, answer.kind)
+    members = {each.name: each for bundle in bundles for each in bundle.members}
+    for name, driver in answer.drivers.items():
+        own = members.get(name)
+        alias = own and own.kind in ("random", "interval") and own.value.sources == value.sources
+        driver.is_the_answer = bool(alias) and driver.first > _NEARLY_ALL
+    others = [members[n] for n, d in answer.drivers.items() if n in members and not d.is_the_answer]
+    if len(others) > 1 and not site and any(bundle.dependent for bundle in bundles):
+        _add_shapley(answer, dependence, value, others[:MOST_INPUTS], scale)
+
+
+def _add_shapley(
+    answer: Answer,
+    dependence: Dependence,
+    value: Vertex,
+    inputs: Sequence[Input],
+    scale: VarianceScale,
+) -> None:
+    assert answer.drivers is not None
+    signals = {each.name: dependence.signals(each, [value]) for each in inputs}
+    rough = dependence.posterior.at_tolerance(
+        max(dependence.posterior.settings.tolerance, _ROUGH / 6)
+    )
+    sample = rough.sample(
+        [value], [v for each in signals.values() for v in each], [True], "drivers"
+    )
+    values, *others = np.where(sample.weights > 0, sample.values, 0)
+    rows = iter(others)
+    learned = {name: [next(rows) for _ in each] for name, each in signals.items()}
+    if effects := shapley_effects(scale.apply(values), learned, sample):
+        for name, driver in answer.drivers.items():
+            driver.shapley, driver.shapley_error = effects.get(name, (0.0, 0.0))
+        answer.drivers = _ranked(answer.drivers)
 
 
 def ranks_with_ties(figures: Mapping[str, Reading]) -> dict[str, int]:
@@ -157,7 +190,11 @@ def _drivers(
             driver.if_chosen = dict(zip(each.alternatives, means, strict=True))
         else:
             driver.if_fails, driver.if_holds = means
-    ranks = ranks_with_ties({name: (d.first, d.first_error) for name, d in drivers.items()})
+    return _ranked(drivers)
+
+
+def _ranked(drivers: dict[str, Driver]) -> dict[str, Driver]:
+    ranks = ranks_with_ties({name: each.share for name, each in drivers.items()})
     taken = list(ranks.values())
     for name, rank in ranks.items():
         drivers[name].rank, drivers[name].tied = rank, taken[rank : rank + 1] == [rank]

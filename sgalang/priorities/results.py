@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from sgalang.analysis.explanation import Swing
+
 
 @dataclass(frozen=True)
 class EvidenceStep:
@@ -25,6 +27,32 @@ class EvidenceTrail:
     error: float
 
 
+@dataclass(frozen=True)
+class Gain:
+    """An option's value less that of the best of the others, with the report's interval."""
+
+    over: str
+    mean: float
+    error: float
+    low: float
+    high: float
+
+
+@dataclass(kw_only=True)
+class GuessedOption:
+    value: float
+    cost: float | None = None
+    effect: float | None = None
+    dominated: str | None = None
+    icer: float | None = None
+
+
+@dataclass(frozen=True)
+class GuessedDecision:
+    best: str
+    options: dict[str, GuessedOption]
+
+
 @dataclass(kw_only=True)
 class OptionResult:
     mean: float | None
@@ -34,6 +62,12 @@ class OptionResult:
     chance_best: float | None
     chance_best_error: float | None
     bounds: list[float] | None = None  # of the mean, across the stated intervals
+    gain: Gain | None = None
+    cost: float | None = None  # this and the next are means
+    effect: float | None = None
+    dominated: str | None = None  # "strongly" or "extendedly"
+    icer: float | None = None  # over the next cheaper option on the frontier
+    icer_error: float | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +92,10 @@ class DecisionResult:
     evppi_error: dict[str, float] = field(default_factory=dict)
     robust: bool | None = None  # best across the stated intervals; None if none bears on it
     reversals: list[Reversal] = field(default_factory=list)
+    guess: GuessedDecision | None = None
+    guessed_gain: float | None = None  # the best option's `gain`, at the best guess
+    tornado: dict[str, Swing] | None = None  # of that
+    certain: bool = False  # nothing uncertain bears on it
     label: str | None = None
     unit: str | None = None
     caution: str | None = None

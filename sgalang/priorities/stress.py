@@ -94,7 +94,13 @@ def _parameters(outlook: Outlook, fixed: Mapping[str, object]) -> list[Input]:
         if not model.populations[each.population].site_of or site in (None, each.population)
     ]
     uncertain = [each for each in outlook.inputs if each.kind in ("random", "interval", "series")]
-    return uncertain + constants
+    swept = {each.of for each in model.sweeps.values()}
+
+    def is_plain(each: Input) -> bool:
+        return not (each.notes.label or each.notes.source or each.notes.because)
+
+    # The work may run out, so first comes what the author thought worth telling a reader of.
+    return sorted(uncertain + constants, key=lambda each: (each.name not in swept, is_plain(each)))
 
 
 def _nearness(switch: Switch) -> tuple[bool, float]:

@@ -23,6 +23,7 @@ from sgalang.report.sections import (
     sites,
     structure,
     summary,
+    sweeps,
     switching,
     what_if,
 )
@@ -44,6 +45,7 @@ _PARTS = (
     series.series,
     drivers.drivers,
     decisions.decisions,
+    sweeps.sweeps,
     switching.switching,
     plans.plans,
     differences.views,
@@ -58,7 +60,8 @@ _PARTS = (
 _BRIEF_PARTS = (
     series.series,
     *(sites.sites, evidence.evidence, data.data, data.experts, identification.identification),
-    *(drivers.drivers, decisions.decisions, plans.plans, differences.gaps, differences.views),
+    *(drivers.drivers, decisions.decisions, sweeps.sweeps, plans.plans),
+    *(differences.gaps, differences.views),
     drivers.to_check,
 )
 

@@ -94,4 +94,4 @@ def _identified(found: Identified | None) -> str:
     return ", ".join(parts)
 
 
-LEGEND = "(5th to 95th percentile); [bounds across the stated intervals]"
+LEGEND = "(central interval); [bounds across the stated intervals]"

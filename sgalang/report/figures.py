@@ -35,8 +35,8 @@ def figures_of(subject: Subject, name: str) -> Figures:
     answer, found = subject.result.queries[name], Figures()
     chance, error = answer.is_chance, answer.error or 0.0
 
-    def quantile(key: str, level: str) -> Text:
-        value, low, high = (answer.quantiles[q] or 0.0 for q in (level, "0.05", "0.95"))
+    def quantile(key: str, found: float | None) -> Text:
+        value, low, high = found or 0.0, *(answer.quantiles[q] or 0.0 for q in ("0.05", "0.95"))
         rough = (high - low) / max(answer.effective_worlds, 1) ** 0.5
         return subject.headline(f"{name}.{key}", wording.shown(answer, value), value, rough)
 
@@ -59,7 +59,7 @@ def figures_of(subject: Subject, name: str) -> Figures:
         return found
     if answer.quantiles["0.5"] is None:
         return found
-    median = quantile("median", "0.5")
+    median = quantile("median", answer.quantiles["0.5"])
     if answer.has_mean:
         text = wording.shown(answer, answer.mean, is_mean=True)
         found.best = subject.headline(f"{name}.mean", text, answer.mean, error)
@@ -69,7 +69,11 @@ def figures_of(subject: Subject, name: str) -> Figures:
     unit = f" {answer.unit}" if answer.unit else ""
     found.answer = ["median " * (found.measure == "median"), found.best, unit]
     if answer.sd != 0:
-        found.interval = [quantile("low", "0.05"), " to ", quantile("high", "0.95")]
+        found.interval = [
+            quantile("low", answer.interval[0]),
+            " to ",
+            quantile("high", answer.interval[1]),
+        ]
     found.zero_name = zero_name(subject.model.queries[name])
     if answer.zero and answer.zero < 1:
         rough = 1 / max(answer.effective_worlds, 1) ** 0.5
@@ -96,14 +100,14 @@ def distribution_figure(subject: Subject, name: str) -> Figure | None:
     answer = subject.result.queries[name]
     if answer.is_chance or answer.sd == 0 or not answer.sample:
         return None
-    if not (shape := shapes.shape_of(answer.sample)):
+    if not (shape := shapes.shape_of(answer.sample, subject.level)):
         return None
     mean = answer.mean if answer.has_mean else None
     zero = zero_name(subject.model.queries[name])
     over = "units and worlds together" if answer.kind == "distribution" else "all that is uncertain"
     caption = [
         f"How likely each value is, over {over}.",
-        " Darker bars span the 90% interval." * bool(shape.values.size),
+        f" Darker bars span the {subject.interval}." * bool(shape.values.size),
         " A stem is the chance of exactly that value." * bool(shape.lumps),
         " The triangle is the mean." * (mean is not None),
         " Infinite and undefined values are not drawn." * bool(answer.infinite or answer.undefined),

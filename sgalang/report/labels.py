@@ -11,6 +11,7 @@ from typing import TypeVar
 from sgalang.model import Input, Model, NodePart, Population, qualified
 from sgalang.model.series import collapsed
 from sgalang.report.document import Run
+from sgalang.rounding import interval_ends, interval_name
 from sgalang.syntax import ast
 
 T = TypeVar("T")
@@ -30,6 +31,8 @@ class Labels:
 
     def __init__(self, model: Model, brief: bool = False) -> None:
         self.model, self.brief = model, brief
+        self.level = model.presentation.interval
+        self.interval, self.interval_ends = interval_name(self.level), interval_ends(self.level)
 
     def called(self, name: str, label: str | None) -> str:
         return name if self.brief else label or name
@@ -148,7 +151,11 @@ class Labels:
         return (declared and declared.label) or name
 
     def decision_label(self, name: str) -> str:
-        return self.called(name, self.model.decisions[name].notes.label)
+        decision = self.model.decisions[name]
+        if decision.declaration.each and not self.brief:
+            label = decision.notes.label or decision.declaration.name.id
+            return f"{label}, {self.population_label(decision.population)}"
+        return self.called(name, decision.notes.label)
 
     def option_label(self, decision: str, option: str) -> str:
         if self.brief:
@@ -165,9 +172,9 @@ class Labels:
         def label(found: re.Match[str]) -> str:
             if found[1] in self.model.queries:
                 return f"“{self.query_label(found[1])}”"
-            asked = {query.declaration.name.id: query for query in self.model.queries.values()}
-            named = self.model.decisions.get(found[1]) or asked.get(found[1])
-            return f"“{(named and named.notes.label) or self.input_label(found[1])}”"
+            labels = {q.declaration.name.id: q.notes.label for q in self.model.queries.values()}
+            labels |= {d.declaration.name.id: d.notes.label for d in self.model.decisions.values()}
+            return f"“{labels.get(found[1]) or self.input_label(found[1])}”"
 
         return re.sub("`([^`]*)`", label, message)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from sgalang.analysis.estimate import LEVELS
+from sgalang.analysis.quantiles import LEVELS
 from sgalang.data.export import csv_bytes
 from sgalang.diagnostics import error
 from sgalang.result import Result

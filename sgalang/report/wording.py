@@ -7,7 +7,7 @@ import math
 from sgalang.analysis.queries import Answer, Before
 from sgalang.engine import Caution, Method
 from sgalang.ipcc import confidence_word
-from sgalang.rounding import amid, digits_for, percent, rounded
+from sgalang.rounding import amid, digits_for, interval_ends, interval_name, percent, rounded
 
 
 def shown(answer: Answer, value: float | None, is_mean: bool = False) -> str:
@@ -68,11 +68,14 @@ def headline(answer: Answer) -> str:
 def facts(answer: Answer) -> list[str]:
     """What a reader needs, a phrase at a time."""
     found = [headline(answer)]
-    low, high = answer.quantiles["0.05"], answer.quantiles["0.95"]
+    (low, high), interval = answer.interval, interval_name(answer.level)
     if not answer.is_chance and low is not None and answer.sd != 0:
         found.append(
-            f"90% interval {shown(answer, low)} to {shown(answer, high)} (5th to 95th percentile)"
+            f"{interval} {shown(answer, low)} to {shown(answer, high)} "
+            f"({interval_ends(answer.level)})"
         )
+    if answer.guess is not None and answer.sd != 0:
+        found.append(f"at the best guess: {guess_text(answer)}")
     if not answer.is_chance and answer.zero and answer.zero < 1:
         found.append(f"{percent(answer.zero)} chance of exactly 0")
     if answer.bounds and (answer.mean is None or answer.bounds[0] != answer.bounds[1]):
@@ -90,8 +93,8 @@ def facts(answer: Answer) -> list[str]:
             else f"mean {_quantile(prior, prior.mean, rough)}"
         )
         if not answer.is_chance and prior.sd:
-            ends = (_quantile(prior, prior.quantiles[level], rough) for level in ("0.05", "0.95"))
-            before += ", 90% interval {} to {}".format(*ends)
+            ends = (_quantile(prior, end, rough) for end in prior.quantiles.between(answer.level))
+            before += f", {interval} {' to '.join(ends)}"
         found.append(f"before the observations and data: {before}")
     return found
 
@@ -119,3 +122,11 @@ def written(answer: Answer, value: float | None, error: float | None = 0.0) -> s
     if answer.is_chance:
         return percent(value)
     return amid(value, _spread(answer) or None, error)
+
+
+def guess_text(answer: Answer) -> str:
+    if answer.guess is None:
+        return ""
+    if answer.kind == "claim" and answer.guess in (0, 1):
+        return "true" if answer.guess else "false"
+    return written(answer, answer.guess)

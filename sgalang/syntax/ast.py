@@ -350,13 +350,32 @@ class Data(Named):
 
 @dataclass(frozen=True)
 class Option(Named):
-    value: Expr
+    value: Expr | None = None  # or else it has a `cost` and an `effect`
 
 
 @dataclass(frozen=True)
 class Decision(Named):
     options: tuple[Option, ...]
     population: Name | None = None
+    each: bool = False
+
+
+@dataclass(frozen=True)
+class Sweep(Declaration):
+    """The `id` of `input`, here and in a group, is its whole name: `district.X->Y.support`."""
+
+    input: Name
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Group(Named):
+    members: tuple[Name, ...]
+
+
+@dataclass(frozen=True)
+class Report(Declaration):
+    """Its attributes say what a report leads with."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any
 from sgalang.diagnostics import Span, error
 from sgalang.syntax import ast
 from sgalang.syntax.limits import MAX_TOKENS
+from sgalang.syntax.printer import format_expression
 from sgalang.syntax.reduction import Builder, Reduction
 from sgalang.syntax.tokens import unquote
 
@@ -70,6 +71,15 @@ def _path(rule: Reduction) -> tuple[ast.Arrow, ...]:
         )
         for sign, (tail, head) in zip(rule.tokens, pairwise(rule.values), strict=True)
     )
+
+
+def _input(rule: Reduction) -> ast.Name:
+    signs = ["", *(token.kind for token in rule.tokens)]
+    steps = (
+        each.value if isinstance(each, ast.Text) else format_expression(each).replace(", ", ",")
+        for each in rule.values
+    )
+    return ast.Name("".join(map(str.__add__, signs, steps)), span=rule.span)
 
 
 def _stand_in(rule: Reduction) -> Fields:
@@ -143,7 +153,7 @@ def _clause(field: str, **fixed: object) -> Builder:
 _PLAIN: tuple[type[ast.Declaration], ...] = (
     ast.Correlate, ast.Edge, ast.Choice, ast.Require, ast.Threshold, ast.Budget,
     ast.Evidence, ast.Differs, ast.Population, ast.View, ast.Query, ast.Rank, ast.Observe,
-    ast.Data, ast.Option, ast.Plan, ast.Identify,
+    ast.Data, ast.Option, ast.Plan, ast.Identify, ast.Sweep, ast.Report,
 )  # fmt: skip
 
 DECLARATION_BUILDERS: dict[str, Builder] = {
@@ -152,6 +162,8 @@ DECLARATION_BUILDERS: dict[str, Builder] = {
     "import_": partial(_declare, ast.Import),
     "def_": _def,
     "param": _param,
+    "group_": lambda rule: _declare(ast.Group, rule, rule.values[0], tuple(rule.values[1:])),
+    "input": _input,
     "assume": _assume,
     "index": lambda rule: _declare(ast.Index, rule, rule.values[0], tuple(rule.values[1:])),
     "node": _node,

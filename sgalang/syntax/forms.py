@@ -25,6 +25,9 @@ FORMS = {
     "data": 'data trial in base from "trial.csv"',
     "decision": "decision roll_out { option adopt = gain; option reject = 0 }",
     "option": "option adopt = gain",
+    "sweep": "sweep price = 0 to 200 { steps: 20 }",
+    "group": "group prices = rent, wages",
+    "report": "report { headline: effect; interval: 95% }",
     "plan": "plan pilot ~ normal(effect, 15) { cost: 20_000 }",
     "identify": "identify effect = P(Y | do(X))",
 }

@@ -99,6 +99,10 @@ def _subject(declaration: ast.Declaration) -> str:
             return format_expression(name)
         case ast.Title(text) | ast.Import(ast.Text(text)):
             return quote(text)
+        case ast.Sweep(name):
+            return _input(name)
+        case ast.Report():
+            return ""
         case ast.Correlate(names) | ast.Differs(names):
             return _listed(names)
         case ast.Edge(arrows):
@@ -120,7 +124,7 @@ def _clauses(declaration: ast.Declaration) -> list[str]:
         "value": fields.get("form", "="),
         "body": "=" if isinstance(declaration, ast.Def) else None,
         "queries": "=",
-        "members": "=",
+        "members": None if isinstance(declaration, ast.Group) else "=",
         "likelihood": "~",
         "support": "support",
         "on": "on",
@@ -131,6 +135,8 @@ def _clauses(declaration: ast.Declaration) -> list[str]:
         for field, word in words.items()
         if word and (value := fields.get(field)) and not has_subject_value
     ]
+    if isinstance(declaration, ast.Group):
+        clauses.append("= " + ", ".join(map(_input, declaration.members)))
     if isinstance(declaration, ast.Plan) and declaration.parts:
         clauses.append("= " + " and ".join(part.id for part in declaration.parts))
     if isinstance(declaration, ast.Edge) and (held := declaration.stand_in):
@@ -138,6 +144,12 @@ def _clauses(declaration: ast.Declaration) -> list[str]:
             f"else {format_expression(held.name)} {held.form} {format_expression(held.value)}"
         )
     return clauses
+
+
+def _input(name: ast.Name) -> str:
+    """Only a site's name, which comes first, may need quotes."""
+    first, dot, rest = name.id.rpartition(".") if " " in name.id else ("", "", name.id)
+    return quote(first) + dot + rest if first else rest
 
 
 def _number(number: ast.Number) -> str:

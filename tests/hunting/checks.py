@@ -126,8 +126,8 @@ class Checks:
             error = decision.evppi_error[name]
             self._check(f"evppi.{name}", evppi, error, scale, lambda g, n=name: g.evppi(n), 0.01)
         for name, plan in result.plans.items():
-            if plan.caution:
-                self.cautions.append(f"{name}: {plan.caution}")
+            if said := plan.caution or plan.queries["worth"].null_because:
+                self.cautions.append(f"{name}: {said}")
                 continue
             worth, learning = plan.decisions["d"], plan.queries["worth"]
             self._check(

@@ -10,7 +10,7 @@ from scipy import stats
 
 AXES = ("a", "b", "c", "X->M", "y", "x")
 FINE, COARSE = (14, 0.9), (11, 0.7)  # cells along x and along y, for each quarter of an sd
-FINEST, FINER = (83, 0.9), (59, 0.7)
+FINEST, FINER = (60, 2.5), (43, 1.7)
 
 
 class Grid:

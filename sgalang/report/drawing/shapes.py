@@ -37,10 +37,10 @@ class Shape:
     values: Array  # the rest
     weights: Array
     span: list[float]
-    interval: list[float]  # 5th and 95th percentiles
+    interval: list[float]
 
 
-def shape_of(sample: Sample) -> Shape | None:
+def shape_of(sample: Sample, level: float) -> Shape | None:
     kept = np.isfinite(sample.values[0]) & (sample.weights > 0)
     if not kept.any():
         return None
@@ -55,7 +55,7 @@ def shape_of(sample: Sample) -> Shape | None:
     lumps = sorted(zip(values[lump].tolist(), weights[lump].tolist(), strict=True), key=_heaviest)
     span = weighted_quantiles(values, weights, (TAIL, 1 - TAIL)).tolist()
     span += [value for value, weight in lumps if weight >= TAIL]
-    interval = sample.quantiles(0, (0.05, 0.95)).tolist()
+    interval = sample.quantiles(0, ((1 - level) / 2, (1 + level) / 2)).tolist()
     return Shape(lumps, values[~lump], weights[~lump], span, interval)
 
 

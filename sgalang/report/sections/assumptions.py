@@ -137,7 +137,7 @@ def parameters(subject: Subject) -> Section:
             continue
         found = [subject.result.params[each.name] for each in group]
         means = sorted(each.mean for each in found if each.mean is not None)
-        low, high = (found[0].quantiles[level] for level in ("0.05", "0.95"))
+        low, high = found[0].quantiles.between(subject.level)
         digits = digits_for(found[0].mean, found[0].sd)
         mean = " to ".join(dict.fromkeys(figure(m, digits=digits) for m in means[:1] + means[-1:]))
         interval = f"{figure(low, digits=digits)} to {figure(high, digits=digits)}"
@@ -158,8 +158,8 @@ def parameters(subject: Subject) -> Section:
                 first.notes.source or (NO_SOURCE if first.kind != "derived" else ""),
             ]
         )
-    head = ["Parameter", "As stated", ">Mean", ">90% interval", "Source"]
-    caption = "Means and intervals (5th to 95th percentile) are after all observations and data."
+    head = ["Parameter", "As stated", ">Mean", f">{subject.interval}", "Source"]
+    caption = f"Means and intervals ({subject.interval_ends}) are after all observations and data."
     correlated = [
         ["Rank correlation of ", joined(map(typeset, each.names)), ": ", typeset(each.value)]
         for declared in subject.model.program.declarations

@@ -22,6 +22,7 @@ from sgalang.report.document import (
 from sgalang.report.drawing import charts
 from sgalang.report.drawing.canvas import BLUE, PALE, RUST, RUST_PALE
 from sgalang.report.drawing.charts import Bar, Row
+from sgalang.report.sections.appraisal import groups_table, tornado
 from sgalang.report.subject import MOST_ROWS, Subject, left_out
 from sgalang.report.wording import written
 from sgalang.rounding import percent
@@ -33,14 +34,19 @@ _STRUCTURAL = ("assumption", "choice")
 
 def ranked(subject: Subject, query: str) -> list[tuple[str, Driver]]:
     found = (subject.result.queries[query].drivers or {}).items()
-    moving = [(name, each) for name, each in found if each.first or each.total]
-    return sorted(moving, key=lambda pair: (-pair[1].first, -(pair[1].total or 0), pair[0]))
+    moving = [
+        (name, each)
+        for name, each in found
+        if (each.first or each.total or each.shapley) and not each.is_the_answer
+    ]
+    return sorted(moving, key=lambda pair: (-pair[1].share[0], -(pair[1].total or 0), pair[0]))
 
 
-def share_text(driver: Driver) -> str:
-    if driver.first < max(2 * driver.first_error, 0.01):
-        return f"under {math.ceil(100 * (driver.first + 2 * driver.first_error)) or 1}%"
-    return "at least " * driver.at_least + percent(driver.first)
+def share_text(driver: Driver, alone: bool = False) -> str:
+    share, error = (driver.first, driver.first_error) if alone else driver.share
+    if share < max(2 * error, 0.01):
+        return f"under {math.ceil(100 * (share + 2 * error)) or 1}%"
+    return "at least " * (driver.at_least and (alone or driver.shapley is None)) + percent(share)
 
 
 def on_scale(subject: Subject, query: str) -> str:
@@ -63,7 +69,7 @@ def hinges(subject: Subject) -> Section:
         return Section("What it hinges on", [])
     order = ranked(subject, query)
     items: list[Text] = []
-    for name, driver in [pair for pair in order if pair[1].first >= _LEAST_TOLD] or order[:1]:
+    for name, driver in [pair for pair in order if pair[1].share[0] >= _LEAST_TOLD] or order[:1]:
         support = subject.result.assumptions.get(name)
         states = either_way(subject, query, driver)
         measure = "confidence" if subject.result.queries[query].is_chance else "mean"
@@ -92,7 +98,10 @@ def to_check(subject: Subject) -> Section:
             sentence(subject.labelled(each.reason)),
         ]
         for each in subject.result.priorities[:_MOST_TOLD]
+        if each.net is None or each.net >= 0
     ]
+    if subject.result.priorities and not items:
+        return Section("What to check next", [Paragraph("No check is worth what it would cost.")])
     places = [
         (each.decision_rank, each.decision_rank or each.variance_rank)
         for each in subject.result.priorities
@@ -131,7 +140,9 @@ def drivers(subject: Subject) -> Section:
         Section(subject.query_label(n), list(_of_query(subject, n, n == asked[0])))
         for n in asked[:MOST_CHARTED]
     ]
-    return Section("Where the uncertainty comes from", [table, *each], "drivers")
+    return Section(
+        "Where the uncertainty comes from", [table, *each, groups_table(subject)], "drivers"
+    )
 
 
 def _of_query(subject: Subject, query: str, first: bool) -> Iterator[Block]:
@@ -139,25 +150,33 @@ def _of_query(subject: Subject, query: str, first: bool) -> Iterator[Block]:
     if answer.uncertainty and answer.uncertainty.note:
         yield Paragraph(sentence(answer.uncertainty.note))
     rows, listed, most = [], [], 5 if subject.brief else _MOST_BARS
+    shared = any(driver.shapley is not None for _, driver in order)
     for name, driver in order[:most]:
-        total = "*" if driver.total is None else percent(driver.total)
+        total = "*" * (not shared) if driver.total is None else percent(driver.total)
         rank, states = f"{driver.rank}{'=' * driver.tied}", either_way(subject, query, driver)
-        listed.append([rank, subject.input_label(name), share_text(driver), total, states])
+        shares = [share_text(driver) * shared, share_text(driver, alone=True), total * (not shared)]
+        listed.append([rank, subject.input_label(name), *shares, states])
         dark, pale = (RUST, RUST_PALE) if driver.kind in _STRUCTURAL else (BLUE, PALE)
-        note = share_text(driver) + ", tied" * (driver.tied and driver.first >= 0.01)
-        label = "*" * bool(driver.group) + subject.input_label(name)
-        rows.append(Row(label, [Bar(0, driver.total, pale), Bar(0, driver.first, dark)], note=note))
+        note = share_text(driver) + ", tied" * (driver.tied and driver.share[0] >= 0.01)
+        label = "*" * bool(driver.group and not shared) + subject.input_label(name)
+        bars = [Bar(0, None if shared else driver.total, pale), Bar(0, driver.share[0], dark)]
+        rows.append(Row(label, bars, note=note))
     caption = (
-        "The dark bar is what learning that one input would remove; the pale bar adds its "
-        "interactions with others. Assumptions and choices are orange, and parameters blue."
+        "Some inputs depend on each other, so these are Shapley effects: what learning each input "
+        "removes, averaged over the orders in which they could be learned. They add up to 100%."
+        if shared
+        else "The dark bar is what learning that one input would remove; the pale bar adds its "
+        "interactions with others."
     )
+    caption += " Assumptions and choices are orange, and parameters blue."
     if rows:
-        table = Table("", ["", "Share of the variance", ">Alone", ">In all", "The answer"], listed)
+        head = ["", "Share of the variance", ">Its part", ">Alone", ">In all", "The answer"]
+        table = Table("", head, listed)
         chart = charts.rows_chart(rows, "Share of the variance", charts.as_percent)
         yield Figure([chart], caption, table)
     yield left_out(order, most, "inputs")
     groups = answer.uncertainty.groups if answer.uncertainty else {}
-    for name in dict.fromkeys(each.group for _, each in order[:most] if each.group):
+    for name in dict.fromkeys(each.group for _, each in order[:most] if each.group and not shared):
         members = first_of([subject.input_label(each) for each in groups[name].members], 5)
         total = percent(groups[name].total)
         yield Paragraph(
@@ -168,6 +187,8 @@ def _of_query(subject: Subject, query: str, first: bool) -> Iterator[Block]:
             ],
             "note",
         )
+    if answer.tornado and answer.guess is not None and not subject.brief:
+        yield tornado(subject, answer.tornado, answer.guess, subject.axis_title(query))
     if first:
         yield _support_against_relevance(subject, query, order)
     if link := answer.weakest_link:
@@ -197,7 +218,7 @@ def _support_against_relevance(
     if len(points) < 2:
         return None
     points.sort(key=lambda point: -point[2])
-    upward = f"Relevance: how far the {'confidence' if chance else 'mean'} moves if it fails"
+    upward = f"Relevance: the {'confidence' if chance else 'mean'} if it holds, against if it fails"
     caption = (
         "Each assumption's support against its relevance. Any in the shaded corner is weakly "
         "supported and highly relevant."

@@ -106,13 +106,13 @@ def _family(
     subject: Subject, name: str, members: list[Member], own: list[Estimate]
 ) -> Figure | None:
     overall = subject.result.queries[name]
-    mixture = overall.sample and shapes.shape_of(overall.sample)
+    mixture = overall.sample and shapes.shape_of(overall.sample, subject.level)
     if overall.is_chance or not mixture:
         return None
     rows = [
         (f"Model {at + 1}", percent(member.weight), shape)
         for at, (member, each) in enumerate(zip(members[:_MOST_DRAWN], own, strict=False))
-        if (shape := each.sample and shapes.shape_of(each.sample))
+        if (shape := each.sample and shapes.shape_of(each.sample, subject.level))
     ]
     caption = (
         "The distribution within each of the heaviest models, and the mixture of all models by "

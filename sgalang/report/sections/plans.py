@@ -77,7 +77,9 @@ def in_a_sentence(subject: Subject) -> Iterator[Text]:
     searched = (p for p in found.values() if p.kind == "seen cases" and len(p.designs) > 1)
     for plan in list(searched)[:1]:
         yield [Run(plan.label or "The best cases", "strong"), f": {plan.description}."]
-    name = max(found, key=merit, default=None)
+    budget = subject.result.budget
+    bought = {step.name for step in budget.steps} if budget else found.keys()
+    name = max((name for name in found if name in bought), key=merit, default=None)
     if name is None or merit(name) <= 0:
         return
     plan = found[name]

@@ -58,7 +58,9 @@ def _chart(subject: Subject, name: str) -> Figure | None:
     drawn = {key: _points(subject, line) for key, line in list(lines.items())[:_MOST_LINES]}
     if not (drawn := {key: points for key, points in drawn.items() if points}):
         return None
-    caption = f"{title}: the " + ("confidence." if first.claim else "mean, and the 90% interval.")
+    caption = f"{title}: the " + (
+        "confidence." if first.claim else f"mean, and the {subject.interval}."
+    )
     if index.first is None:
         rows = [
             charts.Row(
@@ -91,9 +93,7 @@ def _points(subject: Subject, line: dict[int, str]) -> list[tuple[int, float, fl
     found = []
     for at, name in line.items():
         answer = subject.result.queries[name]
-        low, high = (
-            answer.mean if answer.is_chance else answer.quantiles[q] for q in ("0.05", "0.95")
-        )
+        low, high = (answer.mean, answer.mean) if answer.is_chance else answer.interval
         if low is not None and high is not None and math.isfinite(high - low):
             found.append((at, answer.middle, low, high))
     return found
@@ -117,7 +117,7 @@ def _table(subject: Subject, index: Index, lines: Lines, unit: str | None) -> Ta
     measure = "Confidence" if is_claim else "Mean"
     head = [f">{key}" for key, _ in shown]
     if len(shown) == 1:
-        head = [f">{measure}", ">90% interval", ">Chance of exactly 0"]
-    caption = measure + " and 90% interval" * (not is_claim) + f", in {unit}" * bool(unit)
+        head = [f">{measure}", f">{subject.interval}", ">Chance of exactly 0"]
+    caption = measure + f" and {subject.interval}" * (not is_claim) + f", in {unit}" * bool(unit)
     caption += f", in steps of {step}. The JSON has every member." * (step > 1)
     return Table(caption, [index.title or index.name, *head], rows)

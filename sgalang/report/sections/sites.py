@@ -81,12 +81,14 @@ def _chart(subject: Subject, name: str, most: int) -> Figure:
         if chance
         else Row(
             each.population,
-            [Bar(each.quantiles["0.05"], each.quantiles["0.95"], thickness=5)],
+            [Bar(*each.interval, thickness=5)],
             [Mark(each.mean if each.has_mean else each.quantiles["0.5"])],
         )
         for each in order[:most]
     ]
-    caption = "The confidence at each site." if chance else "Each site's answer and 90% interval."
+    caption = (
+        "The confidence at each site." if chance else f"Each site's answer and {subject.interval}."
+    )
     caption += f" These are the highest {len(rows)} of {len(order)}." * (len(order) > len(rows))
     title = (first.label or name) + (f" ({first.unit})" if first.unit else "")
     return Figure([charts.rows_chart(rows, title, charts.as_percent if chance else None)], caption)
@@ -98,7 +100,7 @@ def _sites(subject: Subject, name: str, drawn: bool) -> Iterator[Block]:
     figures = {each: figures_of(subject, each) for each in order}
     yield Table(
         "Every site, highest first",
-        ["Site", ">Answer", ">90% interval", ">Across intervals", ">Chance of 0", "Note"],
+        ["Site", ">Answer", f">{subject.interval}", ">Across intervals", ">Chance of 0", "Note"],
         [
             [
                 answers[n].population,
@@ -123,11 +125,13 @@ def _ranking(subject: Subject, ranking: Ranking) -> Iterator[Block]:
         own = stated[each.query]
         marks = [Mark(own.score), Mark(each.score if shrunk else None, RUST, 3.5)]
         rows.append(Row(each.label, [Bar(own.low, own.high, thickness=5)], marks))
-    caption = f"Each {ranking.by} and 90% interval, as estimated."
+    caption = f"Each {ranking.by} and {subject.interval}, as estimated."
     caption += " The orange dot is after shrinking." * bool(shrunk)
     caption += f" These are the first {len(rows)} of {len(stated)}." * (len(stated) > len(rows))
     yield Figure([charts.rows_chart(rows, ranking.unit or "")], caption)
-    caption = f"Ranked by {ranking.by}. Ranges run from the 5th to the 95th percentile."
+    caption = (
+        f"Ranked by {ranking.by}. Values have their {subject.interval}, and ranks their 90% range."
+    )
     if shrunk:
         caption += (
             " The best of many noisy estimates is likely too high, so each is shrunk toward the "
@@ -137,7 +141,8 @@ def _ranking(subject: Subject, ranking: Ranking) -> Iterator[Block]:
     listed = [_standing(each, stated[each.query], bool(shrunk)) for each in ranking.final]
     yield Table(caption, [*head, ">Chance best"], listed[:most])
     yield left_out(listed, most, "ranks")
-    if leads := ", ".join(lead.label for lead in ranking.research[:5]):
+    # Where there is a decision, what is worth research is what could change it.
+    if not subject.result.decisions and (leads := ", ".join(e.label for e in ranking.research[:5])):
         yield Paragraph([Run("High and uncertain, so worth research: ", "strong"), leads, "."])
     top = [each for each in ranking.final if each.query in ranking.pairwise][:_MOST_PAIRED]
     chances = [

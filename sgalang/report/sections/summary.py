@@ -40,17 +40,24 @@ def subtitle(subject: Subject) -> str:
 
 
 def summary(subject: Subject) -> Section:
-    whole = (name for name in subject.result.queries if not subject.model.queries[name].is_point)
+    queries = subject.model.queries
+    whole = (n for n in subject.result.queries if n in subject.featured or not queries[n].is_point)
     figures = {name: figures_of(subject, name) for name in whole}
     lead = subject.lead
     claim = next((name for name, a in subject.answers.items() if a.kind == "claim"), None)
     told = [name for name in dict.fromkeys((lead, claim)) if name]
+    if chosen := subject.model.presentation.headline:
+        declared = ((name, subject.model.queries[name].declaration) for name in subject.answers)
+        told = [name for name, own in declared if name in chosen or own.stated_name in chosen]
     identified = [identification.in_a_sentence(subject, name) for name in subject.result.identify]
     opening = [
         *(_in_a_sentence(subject, name, figures[name]) for name in told),
-        *(_across_sites(subject, name, figures) for name in list(subject.sites)[: 2 - len(told)]),
+        *(
+            _across_sites(subject, name, figures)
+            for name in list(subject.sites)[: max(2 - len(told), 0)]
+        ),
         *[sites.in_a_sentence(subject, name) for name in subject.result.rankings][:1],
-        *[decisions.in_a_sentence(subject, name) for name in subject.result.decisions][:3],
+        *decisions.in_sentences(subject)[:3],
         *plans.in_a_sentence(subject),
         *identified[: not told],
     ]
@@ -66,12 +73,13 @@ def summary(subject: Subject) -> Section:
         drivers.to_check(subject),
         Table(
             "The other answers",
-            ["Question", ">Answer", ">90% interval", ">Across intervals"],
+            ["Question", ">Answer", f">{subject.interval}", ">Best guess", ">Across intervals"],
             [
                 [
                     subject.query_label(name),
                     figures[name].answer,
                     figures[name].interval,
+                    wording.guess_text(subject.answers[name]) * bool(subject.answers[name].sd),
                     figures[name].bounds if figures[name].best else "",
                 ]
                 for name in others[:MOST_ROWS]
@@ -134,7 +142,7 @@ def _in_a_sentence(subject: Subject, name: str, figures: Figures) -> Text:
     what = "the outcome's" if answer.kind == "distribution" else "the"
     return [
         [label, f": {what} {figures.measure} is ", figures.best, unit],
-        [", with a 90% interval of ", figures.interval],
+        [f", with a {subject.interval} of ", figures.interval],
         ".",
         [f" The chance of {figures.zero_name} is ", figures.zero, "."] if figures.zero else "",
         f" The chance that it is infinite is {percent(answer.infinite)}." * bool(answer.infinite),
@@ -169,8 +177,10 @@ def _tiles(subject: Subject, name: str, figures: Figures) -> Iterator[Tile]:
         what = "Confidence" if answer.kind == "claim" else "Chance"
         yield Tile(what, figures.best, joined([figures.word, bounds], "; "))
     elif figures.interval:
-        note = joined([answer.unit or "", figures.median and ["median ", figures.median]], "; ")
+        guess = wording.guess_text(answer) and f"best guess {wording.guess_text(answer)}"
+        median = figures.median and ["median ", figures.median]
+        note = joined([answer.unit or "", median, guess], "; ")
         yield Tile(figures.measure.capitalize(), figures.best, joined([note, bounds], "; "))
-        yield Tile("90% interval", figures.interval, "5th to 95th percentile")
+        yield Tile(f"{subject.interval}", figures.interval, subject.interval_ends)
         if figures.zero:
             yield Tile(f"Chance of {figures.zero_name}", figures.zero)

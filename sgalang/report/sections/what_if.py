@@ -46,6 +46,7 @@ def what_if(subject: Subject) -> Section:
                 "label": subject.axis_title(name),
                 "claim": plain[name].is_chance,
                 "mean": plain[name].has_mean,
+                "level": subject.level,
                 "reported": wording.headline(replace(plain[name], unit=None)),
             }
             for name in queries

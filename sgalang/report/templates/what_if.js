@@ -37,7 +37,7 @@ function word(chance) {
 }
 
 // Each answer is what to show, a remark, and the figure and its error in full.
-function answer({ values, claim, mean: trusted }, weights) {
+function answer({ values, claim, mean: trusted, level }, weights) {
   const [mean, spread] = meanAndError(values, weights);
   const error = exact ? 0 : spread;
   if (claim) {
@@ -45,9 +45,9 @@ function answer({ values, claim, mean: trusted }, weights) {
     const points = Math.round(200 * error);
     return [`${percent(mean)} (${word(mean)})`, points ? `give or take ${points} in 100` : "", mean, error];
   }
-  const [low, median, high] = [0.05, 0.5, 0.95].map((level) => quantile(values, weights, level));
+  const [low, median, high] = [(1 - level) / 2, 0.5, (1 + level) / 2].map((at) => quantile(values, weights, at));
   const rough = exact || !Number.isFinite(high - low) ? 0 : (high - low) / effectiveDraws(weights) ** 0.5;
-  const interval = low < high ? `90% interval ${figure(low, rough)} to ${figure(high, rough)}` : "";
+  const interval = low < high ? `${Math.round(100 * level)}% interval ${figure(low, rough)} to ${figure(high, rough)}` : "";
   if (!trusted || !Number.isFinite(mean)) return [`median ${figure(median, rough)}`, interval, median, rough];
   const margin = error > 1e-7 * Math.abs(mean) ? ` ± ${figure(2 * error, 2 * error)}` : "";
   return [`mean ${figure(mean, 2 * error)}${margin}`, interval, mean, error];

@@ -1,0 +1,1 @@
+"""What funders and agencies ask for: a best guess, a tornado, sweeps, and groups of inputs."""

@@ -1,0 +1,247 @@
+"""Each answer at the best guess, and how far each input alone would swing it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import or_
+
+import numpy as np
+
+from sgalang.analysis.explanation import Swing
+from sgalang.analysis.marginals import Parameter, means
+from sgalang.analysis.queries import Answer
+from sgalang.appraisal.guess_point import Point, guesses, point_at
+from sgalang.engine import (
+    Posterior,
+    Sobol,
+    UnitDraw,
+    WorldFunction,
+    power_of_two_below,
+    weighted_quantiles,
+)
+from sgalang.model import Decision, Input
+from sgalang.priorities.frontier import frontier
+from sgalang.priorities.results import DecisionResult, GuessedDecision, GuessedOption
+from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.dirichlet import share
+from sgalang.symbolic.integrate import Integrator
+from sgalang.symbolic.rewrite import transform
+from sgalang.symbolic.summaries import reads_summary
+from sgalang.symbolic.tape import Array
+from sgalang.symbolic.vertex import Vertex, bits_of, leaf, leaf_bits
+from sgalang.syntax import ast
+
+_ENDS = 0.05, 0.95
+_AVERAGED, _VARIED = (
+    4096,
+    2048,
+)  # worlds: for draws with no guess, and for an input with many values
+_WORK, _MOST_UNITS = 3e8, 2**16
+_MOST_SWUNG = 200  # inputs
+
+
+class BestGuess:
+    def __init__(
+        self, posterior: Posterior, params: Mapping[str, Parameter], values: Sequence[Vertex]
+    ) -> None:
+        self._posterior, self._params, self._values = posterior, params, list(dict.fromkeys(values))
+        self._guesses = guesses(posterior, params)
+        self._shares: dict[Vertex, Vertex] = {}  # a mark for each share of types that is read
+        resolved = posterior.resolved(transform(self._values, _mean_as_its_value, reads_summary))
+        outputs = transform(resolved, self._marked, lambda v: v.sources & leaf_bits(ops.SHARES))
+        inputs = posterior.model.inputs.values()
+        self._unguessed = [
+            e.source for e in inputs if e.is_member and e.source and e.name not in self._guesses
+        ]
+        if over := bits_of(self._unguessed):
+            integrator = Integrator(over)
+            outputs = [(not each.sampled and integrator.exact(each)) or each for each in outputs]
+        # Units that draw their types need a whole set of shares, which has no guess.
+        outputs = [
+            build.const(math.nan) if each.sources & leaf_bits(ops.SHARES) else each
+            for each in outputs
+        ]
+        self._function = WorldFunction(outputs, posterior.settings.seed, quiet=True)
+        self._reads = dict(zip(self._values, (each.sources for each in outputs), strict=True))
+        middles = (mean for mean, _ in means(posterior, list(self._shares.values())))
+        self._point = point_at(
+            posterior, self._guesses, dict(zip(self._shares, middles, strict=True))
+        )
+        failed = any(map(math.isnan, self._guesses.values()))
+        found = self._at([self._point])[:, 0] + (math.nan if failed else 0)
+        self._found = dict(zip(self._values, found.tolist(), strict=True))
+
+    def of(self, value: Vertex) -> float | None:
+        return None if math.isnan(found := self._found[value]) else float(f"{found:.12g}")
+
+    def decision(self, decision: Decision) -> GuessedDecision | None:
+        values = {name: self.of(value) for name, value in decision.options.items()}
+        options = {
+            n: GuessedOption(value=value) for n, value in values.items() if value is not None
+        }
+        if len(options) < len(values):
+            return None
+        pairs = {
+            n: (self.of(cost) or 0.0, self.of(effect) or 0.0)
+            for n, (cost, effect) in decision.parts.items()
+        }
+        for name, standing in frontier(pairs).items():
+            option = options[name]
+            (option.cost, option.effect), option.dominated, option.icer = (
+                pairs[name],
+                standing.dominated,
+                standing.icer,
+            )
+        return GuessedDecision(max(options, key=lambda name: options[name].value), options)
+
+    def tornadoes(self, values: Sequence[Vertex]) -> dict[Vertex, dict[str, Swing]]:
+        """For each of these values, the widest swing first."""
+        read = reduce(or_, (self._reads[value] for value in values), 0)
+        every = (
+            e for e in self._posterior.model.inputs.values() if e.uncertain and not e.is_member
+        )
+        inputs = [each for each in every if bits_of(self._own_draws(each)) & read][:_MOST_SWUNG]
+        plain = [each for each in inputs if each.kind in ("assumption", "interval", "random")]
+        points = [self._with(each, end) for each in plain for end in self._ends(each)]
+        rows = self._at(points).reshape(len(self._values), -1, 2) if points else np.zeros((0, 0, 2))
+        swings = {each.name: rows[:, at] for at, each in enumerate(plain)}
+        swings |= {each.name: self._varied(each) for each in inputs if each.name not in swings}
+        found = {}
+        for value in values:
+            at, middle = self._values.index(value), self.of(value)
+            own = {
+                name: Swing(*(float(f"{end:.12g}") for end in ends[at]))
+                for name, ends in swings.items()
+            }
+            moving = [
+                (n, s)
+                for n, s in own.items()
+                if middle is not None and _width(s, middle) > 1e-10 * abs(middle)
+            ]
+            found[value] = dict(sorted(moving, key=lambda pair: -_width(pair[1], middle or 0)))
+        return found
+
+    def _marked(self, _: Vertex, new: Vertex) -> Vertex:
+        if new.op is not ops.SHARE:
+            return new
+        marks = []
+        for each in (share(new.data, build.ZERO, option) for option in new.args[1:]):
+            marks.append(each if each.constant else leaf(ops.MARK, f"share {each.key}"))
+            self._shares |= {} if each.constant else {marks[-1]: each}
+        return build.lookup(new.args[0], marks) if marks[1:] else marks[0]
+
+    def _own_draws(self, each: Input) -> list[Vertex]:
+        sources = [one.source for one in each.members or [each] if one.source]
+        marks = [mark for mark, own in self._shares.items() if own.sources & bits_of(sources)]
+        return [*(u for u in sources if u.op is ops.SOURCE), *marks]
+
+    def _ends(self, each: Input) -> Sequence[float]:
+        if each.kind == "random":
+            return [self._params[each.name].quantiles.at(level) or 0.0 for level in _ENDS]
+        return each.value.low, each.value.high
+
+    def _with(self, moved: Input, value: float) -> Point:
+        """Inputs declared in terms of it keep their levels, and correlated ones their values."""
+        wanted = {moved.name: value}
+        stated = (part for each in self._posterior.model.declarations for part in ast.walk(each))
+        if moved.kind == "random" and any(isinstance(part, ast.Correlate) for part in stated):
+            inputs = self._posterior.model.inputs
+            tied = {
+                n
+                for n in self._guesses
+                if inputs[n].description and inputs[n].value.sources.bit_count() > 1
+            }
+            wanted = {name: self._guesses[name] for name in tied} | wanted
+        return point_at(self._posterior, wanted, self._point)
+
+    def _varied(self, each: Input) -> Array:
+        """The ends of each value's interval with only this input drawn."""
+        draws = self._own_draws(each)
+        rough = self._posterior.at_tolerance(
+            max(self._posterior.settings.tolerance, 0.35 / _VARIED**0.5)
+        )
+        sample = rough.sample(
+            [], [self._shares.get(u, u) for u in draws] + [build.source("a tornado")]
+        )
+        rows = self._evaluated(
+            [self._point], sample.size, dict(zip(draws, sample.values, strict=False))
+        )
+        return np.array([weighted_quantiles(row, sample.weights, _ENDS) for row in rows])
+
+    def _at(self, points: Sequence[Point]) -> Array:
+        """A row for each value and a column for each point. Draws with no guess are averaged."""
+        free = [u for u in self._unguessed if u in self._function.leaves]
+        if not free:
+            return self._evaluated(points, 1, {})
+        levels = Sobol([u.data for u in free], self._posterior.settings.seed).points(
+            0, 0, _AVERAGED
+        )
+        drawn = dict(zip(free, levels, strict=True))
+        return np.column_stack(
+            [self._evaluated([p], _AVERAGED, drawn).mean(axis=1) for p in points]
+        )
+
+    def _evaluated(
+        self, points: Sequence[Point], count: int, drawn: Mapping[Vertex, Array]
+    ) -> Array:
+        function, size = self._function, len(points) * count
+        worlds = {u: np.repeat([p.get(u, 0.5) for p in points], count) for u in function.leaves}
+        units = power_of_two_below(min(_WORK / size / (function.unit_cost or 1), _MOST_UNITS))
+        draw = UnitDraw(0, 0, max(units, function.fewest_units), 1)
+        return function(worlds | dict(drawn), size, draw, refine=False).full
+
+
+def add_guesses(
+    posterior: Posterior,
+    params: Mapping[str, Parameter],
+    answers: Mapping[str, Answer],
+    decisions: Mapping[str, DecisionResult],
+) -> None:
+    model = posterior.model
+    asked = {
+        n: model.queries[n].value
+        for n, each in answers.items()
+        if not (model.queries[n].ends or each.has_failed)
+    }
+    decided = [model.decisions[name] for name in decisions]
+    values = [
+        v
+        for d in decided
+        for v in (*d.options.values(), *(p for pair in d.parts.values() for p in pair))
+    ]
+    # A decision's tornado is of its best option's gain over the next.
+    leads = {}
+    for each in decided:
+        found = decisions[each.name]
+        if found.best and (gain := found.options[found.best].gain):
+            leads[each.name] = build.subtract(each.options[found.best], each.options[gain.over])
+    guess = BestGuess(posterior, params, [*asked.values(), *values, *leads.values()])
+    swung = {
+        n: v
+        for n, v in asked.items()
+        if answers[n].drivers and not answers[n].is_chance and not model.queries[n].declaration.each
+    }
+    swings = (
+        guess.tornadoes([*swung.values(), *leads.values()])
+        if posterior.settings.wants("drivers")
+        else {}
+    )
+    for name, value in asked.items():
+        answers[name].guess = guess.of(value)
+        answers[name].tornado = swings.get(value) if name in swung else None
+    for each in decided:
+        found = decisions[each.name]
+        found.guess = guess.decision(each)
+        if (lead := leads.get(each.name)) and swings:
+            found.guessed_gain, found.tornado = guess.of(lead), swings[lead]
+
+
+def _mean_as_its_value(_: Vertex, new: Vertex) -> Vertex:
+    return new.args[0] if new.op is ops.OVER_WORLDS and new.data[0] == "mean" else new
+
+
+def _width(swing: Swing, middle: float) -> float:
+    return float(np.nan_to_num(np.ptp([swing.low, swing.high, middle])))

@@ -1,0 +1,48 @@
+"""What a group of inputs explains together, and what it would be worth to learn them all."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from sgalang.analysis.queries import Answer
+from sgalang.appraisal.results import GroupResult, GroupShare, GroupWorth
+from sgalang.engine import Posterior
+from sgalang.model import Group
+from sgalang.model.series import as_one
+from sgalang.priorities.dependence import Dependence
+from sgalang.priorities.drivers import explain
+from sgalang.priorities.results import DecisionResult
+from sgalang.priorities.valuing import value_of_learning
+from sgalang.symbolic import build
+
+
+def grouped(
+    posterior: Posterior,
+    group: Group,
+    answers: Mapping[str, Answer],
+    decisions: Mapping[str, DecisionResult],
+) -> GroupResult:
+    model, found = posterior.model, GroupResult(list(group.members), {}, {}, group.notes.label)
+    if not group.members:
+        return found
+    whole = as_one(group.name, [model.inputs[name] for name in group.members])
+    dependence = Dependence(posterior, whole)
+    for name, answer in answers.items():
+        if answer.drivers and not model.queries[name].case:
+            explain(dependence, posterior, model.queries[name], own := replace(answer))
+            if driver := (own.drivers or {}).get(whole.name):
+                found.queries[name] = GroupShare(driver.first, driver.total, driver.error)
+    for name, decided in decisions.items():
+        if decided.evpi is not None:
+            options = list(model.decisions[name].options.values())
+            watched = [*options, *(build.subtract(each, options[0]) for each in options[1:])]
+            sample = dependence.posterior.sample(
+                watched, dependence.signals(whole, options), label=name
+            )
+            rows, worst = sample.values, model.decisions[name].worst
+            worth, error = value_of_learning(
+                rows[: len(options)], rows[len(watched) :], sample, worst
+            )
+            found.decisions[name] = GroupWorth(min(worth, decided.evpi), error)
+    return found

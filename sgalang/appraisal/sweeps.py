@@ -1,0 +1,168 @@
+"""The answers across the values of one constant, interval or support, on common draws."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from sgalang.analysis.conditions import condition, replaced_name
+from sgalang.analysis.estimate import estimate
+from sgalang.analysis.queries import Answer, subject_of
+from sgalang.appraisal.results import (
+    Change,
+    SweepPoint,
+    SweepResult,
+    SweptAnswer,
+    SweptDecision,
+    SweptOption,
+)
+from sgalang.compile import edits
+from sgalang.diagnostics import SgaError
+from sgalang.engine import Posterior, Sample
+from sgalang.model import Decision, Model, Sweep
+from sgalang.priorities.decisions import chances_best
+from sgalang.priorities.results import DecisionResult
+from sgalang.priorities.valuing import value_of, value_of_knowing_all
+from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.rewrite import substitute_all
+from sgalang.symbolic.vertex import Vertex, bits_of, leaf
+
+_AT_ONCE = 200  # values in one sample
+Values = dict[tuple[str, str], Vertex]  # by query and "", or by decision and option
+
+
+def swept(
+    posterior: Posterior,
+    sweep: Sweep,
+    answers: Mapping[str, Answer],
+    decisions: Mapping[str, DecisionResult],
+) -> SweepResult:
+    model = posterior.model
+    queries = [n for n in model.main_queries if n in answers and answers[n].mean is not None]
+    decided = [name for name, each in decisions.items() if each.best]
+    points = None
+    with suppress(SgaError):  # it may have to be a constant, as the end of an index does
+        points = _by_substitution(
+            posterior, sweep, {name: answers[name] for name in queries}, decided
+        )
+    points = points or [
+        _compiled_anew(posterior, sweep, at, queries, decided) for at in sweep.values
+    ]
+    changes = {name: list(_changes(sweep.values, points, name)) for name in decided}
+    return SweepResult(list(sweep.values), points, changes, sweep.notes.label)
+
+
+def _values(model: Model, queries: Sequence[str], decided: Sequence[str]) -> Values:
+    found = {(name, ""): model.queries[name].value for name in queries}
+    return found | {
+        (n, o): value for n in decided for o, value in model.decisions[n].options.items()
+    }
+
+
+def _by_substitution(
+    posterior: Posterior, sweep: Sweep, answers: Mapping[str, Answer], decided: Sequence[str]
+) -> list[SweepPoint] | None:
+    """Compile once with the value left open, unless what is known would change with it."""
+    model, mark = posterior.model, leaf(ops.MARK, "the value that is swept")
+    opened = edits.with_values(model, {replaced_name(model, sweep.name) or sweep.name: mark})
+    values = _values(opened, list(answers), decided)
+    own_worlds = (
+        opened.queries[name]
+        for name in answers
+        if opened.queries[name].case or opened.queries[name].outcome
+    )
+    tied = [
+        *(f.value for f in opened.factors),
+        *(v for q in own_worlds for v in (q.value, *([q.case.chance] if q.case else []))),
+    ]
+    if (
+        bits_of(tied) & mark.sources
+        or len(posterior.factors) > len(model.factors)
+        or posterior.held
+    ):
+        return None
+    moving = {key: value for key, value in values.items() if key[1] or value.sources & mark.sources}
+    each = [
+        dict(
+            zip(moving, substitute_all(list(moving.values()), {mark: build.const(at)}), strict=True)
+        )
+        for at in sweep.values
+    ]
+    step = max(_AT_ONCE // max(len(moving), 1), 1)
+    points = [p for at in range(0, len(each), step) for p in _read(posterior, each[at : at + step])]
+    for point in points:
+        point.queries = {
+            n: point.queries.get(n) or SweptAnswer(a.mean, a.error) for n, a in answers.items()
+        }
+    return points
+
+
+def _compiled_anew(
+    posterior: Posterior, sweep: Sweep, value: float, queries: Sequence[str], decided: Sequence[str]
+) -> SweepPoint:
+    settings = replace(posterior.settings, fix={**posterior.settings.fix, sweep.name: value})
+    try:
+        fixed = condition(posterior.model, settings).posterior
+        [point] = _read(fixed, [_values(fixed.model, [], decided)])
+        for query in (fixed.model.queries[name] for name in queries if name in fixed.model.queries):
+            found = estimate(*subject_of(fixed, query), query.name)
+            point.queries[query.name] = SweptAnswer(found.mean, found.error)
+    except SgaError as fault:
+        return SweepPoint(null_because=fault.diagnostics[0].message)
+    return point
+
+
+def _read(posterior: Posterior, points: Sequence[Values]) -> list[SweepPoint]:
+    """All from one sample, whose size the first and the last point set."""
+    every = list(dict.fromkeys(value for point in points for value in point.values()))
+    if not every:
+        return [SweepPoint() for _ in points]
+    watched = {*points[0].values(), *points[-1].values()}
+    sample = posterior.sample(every, known=[value not in watched for value in every], label="sweep")
+    rows, found = {value: at for at, value in enumerate(every)}, []
+    for values in points:
+        point = SweepPoint()
+        for name in dict.fromkeys(name for name, _ in values):
+            own = {option: rows[value] for (of, option), value in values.items() if of == name}
+            if "" in own:
+                mean, error = sample.mean(own[""])
+                point.queries[name] = SweptAnswer(
+                    *(None if math.isnan(mean) else x for x in (mean, error))
+                )
+            elif decided := _decided(sample, own, posterior.model.decisions[name]):
+                point.decisions[name] = decided
+        found.append(point)
+    return found
+
+
+def _decided(sample: Sample, rows: Mapping[str, int], decision: Decision) -> SweptDecision | None:
+    values, options = sample.values[list(rows.values())], {}
+    for (name, row), (chance, _) in zip(rows.items(), chances_best(values, sample), strict=True):
+        mean, error = sample.mean(row)
+        judged = value_of(sample.values[row], sample, decision.worst)[0] if decision.worst else mean
+        options[name] = SweptOption(mean, error, judged, chance)
+    if any(math.isnan(each.value) for each in options.values()):
+        return None
+    best = max(options, key=lambda name: float(f"{options[name].value:.12g}"))
+    return SweptDecision(best, options, *value_of_knowing_all(values, sample, decision.worst))
+
+
+def _changes(values: Sequence[float], points: Sequence[SweepPoint], name: str) -> Iterator[Change]:
+    """Between two points, a third option may be best for a while."""
+    known = [
+        (at, p.decisions[name]) for at, p in zip(values, points, strict=True) if name in p.decisions
+    ]
+    for (low, before), (high, after) in pairwise(known):
+        names = list(before.options)
+        starts, stops = (np.array([e.options[n].value for n in names]) for e in (before, after))
+        slopes, best = stops - starts, names.index(before.best)
+        while names[best] != after.best and (steeper := np.flatnonzero(slopes > slopes[best])).size:
+            crossings = (starts[best] - starts[steeper]) / (slopes[steeper] - slopes[best])
+            best = int(steeper[np.argmin(crossings)])
+            yield Change(low + (high - low) * float(crossings.min().clip(0, 1)), names[best])
