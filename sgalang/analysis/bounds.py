@@ -77,7 +77,8 @@ def interval_bounds(
     else:
         objective, cost, leads = _sampled(posterior, value, intervals)
         effort = int(min(max(3e8 / cost, 4), 128))
-        starts = np.hstack([starting_points(len(sources), effort), leads])
+        nearly = np.tile([_FINE, 1 - _FINE], (len(sources), 1))  # a loss may begin at the very end
+        starts = np.hstack([starting_points(len(sources), effort), leads, nearly])
         finest, scatter, tries = (
             min(max(0.1 / effort**1.1, 2e-4), 0.05),
             0,

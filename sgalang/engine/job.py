@@ -28,7 +28,7 @@ from sgalang.engine.units import UnitDraw
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import source
-from sgalang.symbolic.tape import Array
+from sgalang.symbolic.tape import Array, Bindings
 from sgalang.symbolic.vertex import Vertex, bits_of, leaf_bits, leaves
 
 _MOST_WEIGHTED = 2  # components whose weights are multiplied; any more are each resampled
@@ -80,6 +80,18 @@ class _Stream:
         return Worlds(drawn, log_weights, np.concatenate(controls) if controls else None)
 
 
+class _Likelihood:
+    """With the same units in every world, so that its ratios are precise."""
+
+    def __init__(self, log_weight: Vertex, seed: int) -> None:
+        self.log_weight, self._function = log_weight, WorldFunction([log_weight], seed, quiet=True)
+        self._draw = UnitDraw(0, 0, 128, 1)
+        self.cost = self._function.world_cost + self._draw.count * self._function.unit_cost
+
+    def __call__(self, worlds: Bindings, size: int) -> Array:
+        return np.asarray(self._function(worlds, size, self._draw, refine=False).full[0])
+
+
 class Job:
     """`outputs` have been restated for what is known; `fits` hold the weights that this left."""
 
@@ -98,6 +110,10 @@ class Job:
         self._apart = [(f, own, WorldFunction([own.log_weight], seed, names)) for f, own in streams]
         free = bits_of(outputs) & ~bits_of(fit.log_weight for fit in fits)
         self._stream = _Stream([fit for fit in fits if fit not in apart], free, seed)
+        plain = (fit.log_weight for fit in fits if not fit.stored and fit not in apart)
+        self.log_likelihood = build.add(
+            build.ZERO, *plain
+        )  # by which the prior's draws are weighted
         self.tilts = Tilts()
         self.function = self.function_of([*outputs, self._stream.log_weight])
         width = self._stream.prior.width + len(outputs) + len(self.function.averages)
@@ -122,24 +138,23 @@ class Job:
         """The tilts that some of the outputs need. No draw whose bit is in `fixed` is moved."""
         read, apart = bits_of(values), [fit for fit, _, _ in self._apart]
         settled = [fit for fit in self.fits if fit.stored or fit in apart]
-        plain = [fit.log_weight for fit in self.fits if fit not in settled]
         free = [u for u in self._stream.drawn if u.op is ops.SOURCE and not u.sources & fixed]
         # A fitted chance is wanted only to a fifth of a point.
         wanted = bits_of(value for value in values if not value.binary)
         fitted = [
             Whitened(
-                fit.log_weight,
+                _Likelihood(fit.log_weight, self.seed),
                 read,
                 partial(self._ordinary, 256),
                 not fit.is_weighed and fit not in apart,
             )
             for fit in settled
             if fit.log_weight.sources & wanted & leaf_bits(ops.SOURCE)
-            and not (fit.log_weight.sampled or fit.log_weight.sources & fixed)
+            and not fit.log_weight.sources & fixed
         ]
-        space = Space(free, fitted).within(read | bits_of(plain))
+        space = Space(free, fitted).within(read | self.log_likelihood.sources)
         pool = self._ordinary(SIZE // REPLICATES * (1 + bool(settled)))
-        return tilts_for(values, pool, space, build.add(build.ZERO, *plain), self.seed, work)
+        return tilts_for(values, pool, space, self.log_likelihood, self.seed, work)
 
     def tilt(self, tilts: Tilts) -> None:
         self.tilts = tilts
@@ -220,14 +235,20 @@ class Job:
         return Block(values.full[:-1], log_weights, drift, worlds.controls)
 
     def _excused(self, worlds: Worlds, rows: Array, log_weights: Array, draw: UnitDraw) -> Any:
-        """The worlds with a domain error, if they are too unlikely to count. Else it is raised."""
-        checked = [output.checked for output in self.function.outputs]
+        """The worlds with a domain error, if they are too unlikely to count; else it is raised.
+
+        Also those so far out that the arithmetic gives way.
+        """
+        checked, chances = (
+            [each.checked for each in self.function.outputs],
+            np.exp(-worlds.log_pulls),
+        )
         broken = np.isnan(rows[checked]).any(axis=0) & (log_weights != -np.inf)
-        if np.mean(broken * np.exp(-worlds.log_pulls)) < FAINT:
-            return broken
-        loud = WorldFunction(self.function.outputs, self.seed, self._names, self.tilts.units)
-        loud(worlds.leaves, len(log_weights), draw)
-        return []
+        if np.mean(broken * chances) >= FAINT:
+            loud = WorldFunction(self.function.outputs, self.seed, self._names, self.tilts.units)
+            loud(worlds.leaves, len(log_weights), draw)
+            return []
+        return broken | (~np.isfinite(rows[:-1]).all(axis=0) & (chances < FAINT**2))
 
 
 def _spare(fit: Fit) -> int:

@@ -26,6 +26,7 @@ from sgalang.engine import (
 from sgalang.priorities.dependence import Bundle
 from sgalang.priorities.scales import VarianceScale
 from sgalang.priorities.signals import cells_of
+from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import Array, Bindings
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves
@@ -70,12 +71,16 @@ class Swaps:
         self._value, self._signals, self._weight = map(
             job.function_of, (job.outputs[:1], job.outputs[1:], job.function.outputs[-1:])
         )
+        self._likelihood = job.function_of([job.log_likelihood if tilt else build.ZERO])
         self._bundles, self._units = bundles, units or 64 * bool(job.function.averages)
         if job.tilts.units:
             self._units = max(self._units, job.function.fewest_units)
         self._owners = {
             leaf: next(bundle for bundle in bundles if bundle.bits & leaf.sources)
-            for leaf in leaves(bits_of(self._value.leaves) | (tilt.space.bits if tilt else 0))
+            for leaf in leaves(
+                bits_of([*self._value.leaves, *self._likelihood.leaves])
+                | (tilt.space.bits if tilt else 0)
+            )
         }
         # Weighted worlds are resampled from this many times as many, so that any two can be paired.
         efficiency = 1 if job.resamples else math.prod(fit.efficiency for fit in job.fits)
@@ -109,7 +114,9 @@ class Swaps:
         rng = generator(self.job.seed, "swaps", replicate, start)
         draw = UnitDraw(replicate, start // count, self._units, min(count, 64))
         size = count * self.pool
-        worlds, tilted = self._worlds(replicate, start * self.pool, size, draw, rng)
+        worlds, logs = self._worlds(replicate, start * self.pool, size, draw, rng)
+        level = float(logs.min())  # a likelihood has any constant
+        tilted = np.exp((logs - level).clip(-300, 300))
         signals = self._signals(worlds, size, draw).full
         pooled, noise = self._evaluated(worlds, size, draw)
         values, own, mean_pull = pooled, np.arange(count), 1.0
@@ -149,7 +156,10 @@ class Swaps:
                 elif bundle in part and bundle.bits == leaf.sources and fresh is not None:
                     stacked[leaf].reshape(-1, count)[part[bundle]] = fresh
             found, gaps = self._evaluated(stacked, len(same), draw)
-            pulled = np.exp(self.tilt.log_pulls(stacked)) if self.tilt else self._pull(found)
+            pulled = self._pull(found)
+            if self.tilt:
+                logs = self._log_pulls(stacked, self.tilt.log_pulls(stacked), len(same), draw)
+                pulled = np.exp((logs - level).clip(-300, 300))
             for into, rows in zip((variants, noises, pulls), (found, gaps, pulled), strict=True):
                 into.update(zip(part, rows.reshape(-1, count), strict=True))
         for each in alike.values():
@@ -165,8 +175,8 @@ class Swaps:
 
     def _evaluated(self, worlds: Bindings, count: int, draw: UnitDraw) -> tuple[Array, Array]:
         found = self._value(worlds, count, draw)
-        if self.tilt and (broken := np.isnan(found.full[0])).any():  # too unlikely to count
-            found.full[0, broken] = np.nanmedian(found.full[0])
+        if self.tilt and (broken := ~np.isfinite(found.full[0])).any():  # too unlikely to count
+            found.full[0, broken] = np.median(found.full[0, ~broken])
         if not self._thinned or found.halves is None:
             return found.full[0], np.broadcast_to(0.0, count)
         return found.full[0], (found.halves[0, 0] - found.halves[0, 1]) / 2
@@ -174,17 +184,22 @@ class Swaps:
     def _worlds(
         self, replicate: int, start: int, count: int, draw: UnitDraw, rng: np.random.Generator
     ) -> tuple[dict[Vertex, Any], Array]:
-        """Worlds, and how many times as often as its chance the job's tilt draws each."""
+        """Worlds, and the log of how many times as often as its chance each is drawn."""
         size = count * self._spare
         worlds = self.job.worlds(replicate, start * self._spare, size)
-        pulls = np.broadcast_to(np.minimum(worlds.log_pulls, 300), size)
+        pulls = self._log_pulls(worlds.leaves, worlds.log_pulls, size, draw)
         if self._spare == 1:
-            return worlds.leaves, np.exp(pulls)
+            return worlds.leaves, pulls
         logs = self._weight(worlds.leaves, size, draw).full[0] + worlds.log_weights
         picked = resampled(normalised(logs + pulls), count, rng)
-        return {leaf: values[picked] for leaf, values in worlds.leaves.items()}, np.exp(
-            pulls[picked]
-        )
+        return {leaf: values[picked] for leaf, values in worlds.leaves.items()}, pulls[picked]
+
+    def _log_pulls(
+        self, worlds: Bindings, tilted: Array | float, size: int, draw: UnitDraw
+    ) -> Array:
+        """Resampling by the likelihood would undo a tilt toward worlds that fit the data badly."""
+        logs = self._likelihood(worlds, size, draw).full[0]
+        return np.asarray(np.minimum(tilted, 300) - np.where(np.isfinite(logs), logs, 0))
 
     def _alike(
         self, bundle: Bundle, signals: Array, partners: Callable[[Any], Any], anyone: Any

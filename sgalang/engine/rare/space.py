@@ -6,37 +6,41 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from sgalang.engine.rare.regions import Scores, level_of, score_of
 from sgalang.engine.stored import REACH
 from sgalang.symbolic import operations as ops
-from sgalang.symbolic.tape import Array, Bindings, Tape
+from sgalang.symbolic.tape import Array, Bindings
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
 _MOST_WHOLE = 32  # with more leaves, those that are not read only follow those that are
 _BEND = 3.0  # scores are drawn in from about here: a posterior may have the tails of a t
 
 
+class Likelihood(Protocol):
+    log_weight: Vertex
+    cost: float
+
+    def __call__(self, worlds: Bindings, size: int) -> Array: ...
+
+
 class Whitened:
     """The draws of one fitted posterior. Its density is known, up to a constant."""
 
     def __init__(
-        self, log_weight: Vertex, read: int, draws: Callable[[], Bindings], counted: bool
+        self, likelihood: Likelihood, read: int, draws: Callable[[], Bindings], counted: bool
     ) -> None:
         """If it is `counted`, a moved world is later weighted by its own likelihood."""
-        self.log_weight, self.counted = log_weight, counted
+        self._likelihood, self.counted = likelihood, counted
+        self.log_weight = log_weight = likelihood.log_weight
         self._all = [leaf for leaf in leaves(log_weight.sources) if leaf.op is ops.SOURCE]
         few = len(self._all) <= _MOST_WHOLE
         self._own = [at for at, leaf in enumerate(self._all) if few or leaf.sources & read]
         self.leaves = [self._all[at] for at in self._own]
-        self._draws = draws
-
-    @cached_property
-    def likelihood(self) -> Tape:
-        return Tape([self.log_weight])
+        self._draws, self.cost = draws, likelihood.cost + 100 * len(self._all)
 
     @cached_property
     def _frame(self) -> tuple[Array, Array, Array]:
@@ -72,7 +76,7 @@ class Whitened:
         """
         points, own = self._shifted(points, scores), np.array([scores[u] for u in self.leaves])
         moved = dict(zip(self._all, level_of(points), strict=True))
-        [likelihood] = self.likelihood({**worlds, **moved})
+        likelihood = self._likelihood({**worlds, **moved}, points.shape[1])
         logs = likelihood - np.square(points).sum(axis=0) / 2
         logs += (np.square(own) / 2 + np.log(np.cosh(own / _BEND))).sum(axis=0)
         within = ((points > REACH[0]) & (points < REACH[1] + 0.5)).all(axis=0)
@@ -104,8 +108,7 @@ class Space:
     @property
     def cost(self) -> float:
         """Of moving one world, and of its density."""
-        fitted = (each.likelihood.cost + 100 * len(each.likelihood.inputs) for each in self.fitted)
-        return 40 * len(self.free) + sum(fitted)
+        return 40 * len(self.free) + sum(each.cost for each in self.fitted)
 
     def within(self, bits: int) -> Space:
         fitted = [each for each in self.fitted if bits_of(each.leaves) & bits]
