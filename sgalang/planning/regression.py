@@ -37,9 +37,10 @@ class Regression:
     def width(self) -> int:
         return len(self._rows)
 
-    def means(self, rows: Array) -> Fit:
+    def leads(self, rows: Array) -> Fit:
         fitted, held_out, _ = zip(*map(self.fit, rows), strict=True)
-        return np.array(fitted), np.array(held_out)
+        found = np.array(fitted), np.array(held_out)
+        return self._cells.signs_mended(rows, *found) if self._cells else found
 
     def fit(self, values: Array) -> tuple[Array, Array, float]:
         """Also how much of the squared error may still be the fit's, and not the finding's."""

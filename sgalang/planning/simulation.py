@@ -82,7 +82,7 @@ class Simulation:
         leads: list[Array] = []
 
         def means(rows: Array) -> tuple[Array, Array]:
-            fitted, held_out = self._regression.means(rows)
+            fitted, held_out = self._regression.leads(rows)
             leads.append(fitted)
             return fitted, held_out
 

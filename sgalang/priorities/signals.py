@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -14,8 +15,9 @@ from sgalang.symbolic.tape import Array
 _MOST_LEVELS = 32  # a signal with more values is taken as continuous
 _PROBE = 4096  # worlds looked at to tell
 _WORLDS_FOR_A_TERM = 6  # in the smallest cells
-_DEEPEST = 13
+_DEEPEST, _NEIGHBOURS = 13, 1024
 _PENALTY = 2.0  # for each term of a cell's plane, in variances of its residuals
+_HARM, _MOST_APART, _FEWEST_APART = 1.5, 32, 512  # times the errors; cells; worlds in each
 
 
 def cells_of(rows: Sequence[Array], size: int) -> Any:
@@ -70,6 +72,35 @@ class Signal:
         whole, held_out = zip(*map(self._fitted, values - overall), strict=True)
         return overall + np.array(whole), overall + np.array(held_out)
 
+    def leads(self, values: Array) -> tuple[Array, Array]:
+        """Means, of which the signs matter most."""
+        return self.signs_mended(values, *self.means(values))
+
+    def signs_mended(self, values: Array, whole: Array, held_out: Array) -> tuple[Array, Array]:
+        """Beside a rare loss, least squares may put a plane on the wrong side of 0 at little cost.
+
+        Where the plain mean of some neighbours clearly has the other sign, it stands instead.
+        """
+        if not self._depth or self._squared_gram is None:
+            return whole, held_out
+        coarse = (len(self._weights) // (self._roots * _NEIGHBOURS)).bit_length()
+        cells = self._cells >> max(self._depth - coarse, 0)
+
+        def mended(row: Array, fit: Array, halves: Any) -> Array:
+            groups = 4 * cells + 2 * (fit > 0)
+            total = partial(np.bincount, groups + halves, minlength=groups.max() + 2)
+            masses = total(self._weights) + 1e-300
+            means = total(self._weights * row) / masses
+            squares = total(np.square(self._weights * (row - means[groups + halves])))
+            clear = (np.abs(means) * masses > 3 * np.sqrt(squares)) & (total(None) > 16)
+            judges = groups + (1 - halves) * halves.any()
+            return np.where(clear[judges] & (means[judges] * fit < 0), means[judges], fit)
+
+        return (
+            np.array(list(map(partial(mended, halves=0 * self._halves), values, whole))),
+            np.array(list(map(partial(mended, halves=1 * self._halves), values, held_out))),
+        )
+
     def _fitted(self, row: Array) -> tuple[Array, Array]:
         gram, (sums, squares) = self._gram, self._moments(row, self._weights)
         crossed = _planes(gram[::-1], sums[::-1])
@@ -79,7 +110,12 @@ class Signal:
         if self._squared_gram is not None:
             noise = _errors(crossed, self._squared_gram, *self._moments(row, self._weights**2))
         costs = errors + _PENALTY * len(self._basis) * noise / (gram[..., 0, 0].sum(0) + 1e-300)
-        kept, which = np.unique(self._pruned(costs), return_inverse=True)
+
+        def parents_errors(parents: slice, cells: slice) -> Array:
+            planes = crossed[:, parents].repeat(2, axis=1)
+            return _errors(planes, gram[:, cells], sums[:, cells], squares[:, cells])
+
+        kept, which = np.unique(self._pruned(costs, parents_errors), return_inverse=True)
         leaves, planes = which[self._cells], _planes(gram[:, kept].sum(0), sums[:, kept].sum(0))
         whole = sum(own[leaves] * b for own, b in zip(planes.T, self._basis, strict=True))
         if self._listed:
@@ -89,16 +125,22 @@ class Signal:
         held_out = sum(own[leaves] * b for own, b in zip(planes.T, self._basis, strict=True))
         return np.asarray(whole), np.asarray(held_out)
 
-    def _pruned(self, costs: Array) -> Any:
+    def _pruned(self, costs: Array, parents_errors: Callable[[slice, slice], Array]) -> Any:
         """For each of the smallest cells, the cell that serves it best."""
         count = self._roots << self._depth
         chosen, best, start = np.arange(count), costs[:count], count
+        apart = np.zeros(count, dtype=bool)
         while count > self._roots:
-            count //= 2
+            cells, count = slice(start - count, start), count // 2
             own, split = costs[start : start + count], best[::2] + best[1::2]
-            whole = np.flatnonzero(own <= split)
+            # A rare loss's noise in one half must not cost the other half its fit.
+            if count <= min(self._roots * _MOST_APART, len(self._weights) // _FEWEST_APART):
+                apart |= parents_errors(slice(start, start + count), cells) > _HARM * best
+            apart = apart[::2] | apart[1::2]
+            merged = (own <= split) & ~apart
+            whole = np.flatnonzero(merged)
             chosen.reshape(count, -1)[whole] = start + whole[:, None]
-            best, start = np.minimum(own, split), start + count
+            best, start = np.where(merged, own, split), start + count
         return chosen
 
     def _codes(self, ranked: Array, order: Any, at: int, rows: int) -> Any:

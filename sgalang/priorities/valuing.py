@@ -49,7 +49,7 @@ def value_of_learning(
     options: Array, signal: Array | Sequence[Array], sample: Sample, worst: float | None
 ) -> tuple[float, float]:
     """The gain from seeing `signal` (a row, or several) before choosing, and its error."""
-    return value_of_informed_choice(options, Signal(signal, sample).means, sample, worst)
+    return value_of_informed_choice(options, Signal(signal, sample).leads, sample, worst)
 
 
 def value_of_informed_choice(

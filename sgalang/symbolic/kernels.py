@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sgalang.symbolic.domains import ROUNDING
-from sgalang.symbolic.vertex import Vertex
+from sgalang.symbolic.vertex import BELOW_ONE, Vertex
 
 Kernel = Callable[..., Any]
 
@@ -107,6 +107,12 @@ def check(vertex: Vertex, tested: Any, value: Any) -> Any:
 
 def family(method: str) -> Kernel:
     return lambda vertex, *values: _spread(vertex, getattr(vertex.data, method)(*values), *values)
+
+
+def draw(vertex: Vertex, level: Any, *parameters: Any) -> Any:
+    if vertex.args[0].op.name == "call":  # a far normal score's level rounds to 1
+        level = np.minimum(level, BELOW_ONE)
+    return family("quantile")(vertex, level, *parameters)
 
 
 def response(vertex: Vertex, u: Any, row: Any, variant: Any, *shares: Any) -> Any:

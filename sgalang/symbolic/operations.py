@@ -60,7 +60,7 @@ LOOKUP = Operation("lookup", kernels.lookup, ranges.one_of, chooses=True)
 CHECK = Operation("check", kernels.check, ranges.check, lambda _: 3.0, checks=True)
 SEALED = Operation("sealed", lambda _, value: value, ranges.of_first)  # a sum kept whole
 
-DRAW = Operation("draw", kernels.family("quantile"), ranges.draw, _family_cost)
+DRAW = Operation("draw", kernels.draw, ranges.draw, _family_cost)
 CDF = Operation("cdf", kernels.family("cdf"), always((0, 1, False, True)), _family_cost)
 LOG_DENSITY = Operation(
     "log_density", kernels.family("log_density"), always(UNBOUNDED), _family_cost

@@ -37,7 +37,8 @@ class Guide:
         args = (arg for vertex in self._leaky for arg in vertex.args)
         self._read = list(dict.fromkeys([*roots, *self._leaky, *args, subject.log_likelihood]))
         self._reader, self._likelihood = Reader(subject, self._read), subject.log_likelihood
-        self._usual: dict[Vertex, bool] = {}
+        signs = _signs(roots, list(self._leaky))
+        self._usual = {vertex: sign < 0 for vertex, sign in signs.items() if sign}
         self._sizes: dict[Vertex, float] = {}
         self.cost = self._reader.cost + 40 * len(self._leaky)
         self.overhead = self._reader.overhead + 3e4 * len(self._leaky)
@@ -61,7 +62,14 @@ class Guide:
         if vertex.op is ops.COMPARE:
             return self._step(vertex, hard, -np.abs(args[0]) if vertex.data == "==" else args[0])
         if vertex.op is ops.DRAW and vertex.data is BERNOULLI:
-            return self._step(vertex, hard, _logit(args[0]) + _logit(args[1]))
+            soft = self._step(vertex, hard, _logit(args[0]) + _logit(args[1]))
+            # Another step may yet move its chance, so it leaks until no chance could undo it.
+            usual, chance = self._usual[vertex], vertex.args[1]
+            hardest = chance.high if usual else chance.low
+            if not chance.constant and 0 < hardest < 1:
+                short = (_logit(args[0]) + _logit(np.array(hardest))) * (1 if usual else -1)
+                soft += _LEAK * (1 - 2 * hard) * (hard != usual) * np.tanh(short.clip(0) / 10)
+            return soft
         if vertex.op is ops.DRAW:
             return hard + _LEAK * (0.5 + _logit(args[0]).clip(-40) / 80)
         value, mean = vertex.op.kernel(vertex, *args), np.asarray(sum(args) / len(args))
@@ -79,6 +87,23 @@ class Guide:
         usual = self._usual.setdefault(vertex, bool(np.nanmean(hard) > 0.5))
         toward = _squashed(-margin if usual else margin)
         return hard + _LEAK * (1 - 2 * hard) * np.where(hard == usual, toward, 0.01)
+
+
+def _signs(roots: list[Vertex], order: list[Vertex]) -> dict[Vertex, float]:
+    """Whether the roots rise with each vertex (1), fall with it (-1), or may do either (0)."""
+    signs = dict.fromkeys(roots, 1.0)
+    for vertex in filter(signs.__contains__, reversed(order)):
+        rises = (
+            vertex.op in (ops.MIN, ops.MAX)
+            or (vertex.op is ops.COMPARE and vertex.data != "==")
+            or (vertex.op is ops.MUL and all(arg.low >= 0 for arg in vertex.args))
+            or (vertex.op is ops.CALL and ALL_FUNCTIONS[vertex.data].increasing)
+        )
+        slopes = np.sign(vertex.data[1:]) if vertex.op is ops.ADD else [rises] * len(vertex.args)
+        for arg, slope in zip(vertex.args, slopes, strict=True):
+            sign = signs[vertex] * slope
+            signs[arg] = sign if signs.get(arg, sign) == sign else 0
+    return signs
 
 
 def _is_flat(vertex: Vertex, pilot: Pilot) -> bool:

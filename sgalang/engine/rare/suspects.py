@@ -11,10 +11,12 @@ import numpy as np
 from sgalang.engine.rare.pilot import SELDOM, Pilot
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
+from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of, rank
 
 _PASSING = (ops.ADD, ops.SELECT, ops.LOOKUP, ops.CHECK, ops.SEALED)  # as lopsided as what they read
+_MOST_WAYS = 4
 _OFTEN_WIDE = 4  # so many wide worlds, none of them surprising, show a way to be harmless
 
 
@@ -170,6 +172,10 @@ class _Walk:
             return _Way(claims, taken, lately)
         if build.ZERO not in claims and bits_of(claims) & self._pilot.subject.space.bits:
             self.found[Suspect(tuple(sorted(claims, key=rank)))] = None
+            # The nearest of several ways in may be one that is ruled out, or matters least.
+            for claim in claims - way.gates:
+                for each in _alternatives(claim):
+                    self.found[Suspect(tuple(sorted(claims - {claim} | {each}, key=rank)))] = None
         return _Way(claims, taken, np.ones_like(taken))
 
     def _is_harmless(self, wide: Any) -> bool:
@@ -185,3 +191,17 @@ class _Walk:
 
     def _row(self, vertex: Vertex) -> Array:
         return self._pilot.both(vertex)
+
+
+def _alternatives(claim: Vertex) -> list[Vertex]:
+    """Comparisons of which one is enough, where the claim compares the greatest of some values."""
+    if claim.op is not ops.COMPARE or claim.data == "==":
+        return []
+    margin = claim.args[0]
+    terms = (
+        zip(margin.args, margin.data[1:], strict=True) if margin.op is ops.ADD else [(margin, 1)]
+    )
+    for term, factor in terms:
+        if term.op is (ops.MAX if factor > 0 else ops.MIN) and len(term.args) <= _MOST_WAYS:
+            return [substitute_all([claim], {term: arg})[0] for arg in term.args]
+    return []
