@@ -17,6 +17,7 @@ PARTS = (
     "networks",
     "posteriors",
     "hierarchies",
+    "cohorts",
     "case_selection",
     "identification",
     "commands",

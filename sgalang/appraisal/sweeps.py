@@ -10,8 +10,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from sgalang.analysis.conditions import condition, replaced_name
+from sgalang.analysis.conditions import condition
 from sgalang.analysis.estimate import estimate
+from sgalang.analysis.open_value import left_open
 from sgalang.analysis.queries import Answer, subject_of
 from sgalang.appraisal.results import (
     Change,
@@ -21,17 +22,13 @@ from sgalang.appraisal.results import (
     SweptDecision,
     SweptOption,
 )
-from sgalang.compile import edits
 from sgalang.diagnostics import SgaError
 from sgalang.engine import Posterior, Sample
 from sgalang.model import Decision, Model, Sweep
 from sgalang.priorities.decisions import chances_best
 from sgalang.priorities.results import DecisionResult
 from sgalang.priorities.valuing import value_of, value_of_knowing_all
-from sgalang.symbolic import build
-from sgalang.symbolic import operations as ops
-from sgalang.symbolic.rewrite import substitute_all
-from sgalang.symbolic.vertex import Vertex, bits_of, leaf
+from sgalang.symbolic.vertex import Vertex
 
 _AT_ONCE = 200  # values in one sample
 Values = dict[tuple[str, str], Vertex]  # by query and "", or by decision and option
@@ -47,10 +44,12 @@ def swept(
     queries = [n for n in model.main_queries if n in answers and answers[n].mean is not None]
     decided = [name for name, each in decisions.items() if each.best]
     points = None
-    with suppress(SgaError):  # it may have to be a constant, as the end of an index does
-        points = _by_substitution(
-            posterior, sweep, {name: answers[name] for name in queries}, decided
-        )
+    with suppress(SgaError):  # some point is out of bounds, and the others are still wanted
+        if opened := left_open(posterior, sweep.name):
+            each = [opened.at(value, queries, decided).model for value in sweep.values]
+            points = _on_common_draws(
+                posterior, [_values(m, queries, decided) for m in each], answers
+            )
     points = points or [
         _compiled_anew(posterior, sweep, at, queries, decided) for at in sweep.values
     ]
@@ -65,40 +64,22 @@ def _values(model: Model, queries: Sequence[str], decided: Sequence[str]) -> Val
     }
 
 
-def _by_substitution(
-    posterior: Posterior, sweep: Sweep, answers: Mapping[str, Answer], decided: Sequence[str]
-) -> list[SweepPoint] | None:
-    """Compile once with the value left open, unless what is known would change with it."""
-    model, mark = posterior.model, leaf(ops.MARK, "the value that is swept")
-    opened = edits.with_values(model, {replaced_name(model, sweep.name) or sweep.name: mark})
-    values = _values(opened, list(answers), decided)
-    own_worlds = (
-        opened.queries[name]
-        for name in answers
-        if opened.queries[name].case or opened.queries[name].outcome
-    )
-    tied = [
-        *(f.value for f in opened.factors),
-        *(v for q in own_worlds for v in (q.value, *([q.case.chance] if q.case else []))),
+def _on_common_draws(
+    posterior: Posterior, each: Sequence[Values], answers: Mapping[str, Answer]
+) -> list[SweepPoint]:
+    """A query that does not move keeps the run's own answer."""
+    stated = posterior.model.queries
+    queries = [name for name, option in each[0] if not option]
+    still = {n for n in queries if all(own[n, ""] is stated[n].value for own in each)}
+    moving = [{key: v for key, v in own.items() if key[0] not in still} for own in each]
+    step = max(_AT_ONCE // max(len(moving[0]), 1), 1)
+    points = [
+        p for at in range(0, len(each), step) for p in _read(posterior, moving[at : at + step])
     ]
-    if (
-        bits_of(tied) & mark.sources
-        or len(posterior.factors) > len(model.factors)
-        or posterior.held
-    ):
-        return None
-    moving = {key: value for key, value in values.items() if key[1] or value.sources & mark.sources}
-    each = [
-        dict(
-            zip(moving, substitute_all(list(moving.values()), {mark: build.const(at)}), strict=True)
-        )
-        for at in sweep.values
-    ]
-    step = max(_AT_ONCE // max(len(moving), 1), 1)
-    points = [p for at in range(0, len(each), step) for p in _read(posterior, each[at : at + step])]
     for point in points:
         point.queries = {
-            n: point.queries.get(n) or SweptAnswer(a.mean, a.error) for n, a in answers.items()
+            n: point.queries.get(n) or SweptAnswer(answers[n].mean, answers[n].error)
+            for n in queries
         }
     return points
 

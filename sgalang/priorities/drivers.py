@@ -70,7 +70,7 @@ def explain(dependence: Dependence, posterior: Posterior, query: Query, answer: 
     for name, driver in answer.drivers.items():
         own = members.get(name)
         alias = own and own.kind in ("random", "interval") and own.value.sources == value.sources
-        driver.is_the_answer = bool(alias) and driver.first > _NEARLY_ALL
+        driver.is_the_answer = bool(alias and not site) and driver.first > _NEARLY_ALL
     others = [members[n] for n, d in answer.drivers.items() if n in members and not d.is_the_answer]
     if len(others) > 1 and not site and any(bundle.dependent for bundle in bundles):
         _add_shapley(answer, dependence, value, others[:MOST_INPUTS], scale)

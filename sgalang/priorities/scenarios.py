@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from sgalang.analysis.conditions import condition
+from sgalang.analysis.open_value import OpenValue, left_open
 from sgalang.compile import edits
 from sgalang.diagnostics import SgaError
 from sgalang.engine import Posterior
 from sgalang.model import Arrow, Input, Model, Population
-from sgalang.priorities.verdicts import Standing, Target, rough
+from sgalang.priorities.verdicts import Standing, Target, compile_cost, rough
 
 _PROBE = "typical_value_of_the_parent"
 
@@ -23,16 +24,40 @@ class Scenarios:
         self.posterior, self._model = posterior, model
         self._settings = rough(posterior).settings
         self._fixed: dict[tuple[tuple[str, float], ...], Posterior | None] = {}
+        self._open: dict[str, OpenValue | None] = {}
 
     def fixing(self, values: Mapping[str, float]) -> Posterior | None:
         """Nothing if the file does not allow it."""
         if (key := tuple(values.items())) not in self._fixed:
             settings = replace(self._settings, fix={**self._settings.fix, **values})
             try:
-                self._fixed[key] = condition(self._model, settings).posterior
+                self._fixed[key] = (
+                    self._substituted(values) or condition(self._model, settings).posterior
+                )
             except SgaError:
                 self._fixed[key] = None
         return self._fixed[key]
+
+    def _substituted(self, values: Mapping[str, float]) -> Posterior | None:
+        """Where it can be, a constant is put into one graph, and what is known is fitted once."""
+        model, [(name, value), *others] = self.posterior.model, values.items()
+        if others or not (opened := self._opened(name)):
+            return None
+        queries = [name for name, query in model.queries.items() if not query.is_point]
+        changed = opened.at(value, queries, model.decisions)
+        return changed.at_tolerance(self._settings.tolerance)
+
+    def cost_of(self, name: str) -> float:
+        """Of fixing this input, which is far less where it need not be compiled anew."""
+        model = self.posterior.model
+        share = 0.05 if self._opened(name) else model.inputs[name].kind != "random"
+        return share * compile_cost(model)
+
+    def _opened(self, name: str) -> OpenValue | None:
+        if name not in self._open:
+            stated = self.posterior.model.inputs[name].kind in ("constant", "interval")
+            self._open[name] = left_open(self.posterior, name) if stated else None
+        return self._open[name]
 
     def denying(self, assumption: Input) -> Posterior:
         return self._conditioned(edits.denying(self.posterior.model, assumption))

@@ -21,7 +21,7 @@ from sgalang.symbolic.vertex import keeping_leaves
 
 
 @keeping_leaves()
-def stress(model: Model, settings: Settings) -> Stress:
+def stress(model: Model, settings: Settings, effort: float = 1) -> Stress:
     """`model` is as it was loaded: `settings` are applied here, as they are in a run."""
     conditioned = condition(model, settings)
     posterior, supports = conditioned.posterior, marginals.supports(conditioned)
@@ -44,7 +44,7 @@ def stress(model: Model, settings: Settings) -> Stress:
             error=now.error,
         )
         sections[target.kind][target.name] = tested[target] = own
-        allowance = Allowance(subject, target, 0.5 / len(targets))
+        allowance = Allowance(subject, target, effort / 2 / len(targets))
         outlook = Outlook(
             dependence if subject is posterior else Dependence(subject), target, allowance
         )
@@ -54,7 +54,7 @@ def stress(model: Model, settings: Settings) -> Stress:
             if switches[-1] is None and allowance.left <= 0:
                 found.skipped[f"{name} for {target.name}"] = TOO_LONG
         own.failures, own.failures_up_to = smallest_failures(outlook)
-        allowance = Allowance(subject, target, 1 / len(targets))
+        allowance = Allowance(subject, target, effort / len(targets))
         for each in _parameters(outlook, settings.fix):
             if each.uncertain and any(member.source is None for member in each.members):
                 found.skipped[f"{each.name} for {target.name}"] = (
@@ -67,7 +67,7 @@ def stress(model: Model, settings: Settings) -> Stress:
                 found.skipped[f"{each.name} for {target.name}"] = TOO_LONG
         own.switches = sorted(filter(None, switches), key=_nearness)
     if tested:
-        allowance = Allowance(posterior, next(iter(tested)), 1)
+        allowance = Allowance(posterior, next(iter(tested)), effort)
         found.skipped |= knock_out(scenarios, tested, supports, allowance)
     return found
 

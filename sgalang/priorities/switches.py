@@ -72,7 +72,8 @@ def parameter_switch(
 ) -> Switch | None:
     """As if it were known, as `--fix` has it. Nothing if it does not bear on the target."""
     posterior = scenarios.posterior
-    compiling = compile_cost(posterior.model) * (known.kind != "random")
+    compiling = scenarios.cost_of(known.name)
+    allowance.take(compile_cost(posterior.model) * (known.kind != "random"))
     between: Between | None = None
     if known.kind == "constant":
         now = float(known.value.data)

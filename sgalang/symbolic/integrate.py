@@ -29,6 +29,7 @@ from sgalang.symbolic.vertex import (
 _DEEPEST = 90
 _MOST_MULTIPLIED_OUT = 400  # vertices that read shares; past this the polynomial would be vast
 _EXPANSIONS = 1500
+_LARGE = 500  # vertices; each step of multiplying out walks them all, and so costs more
 _TABLE_ENTRIES = 150_000
 
 
@@ -100,8 +101,13 @@ class Integrator:
             return integrand
         if depth > _DEEPEST:
             raise TooHard
-        terms = []
-        for term, coefficient in linear_form(integrand, self.over).items():
+        terms, form = [], linear_form(integrand, self.over)
+        # A long recurrence is given up at once, and not after its first hundred steps.
+        last = max(form, key=rank)
+        for group in self._groups(factors_of(last)) if last.depth > _DEEPEST else ():
+            if len(group) > 1:
+                self._dependent(group, depth)
+        for term, coefficient in form.items():
             groups = self._groups(factors_of(term))
             terms.append(mul(coefficient, *(self._dependent(group, depth) for group in groups)))
         return add(*terms)
@@ -149,11 +155,10 @@ class Integrator:
                 self._entries = Budget(2_000)
         if not shallow and (simpler := self._without_private_draws(factors)) is not None:
             return self._sum(simpler, depth)
-        if any(
-            self._is_opaque(vertex, moving & ~discrete)
-            for vertex in reachable(factors, self._moves)
-        ):
+        beneath = list(reachable(factors, self._moves))
+        if any(self._is_opaque(vertex, moving & ~discrete) for vertex in beneath):
             raise TooHard
+        self._expansions.spend(len(beneath) // _LARGE * _LARGE // 2)
         # The deepest first: it cannot be part of another, so its own noise comes free soonest.
         for at in reversed(range(len(factors))):
             if (terms := opened(factors[at])) is not None:

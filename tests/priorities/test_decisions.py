@@ -138,11 +138,11 @@ def test_the_two_rankings_differ():
     assert result.priorities[0].net == approx(0.5, abs=0.01)
 
 
-def test_a_run_ends_with_the_three_things_most_worth_checking():
+def test_a_run_ends_with_the_checks_that_are_worth_their_cost():
     output = CliRunner().invoke(main, ["run", str(EXAMPLES / "alley_gating.sga")]).stdout
     closing = output.partition("What to check next\n")[2]
     assert closing.startswith("  1. locked")
-    assert "  3. " in closing and "  4. " not in closing
+    assert "  2. risk" in closing and "barrier" not in closing  # it costs 30,000, for 2,320
 
 
 def test_dependence_lifts_confidence_above_the_product_of_the_links():
