@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from sgalang.analysis.bounds import mean_and_error
 from sgalang.analysis.ensemble import within_model
 from sgalang.analysis.queries import subject_of
+from sgalang.data.cells import loose
 from sgalang.data.consistency import TableReview, review_tables
 from sgalang.diagnostics import SgaError
 from sgalang.engine import Posterior
 from sgalang.model import Model, qualified
-from sgalang.symbolic.vertex import Vertex
+from sgalang.symbolic.vertex import Vertex, bits_of
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,8 @@ class PanelReview:
 @dataclass(frozen=True)
 class Experts:
     tables: dict[str, PanelReview]  # by node
-    alone: dict[str, dict[str, float]]  # by expert: each query's mean on their tables, before data
+    # By expert: each query's mean on their tables, before data. NaN if it needs another's table.
+    alone: dict[str, dict[str, float]]
 
 
 def ruled_out(
@@ -64,21 +66,34 @@ def review_experts(posterior: Posterior, choices: dict[str, dict[str, float]]) -
         and not any(factor.value.sources & model.inputs[n].value.sources for n in mixed)
     )
     unlearned = unlearned.at_tolerance(max(unlearned.settings.tolerance, 0.02))
-    alone = {}
-    for expert in sorted({expert for experts in mixed.values() for expert in experts}):
-        own = within_model(
-            unlearned, {name: expert for name, experts in mixed.items() if expert in experts}
-        )
-        asked = {
-            name: subject_of(own, query) for name, query in model.queries.items() if not query.ends
+    alone, tables_bits = {}, {name: _bits_of_table(model, name) for name in model.panels}
+    people = {loose(expert): expert for experts in mixed.values() for expert in experts}
+    for person, expert in sorted(people.items()):
+        picked: dict[str, bool | str] = {
+            name: e for name, experts in mixed.items() for e in experts if loose(e) == person
         }
+        own = within_model(unlearned, picked)
+        borrowed = 0
+        for name, panel in model.panels.items():
+            names = [loose(table.expert) for table in panel.tables]
+            is_own = person in names and (name in mixed or len(names) == 1)
+            borrowed |= 0 if is_own else tables_bits[name]
+        every = {n: subject_of(own, query) for n, query in model.queries.items() if not query.ends}
+        asked = {n: pair for n, pair in every.items() if not pair[0].reach([pair[1]]) & borrowed}
         plain = [value for subject, value in asked.values() if subject is own]
         # Over many tables one sample for all the queries is far quicker than exact sums for each.
-        sample = own.sample(plain) if len(mixed) > 3 else None
-        alone[expert] = {
+        sample = own.sample(plain) if plain and len(mixed) > 3 else None
+        alone[expert] = dict.fromkeys(every, math.nan) | {
             name: sample.mean(plain.index(value))[0]
             if sample and subject is own
             else _mean_if_possible(subject, value)
             for name, (subject, value) in asked.items()
         }
     return Experts(tables, alone)
+
+
+def _bits_of_table(model: Model, name: str) -> int:
+    panel = model.panels[name]
+    stated = model.populations[panel.population].nodes[panel.node].declaration
+    own = (each for each in model.inputs.values() if each.population == panel.population)
+    return bits_of(each.value for each in own if each.declaration is stated)

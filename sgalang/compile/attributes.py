@@ -12,7 +12,7 @@ NOTES = ("because", "source", "unit", "cost")
 REPORT = ("if_true", "if_false", "ratio", "reliability", "relevance", "otherwise")
 _BY_KIND: dict[type, tuple[str, ...]] = {
     ast.Param: ("each", "guess"),
-    ast.Node: ("levels", "missing", "adjusted"),
+    ast.Node: ("levels", "missing", "adjusted", "formerly"),
     ast.Assume: ("each", "keep"),
     ast.Choice: ("each",),
     ast.Edge: ("each", "keep", "shared", "independent", "increasing"),
@@ -27,7 +27,8 @@ _BY_KIND: dict[type, tuple[str, ...]] = {
         "weight",
         "site",
     ),
-    ast.Population: ("site",),
+    ast.Population: ("site", "formerly"),
+    ast.Answers: ("ignore",),
     ast.Decision: ("worst", "willingness_to_pay"),
     ast.Option: ("effect",),
     ast.Sweep: ("steps",),

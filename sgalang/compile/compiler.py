@@ -22,6 +22,7 @@ from sgalang.compile import (
     populations,
     queries,
 )
+from sgalang.compile.answers import check_answers_used
 from sgalang.compile.cells import cells_of
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.decisions import lower_decision
@@ -96,6 +97,7 @@ class _Assembler:
         every = self._attempt(
             self._scopes, lambda scope: populations.population_of(compilation, scope)
         )
+        self._attempt([compilation], check_answers_used)
         answered = self._attempt(
             self._placed(ast.Query), lambda pair: queries.query_of(compilation, *pair)
         )
@@ -280,14 +282,6 @@ class _Assembler:
         with self._problems.caught():
             check_stand_ins(compilation)
         check_transfer(compilation, self._observed)
-        if compilation.panels:
-            from sgalang.data.answers import check_answered_nodes
-
-            every = (populations.population_of(compilation, scope) for scope in self._scopes)
-            with self._problems.caught():
-                check_answered_nodes(
-                    compilation.program.files, [n for p in every for n in p.nodes.values()]
-                )
 
 
 class _Named(Protocol):

@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 
 from sgalang.compile import attributes, distributions, expressions, names, nodes
+from sgalang.compile.answers import routes_of
 from sgalang.compile.context import Place
 from sgalang.compile.scopes import Scope
 from sgalang.data.values import table_values
@@ -94,7 +95,7 @@ def lower_table(declaration: ast.Node, owner: Scope, place: Place) -> Vertex:
         count = len(attributes.levels(declaration)) or 2
         return nodes.unstated(
             place.owner,
-            "has no experts' answers yet (`sga elicit`, then `from:`)",
+            "has no experts' answers yet (`sga elicit`, then `answers from`)",
             place.parents,
             count,
         )
@@ -215,13 +216,16 @@ class _Unknowns:
 def _elicited(
     declaration: ast.Node, parents: list[Node], unknowns: _Unknowns, place: Place
 ) -> list[list[Vertex]]:
+    from sgalang.data.answer_routes import Asked
     from sgalang.data.answers import read_answers
 
     levels = attributes.levels(declaration)
     values = tuple(map(float, range(len(levels) or 2)))
-    node = Node(place.owner, declaration, Notes(), declaration.latent, levels, values, None)
+    notes, owner = Notes(declaration.label), unknowns.owner
+    node = Node(place.owner, declaration, notes, declaration.latent, levels, values, None)
     pooled = attributes.word(declaration, "pool", "average", "mixture") == "average"
-    panel = read_answers(place.compilation.program.files, node, parents)
+    answers = routes_of(place.compilation).rows_for(Asked(declaration, owner.declaration))
+    panel = read_answers(answers, node, parents, as_asked=place.scope is owner)
     if not panel:
         return []
     name, count = f"{unknowns.name}.expert", len(panel)

@@ -21,7 +21,8 @@ def unanswered_populations(program: Program) -> list[Population]:
     """Queries and data are left out: they need answers, and files that may not exist yet."""
     problems, populations = Problems(program.diagnostics), []
     with suppress(GiveUp, Reported):
-        declarations = list(map(_unanswered, declarations_of(program, view=None)))
+        stated = declarations_of(program, view=None)
+        declarations = [_unanswered(each) for each in stated if not isinstance(each, ast.Answers)]
         scopes = Scopes(declarations, program.files, problems)
         compilation = Compilation(program, Variation(), problems, scopes)
         every = list(scopes.by_name.values())

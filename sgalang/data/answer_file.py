@@ -21,6 +21,7 @@ from sgalang.syntax import ast
 
 HEADERS = ("expert", "node", "given", "level", "probability", "certainty")
 
+RECORDED = ("question", "population", "setting")  # what the forms add: as each answer was asked
 # How many cases' worth of experience each word stands for.
 CERTAINTY_SCALE = {"very low": 2, "low": 5, "medium": 10, "high": 30, "very high": 100}
 
@@ -32,6 +33,9 @@ class AnswerRow:
     level: str
     probability: float | None
     certainty: float | None
+    question: str
+    population: str
+    setting: str
     table: InputTable
     index: int
 
@@ -71,6 +75,7 @@ def _parse(table: InputTable) -> ByNode:
         certainties = _numbers(table, "certainty", _certainty)
     with faults.caught():
         experts, nodes, givens, levels = (_texts(table, header) for header in HEADERS[:4])
+        recorded = list(zip(*(_texts(table, header) for header in RECORDED), strict=True))
     faults.raise_any()
 
     # Someone who fills in a sheet alone writes their name once.
@@ -84,12 +89,13 @@ def _parse(table: InputTable) -> ByNode:
             raise table.error(index, f"this answer names no {lacking}", f"fill in `{lacking}`")
         if node:
             cells = expert, givens[index], levels[index], probability, certainties[index]
-            by_node[node].append(AnswerRow(*cells, table, index))
+            question, population, setting = recorded[index]
+            by_node[node].append(AnswerRow(*cells, question, population, setting, table, index))
     return dict(by_node)
 
 
 def _texts(table: InputTable, header: str) -> list[str]:
-    if header in ("given", "level") and not matching(header, table.headers):
+    if header in ("given", "level", *RECORDED) and not matching(header, table.headers):
         return [""] * len(table.rows)
     column = table.column(header)
     escaped = tuple(f"'{sign}" for sign in FORMULA_SIGNS)

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
-from sgalang.data.answer_file import AnswerRow, answers_in
+from sgalang.data.answer_file import AnswerRow
 from sgalang.data.cells import listed, loose, matching
 from sgalang.data.faults import BadCell, Faults
 from sgalang.data.values import is_binary, node_value, table_values, value_names
-from sgalang.diagnostics import did_you_mean, error
-from sgalang.files import Files
+from sgalang.data.wording import facts_at, question_of, reworded
 from sgalang.model import Node
 from sgalang.model.dataset import ExpertTable
-from sgalang.syntax import ast
 
 ROUNDING = 0.01  # three thirds, each written as 33%, fall short of 1 by this much
 
@@ -31,54 +29,34 @@ def given_text(parents: Sequence[Node], key: Key) -> str:
     return ", ".join(f"{p.name}={value_names(p)[k]}" for p, k in zip(parents, key, strict=True))
 
 
-def read_answers(files: Files, node: Node, parents: Sequence[Node]) -> tuple[ExpertTable, ...]:
-    """The tables in the files that the node's `from` names, sorted by expert."""
-    attribute = node.declaration.attribute("from")
-    if attribute is None:
-        return ()
-    faults = Faults()
+def read_answers(
+    answers: Sequence[AnswerRow], node: Node, parents: Sequence[Node], as_asked: bool = True
+) -> tuple[ExpertTable, ...]:
+    """Sorted by expert. Only the population that was asked about has the labels `as_asked`."""
+    faults, tables = Faults(), []
     by_expert: dict[str, list[AnswerRow]] = defaultdict(list)
-    for path in _paths(node):
-        with faults.caught():
-            for answer in answers_in(files, path).get(node.name, ()):
-                by_expert[loose(answer.expert)].append(answer)
-    faults.raise_any()
-
-    tables = []
-    for _, answers in sorted(by_expert.items()):
-        if any(answer.probability is not None for answer in answers):
+    for answer in answers:
+        by_expert[loose(answer.expert)].append(answer)
+    for _, own in sorted(by_expert.items()):
+        if any(answer.probability is not None for answer in own):
             with faults.caught():
-                tables.append(_expert_table(node, parents, answers))
+                tables.append(_expert_table(node, parents, own))
+                for answer in own if as_asked else ():
+                    _check_wording(answer, node, parents)
     faults.raise_any()
-    if not tables:
-        hint = "add a file with its table, or check the `node` column; `sga elicit` makes the forms"
-        raise error(f"no expert has answered for `{node.name}`", attribute.span, hint)
     return tuple(tables)
 
 
-def check_answered_nodes(files: Files, nodes: Collection[Node]) -> None:
-    """Refuse answers about none of `nodes`, all of the model's: a misspelling would lose them."""
-    faults = Faults()
-    known = {node.name for node in nodes}
-    for path in dict.fromkeys(path for node in nodes for path in _paths(node)):
-        for name, (first, *_) in answers_in(files, path).items():
-            if name not in known:
-                hint = did_you_mean(name, known) or "correct the name, or delete its rows"
-                faults.add(first.error(f"the model has no node `{name}`", hint))
-    faults.raise_any()
-
-
-def _paths(node: Node) -> list[ast.Text]:
-    attribute = node.declaration.attribute("from")
-    paths = []
-    for value in attribute.values if attribute else ():
-        if not isinstance(value, ast.Text):
-            hint = 'write `from: "first.csv", "second.xlsx"`'
-            raise error("`from` takes the names of files, in quotes", value.span, hint)
-        if value in paths:
-            raise error("this file is named twice", value.span, "delete one")
-        paths.append(value)
-    return paths
+def _check_wording(answer: AnswerRow, node: Node, parents: Sequence[Node]) -> None:
+    key, level = _key(parents, answer.given), _level(node, answer.level)
+    if changed := reworded(answer.question, [*parents, node], [*key, level]):
+        now = question_of(facts_at(parents, key), *facts_at([node], [level]))
+        raise answer.error(
+            f"{answer.expert} answered another question about `{node.name}`\n"
+            f"  was asked: {answer.question}\n  now reads: {now}",
+            "ask again with new forms; or, if the meaning is unchanged, add "
+            f'`formerly: "the old label"` to {listed(each.name for each in changed)}',
+        )
 
 
 def _expert_table(node: Node, parents: Sequence[Node], answers: list[AnswerRow]) -> ExpertTable:

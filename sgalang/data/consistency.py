@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sgalang.data.answers import given_text, row_keys
 from sgalang.data.cells import listed
 from sgalang.data.values import value_names
+from sgalang.data.wording import facts_at, situation_of, subject_of, words_of
 from sgalang.diagnostics import error
 from sgalang.model import Node
 from sgalang.model.dataset import ExpertTable
@@ -35,7 +36,8 @@ class TableFinding:
     parents: tuple[str, ...]  # the one said to be monotone, or the pair that interacts most
     holds: bool
     size: float  # the largest move the wrong way, or the largest difference between two effects
-    detail: str  # a sentence that says where
+    detail: str  # what the table says, and where
+    claim: str  # what was said of the arrows
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Disagreement:
     spread: float
     lowest: tuple[str, float]  # an expert and their probability
     highest: tuple[str, float]
+    outcome: str  # `level` and `given`, in labels
+    situation: str
 
 
 @dataclass(frozen=True)
@@ -93,15 +97,18 @@ class _Chances:
             ),
             key=lambda found: found[0],
         )
-        parent = self._parents[axis]
-        detail = f"{self._node.name} never {wrong_way} as {parent.name} rises"
+        parent, words = self._parents[axis], words_of(self._parents[axis])
+        rising = f"as “{subject_of(parent)}” goes from"
+        detail = claim = (
+            f"“{subject_of(self._node)}” never {wrong_way} {rising} {words[0]} to {words[-1]}"
+        )
         if size > 0:
-            names = value_names(parent)
             detail = (
-                f"{self._event(cell)} {wrong_way} by {_points(size)} as {parent.name} goes from "
-                f"{names[start]} to {names[end]}{self._where(cell, axis)}"
+                f"{self._event(cell)} {wrong_way} by {_points(size)} {rising} "
+                f"{words[start]} to {words[end]}{self._where(cell, axis)}"
             )
-        return TableFinding(self._expert, said, (parent.name,), size <= 0, max(0.0, size), detail)
+        names = (parent.name,)
+        return TableFinding(self._expert, said, names, size <= 0, max(0.0, size), detail, claim)
 
     def interaction(self, expected: bool) -> TableFinding:
         size, axes, cell = max(
@@ -113,18 +120,23 @@ class _Chances:
             ),
             key=lambda found: found[0],
         )
-        first, second = (self._parents[axis].name for axis in axes)
+        first, second = (self._parents[axis] for axis in axes)
         interacts = size > SAME_EFFECT
         detail = (
-            f"the effect of {first} on {self._event(cell)} differs by {_points(size)} "
-            f"with {second}{self._where(cell, *axes)}"
+            f"the effect of “{subject_of(first)}” on {self._event(cell)} differs by "
+            f"{_points(size)} with “{subject_of(second)}”{self._where(cell, *axes)}"
             if interacts
-            else f"no parent's effect differs by more than {_points(size)} with another"
+            else "they do not: each has the same effect whatever the others are"
+            + f", to within {_points(size)}" * (size > 0)
         )
         said: Said = "interactions" if expected else "no interactions"
-        return TableFinding(
-            self._expert, said, (first, second), interacts == expected, size, detail
+        claim = (
+            "the causes strengthen or weaken each other"
+            if expected
+            else "each cause has the same effect whatever the others are"
         )
+        names = first.name, second.name
+        return TableFinding(self._expert, said, names, interacts == expected, size, detail, claim)
 
     def _steps(self, axis: int) -> list[tuple[int, int]]:
         return list(combinations(range(self._at_least.shape[axis]), 2))
@@ -138,12 +150,13 @@ class _Chances:
         return float(sizes[cell]), about, cell
 
     def _event(self, cell: tuple[int, ...]) -> str:
-        names, level = value_names(self._node), cell[-1] + 1
-        return f"P({self._node.name}{'=' if level == len(names) - 1 else '>='}{names[level]})"
+        words, level = words_of(self._node), cell[-1] + 1
+        value = "at least " * (level < len(words) - 1) + words[level]
+        return f"the chance that “{subject_of(self._node)}” is {value}"
 
     def _where(self, cell: tuple[int, ...], *varied: int) -> str:
         held = [axis for axis in range(len(self._parents)) if axis not in varied]
-        given = given_text([self._parents[a] for a in held], tuple(cell[a] for a in held))
+        given = situation_of(facts_at([self._parents[a] for a in held], [cell[a] for a in held]))
         return f", where {given}" if held else ""
 
 
@@ -197,6 +210,9 @@ def _disagreements(
         views = [(table.expert, row[level]) for table, row in zip(tables, rows, strict=True)]
         views.sort(key=lambda view: view[1])
         if spread:
-            given = given_text(parents, key)
-            found.append(Disagreement(given, names[level], spread, views[0], views[-1]))
+            given, where = given_text(parents, key), situation_of(facts_at(parents, key))
+            outcome = situation_of(facts_at([node], [level]))
+            found.append(
+                Disagreement(given, names[level], spread, views[0], views[-1], outcome, where)
+            )
     return tuple(sorted(found, key=lambda row: -row.spread)[:DISAGREEMENTS_KEPT])

@@ -93,6 +93,8 @@ ATTRIBUTES = {
     "interactions": "`false` says that no parent's effect depends on another.",
     "prior": "One weight for every response type, or a list in the order of the types' names.",
     "from": "The file of the experts' answers.",
+    "formerly": "Earlier labels that meant the same, so that experts' answers to them still count.",
+    "ignore": "Nodes whose tables in these files are left out on purpose.",
     "pool": "`average` takes the experts' mean, instead of their mixture.",
     "if_true": "The chance of such a report if the assumption holds.",
     "if_false": "The chance of such a report if it does not.",

@@ -15,6 +15,7 @@ from sgalang.report.sections import (
     differences,
     drivers,
     evidence,
+    experts,
     identification,
     method,
     models,
@@ -50,7 +51,7 @@ _PARTS = (
     plans.plans,
     differences.views,
     data.data,
-    data.experts,
+    experts.experts,
     identification.identification,
     method.method,
     method.reproduction,
@@ -59,7 +60,7 @@ _PARTS = (
 
 _BRIEF_PARTS = (
     series.series,
-    *(sites.sites, evidence.evidence, data.data, data.experts, identification.identification),
+    *(sites.sites, evidence.evidence, data.data, experts.experts, identification.identification),
     *(drivers.drivers, decisions.decisions, sweeps.sweeps, plans.plans),
     *(differences.gaps, differences.views),
     drivers.to_check,

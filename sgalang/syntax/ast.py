@@ -374,6 +374,13 @@ class Group(Named):
 
 
 @dataclass(frozen=True)
+class Answers(Declaration):
+    """The files of experts' answers, for all the elicited nodes."""
+
+    files: tuple[Text, ...]
+
+
+@dataclass(frozen=True)
 class Report(Declaration):
     """Its attributes say what a report leads with."""
 

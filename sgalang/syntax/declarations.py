@@ -163,6 +163,7 @@ DECLARATION_BUILDERS: dict[str, Builder] = {
     "def_": _def,
     "param": _param,
     "group_": lambda rule: _declare(ast.Group, rule, rule.values[0], tuple(rule.values[1:])),
+    "answers": lambda rule: _declare(ast.Answers, rule, tuple(rule.values)),
     "input": _input,
     "assume": _assume,
     "index": lambda rule: _declare(ast.Index, rule, rule.values[0], tuple(rule.values[1:])),

@@ -28,6 +28,7 @@ FORMS = {
     "sweep": "sweep price = 0 to 200 { steps: 20 }",
     "group": "group prices = rent, wages",
     "report": "report { headline: effect; interval: 95% }",
+    "answers": 'answers from "first.csv", "second.xlsx"',
     "plan": "plan pilot ~ normal(effect, 15) { cost: 20_000 }",
     "identify": "identify effect = P(Y | do(X))",
 }

@@ -138,7 +138,16 @@ def _names_declared(statement: Sequence[Token], in_block: bool) -> Iterator[str]
         yield from ("".join(texts[at - 1 : at + 2]) for at in arrows)
     elif texts[1] in ("=", "~", "<", ":=", "("):
         yield texts[0]  # the keyword was left out
-    elif texts[0] not in ("title", "import", "correlate", "differs", "require", "option", "sweep"):
+    elif texts[0] not in (
+        "title",
+        "answers",
+        "import",
+        "correlate",
+        "differs",
+        "require",
+        "option",
+        "sweep",
+    ):
         for token in statement[1:]:
             if token.kind == "NAME" or token.kind in RESERVED:
                 yield token.text

@@ -101,6 +101,8 @@ def _subject(declaration: ast.Declaration) -> str:
             return quote(text)
         case ast.Sweep(name):
             return _input(name)
+        case ast.Answers(files):
+            return "from " + ", ".join(quote(each.value) for each in files)
         case ast.Report():
             return ""
         case ast.Correlate(names) | ast.Differs(names):

@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 import sgalang
-from sgalang.data.answers import check_answered_nodes, read_answers
+from sgalang.data import answers
+from sgalang.data.answer_routes import AnswerRoutes, Asked
 from sgalang.data.consistency import Disagreement, review_tables
 from sgalang.diagnostics import SgaError
 from sgalang.files import Files
@@ -26,6 +27,11 @@ SOIL = node("soil", levels=("poor", "fair", "good"))
 
 def files_of(**rows):
     return Files("m.sga", lambda path, most: (HEADER + rows[path.removesuffix(".csv")]).encode())
+
+
+def read_answers(files, asked, parents):
+    rows = AnswerRoutes(files, []).rows_for(Asked(asked.declaration, None))
+    return answers.read_answers(rows, asked, parents)
 
 
 def binary(expert, *chances):
@@ -81,8 +87,9 @@ def test_faults_have_their_row(rows, message):
 
 
 def test_answers_about_an_unknown_node():
-    with pytest.raises(SgaError, match=r"(?s)row 3: the model has no node `soyl`.*mean `soil`"):
-        check_answered_nodes(files_of(a="A;Y;;;0.5;5\nA;soyl;;;0.5;5\n"), [Y, SOIL])
+    routes = AnswerRoutes(files_of(a="A;Y;;;0.5;5\nA;soyl;;;0.5;5\n"), [])
+    with pytest.raises(SgaError, match=r"(?s)row 3: .* no elicited node `soyl`.*mean `soil`"):
+        routes.check_all_used([Asked(each.declaration, None) for each in (Y, SOIL)])
 
 
 def test_gaps_between_tables_and_what_was_said():
@@ -91,10 +98,23 @@ def test_gaps_between_tables_and_what_was_said():
     review = review_tables(said, [X, K], tables)
     assert len(review.findings) == 6
     assert [(gap.expert, gap.said, gap.size, gap.detail) for gap in review.gaps] == [
-        ("B", "increasing", 0.1, "P(Y=1) falls by 10 points as X goes from 0 to 1, where K=1"),
-        ("B", "no interactions", 0.6, "the effect of X on P(Y=1) differs by 60 points with K"),
+        (
+            "B",
+            "increasing",
+            0.1,
+            "the chance that “Y” is true falls by 10 points as “X” goes from false to true, "
+            "where “K” is true",
+        ),
+        (
+            "B",
+            "no interactions",
+            0.6,
+            "the effect of “X” on the chance that “Y” is true differs by 60 points with “K”",
+        ),
     ]
-    assert review.disagreements[0] == Disagreement("X=1, K=1", "1", 0.3, ("B", 0.2), ("A", 0.5))
+    assert review.disagreements[0] == Disagreement(
+        "X=1, K=1", "1", 0.3, ("B", 0.2), ("A", 0.5), "“Y” is true", "“X” is true and “K” is true"
+    )
     assert [row.spread for row in review.disagreements] == [0.3, 0.2, 0.1]
     (gap,) = review_tables(node("Y", "interactions: true"), [X, K], tables).gaps
     assert (gap.expert, gap.size) == ("A", 0)
@@ -104,7 +124,9 @@ def test_levels_are_compared_in_their_order():
     said = node("crop", "increasing: soil", levels=("low", "mid", "high"))
     rows = ((0.2, 0.6, 0.2), (0.3, 0.3, 0.4), (0.4, 0.0, 0.6))
     (gap,) = review_tables(said, [SOIL], [ExpertTable("A", 5, rows)]).gaps
-    assert gap.detail == "P(crop>=mid) falls by 20 points as soil goes from poor to good"
+    assert gap.detail == (
+        "the chance that “crop” is at least mid falls by 20 points as “soil” goes from poor to good"
+    )
 
 
 def test_only_parents_can_be_increasing():

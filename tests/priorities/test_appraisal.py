@@ -116,7 +116,9 @@ def test_the_stress_test_finds_the_price_at_which_the_choice_changes():
 
 def test_what_a_report_shows(tmp_path):
     model = tmp_path / "m.sga"
-    model.write_text(f'{FUND}query spent "Spent" = drug\nreport {{ headline: spent; interval: 80% }}')
+    model.write_text(
+        f'{FUND}query spent "Spent" = drug\nreport {{ headline: spent; interval: 80% }}'
+    )
     CliRunner().invoke(main, ["report", str(model), "-o", str(tmp_path / "r.md")])
     said = re.sub("<.*?>", "", (tmp_path / "r.md").read_text(encoding="utf-8"))
     assert "answer\n\nSpent: the mean is 9,000, with an 80% interval of 8,360 to 9,640" in said

@@ -52,6 +52,8 @@ def test_from_the_page_to_the_answer(page, tmp_path):  # noqa: F811
 
     page.goto("about:blank")
     page.goto(url)
+    page.get_by_role("button", name="Go on as").click()
+    page.get_by_role("button", name="The child is well").click()
     assert [box.input_value() for box in boxes.all()] == ["50", "87,5"]
     page.click("#next")
     for box, share in zip(boxes.all(), ("20", "30", "40"), strict=True):
@@ -72,7 +74,7 @@ def test_from_the_page_to_the_answer(page, tmp_path):  # noqa: F811
         with (tmp_path / "a.csv").open(encoding="utf-8-sig", newline="") as saved:
             return list(csv.reader(saved))[1:]
 
-    assert save()[1] == ['\'=Expert "É", A', "Y", "X=1", "", "87.5%", "very high"]
+    assert save()[1][:6] == ['\'=Expert "É", A', "Y", "X=1", "", "87.5%", "very high"]
     assert means(tmp_path, "a.csv") == [0.375, 0.5]
 
     page.get_by_role("button", name="The soil").click()
@@ -84,11 +86,12 @@ def test_from_the_page_to_the_answer(page, tmp_path):  # noqa: F811
     page.click("#clear")
     page.reload()
     assert (page.input_value("#expert"), page.inner_text("#progress")) == ("", "0 of 2 finished")
+    assert "Go on as" not in page.inner_text("main")
 
 
 def test_from_the_spreadsheet_to_the_answer(tmp_path):
     elicit(tmp_path)
-    assert elicit(tmp_path).exit_code == 0
+    assert elicit(tmp_path, MODEL.replace("Wells", "Deep wells")).exit_code == 0
     book = openpyxl.load_workbook(tmp_path / "m-form.xlsx")
     assert all(cell.data_type != "f" for sheet in book for row in sheet for cell in row)
     sheet = book["Answers"]

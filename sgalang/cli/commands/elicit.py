@@ -27,12 +27,12 @@ def command(file: str, out: Path | None, force: bool) -> None:
     from sgalang.output_files import check_outputs, write_outputs
     from sgalang.report.forms.page import form_page
     from sgalang.report.forms.questions import forms_for
-    from sgalang.report.forms.sheet import form_sheet
+    from sgalang.report.forms.sheet import form_sheet, is_untouched
     from sgalang.syntax.program import load_program
 
     folder, stem = out or Path(file).parent, Path(file).stem
     files = Files(file)
-    forms = forms_for(load_program(files), untitled=stem)
+    forms = forms_for(load_program(files), stem)
     if not forms:
         hint = 'declare one, as in `node Y "The child is well" ~ elicited(X, K)`'
         raise error(f"{file} has no elicited nodes to ask about", hint=hint)
@@ -45,12 +45,12 @@ def command(file: str, out: Path | None, force: bool) -> None:
     check_outputs(*contents, inputs=files)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for path, content in contents.items():
+        for path in contents:
             if (
                 path.suffix == ".xlsx"
                 and not force
                 and path.exists()
-                and path.read_bytes() != content
+                and not is_untouched(path.read_bytes())
             ):
                 hint = "move it away, or add --force to replace it"
                 raise error(f"{path} is already there, and may hold someone's answers", hint=hint)
@@ -60,6 +60,6 @@ def command(file: str, out: Path | None, force: bool) -> None:
     for path in contents:
         click.echo(f"Wrote {path}")
     click.echo(
-        "Send each expert the page or the spreadsheet. Name the files that come back in each "
-        'elicited node: { from: "first.csv", "second.xlsx" }'
+        "Send each expert the page or the spreadsheet. Name the files that come back in the "
+        'model: answers from "first.csv", "second.xlsx"'
     )

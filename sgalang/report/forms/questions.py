@@ -8,6 +8,7 @@ from sgalang.compile.attributes import form_of
 from sgalang.compile.unanswered import unanswered_populations
 from sgalang.data.answers import given_text, row_keys
 from sgalang.data.values import is_binary, value_names
+from sgalang.data.wording import Fact, facts_at, former_labels, question_of, subject_of, words_of
 from sgalang.model import Node, Population
 from sgalang.syntax import ast
 from sgalang.syntax.program import Program
@@ -20,14 +21,6 @@ CERTAINTY_MEANINGS = {
     "high": "I know this well",
     "very high": "I have good data on this",
 }
-
-
-@dataclass(frozen=True)
-class Fact:
-    """Read as: “subject” is value."""
-
-    subject: str
-    value: str
 
 
 @dataclass(frozen=True)
@@ -45,13 +38,22 @@ class FormQuestion:
     outcomes: dict[str, str]  # for each `level` that is asked about, its words
     situations: tuple[FormRow, ...]
 
+    def asked(self, situation: FormRow, outcome: str) -> str:
+        return question_of(situation.facts, Fact(self.subject, outcome))
+
 
 @dataclass(frozen=True)
 class Form:
-    title: str
+    title: str | None
+    file: str  # the model's name, without its folder or ending
     population: str | None  # None for the top level
     setting: str | None  # that population, in words
     questions: tuple[FormQuestion, ...]
+    relabelled: dict[str, str]  # for each former label, today's
+
+    @property
+    def heading(self) -> str:
+        return self.title or self.file
 
 
 PRACTICE = FormQuestion(
@@ -66,9 +68,9 @@ PRACTICE = FormQuestion(
 )
 
 
-def forms_for(program: Program, untitled: str) -> list[Form]:
+def forms_for(program: Program, file: str) -> list[Form]:
     """A form for each population that declares elicited nodes, as their answers are its own."""
-    title = next((d.text for d in program.declarations if isinstance(d, ast.Title)), untitled)
+    title = next((d.text for d in program.declarations if isinstance(d, ast.Title)), None)
     asked: set[int] = set()
     forms = []
     for population in unanswered_populations(program):
@@ -84,31 +86,22 @@ def forms_for(program: Program, untitled: str) -> list[Form]:
             block = population.declaration
             questions = tuple(_question(node, population) for node in nodes)
             name, setting = (block.name.id, block.label or block.name.id) if block else (None, None)
-            forms.append(Form(title, name, setting, questions))
+            relabelled = {
+                old: subject_of(node)
+                for node in population.nodes.values()
+                for old in former_labels(node.declaration)
+            }
+            relabelled |= dict.fromkeys(former_labels(block) if block else (), setting or "")
+            forms.append(Form(title, file, name, setting, questions, relabelled))
     return forms
 
 
 def _question(node: Node, population: Population) -> FormQuestion:
     parents = [population.nodes[name] for name in node.parents]
     situations = tuple(
-        FormRow(
-            given_text(parents, key),
-            tuple(Fact(_subject(p), _words(p)[k]) for p, k in zip(parents, key, strict=True)),
-        )
-        for key in row_keys(parents)
+        FormRow(given_text(parents, key), facts_at(parents, key)) for key in row_keys(parents)
     )
-    outcomes = dict(zip(value_names(node), _words(node), strict=True))
+    outcomes = dict(zip(value_names(node), words_of(node), strict=True))
     return FormQuestion(
-        node.name, _subject(node), {"": "true"} if is_binary(node) else outcomes, situations
+        node.name, subject_of(node), {"": "true"} if is_binary(node) else outcomes, situations
     )
-
-
-def _subject(node: Node) -> str:
-    return node.notes.label or node.name.replace("_", " ")
-
-
-def _words(node: Node) -> list[str]:
-    names = value_names(node)
-    if is_binary(node):
-        return ["true" if name == "1" else "false" for name in names]
-    return [name.replace("_", " ") for name in names]

@@ -9,7 +9,9 @@ from itertools import product
 import xlsxwriter
 
 from sgalang.data.answer_file import CERTAINTY_SCALE
-from sgalang.report.forms.questions import CERTAINTY_MEANINGS, PRACTICE, Form, FormQuestion, FormRow
+from sgalang.data.formats import read_sheets
+from sgalang.diagnostics import SgaError, Source, Span
+from sgalang.report.forms.questions import CERTAINTY_MEANINGS, PRACTICE, Form
 
 # What the expert reads and fills in comes first; the rest says which row it is.
 _WIDTHS = {
@@ -20,8 +22,11 @@ _WIDTHS = {
     "node": 18,
     "given": 50,
     "level": 10,
+    "population": 14,
+    "setting": 24,
 }
 _EXPERT, _QUESTION, _PROBABILITY, _CERTAINTY, _NODE = range(5)
+_TO_FILL = {"expert", "probability", "certainty"}
 _STEPS = (
     "1. Go to the sheet called Answers, and write your name in the first yellow cell.",
     "2. Each row describes a situation. Think of 100 cases like that, and write the share in "
@@ -43,10 +48,16 @@ def form_sheet(form: Form) -> bytes:
     return out.getvalue()
 
 
-def _sentence(question: FormQuestion, situation: FormRow, outcome: str) -> str:
-    facts = " and ".join(f"“{fact.subject}” is {fact.value}" for fact in situation.facts)
-    suppose = f"Suppose {facts}. " if facts else ""
-    return f"{suppose}How likely is it that “{question.subject}” is {outcome}?"
+def is_untouched(content: bytes) -> bool:
+    """Whether this is a form, of any wording, in which nobody has written."""
+    try:
+        _, answers = read_sheets(content, "form.xlsx", Span(Source("form.xlsx", ""), 0, 0))
+        header, *rows = answers.rows
+    except (SgaError, ValueError):
+        return False
+    printed = [at for at, name in enumerate(header) if name in _WIDTHS.keys() - _TO_FILL]
+    cells = (cell for row in rows for at, cell in enumerate(row) if at not in printed)
+    return "question" in header and all(cell == "" for cell in cells)
 
 
 def _instructions(book: xlsxwriter.Workbook, form: Form) -> None:
@@ -55,12 +66,12 @@ def _instructions(book: xlsxwriter.Workbook, form: Form) -> None:
     sheet.set_column(0, 0, 110, book.add_format({"text_wrap": True, "valign": "top"}))
     examples = zip(PRACTICE.situations, _EXAMPLE_ANSWERS, strict=True)
     sections = {
-        f"Your judgement: {form.title}": [
+        f"Your judgement: {form.heading}": [
             *([f"Every question is about this setting: {form.setting}"] if form.setting else []),
             *_STEPS,
         ],
         "An example, with invented answers": [
-            f"{_sentence(PRACTICE, situation, 'true')}  {answer}" for situation, answer in examples
+            f"{PRACTICE.asked(situation, 'true')}  {answer}" for situation, answer in examples
         ],
         "How sure are you? Choose a word, or write a number of cases": [
             f"{word}: {CERTAINTY_MEANINGS[word]}, as if I had seen {cases} cases of each situation"
@@ -93,7 +104,7 @@ def _answers(book: xlsxwriter.Workbook, form: Form) -> None:
         for first in (True, False)
     }
     words = {"validate": "list", "source": list(CERTAINTY_SCALE), "show_error": False}
-    row = 0
+    row, place = 0, (form.population or "base", form.setting or "")
     for question in form.questions:
         sheet.write_blank(row + 1, _CERTAINTY, None, blank)
         sheet.data_validation(row + 1, _CERTAINTY, row + 1, _CERTAINTY, words)
@@ -101,11 +112,11 @@ def _answers(book: xlsxwriter.Workbook, form: Form) -> None:
         for position, (situation, (level, outcome)) in enumerate(asked):
             row += 1
             prose, key = styles[position == 0]
-            sentence = _sentence(question, situation, outcome)
+            sentence = question.asked(situation, outcome)
             sheet.set_row(row, 6 + 15 * (1 + len(sentence) // _WIDTHS["question"]))
             sheet.write_string(row, _QUESTION, sentence, prose)
             sheet.write_blank(row, _PROBABILITY, None, blank)
-            sheet.write_row(row, _NODE, (question.node, situation.given, level), key)
+            sheet.write_row(row, _NODE, (question.node, situation.given, level, *place), key)
     share = {"validate": "decimal", "criteria": "between", "minimum": 0, "maximum": 1}
     message = {"error_message": "Write a share from 0% to 100%, such as 70% or 0.7."}
     sheet.data_validation(1, _PROBABILITY, row, _PROBABILITY, share | message)

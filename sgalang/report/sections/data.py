@@ -1,13 +1,10 @@
-"""What was observed and how well it fits, and what the experts said."""
+"""What was observed and how well it fits."""
 
 from __future__ import annotations
 
 from sgalang.analysis.predictions import FitCheck
-from sgalang.exhibits.focus import MOST_CHARTED
 from sgalang.report.document import (
-    Block,
     Bullets,
-    Paragraph,
     Run,
     Section,
     Table,
@@ -18,8 +15,7 @@ from sgalang.report.document import (
 )
 from sgalang.report.sections.assumptions import NO_SOURCE
 from sgalang.report.subject import MOST_ROWS, Subject, left_out
-from sgalang.report.wording import written
-from sgalang.rounding import FEWEST_IN_A_MEAN, figure, percent
+from sgalang.rounding import FEWEST_IN_A_MEAN, figure
 
 _PREDICTED = [">Observed", ">Expected before", ">Expected after", "Fit"]
 _MOST_OBSERVATIONS = 60
@@ -93,62 +89,3 @@ def _predicted(compared: FitCheck, digits: int) -> list[Text]:
     tail = compared.posterior.tail
     fit = "good" if tail >= 0.1 else "fair" if tail >= 0.01 else Run("poor", "flag")
     return [figure(compared.observed, digits=digits), *ranges, fit]
-
-
-def experts(subject: Subject) -> Section:
-    found = subject.result.experts
-    if found is None:
-        return Section("Experts", [])
-    answers = subject.result.queries
-    asked = [name for name in next(iter(found.alone.values()), {}) if name in answers]
-    asked = asked[:MOST_CHARTED]
-    alone = [
-        [expert, *(written(answers[name], means[name], None) for name in asked)]
-        for expert, means in found.alone.items()
-    ]
-    names = sorted({name for panel in found.tables.values() for name in panel.weights or ()})
-    weights = [
-        [node, *(percent(panel.weights[n]) if n in panel.weights else "skipped" for n in names)]
-        for node, panel in found.tables.items()
-        if panel.weights
-    ]
-    widest = [
-        (node, each)
-        for node, panel in found.tables.items()
-        for each in panel.review.disagreements[:1]
-    ]
-    apart = [
-        [
-            f"{node} = {each.level}",
-            each.given,
-            *(f"{percent(chance)} ({expert})" for expert, chance in (each.lowest, each.highest)),
-        ]
-        for node, each in sorted(widest, key=lambda pair: -pair[1].spread)
-    ]
-    gaps = [
-        [node, gap.expert, sentence(gap.detail)]
-        for node, panel in found.tables.items()
-        for gap in panel.review.gaps
-    ]
-    blocks: list[Block] = [
-        Table(
-            "The answers on each expert's tables alone, before any data",
-            ["Expert", *(f">{subject.axis_title(name)}" for name in asked)],
-            alone if asked else [],
-        ),
-        Table(
-            "The weight on each expert's table, after any data",
-            ["Node", *(f">{name}" for name in names)],
-            weights if subject.model.datasets or not subject.brief else [],
-        ),
-        Table(
-            "Where the experts are furthest apart on each node",
-            ["Chance of", "Given", ">Lowest", ">Highest"],
-            [] if subject.brief else apart,
-        ),
-        Table(
-            "Tables that go against what was said of the arrows", ["Node", "Expert", "Gap"], gaps
-        ),
-        None if gaps else Paragraph("No expert's table goes against what was said of the arrows."),
-    ]
-    return Section("Experts", blocks)

@@ -142,7 +142,10 @@ def _in_a_sentence(subject: Subject, name: str, figures: Figures) -> Text:
     what = "the outcome's" if answer.kind == "distribution" else "the"
     return [
         [label, f": {what} {figures.measure} is ", figures.best, unit],
-        [f", with a {subject.interval} of ", figures.interval],
+        [
+            f", with {_with_article(subject.interval)} of ",
+            figures.interval,
+        ],
         ".",
         [f" The chance of {figures.zero_name} is ", figures.zero, "."] if figures.zero else "",
         f" The chance that it is infinite is {percent(answer.infinite)}." * bool(answer.infinite),
@@ -184,3 +187,7 @@ def _tiles(subject: Subject, name: str, figures: Figures) -> Iterator[Tile]:
         yield Tile(f"{subject.interval}", figures.interval, subject.interval_ends)
         if figures.zero:
             yield Tile(f"Chance of {figures.zero_name}", figures.zero)
+
+
+def _with_article(interval: str) -> str:
+    return f"{'an' if interval.startswith(('8', '11', '18')) else 'a'} {interval}"
