@@ -83,6 +83,15 @@ def growth() -> list[tuple[str, float, float]]:
                 'node X ~ types()\nnode Y ~ types(X)\ndata d from "rows.csv"\nquery q = ate(X, Y)'
             )
             run(f"{count:,} rows of data", text, "run")
+        np.savetxt(
+            folder / "rows.csv",
+            families.trial_rows(1_000_000, 200),
+            "%d",
+            ",",
+            header="school,X,Y",
+            comments="",
+        )
+        run("1,000,000 rows in 200 sites", families.MULTI_SITE, "check", "run --only queries")
         run("six parents, 2,000 cases", families.many_parents(6, 2000), "run")
         run("chain of twelve, 2,000 cases", families.chain_of_types(12, 2000), "run")
         examples = ROOT / "examples"

@@ -129,3 +129,24 @@ def _key(names: list[str], values: Any) -> str:
 def _data(names: list[str], rows: Any) -> str:
     counts = Counter(map(tuple, rows.tolist()))
     return "data trial {\n" + "\n".join(f"{_key(names, k)}: {n}" for k, n in counts.items()) + "\n}"
+
+
+MULTI_SITE = """
+param typical ~ normal(0, 10)
+param variation ~ 0.3 to 6
+param noise ~ 3 to 30
+param level ~ normal(100, 6) { each: population }
+param gain ~ normal(typical, variation) { each: population }
+node X ~ bernoulli(0.5)
+node Y = level + gain * X + normal(0, noise)
+population school from "rows.csv" { site: school }
+data trial in each school from "rows.csv" { site: school; randomized: X }
+query effect in base = ate(X, Y)
+"""
+
+
+def trial_rows(count: int, sites: int) -> np.ndarray:
+    rng = np.random.default_rng(0)
+    site, treated = rng.integers(sites, size=count), rng.integers(2, size=count)
+    level, gain = rng.normal([[100], [4]], [[6], [2]], (2, sites))[:, site]
+    return np.column_stack([site, treated, rng.normal(level + gain * treated, 10).round()])

@@ -9,8 +9,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sgalang.analysis.predictions import FitCheck, Prediction, in_bins, in_cells
+from sgalang.analysis.site_predictions import SitesCheck, predict_sites
 from sgalang.engine import Posterior
 from sgalang.model import Cell, Model, NodePart, Observation, RowPredictions
+from sgalang.model.dataset import DataSet
 from sgalang.symbolic import build
 from sgalang.symbolic.build import source
 from sgalang.symbolic.compound_families import is_discrete
@@ -36,6 +38,9 @@ class Checks:
     observations: dict[str, FitCheck] = field(default_factory=dict)
     data: dict[str, DataCheck] = field(default_factory=dict)
     conflicts: list[str] = field(default_factory=list)  # what a reader must know
+    uncovered: list[str] = field(default_factory=list)  # where a target is unlike a trial
+    left_out: dict[str, int] = field(default_factory=dict)  # rows, by `where`
+    sites: dict[str, SitesCheck] = field(default_factory=dict)  # by `data` or `observe`
     notes: list[str] = field(default_factory=list)
     effective_sample_size: float | None = None  # the least among the sampled queries
     converged: bool = True
@@ -50,16 +55,40 @@ def check_fit(posterior: Posterior) -> Checks:
         predictions = (each[name] for each in expected)
         checks.observations[name] = FitCheck(f"`{name}`", observation.value, None, *predictions)
     _flag(checks, list(checks.observations.values()))
+    described: set[str] = set()
     for name in model.datasets:
         if model.datasets[name].counts.size:
             cells = [cell for cell in model.cells if cell.data == name]
             compared = list(in_cells(before, after, [c for c in cells if isinstance(c, Cell)]))
             for rows in (each for each in cells if isinstance(each, RowPredictions)):
                 compared += in_bins(before, after, rows)
-            checks.data[name] = _describe(model, name, compared, checks.notes)
+            first = model.datasets[name].declaration.name.id not in described
+            described.add(model.datasets[name].declaration.name.id)
+            checks.data[name] = _describe(model, name, compared, checks.notes, first)
             _flag(checks, compared)
     checks.conflicts += _heavy_priors(model)
+    _add_tables(model, checks)
+    checks.sites = predict_sites(after)
     return checks
+
+
+def _add_tables(model: Model, checks: Checks) -> None:
+    studies: dict[str, list[DataSet]] = {}
+    for each in (each for each in model.datasets.values() if each.cases):
+        studies.setdefault(each.declaration.name.id, []).append(each)
+    left_out = {name: sites[0].left_out for name, sites in studies.items()}
+    for table in model.units:
+        from sgalang.data.units import gaps_in_cover
+
+        left_out[table.declaration.path.value] = table.left_out
+        for name, sites in studies.items():
+            if sites[0].population != table.population:
+                checks.uncovered += gaps_in_cover(table, name, sites)
+    checks.left_out = {name: rows for name, rows in left_out.items() if rows}
+    checks.notes[:0] = [
+        f"`{name}`: `where` left out {rows:,} row{'s' * (rows > 1)}"
+        for name, rows in checks.left_out.items()
+    ]
 
 
 def _of_observations(posterior: Posterior) -> Iterator[tuple[str, Prediction]]:
@@ -112,8 +141,10 @@ def _flag(checks: Checks, compared: Sequence[FitCheck]) -> None:
             return
 
 
-def _describe(model: Model, name: str, cells: list[FitCheck], notes: list[str]) -> DataCheck:
-    from sgalang.data.design import design_effects, effective_counts
+def _describe(
+    model: Model, name: str, cells: list[FitCheck], notes: list[str], first: bool
+) -> DataCheck:
+    from sgalang.data.design import effective_counts
 
     dataset = model.datasets[name]
     population = model.populations[dataset.population]
@@ -127,9 +158,9 @@ def _describe(model: Model, name: str, cells: list[FitCheck], notes: list[str]) 
         f"{node} {count:,.0f}" for node, count in empty.items() if node not in modelled
     ]:
         notes.append(f"`{name}`: empty cells are taken as ignorable ({', '.join(ignorable)})")
-    if dataset.ignored_columns:
+    if dataset.ignored_columns and first:
         notes.append(
-            f"`{name}`: these columns name no node, and are ignored: "
+            f"`{dataset.declaration.name.id}`: these columns name no node, and are ignored: "
             f"{', '.join(dataset.ignored_columns)}"
         )
         unseen = [n for n, node in population.nodes.items() if not node.latent]
@@ -138,10 +169,10 @@ def _describe(model: Model, name: str, cells: list[FitCheck], notes: list[str]) 
                 f". No column has {', '.join(unseen[:6])}{', …' * (len(unseen) > 6)}; "
                 f'to name one, add `columns: {unseen[-1]} = "…"`'
             )
-    effects = design_effects(dataset, population)
+    effects = dict(dataset.design_effects)
     if effects:
         notes.append(
-            f"`{name}`: design effects of clustering: "
+            f"`{name}`: the greatest design effects of clustering: "
             + ", ".join(f"{n} {e:.2f}" for n, e in effects.items())
         )
     return DataCheck(

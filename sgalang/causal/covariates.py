@@ -19,8 +19,18 @@ _MOST_CELLS = 4e7
 _KNOTS = (0.05, 0.275, 0.5, 0.725, 0.95)
 
 
-def design_of(nodes: list[str], rows: Rows, used: Mask, y: Floats, fitting: Mask) -> Floats:
-    """For the `used` rows. The outcome `y` is known in those of them that are `fitting`."""
+def design_of(
+    nodes: list[str],
+    rows: Rows,
+    used: Mask,
+    y: Floats,
+    fitting: Mask,
+    codes: list[str] | None = None,
+) -> Floats:
+    """For the `used` rows. The outcome `y` is known in those of them that are `fitting`.
+
+    Only the nodes in `codes`, by default all, may have whole numbers that are mere codes.
+    """
     values = {node: rows.columns[node][used] for node in nodes}
     plain = {
         node: _steps(column, np.unique(column)[1:]) if node in rows.values else _line(column)
@@ -34,7 +44,8 @@ def design_of(nodes: list[str], rows: Rows, used: Mask, y: Floats, fitting: Mask
     residuals, rank = residuals_of(columns[fitting], y[fitting], counts)
     left, rounding = float(counts @ residuals**2), 1e-20 * float(counts @ y[fitting] ** 2)
     many = {node: column for node, column in values.items() if node not in rows.values}
-    for more in _further(many, plain, fitting):
+    coded = {node: many[node] for node in (nodes if codes is None else codes) if node in many}
+    for more in _further(many, coded, plain, fitting):
         width = columns.shape[1] + more.shape[1]
         if width * _CASES_A_COLUMN > cases or left <= rounding:
             continue
@@ -45,19 +56,21 @@ def design_of(nodes: list[str], rows: Rows, used: Mask, y: Floats, fitting: Mask
         ratio = (left - still) / max(gained, 1) / max(still / spare, 1e-300)
         if gained and fdtrc(gained, spare, max(ratio, 0)) < _SIGNIFICANT:
             columns, residuals, left, rank = wider, smaller, still, new_rank
-    for node, column in many.items() if left > rounding else ():
+    for node, column in coded.items() if left > rounding else ():
         _check_codes(node, column[fitting], residuals, counts)
     return columns
 
 
-def _further(many: dict[str, Floats], plain: dict[str, Floats], fitting: Mask) -> Iterator[Floats]:
+def _further(
+    many: dict[str, Floats], coded: dict[str, Floats], plain: dict[str, Floats], fitting: Mask
+) -> Iterator[Floats]:
     """Curves; products of two covariates; and steps, since whole numbers may be mere codes."""
     for column in many.values():
         yield _curves(column, fitting)
     for one, other in combinations(plain.values(), 2):
         if 0 < one.shape[1] * other.shape[1] <= min(_MOST_STEPS, _MOST_CELLS / len(one)):
             yield (one[:, :, None] * other[:, None]).reshape(len(one), -1)
-    for column in many.values():
+    for column in coded.values():
         codes, seen = np.unique(column[fitting], return_counts=True)
         if are_whole(codes) and len(codes) <= min(_MOST_STEPS, _MOST_CELLS / len(column)):
             yield _steps(column, codes[seen > 1])

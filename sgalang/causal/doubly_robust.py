@@ -38,7 +38,7 @@ _STRAYING = 0.1
 def doubly_robust(
     product: Product, rows: Rows, situation: Situation, notation: Notation
 ) -> RowEstimate:
-    outcome, covariates, subgroup = _adjustment(product, rows)
+    outcome, covariates, subgroup = adjustment_in(product, rows)
     if subgroup is None:
         return _adjusted(outcome, covariates, rows, situation)
     share = plug_in(
@@ -56,7 +56,7 @@ def _adjusted(outcome: Term, covariates: Term, rows: Rows, situation: Situation)
     for term, mask in ((outcome, source), (covariates, target)):
         if not mask.any():
             raise EmptyStratum(term, fixed(term.given))
-    warnings = _check_ranges(outcome, nodes, rows, source, target)
+    warnings = check_ranges(outcome, nodes, rows, source, target)
     used = source | target
     counts, weights = rows.counts[used], rows.weights[used]
     is_source, is_target = source[used], target[used]
@@ -65,8 +65,8 @@ def _adjusted(outcome: Term, covariates: Term, rows: Rows, situation: Situation)
     y = np.zeros(len(counts))
     y[is_source] = rows.outcome(outcome, source)
     design = design_of(nodes, rows, used, y, is_source)
-    mean = _fit(design, y, counts, weights * is_source, logistic=bool(np.isin(y, (0, 1)).all()))
-    chances = [_fit(design, 1.0 * flag, counts, weights, True) for flag in (is_target, is_source)]
+    mean = fit_of(design, y, counts, weights * is_source, logistic=bool(np.isin(y, (0, 1)).all()))
+    chances = [fit_of(design, 1.0 * flag, counts, weights, True) for flag in (is_target, is_source)]
     log_ratio = log_expit(chances[0].linear) - log_expit(chances[1].linear)
     tilt = np.zeros(len(counts))
     tilt[is_source] = np.exp(log_ratio[is_source] - log_ratio[is_source].max())
@@ -89,7 +89,7 @@ def _adjusted(outcome: Term, covariates: Term, rows: Rows, situation: Situation)
     )
 
 
-def _adjustment(product: Product, rows: Rows) -> tuple[Term, Term, Tree[str] | None]:
+def adjustment_in(product: Product, rows: Rows) -> tuple[Term, Term, Tree[str] | None]:
     """The two terms of sum[Z](E(Y | Z, …) * P(Z | …)), and any condition on Z beside them."""
     match product:
         case Product((Sum(over, Product((*rest, Term() as one, Term() as other), ())),), ()):
@@ -107,7 +107,7 @@ def _adjustment(product: Product, rows: Rows) -> tuple[Term, Term, Tree[str] | N
     )
 
 
-def _check_ranges(
+def check_ranges(
     outcome: Term, nodes: list[str], rows: Rows, source: Mask, target: Mask
 ) -> tuple[str, ...]:
     warnings = []
@@ -125,7 +125,7 @@ def _check_ranges(
 
 
 @dataclass(frozen=True)
-class _Fit:
+class Fit:
     linear: Floats
     fitted: Floats
     steepness: Floats  # of `fitted` in `linear`
@@ -141,7 +141,7 @@ class _Fit:
         return influence
 
 
-def _fit(design: Floats, y: Floats, counts: Floats, weights: Floats, logistic: bool) -> _Fit:
+def fit_of(design: Floats, y: Floats, counts: Floats, weights: Floats, logistic: bool) -> Fit:
     weights = weights / (counts @ weights)
     mass, ridge = counts * weights, _RIDGE * np.eye(design.shape[1])
 
@@ -168,4 +168,4 @@ def _fit(design: Floats, y: Floats, counts: Floats, weights: Floats, logistic: b
     fitted = expit(linear) if logistic else linear
     steepness = fitted * (1 - fitted) if logistic else np.ones(len(y))
     scores = weights * (y - fitted)
-    return _Fit(linear, fitted, steepness, design, counts, scores, curvature(steepness))
+    return Fit(linear, fitted, steepness, design, counts, scores, curvature(steepness))

@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 from sgalang.causal.formula import Formula, Product
 from sgalang.causal.notation import Notation
 from sgalang.causal.plug_in import plug_in
-from sgalang.causal.rows import EmptyStratum, NoEstimate, RowEstimate, Rows, combined
+from sgalang.causal.rows import EmptyStratum, NoEstimate, RowEstimate, Rows, combined, doses_in
 from sgalang.causal.situation import Situation
 from sgalang.model.trees import evaluate, leaves
 from sgalang.rounding import FEWEST_IN_A_MEAN
@@ -97,6 +97,10 @@ class Estimator:
         return combined(value, found, shares)
 
     def _of_closed(self, product: Product) -> RowEstimate:
+        if any(doses_in(term, self.rows) for term in product.terms()):
+            from sgalang.causal.dose_response import at_dose
+
+            return at_dose(product, self.rows, self.situation)
         if all(node in self.rows.values and not self.regress for node in product.summed):
             return plug_in(product, self.rows, self.situation, self.notation)
         from sgalang.causal.doubly_robust import doubly_robust  # slow to import

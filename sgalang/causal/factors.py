@@ -9,6 +9,7 @@ from typing import Literal
 
 from sgalang.causal.diagram import Diagram, Nodes
 from sgalang.causal.formula import Product, Term, of, slots, summed
+from sgalang.causal.pooling import unselected
 from sgalang.causal.recovery import recovered
 from sgalang.causal.simplify import simplified
 from sgalang.causal.situation import Situation, Study
@@ -80,6 +81,12 @@ class Factors:
         return min(choices, key=cost)[1]
 
     def from_study(self, district: Nodes, study: Study) -> Product:
+        own = self._factor(district, study, of)
+        if study.selected and recovered(own) is None:
+            return self._factor(district, study, lambda term: unselected(term, self.situation))
+        return own
+
+    def _factor(self, district: Nodes, study: Study, source: Callable[[Term], Product]) -> Product:
         view = self._view(study)
         ancestors, whole, *steps = self._narrowing(district, study)
         order = view.ordered(ancestors)
@@ -88,7 +95,7 @@ class Factors:
             for index, node in enumerate(order)
             if node in whole
         )
-        factor = self.shorten(of(*terms))
+        factor = self.shorten(of(*(each for term in terms for each in source(term).above)))
         for ancestral, narrower in zip(steps[::2], steps[1::2], strict=True):
             margin = self.shorten(summed(whole - ancestral, factor))
             factor = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -10,17 +11,19 @@ from sgalang.causal.derivation import Derivation
 from sgalang.causal.estimate import Estimator
 from sgalang.causal.factors import Factors
 from sgalang.causal.formula import Formula, Product, free_in, terms_of
+from sgalang.causal.identities import compliers_in
 from sgalang.causal.notation import Notation
 from sgalang.causal.pooling import pool
 from sgalang.causal.results import Need, Resolution, ValueLine
-from sgalang.causal.rows import EmptyStratum, NoEstimate, RowEstimate
+from sgalang.causal.rows import EmptyStratum, NoEstimate, RowEstimate, doses_in
 from sgalang.causal.search import optional_nodes
 from sgalang.causal.situation import Situation
 from sgalang.causal.table import cells_of, tabulated
 from sgalang.model.quantity import Average, Quantity, symbols_of
-from sgalang.model.trees import is_event
+from sgalang.model.trees import Apply, is_event, leaves
 
 MAX_REFINEMENTS = 8
+_STRONG = 10
 _WORTHWHILE = 0.8  # of the variance
 
 
@@ -87,6 +90,7 @@ def estimated(
     overlaps = [overlap for estimate in estimates for overlap in estimate.overlaps]
     warnings = cautions.about_overlap(overlaps, estimator.notation)
     warnings += next((estimate.warnings for estimate in estimates if estimate.warnings), ())
+    warnings += _about_instrument(quantity, fit, estimator)
     if is_share and not all(-1e-9 <= estimate.value <= 1 + 1e-9 for estimate in estimates):
         warnings.append(
             "The estimate of a probability is not between 0 and 1. Unless its interval reaches "
@@ -95,12 +99,33 @@ def estimated(
     if any(cell.interval is None for cell in cells):
         warnings.append("The rows are too few or too alike to give an interval.")
     covariates = sorted({node for estimate in estimates for node in estimate.regressed_on})
+    by_dose = any(doses_in(term, estimator.rows) for term in terms_of(fit.formula))
+    how = "regression on" if by_dose else "doubly robust in"
     return replace(
         tabulated(answer, cells, single=len(cells_of(quantity, estimator)) == 1),
-        method=f"doubly robust in {', '.join(covariates)}" if covariates else "plug-in",
+        method=f"{how} {', '.join(covariates)}" if covariates else "plug-in",
         effective_sample=min((overlap.effective for overlap in overlaps), default=None),
         warnings=warnings + cautions.about_empty_cells(fit.formula, estimator.rows),
     )
+
+
+def _about_instrument(quantity: Quantity, fit: _Fit, estimator: Estimator) -> list[str]:
+    """The formula for compliers divides by their share, whose F statistic should be 10 or more."""
+    found = next(filter(None, map(compliers_in, leaves(quantity))), None)
+    pending, least = [fit.formula] * bool(found), math.inf
+    for part in pending:
+        if isinstance(part, Apply):
+            pending += part.operands
+            for values, _ in fit.cells if part.op == "/" else ():
+                share = estimator.estimate(part.operands[1], values)
+                error = estimator.rows.standard_error(share.influence)
+                least = min(least, share.value * abs(share.value) / error**2 if error else math.inf)
+    if not found or least >= _STRONG:
+        return []
+    return [
+        f"Weak instrument: the rows barely show that {found[1]} raises {found[0]} "
+        f"(F = {max(least, 0):.1f}). The estimate may be far off, and its interval too narrow."
+    ]
 
 
 def _interval(

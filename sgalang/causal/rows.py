@@ -166,3 +166,8 @@ def _values(column: Floats, counts: Floats, node: Node) -> Floats | None:
     codes = are_whole(seen) and np.abs(seen).max() <= 100
     repeated = counts @ ~np.isnan(column) >= FEWEST_IN_A_MEAN * len(seen)
     return seen if len(seen) <= MAX_VALUES and (codes or repeated) else None
+
+
+def doses_in(term: Term, rows: Rows) -> dict[str, float]:
+    """The values at which it holds continuous nodes."""
+    return {node: at for node, at in fixed(term.given).items() if node not in rows.values}

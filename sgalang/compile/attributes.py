@@ -26,8 +26,10 @@ _BY_KIND: dict[type, tuple[str, ...]] = {
         "cluster",
         "weight",
         "site",
+        "where",
     ),
-    ast.Population: ("site", "formerly"),
+    ast.Population: ("site", "where", "formerly"),
+    ast.Units: ("measured", "count", "weight", "columns", "where", "whole"),
     ast.Answers: ("ignore",),
     ast.Decision: ("worst", "willingness_to_pay"),
     ast.Option: ("effect",),
@@ -144,10 +146,19 @@ def names(declaration: ast.Declaration, key: str) -> list[ast.Name]:
 
 
 def levels(node: ast.Node) -> tuple[str, ...]:
-    found = names(node, "levels")
-    if len(found) == 1:
-        raise error("a node needs at least two levels", found[0].span)
-    return tuple(level.id for level in found)
+    entry, found = node.attribute("levels"), list[str]()
+    for value in entry.values if entry else ():
+        match value:
+            case ast.Name(level, None) | ast.Text(level) if level.strip():
+                if level in found:
+                    raise error(f"`{level}` is already listed", value.span, "list it once")
+                found.append(level)
+            case _:
+                hint = 'put quotes around any other word, as in "regular+aide"'
+                raise error("`levels` takes names, with commas between them", value.span, hint)
+    if entry and len(found) == 1:
+        raise error("a node needs at least two levels", entry.values[0].span)
+    return tuple(found)
 
 
 def alternatives(choice: ast.Choice) -> tuple[str, ...]:

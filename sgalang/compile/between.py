@@ -15,6 +15,7 @@ from sgalang.compile.indexes import expand_indexes
 from sgalang.compile.problems import Problems, Reported
 from sgalang.compile.queries import query_of
 from sgalang.compile.scopes import Scope, Scopes
+from sgalang.compile.units import expand_units
 from sgalang.diagnostics import SgaError
 from sgalang.model import Model, Query
 from sgalang.syntax import ast
@@ -42,6 +43,7 @@ class Populations:
         self.scopes = Scopes(declarations, model.program.files, Problems(()))
         self._compilation = self._fresh()
         expand_indexes(self._compilation)
+        expand_units(self._compilation)
 
     def asked(self, query: Query, start: str, end: str, made: frozenset[str]) -> Query | None:
         """The query in `start`, with the declarations named in `made` taken from `end`."""

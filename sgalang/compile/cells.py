@@ -10,7 +10,7 @@ from sgalang.compile.context import Compilation, Place
 from sgalang.compile.likelihood import rows_of
 from sgalang.compile.row_sums import column
 from sgalang.compile.tables import row_text
-from sgalang.data.design import design_effects, effective_counts, measured_causes
+from sgalang.data.design import effective_counts, measured_causes
 from sgalang.diagnostics import SgaError
 from sgalang.model import Cell, RowPredictions
 from sgalang.model.dataset import DataSet
@@ -32,7 +32,7 @@ def cells_of(compilation: Compilation, dataset: DataSet) -> list[Cell | RowPredi
         populations.population_of(compilation, scope),
         rows_of(compilation, dataset).given,
     )
-    counts, effects = effective_counts(dataset), design_effects(dataset, population)
+    counts, effects = effective_counts(dataset), dataset.design_effects
     fewest = FEWEST_IN_A_MEAN if dataset.declaration.path else 1
     groups = []
     cells: list[Cell | RowPredictions] = []

@@ -31,8 +31,10 @@ from sgalang.compile.indexes import expand_indexes
 from sgalang.compile.problems import GiveUp, Problems
 from sgalang.compile.review import few_of, review
 from sgalang.compile.scopes import Scope, Scopes
+from sgalang.compile.site_findings import site_findings
 from sgalang.compile.stand_ins import check_stand_ins
 from sgalang.compile.transfer import Observed, check_transfer
+from sgalang.compile.units import check_no_path_hidden, expand_units
 from sgalang.compile.views import overlaid
 from sgalang.diagnostics import SgaError, did_you_mean, error
 from sgalang.model import Factor, Input, Model, Observation, Sweep, Variation
@@ -61,6 +63,7 @@ def compile_program(program: Program, variation: Variation | None = None) -> Mod
         scopes = Scopes(declarations_of(program, variation.view), program.files, problems)
         compilation = Compilation(program, variation, problems, scopes)
         expand_indexes(compilation)
+        expand_units(compilation)
         model = _Assembler(compilation).model()
     if problems.errors or model is None:
         raise SgaError(*problems.in_order())
@@ -157,6 +160,8 @@ class _Assembler:
             node_names=self._node_names(),
             variation=compilation.variation,
             warnings=(),
+            units=tuple(compilation.scopes.units.values()),
+            site_findings=tuple(site_findings(compilation, declared, observations)),
         )
         model = self._with_appraisal(model)
         self._problems.add(*few_of(review(compilation, model)))
@@ -282,6 +287,8 @@ class _Assembler:
         with self._problems.caught():
             check_stand_ins(compilation)
         check_transfer(compilation, self._observed)
+        if compilation.scopes.units:
+            self._attempt(compilation.traces.values(), partial(check_no_path_hidden, compilation))
 
 
 class _Named(Protocol):

@@ -21,6 +21,8 @@ def lower(expr: ast.Expr, place: Place) -> Vertex:
             return build.const(value)
         case ast.Name():
             return names.value_of(expr, place)
+        case ast.Text(level) if place.kind == "equation" and level in _own_levels(place):
+            return build.const(_own_levels(place).index(level))
         case ast.Arrow():
             return place.noting(expr, inputs.arrow_assumption(expr, place))
         case ast.Unary(op="-"):
@@ -44,6 +46,11 @@ def lower(expr: ast.Expr, place: Place) -> Vertex:
         case ast.Bracketed() if place.in_support:
             return inputs.support_interval(*inputs.interval_ends(expr, place, True), place)
     raise _out_of_place(expr, place)
+
+
+def _own_levels(place: Place) -> tuple[str, ...]:
+    found = place.scope.find(place.owner)
+    return attributes.levels(found[0]) if found and isinstance(found[0], ast.Node) else ()
 
 
 def lower_all(exprs: Sequence[ast.Expr], place: Place) -> list[Vertex]:

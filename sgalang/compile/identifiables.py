@@ -195,6 +195,8 @@ class _Reader:
         node = self.population.nodes.get(other.id) if isinstance(other, ast.Name) else None
         if node and isinstance(expr, ast.Name) and expr.id in node.levels:
             return float(node.levels.index(expr.id))
+        if node and isinstance(expr, ast.Text) and expr.value in node.levels:
+            return float(node.levels.index(expr.value))
         value = self.unit(expr, world)
         if (
             node

@@ -24,6 +24,7 @@ WHOLE = Domain("a whole number", whole=True)
 _NAMING = (
     ast.Edge,
     ast.Data,
+    ast.Units,
     ast.Plan,
     ast.Identify,
     ast.Correlate,

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sgalang.compile import averages, expressions, nodes, populations
+from sgalang.compile.clustering import adjusted
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.row_sums import column, sum_over_rows
 from sgalang.compile.rows import Part, RowLikelihood
-from sgalang.data.design import design_effects, effective_counts
+from sgalang.data.design import effective_counts
 from sgalang.data.rows import read_datasets, row_place
 from sgalang.diagnostics import SgaError, Span, error
 from sgalang.model import Case, Factor, Population
@@ -27,9 +29,20 @@ def datasets_of(compilation: Compilation, declaration: ast.Data) -> list[DataSet
         scopes = compilation.scopes.asked_in(declaration)
         expressions.notes_of(declaration, Place(compilation, scopes[0]))
         places = [populations.population_of(compilation, scope) for scope in scopes]
-        return read_datasets(declaration, places, compilation.program.files)
+        found = read_datasets(declaration, places, compilation.program.files)
+        return [_with_design_effects(compilation, each) for each in found]
 
     return compilation.once("data", compilation.scopes.base, declaration.name, read)
+
+
+def _with_design_effects(compilation: Compilation, dataset: DataSet) -> DataSet:
+    if dataset.clusters is None:
+        return dataset
+    scope = compilation.scopes.by_name[dataset.population]
+    population = populations.population_of(compilation, scope)
+    found = adjusted(dataset, population, rows_of(compilation, dataset))
+    compilation.cache["restored", dataset.name] = found.restored
+    return replace(dataset, design_effects=found.effects)
 
 
 def dataset_of(compilation: Compilation, declaration: ast.Data, named_at: Span) -> DataSet:
@@ -58,7 +71,7 @@ def data_factor(compilation: Compilation, dataset: DataSet) -> Factor | None:
     if not dataset.counts.size or rows.given >= set(dataset.columns):
         return None
     _check_ranges(compilation, dataset, rows)
-    effects = design_effects(dataset, population)
+    effects = dataset.design_effects
 
     def discount(names: tuple[str, ...]) -> float:
         return 1 / max(effects.get(name, 1.0) for name in names)
@@ -81,6 +94,7 @@ def data_factor(compilation: Compilation, dataset: DataSet) -> Factor | None:
     if not value.sources:
         return None
     _check_missingness(dataset, population)
+    value = build.add(value, compilation.cache.get(("restored", dataset.name), build.ZERO))
     return Factor(dataset.name, "data", value, dataset.declaration, log=True)
 
 

@@ -14,6 +14,7 @@ from sgalang.compile import (
     stand_ins,
     tables,
     types,
+    units,
 )
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.scopes import Scope
@@ -147,6 +148,11 @@ def said_to_differ(scope: Scope, owner: Scope, name: str) -> bool:
 
 def _mechanism(declaration: ast.Node, owner: Scope, place: Place) -> Mechanism:
     compilation, scope, name = place.compilation, place.scope, declaration.name.id
+    if declaration.form == "from":
+        value = units.value_from_row(declaration, place)
+        differs = said_to_differ(scope, owner, name)
+        why = f"differs in `{scope.name}` in a way that the file does not state"
+        return Mechanism(declaration, unstated(name, why, ()) if differs else value, ())
     heads = dict.fromkeys((declaration.stated_name, name))
     arrows = (arrow for head in heads for arrow in edges.arrows_into(compilation, scope, head))
     stated = [edges.link(compilation, scope, arrow) for arrow in arrows]

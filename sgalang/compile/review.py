@@ -43,6 +43,7 @@ def few_of(warnings: Iterator[Diagnostic]) -> list[Diagnostic]:
 def _unused(compilation: Compilation, model: Model) -> Iterator[Diagnostic]:
     measured = {name for dataset in model.datasets.values() for name in dataset.measured}
     scopes = compilation.scopes.by_name.values()
+    measured.update(name for table in model.units for name in table.columns)
     used = compilation.used | {
         found[0].name.span
         for scope in scopes

@@ -47,6 +47,8 @@ class RowLikelihood:
         self.given = self._randomized | {
             n for n, t in self._templates.items() if t.op is ops.UNSTATED
         }
+        self._tabled = {b.node.name for b in self._built if b.node.declaration.form == "from"}
+        self.given |= self._tabled.intersection(measured)
         noises = leaves(bits_of(self._templates.values()) & noise_bits())
         self._noise = bits_of(u for u in noises if u.op is ops.NOISE)
         self._unstated = bits_of(u for u in noises if u.op is ops.GAP)
@@ -126,6 +128,9 @@ class RowLikelihood:
         for each in reversed(self._built):
             if each.node.name in needed:
                 needed.update(parent for parent in each.mechanism.parents if parent not in row)
+        if self._tabled & row.keys() and (lacking := sorted(self._tabled & needed)):
+            message = f"these rows have some of the nodes from `units`, but lack `{lacking[0]}`"
+            raise error(message, self._span, "measure it, or leave such rows out with `where:`")
         values = dict(row)
         equations: dict[str, Vertex] = {}
         for each in self._built:

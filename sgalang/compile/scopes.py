@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from sgalang.compile.attributes import check_attributes
 from sgalang.compile.problems import Problems, Reported, Step
 from sgalang.compile.views import arrow_name, overlaid
-from sgalang.diagnostics import Diagnostic, SgaError, did_you_mean, error
+from sgalang.diagnostics import Diagnostic, SgaError, Span, did_you_mean, error
 from sgalang.files import Files
+from sgalang.model.dataset import UnitsTable
 from sgalang.syntax import ast
 from sgalang.syntax.members import Index
 
@@ -23,7 +24,7 @@ MOST_POPULATIONS = 2_000
 MOST_VIEWS = 50
 _OF_A_POPULATION = (
     *(ast.Param, ast.Node, ast.Assume, ast.Choice, ast.Edge, ast.Evidence),
-    *(ast.Require, ast.Correlate, ast.Differs),
+    *(ast.Require, ast.Correlate, ast.Differs, ast.Units),
 )
 
 
@@ -93,9 +94,9 @@ class Scope:
 def kind_of(declaration: ast.Declaration) -> str:
     kind = type(declaration).__name__.lower()
     kind = {"param": "parameter", "assume": "assumption", "observe": "observation"}.get(kind, kind)
-    return {"data": "a data set", "evidence": "evidence"}.get(kind) or (
-        f"an {kind}" if kind[0] in "aeiou" else f"a {kind}"
-    )
+    return {"data": "a data set", "units": "a table of units", "evidence": "evidence"}.get(
+        kind
+    ) or (f"an {kind}" if kind[0] in "aeiou" else f"a {kind}")
 
 
 class Scopes:
@@ -106,6 +107,7 @@ class Scopes:
         self.sites: dict[str, list[Scope]] = {}  # of each table population
         self.named: set[Scope] = set()  # the populations that something names
         self.functions: dict[str, ast.Def] = {}
+        self.units: dict[Span, UnitsTable] = {}  # by where the file is named
         self.indexes: dict[str, Index] = {}
         self._in_use = {"pi"} | {
             d.name.id for d in _nested(declarations) if isinstance(d, ast.Named)
@@ -160,10 +162,9 @@ class Scopes:
                 return [_site_amended_by(declaration, self._population(table))]
             parent = self.population(declaration.parent)
             by = declaration.attribute("site")
-            if by and declaration.table is None:
-                raise error(
-                    "`site` names a column, and there is no file", by.span, 'add `from "file.csv"`'
-                )
+            if (entry := by or declaration.attribute("where")) and declaration.table is None:
+                message = f"`{entry.key.id}` names a column, and there is no file"
+                raise error(message, entry.span, 'add `from "file.csv"`')
             if declaration.table is None:
                 return [self._add(Scope(name, parent, declaration))]
             from sgalang.data.columns import header_in
@@ -176,6 +177,7 @@ class Scopes:
                 declaration.table,
                 sorted(read),
                 header_in(by.values, by.span) if by else None,
+                declaration,
             )
             self.sites[name] = [
                 self._add(Scope(s.name, parent, self._of_site(declaration, s), s)) for s in sites
@@ -288,7 +290,9 @@ class Scopes:
             scope.differing |= {name.id for name in declaration.names}
         elif isinstance(declaration, ast.Correlate):
             scope.correlations.append(declaration)
-        elif isinstance(declaration, ast.Title | ast.Threshold | ast.Budget | ast.Report):
+        elif isinstance(
+            declaration, ast.Title | ast.Threshold | ast.Budget | ast.Report | ast.Units
+        ):
             for earlier in scope.body:
                 if type(earlier) is type(declaration):
                     raise _twice(kind_of(declaration), declaration, earlier)

@@ -16,6 +16,7 @@ from sgalang.data.values import node_value
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.model import Node, Population
 from sgalang.syntax import ast
+from sgalang.syntax.tokens import quote
 
 MAX_COUNT = 10**12
 
@@ -31,6 +32,8 @@ class WrittenCases:
     ignored_columns: tuple[str, ...] = ()
     sites: NDArray[np.float64] | None = None  # positions in `site_names`
     site_names: list[str] = field(default_factory=list)
+    left_out: int = 0  # rows, by `where`
+    headers: dict[str, str] = field(default_factory=dict)  # by node
 
     def without_empty_counts(self) -> WrittenCases:
         """A row that nobody has may be one that the model rules out."""
@@ -126,3 +129,9 @@ def _literal(value: ast.Expr) -> Cell | None:
         case ast.Name(word, None) | ast.Text(word):
             return word
     return None
+
+
+def without_empty(cases: WrittenCases, node: str) -> str:
+    """The filter that leaves out the rows in which this node is empty."""
+    header = cases.headers.get(node, "COLUMN")
+    return f'`where: row.{header if header.isidentifier() else quote(header)} != ""`'

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -64,6 +64,10 @@ class InputTable:
             raise error(message, named_at or self.span, "rename or delete all but one")
         hint = did_you_mean(name, self.headers) or f"its columns are {listed(self.headers)}"
         raise error(f"{self.path} has no column `{name}`", named_at or self.span, hint)
+
+    def at(self, indices: NDArray[np.intp]) -> InputTable:
+        columns = tuple(column.at(indices) for column in self.columns)
+        return replace(self, columns=columns, rows=self.rows[indices])
 
     def place(self, index: int) -> str:
         return f"{self.path}, row {self.rows[index]}"

@@ -13,6 +13,7 @@ from sgalang.data.cells import Cell, is_missing, listed, matching, text
 from sgalang.data.columns import Header, InputColumn, InputTable, header_in
 from sgalang.data.faults import BadCell, Faults
 from sgalang.data.groups import groups_in
+from sgalang.data.row_expressions import derived, filtered, headers_read
 from sgalang.data.table import read_table
 from sgalang.data.values import node_value
 from sgalang.diagnostics import error
@@ -21,18 +22,20 @@ from sgalang.model import Population
 from sgalang.syntax import ast
 
 _ROLES = ("count", "cluster", "weight", "site")
-FILE_ATTRIBUTES = ("columns", *_ROLES)
+FILE_ATTRIBUTES = ("columns", "where", *_ROLES)
 
 
 def file_cases(
-    declaration: ast.Data,
+    declaration: ast.Declaration,
     path: ast.Text,
     population: Population,
     measured: Collection[str],
     files: Files,
 ) -> WrittenCases:
     faults = Faults()
-    renamed = _renamed(declaration, population, faults)
+    settings = _columns(declaration, population, faults)
+    formulas = {name: value for name, value in settings.items() if not _is_header(value)}
+    renamed = {n: header_in((v,), v.span) for n, v in settings.items() if n not in formulas}
     roles = {}
     for attribute in declaration.attributes:
         if attribute.key.id in _ROLES:
@@ -43,13 +46,21 @@ def file_cases(
     stated = [header for header, _ in renamed.values()]
     # A node's own column may serve as the cluster too.
     stated += [header for header, _ in roles.values() if header not in population.nodes]
-    table = read_table(files, path, [*population.nodes, *stated])
+    whole = read_table(files, path, [*population.nodes, *stated, *headers_read(declaration)])
+    table = filtered(whole, declaration)
     headers = _headers_of_nodes(table, population, renamed, stated, measured, faults)
-    used = set()
+    used = {
+        table.column(header)
+        for header in headers_read(declaration)
+        if matching(header, table.headers)
+    }
     values, extras, names = {}, {}, {}
-    for name, header in headers.items():
+    for name in {**headers, **{n: None for n in formulas if n in (measured or formulas)}}:
         with faults.caught():
-            used.add(column := table.column(*header))
+            column = (
+                derived(table, formulas[name]) if name in formulas else table.column(*headers[name])
+            )
+            used.add(column)
             read = partial(
                 node_value, population.nodes[name], as_number=partial(table.number, column)
             )
@@ -75,22 +86,30 @@ def file_cases(
         tuple(column.header or "(no header)" for column in table.columns if column not in used),
         extras.get("site"),
         names.get("site", []),
+        len(whole.rows) - len(table.rows),
+        {name: header for name, (header, _) in headers.items()},
     )
 
 
-def _renamed(declaration: ast.Data, population: Population, faults: Faults) -> dict[str, Header]:
+def _columns(
+    declaration: ast.Declaration, population: Population, faults: Faults
+) -> dict[str, ast.Expr]:
     attribute = declaration.attribute("columns")
-    renamed: dict[str, Header] = {}
+    found: dict[str, ast.Expr] = {}
     for value in attribute.values if attribute else ():
         with faults.caught():
             if not isinstance(value, ast.Setting):
-                hint = 'write `columns: X = "treat", Y = "outcome"`'
+                hint = 'write `columns: X = "treat", Y = row.reading + row.maths`'
                 raise error("`columns` pairs nodes with headers", value.span, hint)
             name = measurable(value.name, population).name
-            if name in renamed:
+            if name in found:
                 raise error(f"`{name}` is given two columns", value.span, "delete one")
-            renamed[name] = header_in((value.value,), value.value.span)
-    return renamed
+            found[name] = value.value
+    return found
+
+
+def _is_header(value: ast.Expr) -> bool:
+    return isinstance(value, ast.Text) or (isinstance(value, ast.Name) and not value.owner)
 
 
 def _headers_of_nodes(

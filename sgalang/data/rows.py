@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from sgalang.data.cases import WrittenCases, inline_cases, measurable
+from sgalang.data.cases import WrittenCases, inline_cases, measurable, without_empty
 from sgalang.data.faults import Faults
 from sgalang.data.file_cases import FILE_ATTRIBUTES, file_cases
 from sgalang.data.groups import rows_by_group
@@ -72,7 +72,7 @@ def _dataset(
 ) -> DataSet:
     columns = {name: cases.columns[name] for name in population.nodes if name in cases.columns}
     extras = [column for column in (cases.clusters, cases.weights) if column is not None]
-    first, group = _distinct_rows([*columns.values(), *extras], len(cases.counts))
+    first, group = distinct_rows([*columns.values(), *extras], len(cases.counts))
     return DataSet(
         name=declaration.name.id + f".{population.name}" * declaration.each,
         declaration=declaration,
@@ -87,6 +87,7 @@ def _dataset(
         clusters=None if cases.clusters is None else cases.clusters[first].astype(np.int64),
         weights=None if cases.weights is None else cases.weights[first],
         ignored_columns=cases.ignored_columns,
+        left_out=cases.left_out,
     )
 
 
@@ -155,10 +156,12 @@ def _check_design(
                 faults.add(error(f"`{name}` is {key}, but the data do not have it", named_at, hint))
             elif key != "measured" and (empty := np.isnan(cases.columns[name])).any():
                 span, place = _place(declaration, cases.path, cases.rows[empty.argmax()])
+                if cases.path:
+                    hint = f"give its value, or leave such rows out: {without_empty(cases, name)}"
                 faults.add(error(f"{place}: `{name}` is {key}, but has no value", span, hint))
 
 
-def _distinct_rows(
+def distinct_rows(
     columns: list[NDArray[np.float64]], length: int
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The first of each kind of row, and each row's kind; sorted, so row order moves no answer."""

@@ -12,6 +12,7 @@ from sgalang.data.cells import text
 from sgalang.data.columns import Header, InputColumn, InputTable
 from sgalang.data.faults import BadCell, Faults
 from sgalang.data.groups import groups_in, rows_by_group
+from sgalang.data.row_expressions import filtered
 from sgalang.data.table import read_table
 from sgalang.files import Files
 from sgalang.syntax import ast
@@ -53,10 +54,15 @@ def _naming(table: InputTable) -> InputColumn:
 
 
 def read_sites(
-    files: Files, path: ast.Text, read: Collection[str] = (), by: Header | None = None
+    files: Files,
+    path: ast.Text,
+    read: Collection[str] = (),
+    by: Header | None = None,
+    block: ast.Declaration | None = None,
 ) -> tuple[Site, ...]:
     """`read` names the columns that the model uses. With `by`, rows may share a site."""
     table = read_table(files, path, [*read, *(by or ())[:1]], any_header=True)
+    table = filtered(table, block) if block else table
     if by:
         grouped = rows_by_group(*groups_in(table, table.column(*by), "site"))
         return tuple(Site(name, table, rows) for name, rows in grouped.items())

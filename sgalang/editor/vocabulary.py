@@ -95,6 +95,8 @@ ATTRIBUTES = {
     "from": "The file of the experts' answers.",
     "formerly": "Earlier labels that meant the same, so that experts' answers to them still count.",
     "ignore": "Nodes whose tables in these files are left out on purpose.",
+    "where": "Which rows to read, as in `row.wave == 2`. The others are counted.",
+    "whole": "The rows are everybody, and not a sample.",
     "pool": "`average` takes the experts' mean, instead of their mixture.",
     "if_true": "The chance of such a report if the assumption holds.",
     "if_false": "The chance of such a report if it does not.",

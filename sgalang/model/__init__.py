@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from sgalang.diagnostics import Diagnostic
+from sgalang.model.dataset import SiteFinding, UnitsTable
 from sgalang.model.notes import Notes as Notes
 from sgalang.symbolic.tape import Array, RowTable
 from sgalang.syntax import ast
@@ -87,7 +88,7 @@ class Population:
 class NodePart:
     """What a node leaves unknown: whose table is right, a row of it, or the shares of its types."""
 
-    kind: Literal["expert", "row", "types"]
+    kind: Literal["expert", "row", "types", "units"]
     node: str
     row: str = ""  # its parents' values
     without: tuple[str, ...] = ()  # the parents whose arrows have failed
@@ -103,6 +104,8 @@ class NodePart:
         )
 
     def __str__(self) -> str:
+        if self.kind == "units":
+            return self.kind
         return (
             f"{self.node}[{self.row}]"
             if self.kind == "row"
@@ -337,6 +340,8 @@ class Model:
     sweeps: Mapping[str, Sweep] = field(default_factory=dict)
     groups: Mapping[str, Group] = field(default_factory=dict)
     presentation: Presentation = Presentation()
+    units: tuple[UnitsTable, ...] = ()
+    site_findings: tuple[SiteFinding, ...] = ()
 
     @cached_property
     def main_queries(self) -> Mapping[str, Query]:

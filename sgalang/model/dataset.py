@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 
 
@@ -28,6 +29,8 @@ class DataSet:
     clusters: NDArray[np.int64] | None
     weights: NDArray[np.float64] | None
     ignored_columns: tuple[str, ...]
+    design_effects: Mapping[str, float] = field(default_factory=dict)  # the greatest, by node
+    left_out: int = 0  # rows of the whole file, by `where`
 
     @property
     def cases(self) -> float:
@@ -41,3 +44,27 @@ class ExpertTable:
     expert: str
     certainty: float
     rows: tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class UnitsTable:
+    """The distinct rows of `units from`."""
+
+    declaration: ast.Units
+    population: str
+    columns: Mapping[str, NDArray[np.float64]]  # by node
+    cases: NDArray[np.float64]  # what each row is worth
+    left_out: int
+
+
+@dataclass(frozen=True)
+class SiteFinding:
+    """What one site's rows or published figure show alone, and the model's value for it."""
+
+    study: str  # the `data` or `observe`
+    site: str
+    factor: str
+    subject: str  # the outcome, or nothing for a published figure
+    observed: float
+    error: float
+    value: Vertex

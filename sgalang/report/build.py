@@ -26,6 +26,7 @@ from sgalang.report.sections import (
     summary,
     sweeps,
     switching,
+    transport,
     what_if,
 )
 from sgalang.report.subject import Subject, slug
@@ -36,6 +37,7 @@ _PARTS = (
     structure.populations,
     differences.gaps,
     sites.sites,
+    transport.transport,
     structure.diagrams,
     assumptions.assumptions,
     evidence.evidence,
@@ -60,6 +62,7 @@ _PARTS = (
 
 _BRIEF_PARTS = (
     series.series,
+    transport.transport,
     *(sites.sites, evidence.evidence, data.data, experts.experts, identification.identification),
     *(drivers.drivers, decisions.decisions, sweeps.sweeps, plans.plans),
     *(differences.gaps, differences.views),

@@ -83,6 +83,8 @@ class Labels:
             return f"“{nodes[name].notes.label or name}”" if name in nodes else name
 
         subject = called(part.node)
+        if part.kind == "units":
+            return f"How well the rows of {part.node} stand for everybody"
         if part.kind == "expert":
             return f"Which expert is right about {subject}"
         if part.kind == "row":

@@ -15,6 +15,7 @@ from sgalang.symbolic.moments import draw_moment, without_normals
 from sgalang.symbolic.network import Network, discrete_bits
 from sgalang.symbolic.polynomial import ShareAverager
 from sgalang.symbolic.rewrite import substitute_all
+from sgalang.symbolic.row_means import mean_over_rows
 from sgalang.symbolic.thresholds import with_thresholds_as_draws
 from sgalang.symbolic.truncation import within_condition
 from sgalang.symbolic.vertex import (
@@ -142,6 +143,8 @@ class Integrator:
             and (square := self._square(factors[0], depth))
         ):
             return square
+        if moving.bit_count() == 1 and (mean := mean_over_rows(mul(*factors), self.over)):
+            return mean
         if moving & self._leaf_bits:
             return self._sum(self._over_shares(factors), depth)
         shallow = factors[-1].depth < 8 or self._follows_from_known(factors)

@@ -67,6 +67,14 @@ LOG_DENSITY = Operation(
 )
 SHARE = Operation("share", kernels.share, ranges.share, _types_cost)
 RESPONSE = Operation("response", kernels.response, _BINARY, _types_cost)
+ROW_PICK = Operation(
+    "row_pick",
+    lambda vertex, unit, world: vertex.data.row(unit, world),
+    lambda _, picker: (0, len(picker.cases) - 1, True, True),
+    lambda _: 80.0,
+)
+ROW_VALUE = Operation("row_value", lambda v, rows: v.data.at(rows), lambda _, own: own.range)
+REPLICATE = Operation("replicate", lambda v, u: v.data.at_level(u), lambda _, own: own.range)
 PROGRAMME = Operation(
     "programme",
     lambda vertex, *values: vertex.data.solve(*values),

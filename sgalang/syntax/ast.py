@@ -253,7 +253,7 @@ class Node(Named):
     """`node X, Y, Z` gives three of these, which share one span."""
 
     latent: bool = False
-    form: Literal["=", "~"] | None = None
+    form: Literal["=", "~", "from"] | None = None  # only `units` makes the last
     value: Expr | None = None
 
 
@@ -378,6 +378,13 @@ class Answers(Declaration):
     """The files of experts' answers, for all the elicited nodes."""
 
     files: tuple[Text, ...]
+
+
+@dataclass(frozen=True)
+class Units(Declaration):
+    """A table whose rows give some nodes of a population their values."""
+
+    path: Text
 
 
 @dataclass(frozen=True)

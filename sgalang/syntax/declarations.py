@@ -153,7 +153,7 @@ def _clause(field: str, **fixed: object) -> Builder:
 _PLAIN: tuple[type[ast.Declaration], ...] = (
     ast.Correlate, ast.Edge, ast.Choice, ast.Require, ast.Threshold, ast.Budget,
     ast.Evidence, ast.Differs, ast.Population, ast.View, ast.Query, ast.Rank, ast.Observe,
-    ast.Data, ast.Option, ast.Plan, ast.Identify, ast.Sweep, ast.Report,
+    ast.Data, ast.Option, ast.Plan, ast.Identify, ast.Sweep, ast.Report, ast.Units,
 )  # fmt: skip
 
 DECLARATION_BUILDERS: dict[str, Builder] = {

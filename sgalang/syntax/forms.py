@@ -29,6 +29,7 @@ FORMS = {
     "group": "group prices = rent, wages",
     "report": "report { headline: effect; interval: 95% }",
     "answers": 'answers from "first.csv", "second.xlsx"',
+    "units": 'units from "census.csv" { count: n }',
     "plan": "plan pilot ~ normal(effect, 15) { cost: 20_000 }",
     "identify": "identify effect = P(Y | do(X))",
 }

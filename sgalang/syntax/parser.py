@@ -141,6 +141,7 @@ def _names_declared(statement: Sequence[Token], in_block: bool) -> Iterator[str]
     elif texts[0] not in (
         "title",
         "answers",
+        "units",
         "import",
         "correlate",
         "differs",

@@ -103,7 +103,7 @@ def _subject(declaration: ast.Declaration) -> str:
             return _input(name)
         case ast.Answers(files):
             return "from " + ", ".join(quote(each.value) for each in files)
-        case ast.Report():
+        case ast.Report() | ast.Units():
             return ""
         case ast.Correlate(names) | ast.Differs(names):
             return _listed(names)

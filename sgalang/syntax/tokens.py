@@ -18,7 +18,7 @@ RESERVED = words("if then else and or not to at in for true false")
 STATEMENT_WORDS = words(
     "title import def index param correlate node latent assume edge choice require threshold "
     "budget evidence differs population view query rank observe data decision option plan "
-    "identify sweep group report answers"
+    "identify sweep group report answers units"
 )
 CLAUSE_WORDS = words("support from on each")
 COMPARISONS = words("== != < <= > >=")

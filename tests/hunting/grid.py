@@ -20,6 +20,11 @@ class Grid:
         scores = [(np.arange(-n, n) + 0.5) / 4 / own for n, own in zip(ends, cells, strict=True)]
         self.a, self.b, self.c, self.arrow, v, u = np.ix_(*[[0.0, 1.0]] * 4, *scores[::-1])
         self.x, self.y = at_scores(program.inputs["x"][1], u), at_scores(program.inputs["y"][1], v)
+        # An interval includes its ends, and a step may lie exactly there.
+        self.x, self.y = (
+            each.round(10) if name in program.intervals else each
+            for name, each in (("x", self.x), ("y", self.y))
+        )
         rho = 2 * math.sin(math.pi * program.ranks / 6)
         weight = np.exp(-(u**2) / 2 - (v - rho * u) ** 2 / (2 - 2 * rho**2))
         self.risks = [

@@ -7,19 +7,6 @@ from running import answer, assert_near, refusal, run
 from scipy import special, stats
 
 
-@pytest.fixture
-def table(tmp_path):
-    def write(name="d.csv", **columns):
-        cells = (
-            [("" if value != value else value) for value in column] for column in columns.values()
-        )
-        lines = [",".join(columns), *(",".join(map(str, row)) for row in zip(*cells, strict=True))]
-        (tmp_path / name).write_text("\n".join(lines))
-        return f'"{(tmp_path / name).as_posix()}"'
-
-    return write
-
-
 def test_regression_with_a_known_spread_is_exact(table):
     rng = np.random.default_rng(0)
     x = rng.normal(1000, 1, 500)
@@ -183,8 +170,9 @@ def test_rows_that_repeat_within_clusters_count_about_once(table):
             f"{{ cluster: village }}"
         )
     )
-    assert result.checks.data["d"].design_effects["Y"] == pytest.approx(10 * 30 / 29)
-    assert result.queries["q"].sd == pytest.approx(stats.beta.std(15.5, 15.5))
+    effect = 10 * 30 / 29 * stats.t.var(29)
+    assert result.checks.data["d"].design_effects["Y"] == pytest.approx(effect)
+    assert result.queries["q"].sd == pytest.approx(stats.beta.std(*[1 + 150 / effect] * 2))
 
 
 def test_empty_cells_and_ignored_columns_are_reported(table):

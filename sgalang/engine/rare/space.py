@@ -17,7 +17,7 @@ from sgalang.symbolic.tape import Array, Bindings
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
 _MOST_WHOLE = 32  # with more leaves, those that are not read only follow those that are
-_BEND = 3.0  # scores are drawn in from about here: a posterior may have the tails of a t
+_BEND = 2.0  # scores are drawn in from about here: a posterior may have the tails of a t
 
 
 class Likelihood(Protocol):

@@ -98,6 +98,8 @@ def cautions(subject: Subject) -> list[Paragraph]:
 
 def _cautions(subject: Subject) -> Iterator[Text]:
     result, options = subject.result, subject.result.provenance.options
+    for gap in result.checks.uncovered:
+        yield [Run("Beyond the trial. ", "strong"), sentence(gap)]
     rough: dict[str, list[str]] = {}
     for name, answer in result.queries.items():
         if not answer.converged:

@@ -1,0 +1,131 @@
+"""The likelihood of clustered rows, adjusted to their robust spread in each direction.
+
+The aim is that of Chandler and Bate (2007). A node's likelihood is first tempered by its greatest
+design effect. Each direction of its regression then gets back what it lost beyond its own, as a
+normal term in its score. Those terms are never above 0, so they can make no false peak.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from sgalang.compile.row_sums import column, sum_over_rows
+from sgalang.compile.rows import RowLikelihood
+from sgalang.data.clusters import Directions, OneCluster, directions_of
+from sgalang.data.design import effective_counts, measured_causes
+from sgalang.data.rows import row_place
+from sgalang.diagnostics import SgaError, error
+from sgalang.model import Node, Population
+from sgalang.model.dataset import DataSet
+from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.rewrite import substitute
+from sgalang.symbolic.tape import Array, Tape, world_inputs
+from sgalang.symbolic.vertex import Vertex, leaf_bits, reachable
+
+_MOST_DIRECTIONS = 100
+_WORTHWHILE = 1.02  # times the precision
+
+
+@dataclass(frozen=True)
+class Adjusted:
+    effects: dict[str, float]  # the greatest, by node
+    restored: Vertex
+
+
+def adjusted(dataset: DataSet, population: Population, rows: RowLikelihood) -> Adjusted:
+    effects, terms = {}, list[Vertex]()
+    for name, values in dataset.columns.items() if dataset.clusters is not None else ():
+        if name in rows.given or np.isnan(values).all():
+            continue
+        node, causes = population.nodes[name], measured_causes(name, dataset, population)
+        seen = ~np.isnan(values)
+        cells = {cause: dataset.columns[cause][seen] for cause in causes}
+        moments = None
+        if not (dataset.selected or node.levels[2:] or np.isnan([*cells.values()]).any()):
+            with suppress(SgaError):  # it needs a node that has no equation
+                moments = rows.moments(name, {each: column(each) for each in (name, *causes)})
+        if moments and not any(each.sources & ~leaf_bits(ops.COLUMN) for each in moments):
+            continue  # there is nothing to learn
+        design = _span_of(moments[0], cells, seen.sum()) if moments else None
+        if design is None:
+            design = _plain(cells, population, seen.sum())
+        found = _directions(dataset, node, seen, design, not (moments and moments[1].unit))
+        effects[name] = float(found.effects.max(initial=1))
+        if moments:
+            terms += _restoring(found, moments[0], cells, values[seen], f"{dataset.name} {name}")
+    return Adjusted(effects, build.add(build.ZERO, *terms))
+
+
+def _directions(
+    dataset: DataSet, node: Node, seen: np.ndarray, design: Array, is_even: bool
+) -> Directions:
+    assert dataset.clusters is not None
+    y, cases = dataset.columns[node.name][seen], effective_counts(dataset)[seen]
+    try:
+        return directions_of(design, y, cases, dataset.clusters[seen], is_even and not node.values)
+    except OneCluster as alone:
+        span, place = row_place(dataset, int(np.flatnonzero(seen)[alone.row]))
+        raise error(
+            f"{place}: only this row's cluster shows some part of how `{node.name}` comes about, "
+            "so chance cannot be told from an effect",
+            span,
+            "each arm and level needs two clusters or more: merge levels, or add clusters",
+        ) from None
+
+
+def _restoring(
+    found: Directions, mean: Vertex, cells: Mapping[str, Array], y: Array, name: str
+) -> Iterator[Vertex]:
+    greatest = found.effects.max(initial=1)
+    for at, (weights, effect) in enumerate(zip(found.rows, found.effects, strict=True)):
+        if greatest > _WORTHWHILE * effect:
+            expected, _ = sum_over_rows(mean, cells, weights, f"{name} score {at}")
+            score = build.subtract(build.const(float(weights @ y)), expected)
+            yield build.scale((1 / greatest - 1 / effect) / 2, build.power(score, build.const(2)))
+
+
+def _span_of(mean: Vertex, cells: Mapping[str, Array], size: int) -> Array | None:
+    """Columns that span the linear predictor, found by trying values for what worlds move."""
+    predictor = mean
+    while predictor.op is ops.CHECK or (predictor.op is ops.CALL and predictor.unit):
+        predictor = predictor.args[-1]
+    inputs, rng = world_inputs([predictor]), np.random.default_rng(0)
+    columns = {column(name): values for name, values in cells.items()}
+    tries = min(4 * len(inputs) + 4 * sum(1 for _ in reachable([predictor])), 2 * _MOST_DIRECTIONS)
+    found = [np.ones(size)] * (not predictor.unit)
+    for _ in range(tries if predictor.unit else 0):
+        values = {each: build.const(_some_value(each, rng)) for each in inputs}
+        with suppress(SgaError), np.errstate(all="ignore"):
+            tried = Tape([substitute(predictor, values)], columns)(columns)[0]
+            found += [np.broadcast_to(tried, size)] * bool(np.isfinite(tried).all())
+    if not found:
+        return None
+    basis, sizes, _ = np.linalg.svd(np.column_stack([np.ones(size), *found]), full_matrices=False)
+    rank = int((sizes > 1e-11 * sizes[0]).sum())
+    return (
+        np.asarray(basis[:, :rank]) if rank <= min(len(inputs) * 4 + 2, _MOST_DIRECTIONS) else None
+    )
+
+
+def _some_value(vertex: Vertex, rng: np.random.Generator) -> float:
+    if vertex.whole and vertex.high - vertex.low < 64:
+        return float(rng.integers(int(vertex.low), int(vertex.high) + 1))
+    low = max(vertex.low, min(0.1, vertex.high - 1))
+    return rng.uniform(low, min(vertex.high, low + 1))
+
+
+def _plain(cells: Mapping[str, Array], population: Population, size: int) -> Array:
+    """A constant, a line in each cause or a step for each of its levels, and its empty cells."""
+    columns = [np.ones(size)]
+    for name, values in cells.items():
+        levels, filled = population.nodes[name].levels, np.nan_to_num(values)
+        columns += [1.0 * (filled == at) for at in range(1, len(levels))] or [
+            filled - filled.mean()
+        ]
+        columns.append(1.0 * np.isnan(values))
+    return np.column_stack(columns)
