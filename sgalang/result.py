@@ -74,6 +74,7 @@ class WhatIf:
     decisions: list[str]
     groups: list[list[str]]  # the assumptions whose support the draws can be reweighted for
     draws: dict[str, Any]
+    known: list[str]  # the assumptions that `--fix` has settled
 
 
 @dataclass(kw_only=True)

@@ -1,9 +1,8 @@
 """Draws that a page can reweight to answer for other supports.
 
-Writing `support s` in place of a declaration's own changes one factor of each world's weight: the
-chance of the states that its assumptions have there. So each draw keeps, for each declaration, how
-many of its assumptions hold and what chance that had. Evidence, requirements and data are other
-factors, and are already in the weight.
+A slider takes a support s, whatever it depends on, to k·s or to 1 − k·(1 − s). That multiplies a
+world's weight by k, and by (1 − k) over the chance of the state, if it is the state moved toward.
+Evidence, requirements and data are other factors, and are already in the weight.
 """
 
 from __future__ import annotations
@@ -45,29 +44,32 @@ def can_reweight(posterior: Posterior, group: Sequence[Input]) -> bool:
 class _Factor:
     """One declaration's part in a world's weight."""
 
-    size: int  # how many separate draws its assumptions have
-    held: Vertex  # how many of them hold
-    log_chance: Vertex  # of the states that they have
+    held: Vertex  # how many of its draws hold
+    rarities: list[Vertex]  # for each draw: 1 over the chance that it holds, or minus that it fails
     ends: tuple[Vertex, Vertex]  # the chance that all hold, and that none does
 
 
 def stored_draws(
     posterior: Posterior, values: Sequence[Vertex], groups: Sequence[Sequence[Input]]
 ) -> dict[str, Any]:
-    """Rows of 32-bit floats: weights, values, then `held` and `log_chance` for each group."""
+    """Rows of 32-bit floats: weights, values, then the `rarities` of each group."""
     factors = [_factor(posterior, group) for group in groups]
-    extras = [vertex for each in factors for vertex in (each.held, each.log_chance)]
+    extras = [vertex for each in factors for vertex in each.rarities]
     ends = [build.recip(chance) for each in factors for chance in each.ends]
     # A slider may make a rare state common, so it is sought for its own sake.
     sought = [each.held for each in factors]
     watched = [*sought, *values]
     sample = posterior.sample(watched, [*extras, *ends], [True] * len(watched), "what-if draws")
     possible = sample.weights > 0
-    rows, rarities = np.split(sample.values[len(sought) :, possible], [-len(ends)])
+    held, rows, rarities = np.split(sample.values[:, possible], [len(sought), -len(ends)])
     weights, count = sample.weights[possible], _MOST_DRAWS
     while True:
         exact = sample.listed and len(weights) <= count
-        kept = np.vstack([weights, rows]) if exact else _thinned(rows, weights, len(values), count)
+        kept = (
+            np.vstack([weights, rows])
+            if exact
+            else _thinned(rows, weights, held, len(values), count)
+        )
         with np.errstate(over="ignore"):
             packed = zlib.compress(kept.astype("<f4").tobytes())
         if len(packed) <= _MOST_BYTES:
@@ -78,7 +80,9 @@ def stored_draws(
         "count": kept.shape[1],
         "exact": exact,
         "effective": round(min(count, np.inf if sample.listed else sample.effective_size)),
-        "groups": [{"size": f.size, "rarity": r} for f, r in zip(factors, rarity, strict=True)],
+        "groups": [
+            {"size": len(f.rarities), "rarity": r} for f, r in zip(factors, rarity, strict=True)
+        ],
         "packed": base64.b64encode(packed).decode(),
     }
 
@@ -99,18 +103,17 @@ def _factor(posterior: Posterior, group: Sequence[Input]) -> _Factor:
     by_draw: dict[Vertex | None, list[Input]] = {}
     for each in group:
         by_draw.setdefault(each.source, []).append(each)
-    held, logs, holding, failing = [], [], [], []
+    held, rarities, holding, failing = [], [], [], []
     for sharing in by_draw.values():
         supports = [_plain_support(posterior, each, len(group) == 1) for each in sharing]
         holding.append(build.least(*supports))
         failing.append(build.negation(build.greatest(*supports)))
         held.append(build.conjunction([each.value for each in sharing]))
-        log = build.log_weight(build.select(held[-1], holding[-1], failing[-1]))
-        # With one support for all, those that share a draw agree: other worlds get no weight.
-        agree = build.compare("==", held[-1], build.disjunction([each.value for each in sharing]))
-        logs.append(build.select(agree, log, build.const(_HUGE)))
-    ends = build.mul(*holding), build.mul(*failing)
-    return _Factor(len(by_draw), build.add(*held), build.add(*logs), ends)
+        # Those that share a draw may part, where their supports differ.
+        some = build.disjunction([each.value for each in sharing])
+        if_none = build.select(some, build.ZERO, build.scale(-1, build.recip(failing[-1])))
+        rarities.append(build.select(held[-1], build.recip(holding[-1]), if_none))
+    return _Factor(build.add(*held), rarities, (build.mul(*holding), build.mul(*failing)))
 
 
 def _plain_support(posterior: Posterior, assumption: Input, alone: bool) -> Vertex:
@@ -124,9 +127,8 @@ def _plain_support(posterior: Posterior, assumption: Input, alone: bool) -> Vert
     return prior.expectation(support, keep=support.sources & ~own) or support
 
 
-def _thinned(rows: Array, weights: Array, values: int, count: int) -> Array:
+def _thinned(rows: Array, weights: Array, held: Array, values: int, count: int) -> Array:
     """Fewer draws. Rare states and losses get more than their share, and less weight to match."""
-    held = rows[values::2]
     favour = np.ones(len(weights))
     for states in held:
         which = np.unique(states, return_inverse=True)[1]

@@ -61,7 +61,6 @@ class Focus:
             if isinstance(part, ast.Name)
         }
         studied = {queries[name].population for name in named & queries.keys()}
-        studied |= {each.population for each in self.model.datasets.values()}
         studied |= {place.id for each in observed if (place := each.declaration.population)}
         studied |= {gap.start_population for gap in self.result.gaps}
         studied.discard("base")  # where a query that only reads other queries is asked
@@ -70,9 +69,28 @@ class Focus:
         def precedence(name: str) -> tuple[int, bool, bool]:
             own = {queries[name].declaration.name.id, queries[name].declaration.stated_name}
             at = next((at for at, each in enumerate(chosen) if each in own), len(chosen))
-            return at, queries[name].population in studied, name in named
+            seen = self._is_measured(queries[name].declaration.value, queries[name].population)
+            return at, seen or queries[name].population in studied, name in named
 
         return dict(sorted(found, key=lambda pair: precedence(pair[0])))
+
+    @cached_property
+    def identified(self) -> list[str]:
+        """The graph questions, those about a target first."""
+        asked = self.model.identifies
+        return sorted(
+            self.result.identify,
+            key=lambda name: self._is_measured(
+                asked[name].declaration.value, asked[name].population
+            ),
+        )
+
+    def _is_measured(self, asked: ast.Expr, population: str) -> bool:
+        """Whether data there have every node that is asked about, as a census does not."""
+        nodes = self.model.populations[population].nodes.keys()
+        named = nodes & {part.id for part in ast.walk(asked) if isinstance(part, ast.Name)}
+        own = (each for each in self.model.datasets.values() if each.population == population)
+        return bool(named) and any(named <= set(each.measured) for each in own)
 
     @cached_property
     def lead(self) -> str | None:

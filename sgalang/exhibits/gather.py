@@ -118,12 +118,22 @@ def _what_if(posterior: Posterior, focus: Focus) -> WhatIf | None:
     if not focus.assumptions or not (queries or decisions):
         return None
     pressing = {each.name: -at for at, each in enumerate(reversed(result.priorities), 1)}
+    fixed = [f.declaration for f in posterior.factors if f.kind == "fix"]
+    known = [
+        g[0].name
+        for g in focus.assumptions
+        if len(g) == 1 and any(g[0].declaration is d for d in fixed)
+    ]
     groups = [
         group
         for group in sorted(focus.assumptions, key=lambda group: pressing.get(group[0].name, 0))
-        if len(group) <= _MOST_POPULATIONS and can_reweight(posterior, group)
+        if group[0].name not in known
+        and len(group) <= _MOST_POPULATIONS
+        and can_reweight(posterior, group)
     ][:_MOST_SUPPORTS]
     values = [model.queries[name].value for name in queries]
     values += [value for name in decisions for value in model.decisions[name].options.values()]
     draws = stored_draws(posterior, values, groups) if groups else {}
-    return WhatIf(queries, decisions, [[each.name for each in group] for group in groups], draws)
+    return WhatIf(
+        queries, decisions, [[each.name for each in group] for group in groups], draws, known
+    )

@@ -13,6 +13,7 @@ from sgalang.report.wording import written
 from sgalang.rounding import percent
 from sgalang.syntax import ast
 
+_WORTH_SAYING = 0.005
 _EFFECTS = ("ate", "att", "nde", "nie")
 
 
@@ -29,6 +30,8 @@ class Figures:
     bounds: Text = ""
     zero: Text = ""
     zero_name: str = ""
+    other: Text = ""  # the chance of the sign that the median has not
+    other_side: str = ""
 
 
 def figures_of(subject: Subject, name: str) -> Figures:
@@ -74,6 +77,12 @@ def figures_of(subject: Subject, name: str) -> Figures:
             " to ",
             quantile("high", answer.interval[1]),
         ]
+    if answer.sample and (middle := answer.quantiles["0.5"]) is not None:
+        sign = -1 if (middle or answer.mean or 0) < 0 else 1
+        if (other := answer.sample.share(sign * answer.sample.values[0] < 0)) >= _WORTH_SAYING:
+            rough = 1 / max(answer.effective_worlds, 1) ** 0.5
+            found.other = subject.headline(f"{name}.opposite", percent(other), other, rough)
+            found.other_side = "below 0" if sign > 0 else "above 0"
     found.zero_name = zero_name(subject.model.queries[name])
     if answer.zero and answer.zero < 1:
         rough = 1 / max(answer.effective_worlds, 1) ** 0.5

@@ -32,7 +32,7 @@ def changed_headlines(page: str, layout: Layout, document: Document) -> Iterator
 
 def _marked(page: str, layout: Layout, keys: Iterable[str]) -> list[tuple[str, str]]:
     """Each headline's key and text, as the page has them."""
-    if layout.form in ("html", "markdown"):
+    if layout.form in ("html", "markdown", "word"):
         return [(html.unescape(k), html.unescape(text)) for k, text in _SHOWN_IN_HTML.findall(page)]
     named = {name: key for key, name in latex.command_names(layout.prefix, keys).items()}
     return [(named.get(name, ""), text) for name, text in _SHOWN_IN_LATEX.findall(page)]

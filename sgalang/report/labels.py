@@ -57,8 +57,11 @@ class Labels:
         if self.brief:
             return name
         each = self.model.inputs.get(name)
-        if each is None or not (label := self.own_label(each)):
+        if each is None:
             return with_arrows(name)
+        if not (label := self.own_label(each)):
+            where = f" ({self.population_label(each.population)})" * (each.population != "base")
+            return with_arrows(str(each.local)) + where
         if self._input_labels[label] == 1:
             return label
         by_name = each.population == "base" or isinstance(each.declaration, ast.Node)
@@ -88,7 +91,10 @@ class Labels:
         if part.kind == "expert":
             return f"Which expert is right about {subject}"
         if part.kind == "row":
-            return f"The chance of {subject}" + f" where {part.row}" * bool(part.row)
+            return (
+                f"The chance of {subject}"
+                + f" where {self.in_labels(part.row, population)}" * bool(part.row)
+            )
         causes = part.node in nodes and nodes[part.node].parents
         words = [f"How {subject} responds to its causes" if causes else f"How common {subject} is"]
         words += [f"if {called(parent)} has no effect" for parent in part.without]
@@ -164,6 +170,36 @@ class Labels:
             return option
         options = self.model.decisions[decision].declaration.options
         return next((o.label for o in options if o.name.id == option and o.label), option)
+
+    def in_labels(self, text: str, population: str = "base") -> str:
+        """Text that names nodes and their values, as `X=1` does, with the nodes' labels."""
+        nodes = self._population(population).nodes
+
+        def label(found: re.Match[str]) -> str:
+            node, value = nodes.get(found[1]), found[2]
+            if not node or not (node.notes.label or value):
+                return found[0]
+            value = (
+                {"0": "false", "1": "true"}.get(value, value)
+                if node.values in (None, (0, 1))
+                else value
+            )
+            return f"“{node.notes.label or node.name}”" + (f" is {value}" if value else "")
+
+        return text if self.brief else re.sub(r"([^\W\d]\w*)(?:=([\w.]+))?", label, text)
+
+    def described(self, design: str) -> str:
+        """A plan's description, in labels."""
+        if self.brief or design.startswith(("observe ", "settle ")):
+            return self.worded(design)
+        data = self.model.datasets
+        studies = {
+            name: each.declaration.label or f"the data “{name}”" for name, each in data.items()
+        }
+        design = re.sub(r"(?<= in )\w+(?=:)", lambda name: studies.get(name[0], name[0]), design)
+        before, colon, cases = with_arrows(design).partition(": ")
+        cases = re.sub(r"\b(\d+) with", lambda n: f"{n[1]} case{'s' * (n[1] != '1')} with", cases)
+        return self.in_labels(before) + colon + self.in_labels(cases)
 
     def labelled(self, message: str) -> str:
         """A message, with the queries and decisions that it names called by their labels."""

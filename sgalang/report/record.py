@@ -1,7 +1,7 @@
 """What a report embeds so that it can be recomputed. Every later release must read format 1.
 
 It is one JSON object: in HTML, the script `sga-record`; in LaTeX, the lines `%sga …|`, joined;
-in Markdown, a comment.
+in Markdown, a comment; in Word, a custom XML part.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ _LINE = 94
 
 @dataclass(frozen=True)
 class Layout:
-    form: str = "html"  # or "latex", "fragment" or "markdown"
+    form: str = "html"  # or "latex", "fragment", "markdown" or "word"
     prefix: str = "sga"  # of LaTeX's labels and macros
     custom: bool = False  # whether templates were overridden
 
@@ -52,7 +52,7 @@ def results_of(result: Result) -> dict[str, Any]:
     return found
 
 
-def embedded(page: str, program: Program, result: Result, layout: Layout) -> str:
+def record_of(page: str, program: Program, result: Result, layout: Layout) -> str:
     # As they were saved, line ends and all, so that they still have their hashes.
     sources = {
         program.files.portable(name): program.files.read(name, None, MAX_SOURCE_BYTES).decode()
@@ -61,7 +61,11 @@ def embedded(page: str, program: Program, result: Result, layout: Layout) -> str
     record = Record(
         Path(program.files.main).name, sources, layout, results_of(result), digest(page)
     )
-    text = json.dumps({"format": FORMAT, **asdict(record)}, separators=(",", ":"), allow_nan=False)
+    return json.dumps({"format": FORMAT, **asdict(record)}, separators=(",", ":"), allow_nan=False)
+
+
+def embedded(page: str, text: str, layout: Layout) -> str:
+    """`text` is the record."""
     if layout.form == "markdown":
         return page + "<!-- sga-record " + text.replace(">", "\\u003e") + " -->\n"
     if layout.form != "html":
@@ -78,7 +82,7 @@ def extracted(report: str, name: str) -> tuple[Record, str]:
     """The record, and the report without it."""
     pattern = next((each for each in (_IN_MARKDOWN, _IN_HTML) if each.search(report)), _IN_LATEX)
     if not (text := "".join(pattern.findall(report))):
-        hint = "give the .html, .md or .tex file that `sga report` wrote; a PDF cannot be verified"
+        hint = "give the .html, .docx, .md or .tex file that `sga report` wrote, and not a PDF"
         raise error(f"{name} holds no record of how it was made", hint=hint)
     try:
         stored = json.loads(text)

@@ -15,7 +15,7 @@ from sgalang.result import Result
 from sgalang.run import run
 from sgalang.settings import Settings
 
-FORMS = ("html", "latex", "fragment", "markdown")
+FORMS = ("html", "latex", "fragment", "markdown", "word")
 
 
 def run_in_full(loaded: Model, settings: Settings, layout: Layout) -> tuple[Model, Result]:
@@ -27,6 +27,12 @@ def run_in_full(loaded: Model, settings: Settings, layout: Layout) -> tuple[Mode
 
 
 def render(document: Document, layout: Layout, overrides: Path | None = None) -> str:
+    """For Word, only its text."""
+    if layout.form == "word":
+        from sgalang.report.word_files import text_of
+        from sgalang.report.writers.word import as_word
+
+        return text_of(as_word(document))
     return (
         as_markdown(document) + "\n"
         if layout.form == "markdown"

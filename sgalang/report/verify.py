@@ -17,7 +17,7 @@ from sgalang.exhibits.draws import are_alike
 from sgalang.model import Model
 from sgalang.report.build import full
 from sgalang.report.headlines import ERRORS_APART, changed_headlines
-from sgalang.report.record import damaged, digest, extracted, results_of
+from sgalang.report.record import Layout, damaged, digest, embedded, extracted, results_of
 from sgalang.report.recorded_files import RecordedFiles
 from sgalang.report.render import FORMS, render, run_in_full
 from sgalang.result import Result
@@ -26,6 +26,7 @@ from sgalang.syntax.program import load_program
 
 _OPTIONS = ("threshold", "only", "fix", "without", "view")
 _MOST_BYTES = 200_000_000
+_PICTURE = re.compile(r"^\[a picture\] \w+$", re.M)
 _DRAWS = re.compile(r'"packed": "([^"]*)"')
 # What every release's results have, by section: the figures that are compared across releases.
 _STABLE = {
@@ -88,7 +89,15 @@ def verify(
             "compared. Give --template DIR to compare everything."
         )
     if found.complete:
-        found.shown = list(_changed_lines(page, render(document, record.layout, templates)))
+        again = render(document, record.layout, templates)
+        if (
+            page != again
+            and _PICTURE.sub("", page) == _PICTURE.sub("", again)
+            and digest(page) == record.seal
+        ):
+            found.complete, again = False, page
+            found.notes.append("Its pictures come out otherwise here, so they are not compared.")
+        found.shown = list(_changed_lines(page, again))
     else:
         found.shown = list(changed_headlines(page, record.layout, document))
         if digest(page) != record.seal:
@@ -104,6 +113,11 @@ def _turns_on_last_digits(model: Model, result: Result) -> bool:
 
 def _read(path: Path) -> str:
     try:
+        if path.suffix.lower() == ".docx":
+            from sgalang.report.word_files import opened
+
+            page, record = opened(path.read_bytes(), _MOST_BYTES)
+            return embedded(page, record, Layout("markdown")) if record else ""
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             return file.read(_MOST_BYTES)
     except OSError as problem:

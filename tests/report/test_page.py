@@ -36,7 +36,7 @@ def test_the_log_shows_each_arrow_with_and_without(microcredit):
     log = read(microcredit)
     assert "With itincome = 900 + payoff × invest + normal(0, 100)" in log
     assert "Without itincome = 900 + payoff × 0 + normal(0, 100)" in log
-    assert "1 of 2 has no source" in log
+    assert "No source is given for 1 of 2 assumptions" in log
     assert 'id="assumption-district.credit-to-invest"' in microcredit.read_text(encoding="utf-8")
 
 
@@ -58,7 +58,8 @@ def test_it_is_accessible_and_fits_a_phone(page, microcredit, axe):  # noqa: F81
     page.goto(microcredit.as_uri())
     page.get_by_text("False", exact=True).first.click()
     page.evaluate(axe)
-    for width in (1100, 360):
+    for width, scheme in ((1100, "light"), (360, "light"), (1100, "dark")):
+        page.emulate_media(color_scheme=scheme)
         page.set_viewport_size({"width": width, "height": 800})
         found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
         assert [(each["id"], each["nodes"][0]["html"]) for each in found] == []
@@ -196,7 +197,7 @@ def test_templates_can_be_overridden(report, sga, tmp_path):
 
 
 def test_wrong_calls_say_what_to_do(sga, monkeypatch):
-    assert ".html, .md, .tex or .pdf" in sga("report", "m.sga", "-o", "m.docx", status=2)
+    assert ".docx, .md, .tex or .pdf" in sga("report", "m.sga", "-o", "m.odt", status=2)
     assert "must end in .tex" in sga("report", "m.sga", "-o", "m.pdf", "--fragment", status=2)
     monkeypatch.setenv("PATH", "")
     assert "install TeX Live" in sga("report", "m.sga", "-o", "m.pdf", status=1)

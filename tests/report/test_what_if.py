@@ -135,3 +135,16 @@ def test_stored_draws_keep_a_rare_loss():
     rows = np.frombuffer(zlib.decompress(base64.b64decode(stored["packed"])), "<f4")
     weights, values, *_ = rows.reshape(-1, stored["count"]).astype(float)
     assert np.average(values, weights=weights) == pytest.approx(14 - 10, abs=0.1)
+
+
+def test_the_view_of_a_report_on_a_view_can_be_pasted(page, report):  # noqa: F811
+    text = f"{TANGLED}view other {{ param b = 3; population district {{ param fervour = 0.2 }} }}\n"
+    panel = opened(page, report(text, "report.html", *FAST, "--view", "other"))
+    set_supports(panel, {"lit": 30, "district.X->Y": 90})
+    assert_agrees(panel, text)
+
+
+def test_a_fixed_assumption_has_no_slider_and_says_why(page, report):  # noqa: F811
+    panel = opened(page, report(TANGLED, "report.html", *FAST, "--fix", "lit=true"))
+    assert panel.locator('[data-name="lit"]').count() == 0
+    assert "as known, so no support could move them: lit" in panel.inner_text("#what-if")

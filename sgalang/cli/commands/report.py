@@ -13,6 +13,7 @@ from sgalang.output_files import check_outputs, write_output
 from sgalang.settings import Settings
 
 _FORMS = {".html": "html", ".htm": "html", ".md": "markdown", ".tex": "latex", ".pdf": "latex"}
+_FORMS[".docx"] = "word"
 template_option = click.option(
     "--template",
     "templates",
@@ -25,7 +26,10 @@ template_option = click.option(
 @click.command("report")
 @click.argument("file")
 @click.option(
-    "-o", "--out", metavar="OUT", help="A .html, .md, .tex or .pdf file.  [default: FILE.html]"
+    "-o",
+    "--out",
+    metavar="OUT",
+    help="A .html, .docx, .md, .tex or .pdf file.  [default: FILE.html]",
 )
 @click.option("--fragment", is_flag=True, help="Write LaTeX to \\input into another document.")
 @click.option("--prefix", help="What LaTeX's macros and labels start with.  [default: FILE's name]")
@@ -41,9 +45,9 @@ def command(
     watch: bool,
     settings: Settings,
 ) -> None:
-    """Write the report on FILE, as HTML, Markdown, LaTeX or PDF."""
+    """Write the report on FILE, as HTML, Word, Markdown, LaTeX or PDF."""
     from sgalang.report.build import full
-    from sgalang.report.record import Layout, embedded
+    from sgalang.report.record import Layout, embedded, record_of
     from sgalang.report.render import render, run_in_full
     from sgalang.report.sections.method import outside_note
     from sgalang.report.writers import latex, pdf
@@ -51,11 +55,13 @@ def command(
     target = out or f"{Path(file).parent / Path(file).stem}.{'tex' if fragment else 'html'}"
     ending = Path(target).suffix.lower()
     if ending not in _FORMS:
-        raise click.UsageError("OUT must end in .html, .md, .tex or .pdf")
+        raise click.UsageError("OUT must end in .html, .docx, .md, .tex or .pdf")
     if fragment and ending != ".tex":
         raise click.UsageError("--fragment writes LaTeX, so OUT must end in .tex")
     if prefix is not None and not (prefix.isascii() and prefix.isalpha()):
         raise click.UsageError("--prefix takes only the letters A to Z, as LaTeX's macros do")
+    if templates and ending == ".docx":
+        raise click.UsageError("--template is for HTML and LaTeX; in Word, change the styles")
     if ending == ".pdf":
         pdf.find_pdflatex()
     name = latex.command_name(f"{Path(file).stem} {settings.view or ''}") or "sga"
@@ -71,6 +77,15 @@ def command(
         if ending != ".pdf" and (note := outside_note(model)):
             click.echo(printable(note), err=True)
         model, result = run_in_full(model, settings, layout)
+        if ending == ".docx":
+            from sgalang.report import word_files
+            from sgalang.report.writers.word import as_word
+
+            built = as_word(full(model, result))
+            record = record_of(word_files.text_of(built), model.program, result, layout)
+            write_output(target, word_files.saved(built, record), files)
+            click.echo(f"Wrote {target}")
+            return
         page = render(full(model, result), layout, templates)
         if ending in (".tex", ".pdf") and (letters := latex.unset_letters(page)):
             click.echo(
@@ -81,7 +96,8 @@ def command(
         if ending == ".pdf":
             write_output(target, pdf.to_pdf(page, templates), files)
         else:
-            write_output(target, embedded(page, model.program, result, layout).encode(), files)
+            record = record_of(page, model.program, result, layout)
+            write_output(target, embedded(page, record, layout).encode(), files)
         click.echo(f"Wrote {target}")
 
     once_or_watching(file, watch, job)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -109,8 +110,18 @@ class Canvas:
             self.line([(x, top), (x, bottom + 4)], GRID)
             self.text(x, bottom + 14, text, colour=QUIET)
         self.line([(scale.start, bottom), (scale.end, bottom)], QUIET)
-        title = shortened(title + " (log scale)" * scale.log, self.width)
-        self.text((scale.start + scale.end) / 2, bottom + 32, title.strip(), colour=QUIET)
+        for at, line in enumerate(self._wrapped(title + " (log scale)" * scale.log)):
+            self.text((scale.start + scale.end) / 2, bottom + 32 + LINE * at, line, colour=QUIET)
+            self.height += LINE * bool(at)
+
+    def below(self, text: str, x: float, anchor: str, colour: str) -> None:
+        """Under all that is there."""
+        for line in self._wrapped(text, x):
+            self.text(x, self.height + LINE / 2, line, anchor, colour)
+            self.height += LINE + 2
+
+    def _wrapped(self, text: str, indent: float = 0) -> list[str]:
+        return textwrap.wrap(text, int((self.width - indent) / text_width("x")))
 
     def y_axis(self, scale: Scale, left: float, right: float, written: Format | None) -> None:
         for y, text in scale.labelled(0, written):

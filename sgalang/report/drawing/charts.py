@@ -6,6 +6,7 @@ import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from sgalang.report.drawing.canvas import (
     BLUE,
@@ -26,7 +27,7 @@ from sgalang.report.drawing.canvas import (
 )
 from sgalang.report.drawing.marks import Drawing, Point
 
-_LABEL_LETTERS = 28
+_LABEL_LETTERS, _MOST_NAMED = 28, 12
 
 
 @dataclass(frozen=True)
@@ -61,21 +62,19 @@ def rows_chart(
     rows: Sequence[Row], title: str, written: Format | None = None, rule: float | None = None
 ) -> Drawing:
     """Bars and marks along one axis. `rule` is a value to draw a line at."""
-    labels = [
-        textwrap.wrap(row.label, _LABEL_LETTERS, max_lines=3, placeholder="…") for row in rows
-    ]
+    labels = [textwrap.wrap(row.label, _LABEL_LETTERS) for row in rows]
     left = 8 + max((text_width(line) for lines in labels for line in lines), default=0)
-    step = max(24, 6 + LINE * max(map(len, labels)))
+    edges = list(accumulate((max(24, 8 + LINE * len(lines)) for lines in labels), initial=3))
     right = WIDTH - max(text_width(row.note) for row in rows) - 14
     ends = [end for row in rows for bar in row.bars for end in (bar.start, bar.end)]
     ends += [mark.value for row in rows for mark in row.marks]
-    scale, bottom = Scale.over([*ends, rule], left + 10, right), step * len(rows) + 6
+    scale, bottom = Scale.over([*ends, rule], left + 10, right), edges[-1] + 3
     canvas = Canvas(WIDTH, bottom + 44)
     canvas.x_axis(scale, 2, bottom, title, written)
     if rule is not None:
         canvas.line([(scale(rule), 2), (scale(rule), bottom)], QUIET, dashed=True)
     for at, row in enumerate(rows):
-        y = step * (at + 0.5) + 3
+        y = (edges[at] + edges[at + 1]) / 2
         canvas.row_label(left, y, labels[at], row.bold)
         for bar in row.bars:
             if (
@@ -143,15 +142,22 @@ def support_chart(points: Sequence[tuple[str, float, float]], upward: str) -> Dr
     canvas.x_axis(along, up.end, up.start, "Support", as_percent)
     canvas.text(0, 9, shortened(upward, WIDTH), "start", QUIET)
     placed = [(along(support), up(relevance)) for _, support, relevance in points]
-    taken = [(x - 4, x + 4, y) for x, y in placed]
-    for at, ((label, support, relevance), (x, y)) in enumerate(zip(points, placed, strict=True)):
+    for (_, support, relevance), (x, y) in zip(points, placed, strict=True):
         canvas.dot(x, y, RUST if support < 0.66 and relevance > most / 2 else BLUE, 5)
-        label = shortened(label, 250)
-        width = text_width(label)
-        for start, anchor in ((x + 9, "start"), (x - 9 - width, "end")) if at < 10 else ():
-            clear = all(b < start or a > start + width or abs(y - c) > 12 for a, b, c in taken)
-            if clear and start > along.start and start + width < WIDTH:
-                canvas.text(x + (9 if anchor == "start" else -9), y, label, anchor, INK)
-                taken.append((start, start + width, y))
-                break
+    # Points that crowd each other share one tag.
+    tags: list[tuple[float, float, list[int]]] = []
+    for number, (x, y) in enumerate(placed[:_MOST_NAMED], 1):
+        near = (
+            own
+            for at, height, own in tags
+            if abs(x - at) < 30 + 22 * len(own) and abs(y - height) < 16
+        )
+        if crowd := next(near, None):
+            crowd.append(number)
+        else:
+            tags.append((x, y, [number]))
+    for x, y, numbers in tags:
+        canvas.text(x, y - 13, ", ".join(map(str, numbers)), bold=True)
+    for number, (label, _, _) in enumerate(points[:_MOST_NAMED], 1):
+        canvas.below(f"{number}. {label}", 0, "start", INK)
     return canvas.drawing("Each assumption's support against its relevance")

@@ -70,16 +70,15 @@ def _axes(
     points: Sequence[Point], titles: tuple[str, str], written: Format | None, keys: Sequence[str]
 ) -> tuple[Canvas, Scale, Scale]:
     """With a key below, for those that have a name."""
-    named = [key for key in keys if key]
-    canvas = Canvas(WIDTH, _HEIGHT + 46 + (LINE + 4) * -(-len(named) // 2))
+    canvas = Canvas(WIDTH, _HEIGHT + 46)
     up = Scale.over([y for _, y in points], _HEIGHT, 24)
     left = 10 + max((text_width(text) for _, text in up.labelled(0, written)), default=0)
     along = Scale.over([x for x, _ in points], left, WIDTH - 14)
     canvas.y_axis(up, along.start, along.end, written)
     canvas.x_axis(along, up.end, up.start, titles[1])
     canvas.text(0, 9, shortened(titles[0], WIDTH), "start", QUIET)
-    for at, (colour, key) in enumerate(zip(cycle(_COLOURS), named)):
-        x, y = 10 + at % 2 * WIDTH / 2, _HEIGHT + 54 + (LINE + 4) * (at // 2)
-        canvas.line([(x, y), (x + 18, y)], colour, 3)
-        canvas.text(x + 24, y, shortened(key, WIDTH / 2 - 40), "start")
+    for colour, key in zip(cycle(_COLOURS), filter(None, keys)):
+        y = canvas.height + LINE / 2
+        canvas.line([(10, y), (28, y)], colour, 3)
+        canvas.below(key, 34, "start", INK)
     return canvas, along, up

@@ -12,7 +12,7 @@ from sgalang.report.drawing.layout import FONT_SIZE, LINE_HEIGHT, Arrangement, B
 from sgalang.report.drawing.marks import Drawing, Lettering, Marks, Outline, Point
 
 _CONFOUNDING = "#7b4397"
-_KEY_LINE, _KEY_WIDTH = 20, 300
+_KEY_LINE, _KEY_WIDTH = 20, 330
 
 
 def diagram(population: Population, chance: Chance) -> Drawing:
@@ -64,7 +64,7 @@ def _curve(curve: Curve) -> Marks:
     yield from (_arrowhead(base, tip, colour) for base, tip in curve.tips)
     if curve.support is not None and curve.label_at:
         x, y = curve.label_at
-        yield Lettering((x, y + 4), support_text(curve.support), colour, size=11, bold=True)
+        yield Lettering((x, y + 4), support_text(curve.support), colour, bold=True)
 
 
 def _arrowhead(base: Point, tip: Point, colour: str) -> Outline:
@@ -90,7 +90,7 @@ def _key(placed: Arrangement) -> Iterator[Marks]:
             [Outline("line", ((24, y), (38, y)), None, _CONFOUNDING, 1.4), *heads],
             *(_box(Box("", (), (31, y), 30, 13, latent, not latent)) for latent in (True, False)),
         ]
-        yield [*samples[kind], Lettering((56, y + 4), meaning, INK, "start", 11)]
+        yield [*samples[kind], Lettering((56, y + 4), meaning, INK, "start")]
 
 
 def _box_in_words(box: Box) -> str:

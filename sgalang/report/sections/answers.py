@@ -40,15 +40,22 @@ def _answer(subject: Subject, name: str, place: int) -> Section:
     facts = wording.facts(answer)
     if len(facts) == 1 and not notes.because and place < MOST_ROWS:  # page one has said it all
         return Section(name, [])
-    drawn = name != subject.lead and place < 2 * MOST_CHARTED
+    drawn = name != subject.lead and place < MOST_CHARTED
     blocks: list[Block] = [
         Paragraph(notes.because) if notes.because else None,
         Bullets([sentence(fact) for fact in facts]),
         distribution_figure(subject, name) if drawn else None,
     ]
     if place < MOST_CHARTED:
-        blocks += [_nested(subject, name), _across_intervals(subject, name)]
+        blocks += [
+            _nested(subject, name) if name == _first_nested(subject) else None,
+            _across_intervals(subject, name),
+        ]
     return Section(subject.query_label(name), blocks, f"query-{slug(name)}")
+
+
+def _first_nested(subject: Subject) -> str | None:
+    return next((name for name, each in subject.answers.items() if each.nested and each.sd), None)
 
 
 def _nested(subject: Subject, name: str) -> Table | None:

@@ -18,36 +18,36 @@ from sgalang.report.document import (
     Section,
     Table,
     Text,
+    first_of,
     joined,
     with_note,
 )
 from sgalang.report.equations import equation, equation_without, typeset
 from sgalang.report.labels import with_arrows
 from sgalang.report.sections.drivers import either_way, on_scale, share_text
+from sgalang.report.sections.identification import title_of
 from sgalang.report.subject import Subject, left_out
 from sgalang.rounding import digits_for, figure, percent
 from sgalang.syntax import ast
 from sgalang.syntax.printer import format_expression
 
-NO_SOURCE = Run("No source", "flag")
 _MOST_PARAMETERS, _MOST_IMPACTS = 60, 2
 _MOST_STATED = 400  # letters of a list
 
 
 def assumptions(subject: Subject) -> Section:
     groups = subject.assumptions
-    unsourced = sum(not group[0].notes.source for group in groups)
     opening = (
         "Support is the chance that an assumption holds: as the file states it, and after the "
         "evidence, the data and any requirements."
     )
-    flagged = f" {unsourced} of {len(groups)} {'has' if unsourced == 1 else 'have'} no source."
-    blocks: list[Block] = [Paragraph(opening + flagged * bool(unsourced)) if groups else None]
+    blocks: list[Block] = [Paragraph(opening) if groups else None]
+    blocks.append(unsourced([group[0].notes.source for group in groups], "assumptions"))
     blocks += [_entry(subject, group) for group in groups]
     required = [f.declaration for f in subject.model.factors if f.kind == "require"]
     conditions = {each.span: each.condition for each in required if isinstance(each, ast.Require)}
     ruled_out = Bullets([["Every model has ", typeset(each)] for each in conditions.values()])
-    blocks += [Section("Choices", [_choices(subject)]), Section("Requirements", [ruled_out])]
+    blocks += [Section("Choices", _choices(subject)), Section("Requirements", [ruled_out])]
     return Section("Assumptions", blocks)
 
 
@@ -57,13 +57,33 @@ def _entry(subject: Subject, group: Sequence[Input]) -> Entry:
     facts = [
         ("Support", _support(subject, group)),
         ("Reason", notes.because or ""),
-        ("Source", notes.source or NO_SOURCE),
+        ("Source", notes.source or ""),
+        ("Evidence", _evidence(subject, group)),
         *_with_and_without(subject, first),
         ("Impact", joined(islice(_impacts(subject, group), _MOST_IMPACTS), BREAK)),
         ("Cost to settle", "" if notes.cost is None else figure(notes.cost, digits=9)),
     ]
     title: Text = [label, " ", Run(name, "code")] if label != with_arrows(name) else label
     return Entry(subject.anchors[first.name], title, facts)
+
+
+def _evidence(subject: Subject, group: Sequence[Input]) -> Text:
+    trails = filter(None, (subject.result.evidence.get(each.name) for each in group))
+    own = {step.name for trail in trails for step in trail.steps if step.direct}
+    reports = (each for each in subject.model.factors if each.name in own and each.declaration)
+    links = [
+        Run((f.declaration and f.declaration.label) or f.name, "link", "evidence") for f in reports
+    ]
+    return first_of(links, 4)
+
+
+def unsourced(sources: Sequence[str | None], things: str) -> Paragraph | None:
+    """Said once, after the table."""
+    if not (lacking := sum(not each for each in sources)):
+        return None
+    return Paragraph(
+        [Run("No source", "flag"), f" is given for {lacking} of {len(sources)} {things}."], "note"
+    )
 
 
 def _span(shares: Sequence[float]) -> str:
@@ -99,7 +119,8 @@ def _impacts(subject: Subject, group: Sequence[Input]) -> Iterator[Text]:
     for name, found in subject.result.identify.items():
         if point := found.turns_on.get(group[0].name):
             moved, (holds, fails) = True, (percent(point[key]) for key in ("if_true", "if_false"))
-            yield f"{name}: identified in {holds} of the ensemble if it holds, {fails} if it fails"
+            title = title_of(subject, name)
+            yield f"{title}: identified in {holds} of the ensemble if it holds, {fails} if it fails"
     if examined and not moved:
         yield "None found" + " at the highest sites" * bool(subject.sites)
 
@@ -113,15 +134,17 @@ def _with_and_without(subject: Subject, assumption: Input) -> Iterator[tuple[str
             yield "Without it", equation_without(child, arrow, assumption.declaration)
 
 
-def _choices(subject: Subject) -> Table:
-    rows = []
+def _choices(subject: Subject) -> list[Block]:
+    rows, sources = [], []
     for first, *others in subject.declared:
         if first.kind == "choice" and isinstance(first.declaration, ast.Choice):
             weights = [subject.result.choices[each.name] for each in (first, *others)]
             each = [f"{key}: {_span([own[key] for own in weights])}" for key in first.alternatives]
             label = with_note(subject.group_label([first, *others]), first.notes.because)
-            rows.append([label, joined(each, BREAK), first.notes.source or NO_SOURCE])
-    return Table("Alternatives that exclude each other", ["Choice", "Weights", "Source"], rows)
+            rows.append([label, joined(each, BREAK), first.notes.source or ""])
+            sources.append(first.notes.source)
+    table = Table("Alternatives that exclude each other", ["Choice", "Weights", "Source"], rows)
+    return [table, unsourced(sources, "choices")]
 
 
 def parameters(subject: Subject) -> Section:
@@ -139,10 +162,12 @@ def parameters(subject: Subject) -> Section:
         means = sorted(each.mean for each in found if each.mean is not None)
         low, high = found[0].quantiles.between(subject.level)
         digits = digits_for(found[0].mean, found[0].sd)
-        mean = " to ".join(dict.fromkeys(figure(m, digits=digits) for m in means[:1] + means[-1:]))
+        mean: Text = " to ".join(
+            dict.fromkeys(figure(m, digits=digits) for m in means[:1] + means[-1:])
+        )
         interval = f"{figure(low, digits=digits)} to {figure(high, digits=digits)}"
         if len(group) > 1:
-            interval = f"in {len(group)} populations"
+            mean = [mean, BREAK, Run(f"across {len(group)} populations", "quiet")]
         unit = f" ({first.notes.unit})" if first.notes.unit else ""
         stated = f"{subject.group_name(group)} {declared.form} {format_expression(declared.value)}"
         limits = (e for e in declared.attributes if e.key.id in ("min", "max"))
@@ -154,10 +179,12 @@ def parameters(subject: Subject) -> Section:
                 ),
                 typeset(stated),
                 mean or "none",
-                "" if low == high and len(group) == 1 else interval,
-                first.notes.source or (NO_SOURCE if first.kind != "derived" else ""),
+                "" if low == high or len(group) > 1 else interval,
+                first.notes.source or "",
             ]
         )
+    own = (g for g in subject.declared if isinstance(g[0].declaration, ast.Param))
+    sources = [g[0].notes.source for g in own if any(each.kind != "derived" for each in g)]
     head = ["Parameter", "As stated", ">Mean", f">{subject.interval}", "Source"]
     caption = f"Means and intervals ({subject.interval_ends}) are after all observations and data."
     correlated = [
@@ -171,6 +198,7 @@ def parameters(subject: Subject) -> Section:
         [
             Table(caption, head, rows[:_MOST_PARAMETERS]),
             left_out(rows, _MOST_PARAMETERS, "parameters"),
+            unsourced(sources, "parameters"),
             Bullets(correlated),
         ],
     )
@@ -192,8 +220,11 @@ def _series_row(subject: Subject, group: Sequence[Input]) -> list[list[Text]]:
         [
             with_note(label, notes.because),
             typeset(textwrap.shorten(stated, _MOST_STATED, placeholder=" …")),
-            " to ".join(dict.fromkeys(map(figure, means[:1] + means[-1:]))) or "none",
-            f"{len(group):,} values",
-            notes.source or NO_SOURCE,
+            with_note(
+                " to ".join(dict.fromkeys(map(figure, means[:1] + means[-1:]))) or "none",
+                f"across {len(group):,} values",
+            ),
+            "",
+            notes.source or "",
         ]
     ]

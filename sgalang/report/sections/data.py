@@ -13,7 +13,7 @@ from sgalang.report.document import (
     ticked,
     with_note,
 )
-from sgalang.report.sections.assumptions import NO_SOURCE
+from sgalang.report.sections.assumptions import unsourced
 from sgalang.report.subject import MOST_ROWS, Subject, left_out
 from sgalang.rounding import FEWEST_IN_A_MEAN, figure
 
@@ -30,7 +30,7 @@ def data(subject: Subject) -> Section:
     for name, compared in every:
         notes = model.observations[name].notes
         label = with_note(subject.called(name, notes.label), subject.aside(notes.because))
-        observed.append([label, *_predicted(compared, 6), subject.aside(notes.source or NO_SOURCE)])
+        observed.append([label, *_predicted(compared, 6), subject.aside(notes.source or "")])
     sets = []
     for name, check in checks.data.items():
         own = model.datasets[name]
@@ -66,6 +66,9 @@ def data(subject: Subject) -> Section:
                 observed[:most],
             ),
             left_out(observed, most, "figures, the worst fit first,"),
+            None
+            if subject.brief
+            else unsourced([each.notes.source for each in model.observations.values()], "figures"),
             Table(
                 "Data sets",
                 ["Data", "Population", ">Cases", ">Worth", "Design"],

@@ -88,6 +88,12 @@ def hinges(subject: Subject) -> Section:
     return Section("What it hinges on", [about, Bullets(items[:_MOST_TOLD])])
 
 
+def first_to_check(subject: Subject) -> Iterator[Text]:
+    for each in subject.result.priorities[:1]:
+        if each.net is None or each.net >= 0:
+            yield [Run("Check first", "strong"), ": ", subject.input_link(each.name), "."]
+
+
 def to_check(subject: Subject) -> Section:
     """For page one."""
     items = [

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from sgalang.priorities.results import EvidenceTrail
-from sgalang.report.document import Run, Section, Table, Text, with_note
-from sgalang.report.sections.assumptions import NO_SOURCE
+from sgalang.report.document import Run, Section, Table, Text, plain_text, with_note
+from sgalang.report.sections.assumptions import unsourced
 from sgalang.report.subject import Subject, left_out, stated_text
 from sgalang.rounding import percent
 from sgalang.syntax import ast
@@ -41,6 +41,7 @@ def evidence(subject: Subject) -> Section:
             left_out(order, most, "assumptions"),
             Table("The reports", ["Report", "Strength", "Source"], listed[:_MOST_REPORTS]),
             left_out(listed, _MOST_REPORTS, "reports"),
+            unsourced([plain_text(row[-1]) for row in listed], "reports"),
         ],
     )
 
@@ -70,4 +71,4 @@ def _report(declared: ast.Evidence) -> list[Text]:
         if entry.key.id not in ("because", "source", "cost", "unit")
     )
     label = with_note(declared.label or declared.name.id, stated_text(declared, "because"))
-    return [label, strength, stated_text(declared, "source") or NO_SOURCE]
+    return [label, strength, stated_text(declared, "source")]

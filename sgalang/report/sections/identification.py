@@ -23,17 +23,16 @@ from sgalang.report.equations import typeset
 from sgalang.report.sections.graph import implied
 from sgalang.report.subject import MOST_ROWS, Subject, left_out, slug
 from sgalang.rounding import figure, percent
+from sgalang.syntax import ast
 
 _MOST_GROUPS = 6
 
 
 def in_a_sentence(subject: Subject, name: str) -> Text:
-    found, label = (
-        subject.result.identify[name],
-        subject.model.identifies[name].declaration.label or name,
-    )
+    found, unit = subject.result.identify[name], _unit_of(subject, name)
     subject.headline(f"{name}.identified", percent(found.identified), found.identified)
-    parts: list[Text] = [Run(label, "strong"), ": ", _verdict(subject, found)]
+    verdict = f"from the arrows and the data, it is {wording.verdict_text(found)}."
+    parts: list[Text] = [Run(title_of(subject, name), "strong"), ": ", verdict]
     if found.estimate is not None:
         best = subject.headline(
             f"{name}.estimate", figure(found.estimate, digits=4), found.estimate
@@ -41,7 +40,7 @@ def in_a_sentence(subject: Subject, name: str) -> Text:
         ends = (figure(end, digits=4) for end in found.interval or ())
         parts += [
             " In the heaviest of those models, the" if len(found.by_model) > 1 else " The",
-            [" estimate is ", best],
+            [" estimate is ", best, unit],
             f", with a 95% interval of {' to '.join(ends)}." if found.interval else ".",
         ]
     bounds = Estimates(
@@ -50,6 +49,30 @@ def in_a_sentence(subject: Subject, name: str) -> Text:
     if found.bounds:
         parts.append(f" Over all models there are {wording.figures_text(bounds)}.")
     return parts
+
+
+def title_of(subject: Subject, name: str) -> str:
+    asked = subject.model.identifies[name]
+    if asked.declaration.label:
+        return asked.declaration.label
+    title = subject.in_labels(asked.text, asked.population)
+    match asked.declaration.value:
+        case ast.Call(ast.Name("ate"), (ast.Name(cause), ast.Name(effect))):
+            title = " on ".join(
+                subject.in_labels(each, asked.population) for each in (cause, effect)
+            )
+            title = f"The effect of {title}"
+    several = len(subject.model.populations) > 1 and asked.population != "base"
+    return title + f", in {subject.population_label(asked.population)}" * several
+
+
+def _unit_of(subject: Subject, name: str) -> str:
+    asked = subject.model.identifies[name]
+    match asked.declaration.value:
+        case ast.Call(ast.Name("ate" | "att" | "nde" | "nie"), (*_, ast.Name(effect))):
+            node = subject.model.populations[asked.population].nodes.get(effect)
+            return f" {node.notes.unit}" if node and node.notes.unit else ""
+    return ""
 
 
 def _verdict(subject: Subject, found: Identification) -> Text:
@@ -105,7 +128,9 @@ def _question(subject: Subject, name: str, found: Identification) -> Section:
         ),
     ]
     return Section(
-        subject.titled(name, subject.model.identifies[name].declaration.label),
+        subject.titled(name, subject.model.identifies[name].declaration.label)
+        if subject.brief
+        else title_of(subject, name),
         blocks,
         f"identify-{slug(name)}",
     )

@@ -34,8 +34,12 @@ def models(subject: Subject) -> Section:
     opening = "A model is one way that all the assumptions and choices could turn out. "
     opening += _how_many(members, total) + " The answers in this report are over all of them."
     head = ["No.", "Model", ">Weight", *(f">{subject.axis_title(name)}" for name in found)]
-    families = [_family(subject, name, members, own) for name, own in found.items()]
-    table = Table("The heaviest models" + ", with the mean in each" * bool(found), head, rows)
+    families = [_family(subject, name, members, own) for name, own in list(found.items())[:1]]
+    means = all(
+        own.has_mean and subject.result.queries[n].has_mean for n in found for own in found[n]
+    )
+    what = ", with the mean in each" if means else ", with the mean in each, or else the median"
+    table = Table("The heaviest models" + what * bool(found), head, rows)
     return Section("Models", [Paragraph(opening), table, *families])
 
 

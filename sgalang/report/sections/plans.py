@@ -30,7 +30,7 @@ _ABOUT = {"population": "", "new case": " (a new case)", "own case": " (that ver
 def plans(subject: Subject) -> Section:
     found = subject.result.plans
     designs = [
-        (with_note(subject.called(name, p.label), subject.worded(p.description)), p)
+        (with_note(subject.called(name, p.label), subject.described(p.description)), p)
         for name, p in found.items()
     ]
     taught = [q for q in subject.featured if any(_reduction(p, q) for p in found.values())]
@@ -76,7 +76,10 @@ def in_a_sentence(subject: Subject) -> Iterator[Text]:
 
     searched = (p for p in found.values() if p.kind == "seen cases" and len(p.designs) > 1)
     for plan in list(searched)[:1]:
-        yield [Run(plan.label or "The best cases", "strong"), f": {plan.description}."]
+        yield [
+            Run(plan.label or "The best cases", "strong"),
+            f": {subject.described(plan.description)}.",
+        ]
     budget = subject.result.budget
     bought = {step.name for step in budget.steps} if budget else found.keys()
     name = max((name for name in found if name in bought), key=merit, default=None)
@@ -90,7 +93,7 @@ def in_a_sentence(subject: Subject) -> Iterator[Text]:
         worth, unit = plan.decisions[decision], subject.result.decisions[decision].unit
         after = ", after its cost" * bool(plan.cost and worth.net is not None)
         gain = f"add {figure(merit(name), worth.error)}{f' {unit}' if unit else ''}{after}"
-    what = f": “{plan.label}”" if plan.label else f": {subject.worded(plan.description)}"
+    what = f": “{plan.label}”" if plan.label else f": {subject.described(plan.description)}"
     yield [Run("The most useful study", "strong"), f"{what}, which is expected to {gain}."]
 
 
@@ -178,7 +181,9 @@ def _plan(subject: Subject, name: str, taught: list[str]) -> Iterator[Block]:
     if plan.designs:
         by = subject.labelled(plan.ranked_by or "")
         yield Paragraph(f"There are {len(plan.designs)} ways, ranked by {by}.")
-        ways: list[tuple[Text, Design]] = [(d.description, d) for d in plan.designs[:_MOST_DESIGNS]]
+        ways: list[tuple[Text, Design]] = [
+            (subject.described(d.description), d) for d in plan.designs[:_MOST_DESIGNS]
+        ]
         yield _compared(subject, "Way", ways, taught)
     query = next((each for each in taught if _reduction(plan, each)), None)
     findings = [each for each in plan.outcomes or () if query in each.queries]
@@ -224,7 +229,7 @@ def _budget(subject: Subject, budget: BudgetResult) -> Iterator[Block]:
     rows: list[list[Text]] = [
         [
             str(at),
-            with_note(label(s.name), subject.worded(s.description)),
+            with_note(label(s.name), subject.described(s.description)),
             figure(s.cost, digits=9),
             shown(s.adds, s.error),
         ]

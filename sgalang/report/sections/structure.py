@@ -61,6 +61,10 @@ def _differences(subject: Subject, population: Population) -> Text:
         if isinstance(declared, ast.Node | ast.Param):
             value = format_expression(declared.value) if declared.value else ""
             text = typeset(f"{format_expression(declared.name)} {declared.form or ''} {value}")
+        elif isinstance(declared, ast.Units):
+            drawn = (n for n in population.nodes.values() if n.declaration.form == "from")
+            labels = ", ".join(f"“{each.notes.label or each.name}”" for each in drawn)
+            text = f"From the rows of {declared.path.value}: {labels}"
         elif isinstance(declared, ast.Differs):
             text = [joined(map(typeset, declared.names)), ": different, in ways not stated"]
         elif isinstance(declared, ast.Edge | ast.Assume) and declared.support:
@@ -117,7 +121,7 @@ def equations(subject: Subject) -> Section:
         if isinstance(declared, ast.Def):
             head = f"{declared.name.id}({', '.join(each.id for each in declared.parameters)})"
             text = typeset(f"{head} = {format_expression(declared.body)}")
-            rows[declared.span] = [declared.label or "A function", text, ""]
+            rows[declared.span] = [declared.label or declared.name.id, text, ""]
     caption = "Each node, with every arrow in place. A distribution here varies from unit to unit."
     asked: dict[object, list[Text]] = {}
     for query in subject.model.queries.values():

@@ -49,7 +49,7 @@ def summary(subject: Subject) -> Section:
     if chosen := subject.model.presentation.headline:
         declared = ((name, subject.model.queries[name].declaration) for name in subject.answers)
         told = [name for name, own in declared if name in chosen or own.stated_name in chosen]
-    identified = [identification.in_a_sentence(subject, name) for name in subject.result.identify]
+    identified = [identification.in_a_sentence(subject, name) for name in subject.identified]
     opening = [
         *(_in_a_sentence(subject, name, figures[name]) for name in told),
         *(
@@ -58,8 +58,9 @@ def summary(subject: Subject) -> Section:
         ),
         *[sites.in_a_sentence(subject, name) for name in subject.result.rankings][:1],
         *decisions.in_sentences(subject)[:3],
-        *plans.in_a_sentence(subject),
         *identified[: not told],
+        *drivers.first_to_check(subject),
+        *plans.in_a_sentence(subject),
     ]
     others = [name for name in subject.answers if name not in told]
     blocks: list[Block] = [
@@ -110,8 +111,8 @@ def _cautions(subject: Subject) -> Iterator[Text]:
         yield [Run("Check the fit. ", "strong"), sentence(conflict)]
     for name, found in result.identify.items():
         for warning in found.warnings[: not subject.brief]:  # there they stand with the answer
-            label = subject.called(name, subject.model.identifies[name].declaration.label)
-            yield [Run(f"Treat “{label}” with care. ", "strong"), sentence(warning)]
+            label = identification.title_of(subject, name)
+            yield [Run(f"Treat with care: {label}. ", "strong"), sentence(warning)]
     changes = [f"the view `{options['view']}`"] if "view" in options else []
     changes += [f"`{n}` fixed at {value}" for n, value in options.get("fix", {}).items()]
     changes += [f"`{name}` left out" for name in options.get("without", ())]
@@ -149,6 +150,9 @@ def _in_a_sentence(subject: Subject, name: str, figures: Figures) -> Text:
             figures.interval,
         ],
         ".",
+        [f" The chance that it is {figures.other_side} is ", figures.other, "."]
+        if figures.other
+        else "",
         [f" The chance of {figures.zero_name} is ", figures.zero, "."] if figures.zero else "",
         f" The chance that it is infinite is {percent(answer.infinite)}." * bool(answer.infinite),
         f" The chance that it is undefined is {percent(answer.undefined)}."
@@ -187,7 +191,9 @@ def _tiles(subject: Subject, name: str, figures: Figures) -> Iterator[Tile]:
         note = joined([answer.unit or "", median, guess], "; ")
         yield Tile(figures.measure.capitalize(), figures.best, joined([note, bounds], "; "))
         yield Tile(f"{subject.interval}", figures.interval, subject.interval_ends)
-        if figures.zero:
+        if figures.other:
+            yield Tile(f"Chance that it is {figures.other_side}", figures.other)
+        if figures.zero and (not figures.other or (answer.zero or 0) >= 0.01):
             yield Tile(f"Chance of {figures.zero_name}", figures.zero)
 
 

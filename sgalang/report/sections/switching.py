@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 from sgalang.exhibits.focus import MOST_CHARTED
 from sgalang.priorities.results import Stress, Stressed, Switch
@@ -37,7 +39,7 @@ def stressed(subject: Labels, found: Stress) -> list[Block]:
     most = len(tested) if subject.brief else 2 * MOST_CHARTED
     by_reason: dict[str, list[Text]] = {}
     for name, why in found.skipped.items():
-        by_reason.setdefault(why, []).append(name)
+        by_reason.setdefault(why, []).append(_skipped(subject, name))
     skipped = [[first_of(names, _MOST_ROWS), ": ", ticked(why)] for why, names in by_reason.items()]
     return [
         *(_tested(subject, *each) for each in tested[:most]),
@@ -46,12 +48,32 @@ def stressed(subject: Labels, found: Stress) -> list[Block]:
     ]
 
 
+def _skipped(subject: Labels, name: str) -> str:
+    return " for ".join(subject.labelled(f"`{each}`").strip("`") for each in name.split(" for "))
+
+
 def _tested(subject: Labels, name: str, found: Stressed) -> Section:
     label = found.label if subject.brief or found.kind == "decision" else subject.query_label(name)
+    if found.kind == "decision":
+        label, found = (
+            subject.aside(subject.decision_label(name)) or label,
+            _in_labels(subject, name, found),
+        )
     now = Paragraph(
         f"As things stand: {_outcome(found, found.verdict, found.margin, found.error)}."
     )
     return Section(subject.titled(name, label), [now, *_blocks(subject, found)])
+
+
+def _in_labels(subject: Labels, name: str, found: Stressed) -> Stressed:
+    called = partial(subject.option_label, name)
+    return replace(
+        found,
+        verdict=called(found.verdict),
+        switches=[replace(each, to=each.to and called(each.to)) for each in found.switches],
+        failures=[replace(each, to=called(each.to)) for each in found.failures],
+        knock_outs=[replace(each, verdict=called(each.verdict)) for each in found.knock_outs],
+    )
 
 
 def _blocks(subject: Labels, found: Stressed) -> Iterator[Block]:

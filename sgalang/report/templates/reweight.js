@@ -1,4 +1,4 @@
-// Answers from the stored draws under other supports. report/draws.py says what the rows hold.
+// Answers from the stored draws under other supports. exhibits/draws.py says what the rows hold.
 
 async function unpack({ packed, count }) {
   const bytes = Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
@@ -7,19 +7,26 @@ async function unpack({ packed, count }) {
   return Array.from({ length: all.length / count }, (_, at) => all.subarray(at * count, (at + 1) * count));
 }
 
-// `edits` has, for each changed declaration, its new support, its size and its two rows.
+// How much of the stated support, or of its complement, is kept; and which way it moves.
+function move({ support, stated }) {
+  return support < stated ? [support / stated, -1] : [(1 - support) / (1 - stated), 1];
+}
+
+// `edits` has, for each changed declaration, its new support and a row for each of its draws.
 // Gives the new weights, if any are left, and how much one world that was never drawn could weigh.
 function reweighted(stored, edits, effective) {
   const weights = Float64Array.from(stored);
-  for (const { support, size, held, logChance } of edits) {
-    weights.forEach((weight, at) => {
-      const chance = support ** held[at] * (1 - support) ** (size - held[at]);
-      weights[at] = weight * chance * Math.exp(-logChance[at]);
-    });
+  for (const edit of edits) {
+    const [kept, way] = move(edit);
+    for (const row of edit.rarities) {
+      row.forEach((rarity, at) => (weights[at] *= kept + (1 - kept) * Math.max(way * rarity, 0)));
+    }
   }
   const [before, total] = [stored, weights].map((each) => each.reduce((sum, weight) => sum + weight, 0));
-  const gains = edits.map(({ support, size, rarity: [all, none] }) =>
-    Math.max(support ** size * all, (1 - support) ** size * none));
+  const gains = edits.map((edit) => {
+    const [kept, way] = move(edit);
+    return (kept + (1 - kept) * edit.rarity[way > 0 ? 0 : 1] ** (1 / edit.size)) ** edit.size;
+  });
   const unseen = gains.reduce((product, gain) => product * gain, before / effective / total);
   return [total > 0 ? weights.map((weight) => weight / total) : null, unseen];
 }

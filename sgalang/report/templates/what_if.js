@@ -5,14 +5,14 @@ const panel = JSON.parse(byId("sga-what-if").textContent);
 const { exact, effective, groups } = panel.draws;
 const rows = await unpack(panel.draws);
 const storedWeights = rows.shift();
+const [startingWeights] = reweighted(storedWeights, [], effective);
 for (const query of panel.queries) query.values = rows.shift();
 for (const decision of panel.decisions) decision.values = rows.splice(0, decision.options.length);
 const supports = panel.supports.map((each, at) => ({
   ...each,
   support: null,
   ...groups[at],
-  held: rows[2 * at],
-  logChance: rows[2 * at + 1],
+  rarities: rows.splice(0, groups[at].size),
   row: byId("supports").children[at],
 }));
 
@@ -37,9 +37,15 @@ function word(chance) {
 }
 
 // Each answer is what to show, a remark, and the figure and its error in full.
-function answer({ values, claim, mean: trusted, level }, weights) {
-  const [mean, spread] = meanAndError(values, weights);
+function answer({ values, claim, mean: trusted, level, start }, weights) {
+  const [own, spread] = meanAndError(values, weights);
   const error = exact ? 0 : spread;
+  // The stored draws are fewer than the report's, so their miss is taken out while it still applies.
+  const [stored, storedError] = meanAndError(values, startingWeights);
+  const applies = start && storedError > 0 ? Math.min(error / storedError, 1) : 0;
+  const shifted = own + (applies && applies * (start.mean - stored));
+  const mean = claim ? Math.min(Math.max(shifted, 0), 1) : shifted;
+  if (start && !supports.some(({ support }) => support !== null)) return [...start.words, start.mean, error];
   if (claim) {
     if (Number.isNaN(mean)) return ["no overall confidence"];
     const points = Math.round(200 * error);
@@ -66,13 +72,22 @@ function choice({ options, values, worst, reported }, weights) {
   return [best.label, `${best.label === reported ? "" : "a different choice: "}ahead by ${figure(lead, exact ? 0 : 2 * error)}`];
 }
 
+function statement(edit) {
+  const [kept, way] = move(edit);
+  const rounded = (number) => +number.toFixed(6);
+  const scaled = `${way > 0 ? `${rounded(1 - kept)} + ` : ""}${rounded(kept)} * (${edit.written})`;
+  return edit.around.join(edit.written && kept > 0 ? scaled : edit.support);
+}
+
+// It has all that the report's own view says, if there is one.
 function viewOf(edits) {
+  const isEdited = (line) => edits.some(({ key, population }) => key === line.key && population === line.population);
+  const every = [...panel.kept.filter((line) => !isEdited(line)), ...edits.map((edit) => ({ ...edit, text: statement(edit) }))];
   const lines = panel.threshold ? ["threshold 1"] : [];
-  const statements = (population) =>
-    edits.filter((edit) => edit.population === population).map((edit) => edit.around.join(edit.support));
-  for (const population of new Set(edits.map((edit) => edit.population))) {
-    const own = statements(population);
-    lines.push(...(population ? [`population ${population} {`, ...own.map((line) => `  ${line}`), "}"] : own));
+  for (const population of new Set(every.map((line) => line.population))) {
+    const own = every.filter((line) => line.population === population).map((line) => line.text);
+    const opening = every.find((line) => line.population === population).opening ?? `population ${population}`;
+    lines.push(...(population ? [`${opening} {`, ...own.map((line) => `  ${line}`), "}"] : own));
   }
   return [`view ${panel.export} {`, ...lines.map((line) => `  ${line}`), "}"].join("\n");
 }
@@ -107,7 +122,10 @@ for (const each of supports) {
     each.support = support;
     update();
   };
-  each.row.querySelector("input").oninput = ({ target }) => set(target.value / 100);
+  each.row.querySelector("input").oninput = ({ target }) => {
+    const percent = Number(target.value);
+    set(percent % 100 && percent === Math.round(100 * each.stated) ? null : percent / 100);
+  };
   for (const button of each.row.querySelectorAll("button")) {
     button.onclick = () => set(button.value ? Number(button.value) : null);
   }
