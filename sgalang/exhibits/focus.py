@@ -75,6 +75,18 @@ class Focus:
         return dict(sorted(found, key=lambda pair: precedence(pair[0])))
 
     @cached_property
+    def charted(self) -> list[str]:
+        """A figure that was only observed elsewhere needs no charts of its own."""
+        read = {
+            part.id
+            for each in self.model.observations.values()
+            for part in ast.walk(each.declaration.likelihood)
+            if isinstance(part, ast.Name)
+        }
+        own = [name for at, name in enumerate(self.featured) if not at or name not in read]
+        return own[:MOST_CHARTED]
+
+    @cached_property
     def identified(self) -> list[str]:
         """The graph questions, those about a target first."""
         asked = self.model.identifies

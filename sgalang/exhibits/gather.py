@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from sgalang.causal.inspection import inspect_graph
 from sgalang.causal.support import support_of
 from sgalang.engine import Posterior
 from sgalang.exhibits.draws import can_reweight, stored_draws
-from sgalang.exhibits.focus import MOST_CHARTED, MOST_DIAGRAMS, Focus
+from sgalang.exhibits.focus import MOST_DIAGRAMS, Focus
 from sgalang.exhibits.planes import plane_of
 from sgalang.model import Model, Query
 from sgalang.priorities.stress import stress
@@ -35,8 +36,9 @@ def exhibits_of(loaded: Model, conditioned: Conditioned, result: Result, what_if
     """`loaded` is the model before the run's options were applied."""
     posterior, found = conditioned.posterior, Exhibits()
     model, focus = posterior.model, Focus(posterior.model, result)
-    for name, answer in list(focus.answers.items())[:MOST_CHARTED]:
-        if answer.has_mean and answer.bounds_at and not model.queries[name].ends:
+    bounded = (n for n, each in focus.answers.items() if each.has_mean and each.bounds_at)
+    for name in islice(bounded, 1):
+        if not model.queries[name].ends:
             subject, value = subject_of(posterior, model.queries[name])
             intervals = intervals_behind(subject, value)
             found.intervals_behind[name] = len(intervals)

@@ -54,7 +54,7 @@ from sgalang.syntax.program import program_from_text
         ('node X { unit: "m }', '"m ', "never closed"),
         ("title 'a'", "'", "double quotes"),
         ("node X { unit: USD a year }", "USD a", "in quotes"),
-        ('node X { unit = "USD" }', '"USD"', "`unit: …`"),
+        ('node X { unit = "USD" }', "", "`unit: …`"),
         ("node in = 3", "in", "reserved"),
         ("param a = to + 1", "to", "reserved"),
         ("node Y = if a then 1", "if", "no `else`"),

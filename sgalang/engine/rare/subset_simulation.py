@@ -63,7 +63,7 @@ class Climb:
         ]
         self._moves *= 1 + min(count // 16, 1)
         self._moves += [self._placed] * bool(suspect.bits & ~self.space.bits or subject.among_units)
-        each = self._guide.cost + min(self.space.cost, _DEAR) + 30 * count
+        each = self._guide.cost + min(self.space.cost, _DEAR) + 30 * count + 1
         self._size = int(max(min(384 + 16 * count, _MOST, _EACH_MOVE / each), _FEWEST))
         self._move_cost = self._size * each + self._guide.overhead + 1e5
         self.cost, self.spent = _LEVELS * len(self._moves) * self._move_cost, 0.0

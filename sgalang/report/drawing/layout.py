@@ -126,7 +126,7 @@ def _wrapped(node: Node) -> tuple[str, ...]:
     text = (node.notes.label or "").strip() or node.name
     if member := node.declaration.member:
         text += f", by {' and '.join(each.index.name for each in member.positions)}"
-    return tuple(textwrap.wrap(text, 22, max_lines=4, placeholder="…"))
+    return tuple(textwrap.wrap(text, max(22, round(2.6 * len(text) ** 0.5))))
 
 
 def _size(lines: tuple[str, ...]) -> tuple[float, float]:

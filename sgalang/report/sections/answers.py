@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from sgalang.exhibits.focus import MOST_CHARTED
 from sgalang.report import wording
 from sgalang.report.document import (
     Block,
@@ -40,13 +39,13 @@ def _answer(subject: Subject, name: str, place: int) -> Section:
     facts = wording.facts(answer)
     if len(facts) == 1 and not notes.because and place < MOST_ROWS:  # page one has said it all
         return Section(name, [])
-    drawn = name != subject.lead and place < MOST_CHARTED
+    drawn = name != subject.lead and name in subject.charted
     blocks: list[Block] = [
         Paragraph(notes.because) if notes.because else None,
         Bullets([sentence(fact) for fact in facts]),
         distribution_figure(subject, name) if drawn else None,
     ]
-    if place < MOST_CHARTED:
+    if name in subject.charted:
         blocks += [
             _nested(subject, name) if name == _first_nested(subject) else None,
             _across_intervals(subject, name),
@@ -68,7 +67,6 @@ def _nested(subject: Subject, name: str) -> Table | None:
         [
             " to ".join(dict.fromkeys(wording.shown(answer, end) for end in ends)),
             percent(each.confidence),
-            each.word,
             percent(each.models) if several and each.models is not None else "",
         ]
         for ends, each in by_range.items()
@@ -76,7 +74,6 @@ def _nested(subject: Subject, name: str) -> Table | None:
     head = [
         "The answer lies in",
         ">Confidence",
-        "In the IPCC's words",
         ">Models that underwrite it",
     ]
     caption = "From precise and weakly supported to wide and secure."

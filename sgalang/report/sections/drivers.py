@@ -145,6 +145,7 @@ def drivers(subject: Subject) -> Section:
     each = [
         Section(subject.query_label(n), list(_of_query(subject, n, n == asked[0])))
         for n in asked[:MOST_CHARTED]
+        if subject.brief or n == asked[0] or n in subject.charted
     ]
     return Section(
         "Where the uncertainty comes from", [table, *each, groups_table(subject)], "drivers"
@@ -175,7 +176,8 @@ def _of_query(subject: Subject, query: str, first: bool) -> Iterator[Block]:
         "interactions with others."
     )
     caption += " Assumptions and choices are orange, and parameters blue."
-    if rows:
+    # For a claim about the first answer, the chart would be much the same.
+    if rows and (first or subject.brief or not answer.weakest_link):
         head = ["", "Share of the variance", ">Its part", ">Alone", ">In all", "The answer"]
         table = Table("", head, listed)
         chart = charts.rows_chart(rows, "Share of the variance", charts.as_percent)
@@ -193,7 +195,9 @@ def _of_query(subject: Subject, query: str, first: bool) -> Iterator[Block]:
             ],
             "note",
         )
-    if answer.tornado and answer.guess is not None and not subject.brief:
+    decided = any(each.tornado for each in subject.result.decisions.values())
+    wanted = (first and not decided) or query in subject.model.presentation.headline
+    if wanted and answer.tornado and answer.guess is not None and not subject.brief:
         yield tornado(subject, answer.tornado, answer.guess, subject.axis_title(query))
     if first:
         yield _support_against_relevance(subject, query, order)
@@ -221,12 +225,13 @@ def _support_against_relevance(
         if driver.if_holds is not None and driver.if_fails is not None
         if 0 < (moves := abs(driver.if_holds - driver.if_fails)) < float("inf")
     ]
-    if len(points) < 2:
+    if len(points) < 3:
         return None
     points.sort(key=lambda point: -point[2])
     upward = f"Relevance: the {'confidence' if chance else 'mean'} if it holds, against if it fails"
     caption = (
-        "Each assumption's support against its relevance. Any in the shaded corner is weakly "
+        "Each assumption's support against its relevance, most relevant first. Any in the shaded "
+        "corner is weakly "
         "supported and highly relevant."
     )
     return Figure([charts.support_chart(points, upward)], caption)

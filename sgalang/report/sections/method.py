@@ -87,8 +87,8 @@ def reproduction(subject: Subject) -> Section:
             Commands([f"sga report {arguments(subject, made)} -o report.html"]),
             Paragraph(
                 ticked(
-                    "The HTML and LaTeX forms of this report hold the model's own text, but no "
-                    "data files. `sga verify` recomputes either of them, and says what differs."
+                    "The HTML, Word and LaTeX forms of this report hold the model's own text, but "
+                    "no data files. `sga verify` recomputes any of them, and says what differs."
                 )
             ),
             Paragraph(ticked(note)) if (note := outside_note(subject.model)) else None,

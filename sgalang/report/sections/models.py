@@ -122,7 +122,7 @@ def _family(
         "The distribution within each of the heaviest models, and the mixture of all models by "
         "their weights. Spread within a row is quantitative, and that between rows structural."
     )
-    if not rows:
+    if sum(bool(shape.values.size) for _, _, shape in rows) < 2:  # the table has said it all
         return None
     drawing = shapes.family([*rows, ("Mixture", "100%", mixture)], subject.axis_title(name))
     return Figure([drawing], caption)

@@ -43,8 +43,11 @@ class _Writer:
         page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm(_MARGIN)
         facts.author = facts.comments = ""
         self.file.styles["Normal"].paragraph_format.space_after = Pt(6)
-        self.file.styles["Caption"].font.bold = False
+        caption = self.file.styles["Caption"].font
+        caption.bold, caption.color.rgb = False, RGBColor.from_string(QUIET[1:])
+        self.file.styles["Normal"].font.size = Pt(10)
         cell = self.file.styles.add_style("Table Text", 1)
+        cell.base_style = self.file.styles["No Spacing"]
         cell.font.size, cell.paragraph_format.space_after = Pt(9), Pt(2)
 
     def block(self, block: doc.Block, level: int) -> None:
@@ -100,7 +103,7 @@ class _Writer:
         if block.caption:
             self._caption("Table", block.caption).paragraph_format.keep_with_next = True
         columns = block.columns
-        table = self.file.add_table(0, len(columns), "Light List")
+        table = self.file.add_table(0, len(columns), "Light List Accent 1")
         table.autofit = False
         table._tbl.tblPr.find(qn("w:tblLook")).set(qn("w:firstColumn"), "0")
         table._tbl.tblPr.find(qn("w:tblLook")).set(qn("w:val"), "0420")
@@ -166,7 +169,7 @@ def _need(column: doc.Column) -> float:
     """Its longest word, and a share that grows ever less with its longest line."""
     lines = [line for cell in column.cells for line in doc.plain_text(cell).split("\n")]
     word = max(map(len, " ".join([column.head, *lines]).split()), default=0)
-    return float(min(word, 18) + 3 + min(max(map(len, lines)), 90) ** 0.75)
+    return float(1.3 * min(word, 18) + 4 + min(max(map(len, lines)), 90) ** 0.75)
 
 
 def _bookmark(anchor: str) -> str:
