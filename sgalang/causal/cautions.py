@@ -21,8 +21,8 @@ def about_overlap(overlaps: list[Overlap], notation: Notation) -> list[str]:
     worst = min(poor or overlaps, key=lambda overlap: overlap.effective, default=None)
     if worst and poor:
         return [
-            f"Poor overlap: once weighted, the {worst.cases:,.0f} cases behind "
-            f"{notation.term(worst.term)} have an effective sample size of {worst.effective:,.1f}. "
+            f"Poor overlap: once weighted, the {worst.cases:,.0f} cases that it needs from "
+            f"`{worst.term.study.name}` have an effective sample size of {worst.effective:,.1f}. "
             "The estimate rests on very few of them, and its interval may be too narrow."
         ]
     if worst and worst.effective < FEW_CASES:

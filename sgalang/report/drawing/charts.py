@@ -98,7 +98,7 @@ def line_chart(
 ) -> Drawing:
     """Half as wide as the others. Charts that share a `span` can be compared by eye."""
     canvas, up = Canvas(HALF_WIDTH, 180), Scale.over(span, 134, 8)
-    left = 10 + max((text_width(text) for _, text in up.labelled(0, written)), default=0)
+    left = 16 + max((text_width(text) for _, text in up.labelled(0, written)), default=0)
     along = Scale.over([x for x, _ in points], left, HALF_WIDTH - 12)
     canvas.y_axis(up, along.start, along.end, written)
     canvas.x_axis(along, up.end, up.start, across)
@@ -118,7 +118,7 @@ def band_chart(
 ) -> Drawing:
     """A line in a band, from each place, middle, low and high. The titles are above and below."""
     canvas, up = Canvas(width, 200), Scale.over(span, 154, 24)
-    left = 10 + max((text_width(text) for _, text in up.labelled(0, written)), default=0)
+    left = 16 + max((text_width(text) for _, text in up.labelled(0, written)), default=0)
     along = Scale.over([x for x, *_ in points], left, width - 12)
     lines = [[(along(point[0]), up(point[at])) for point in points] for at in (1, 2, 3)]
     canvas.area([*lines[1], *reversed(lines[2])], PALE)
@@ -135,7 +135,7 @@ def support_chart(points: Sequence[tuple[str, float, float]], upward: str) -> Dr
     """Each label, support and relevance, most relevant first. Weak and relevant is top left."""
     canvas, most = Canvas(WIDTH, 290), max(relevance for _, _, relevance in points)
     up = Scale(0, 1.12 * most, 244, 26)
-    left = 10 + max((text_width(text) for _, text in up.labelled(0, None)), default=0)
+    left = 16 + max((text_width(text) for _, text in up.labelled(0, None)), default=0)
     along = Scale(-0.02, 1.02, left, WIDTH - 14)
     canvas.box(along.start, up.end, along(0.66), up(most / 2), RUST_WASH)
     canvas.y_axis(up, along.start, along.end, None)

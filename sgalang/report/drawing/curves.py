@@ -72,7 +72,7 @@ def _axes(
     """With a key below, for those that have a name."""
     canvas = Canvas(WIDTH, _HEIGHT + 46)
     up = Scale.over([y for _, y in points], _HEIGHT, 24)
-    left = 10 + max((text_width(text) for _, text in up.labelled(0, written)), default=0)
+    left = 16 + max((text_width(text) for _, text in up.labelled(0, written)), default=0)
     along = Scale.over([x for x, _ in points], left, WIDTH - 14)
     canvas.y_axis(up, along.start, along.end, written)
     canvas.x_axis(along, up.end, up.start, titles[1])

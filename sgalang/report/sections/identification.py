@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from sgalang.causal.results import Estimates, Identification, ModelGroup
 from sgalang.report import causal_wording as wording
@@ -26,6 +27,13 @@ from sgalang.rounding import figure, percent
 from sgalang.syntax import ast
 
 _MOST_GROUPS = 6
+_ASKED = {
+    "ate": "The effect of {} on {}",
+    "att": "The effect of {} on {}, among the treated",
+    "pn": "The chance that {} was needed for {}",
+    "ps": "The chance that {} would be enough for {}",
+    "pns": "The chance that {} is both needed and enough for {}",
+}
 
 
 def in_a_sentence(subject: Subject, name: str) -> Text:
@@ -56,12 +64,16 @@ def title_of(subject: Subject, name: str) -> str:
     if asked.declaration.label:
         return asked.declaration.label
     title = subject.in_labels(asked.text, asked.population)
+    called = partial(subject.in_labels, population=asked.population)
     match asked.declaration.value:
-        case ast.Call(ast.Name("ate"), (ast.Name(cause), ast.Name(effect))):
-            title = " on ".join(
-                subject.in_labels(each, asked.population) for each in (cause, effect)
-            )
-            title = f"The effect of {title}"
+        case ast.Call(ast.Name(kind), (ast.Name(cause), ast.Name(effect)), ()) if kind in _ASKED:
+            title = _ASKED[kind].format(called(cause), called(effect))
+        case ast.Call(
+            ast.Name("P" | "E"),
+            (ast.Name(effect),),
+            (ast.Call(ast.Name("do"), (ast.Name(cause),)),),
+        ):
+            title = _ASKED["ate"].format(called(cause), called(effect))
     several = len(subject.model.populations) > 1 and asked.population != "base"
     return title + f", in {subject.population_label(asked.population)}" * several
 

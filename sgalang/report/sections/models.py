@@ -27,7 +27,10 @@ def models(subject: Subject) -> Section:
             str(at + 1),
             described(subject, member, members[0]),
             percent(member.weight),
-            *(_answer(subject.result.queries[name], own[at]) for name, own in found.items()),
+            *(
+                _answer(subject.result.queries[name], own[at], member)
+                for name, own in found.items()
+            ),
         ]
         for at, member in enumerate(members)
     ]
@@ -74,7 +77,14 @@ def _how_many(members: list[Member], total: int | None) -> str:
     )
 
 
-def _answer(overall: Answer, own: Estimate) -> str:
+def _answer(overall: Answer, own: Estimate, member: Member) -> str:
+    # With one assumption, this is the figure that the drivers give for its holding or failing.
+    [(name, state), *others] = member.states.items()
+    if not others and (driver := (overall.drivers or {}).get(name)):
+        mean = driver.if_holds if state else driver.if_fails
+        mean = (driver.if_chosen or {}).get(state) if isinstance(state, str) else mean
+        if mean is not None:
+            return written(overall, mean, driver.if_error)
     if own.has_mean and overall.has_mean:
         return written(overall, own.mean, own.error)
     median = own.quantiles["0.5"]

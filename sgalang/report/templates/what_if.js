@@ -112,7 +112,7 @@ function update() {
   byId("too-few").hidden = enough || exact;
   byId("draws-left").textContent = exact
     ? weights ? "Every model is weighed: none is sampled." : "No model is left: the file rules these supports out."
-    : enough ? `These answers rest on about ${figure(left, left / 20)} effective draws; ± is two standard errors.` : "";
+    : enough && edits.length ? `These answers rest on about ${figure(left, left / 20)} effective draws; ± is two standard errors.` : "";
   byId("export").hidden = !edits.length;
   byId("view").textContent = viewOf(edits);
 }
