@@ -53,9 +53,9 @@ def measure() -> list[dict[str, Any]]:
     seconds, verdicts = [], []
     for solve in (ours, peer):
         solve(*problems[0])  # imports are not timed
-        start = time.perf_counter()
+        start = time.process_time()
         verdicts.append([solve(*problem) is not None for problem in problems])
-        seconds.append((time.perf_counter() - start) / DIAGRAMS)
+        seconds.append((time.process_time() - start) / DIAGRAMS)
     assert verdicts[0] == verdicts[1], "the verdicts differ"
     work = f"an effect's formula, {len(NODES)}-node diagrams"
     return [row(work, "y0", seconds[0], seconds[1], 5)]

@@ -49,7 +49,9 @@ def our_seconds(text: str, truth: Moments, error: float) -> float:
     model = sgalang.loads(text)
 
     def ours(tolerance: float, seed: int) -> Any:
-        found = model.run(seed=seed, tolerance=tolerance, only=["queries"]).queries["effect"]
+        found = model.run(seed=seed, tolerance=tolerance, only=["queries"], jobs=1).queries[
+            "effect"
+        ]
         return found.mean, found.sd
 
     errors, seconds = [], []

@@ -15,10 +15,8 @@ PARTS = (
     "queries",
     "drivers",
     "networks",
-    "posteriors",
     "hierarchies",
     "cohorts",
-    "case_selection",
     "identification",
     "commands",
 )
@@ -32,9 +30,7 @@ def main(parts: list[str]) -> None:
         for row in importlib.import_module(part).measure():
             ours, theirs = row["ours_seconds"], row["peer_seconds"]
             ratios[row["peer"]].append(theirs / ours)
-            peer = row["peer"] + "".join(
-                f" ({how})" for how in ("quoted", "scaled") if row.get(how)
-            )
+            peer = row["peer"] + " (scaled)" * bool(row.get("scaled"))
             goal = f"{row['target']:.3g}" + " (missed)" * bool(theirs / ours < row["target"])
             ratio = f"{theirs / ours:,.{1 if theirs < 100 * ours else 0}f}"
             print(

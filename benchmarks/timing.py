@@ -9,12 +9,12 @@ from typing import Any
 
 
 def timed(work: Callable[[int], Any], seeds: Iterable[int]) -> tuple[float, list[Any]]:
-    """The median seconds by the clock, and what each seed gave."""
+    """The median CPU seconds, and what each seed gave."""
     seconds, results = [], []
     for seed in seeds:
-        start = time.perf_counter()
+        start = time.process_time()
         results.append(work(seed))
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
     return statistics.median(seconds), results
 
 

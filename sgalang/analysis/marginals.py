@@ -18,7 +18,7 @@ from sgalang.symbolic import build
 from sgalang.symbolic.tape import Tape
 from sgalang.symbolic.vertex import Vertex, independent_groups, rank
 
-_AT_ONCE, _MOST_ALONE = 32, 64
+_AT_ONCE, _MOST_ALONE, _SHALLOW = 32, 24, 8
 _ROUGH = 0.015
 _IN_BULK = 0.01  # the tolerance for long chains of derived values
 
@@ -143,7 +143,7 @@ def parameters(posterior: Posterior) -> dict[str, Parameter]:
     derived = [e.value for e in every if e.kind == "derived" and e.value not in sampled]
     if len(derived) > _MOST_ALONE:  # along a chain, each alone would work out all before it again
         coarse = posterior.at_tolerance(max(posterior.settings.tolerance, _IN_BULK))
-        deep = sorted((value for value in derived if value.depth > _MOST_ALONE), key=rank)
+        deep = sorted((value for value in derived if value.depth > _SHALLOW), key=rank)
         sampled |= _summaries(coarse, deep, 8 * _AT_ONCE)
     for each in every:
         one = sampled.get(each.value) or _alone(posterior, each, values[each.name])

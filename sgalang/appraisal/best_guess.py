@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from operator import or_
 
 import numpy as np
@@ -146,8 +146,7 @@ class BestGuess:
     def _with(self, moved: Input, value: float) -> Point:
         """Inputs declared in terms of it keep their levels, and correlated ones their values."""
         wanted = {moved.name: value}
-        stated = (part for each in self._posterior.model.declarations for part in ast.walk(each))
-        if moved.kind == "random" and any(isinstance(part, ast.Correlate) for part in stated):
+        if moved.kind == "random" and self._has_correlations:
             inputs = self._posterior.model.inputs
             tied = {
                 n
@@ -156,6 +155,14 @@ class BestGuess:
             }
             wanted = {name: self._guesses[name] for name in tied} | wanted
         return point_at(self._posterior, wanted, self._point)
+
+    @cached_property
+    def _has_correlations(self) -> bool:
+        stated = self._posterior.model.declarations
+        inner = (
+            each for block in stated if isinstance(block, ast.Population) for each in block.body
+        )
+        return any(isinstance(each, ast.Correlate) for each in (*stated, *inner))
 
     def _varied(self, each: Input) -> Array:
         """The ends of each value's interval with only this input drawn."""

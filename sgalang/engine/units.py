@@ -6,9 +6,11 @@ worked out once for the pool, and what only worlds move is handed in.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import hashlib
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -25,6 +27,9 @@ from sgalang.symbolic.vertex import Vertex, bits_of, leaves, make, noise_bits, r
 
 _POOL = 2**17  # units in all the sets together, at most
 _WEIGHT = make(ops.SEALED, (build.ONE,))  # no graph reads it: it names the weights of a tilt
+_DEAR, _MOST_REMEMBERED = 500, 2**20  # work for each value read or given; values
+# A decision often asks again for a query's averages, in the same worlds.
+_remembered: WeakKeyDictionary[Vertex, dict[Hashable, list[Array]]] = WeakKeyDictionary()
 _LONG = 128  # from this many units on they make the inner loop, and below it the worlds do
 
 
@@ -57,9 +62,24 @@ class UnitAverager:
         self._tape = Tape(roots, {*self.inputs, *self._pooled})
         self.cost = self._tape.cost + sum(map(_cost, averages)) + 2 * len(averages) * bool(tilt)
 
-    @np.errstate(invalid="ignore")
     def __call__(self, worlds: Bindings, size: int, draw: UnitDraw) -> list[Array]:
         """For each average, rows for all the units, for their first half, and for their second."""
+        if self._tilt or self.cost * draw.count < _DEAR * (len(worlds) + len(self.averages)):
+            return self._averaged(worlds, size, draw)
+        inputs = hashlib.blake2b(b"".join(np.asarray(each).tobytes() for each in worlds.values()))
+        names = tuple(each.key for each in (*self.averages, *self._noise))
+        key, known = (
+            (names, self._seed, size, draw, inputs.digest()),
+            _remembered.setdefault(self.averages[0], {}),
+        )
+        if key not in known:
+            if len(known) * size * len(self.averages) > _MOST_REMEMBERED:
+                return self._averaged(worlds, size, draw)
+            known[key] = self._averaged(worlds, size, draw)
+        return known[key]
+
+    @np.errstate(invalid="ignore")
+    def _averaged(self, worlds: Bindings, size: int, draw: UnitDraw) -> list[Array]:
         results = [np.zeros((3, size)) for _ in self.averages]
         for part, axis, count, bindings in self._blocks(
             worlds, size, draw, self._pooled, self._pool_tape

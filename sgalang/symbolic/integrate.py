@@ -29,7 +29,7 @@ from sgalang.symbolic.vertex import (
 
 _DEEPEST = 90
 _MOST_MULTIPLIED_OUT = 400  # vertices that read shares; past this the polynomial would be vast
-_EXPANSIONS = 1500
+_EXPANSIONS, _MODEST_DEGREE = 1500, 4
 _LARGE = 500  # vertices; each step of multiplying out walks them all, and so costs more
 _TABLE_ENTRIES = 150_000
 
@@ -165,7 +165,7 @@ class Integrator:
         # The deepest first: it cannot be part of another, so its own noise comes free soonest.
         for at in reversed(range(len(factors))):
             if (terms := opened(factors[at])) is not None:
-                self._expansions.spend(len(terms))
+                self._expansions.spend(len(terms) * max(len(factors) // _MODEST_DEGREE, 1))
                 others = factors[:at] + factors[at + 1 :]
                 return add(*(self._sum(mul(term, *others), depth) for term in terms))
         if discrete in (0, moving):
