@@ -126,4 +126,4 @@ def measure() -> list[dict[str, Any]]:
     ours(0.1, 0)  # so that imports are not timed
     own = least_seconds(ours, [0.008 / 2 ** (step / 2) for step in range(7)])
     other = least_seconds(theirs, [2**power for power in range(13, 18)])
-    return [row(f"all indices of {len(NAMES)} inputs, within {ACCURACY}", "SALib", own, other, 5)]
+    return [row(f"all indices of {len(NAMES)} inputs, within {ACCURACY}", "SALib", own, other, 40)]

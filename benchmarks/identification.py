@@ -58,4 +58,4 @@ def measure() -> list[dict[str, Any]]:
         seconds.append((time.process_time() - start) / DIAGRAMS)
     assert verdicts[0] == verdicts[1], "the verdicts differ"
     work = f"an effect's formula, {len(NODES)}-node diagrams"
-    return [row(work, "y0", seconds[0], seconds[1], 5)]
+    return [row(work, "y0", seconds[0], seconds[1], 10)]

@@ -13,7 +13,8 @@ from sgalang.model import Model
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.rewrite import substitute_all
-from sgalang.symbolic.vertex import bits_of, leaf
+from sgalang.symbolic.vertex import Vertex, bits_of, leaf
+from sgalang.syntax import ast
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,8 @@ def left_open(posterior: Posterior, name: str) -> OpenValue | None:
     threshold = model.threshold is not None or posterior.settings.threshold is not None
     if threshold or posterior.held or len(posterior.factors) > len(model.factors):
         return None
+    if repriced := _as_price(model, name, mark):
+        return OpenValue(posterior, repriced)
     try:
         opened = edits.with_values(model, {replaced_name(model, name) or name: mark})
     except SgaError:
@@ -54,3 +57,28 @@ def left_open(posterior: Posterior, name: str) -> OpenValue | None:
         known += [query.value] * bool(query.case or query.outcome or query.ends)
         known += [query.case.chance] if query.case else []
     return None if bits_of(known) & mark.sources else OpenValue(posterior, opened)
+
+
+def _as_price(model: Model, name: str, mark: Vertex) -> Model | None:
+    """A willingness to pay that nothing else names needs no compiling."""
+    stated = (each for each in model.declarations if not isinstance(each, ast.Sweep))
+    uses = [
+        part
+        for each in stated
+        for part in ast.walk(each)
+        if isinstance(part, ast.Name) and part.id == name
+    ]
+    priced = {
+        title: decision
+        for title, decision in model.decisions.items()
+        if (entry := decision.declaration.attribute("willingness_to_pay"))
+        and entry.values[0] in uses
+    }
+    if not priced or len(uses) != 1 + len({each.declaration.span for each in priced.values()}):
+        return None
+    for title, each in priced.items():
+        options = {
+            n: build.subtract(build.mul(mark, gain), cost) for n, (cost, gain) in each.parts.items()
+        }
+        priced[title] = replace(each, options=options)
+    return replace(model, decisions={**model.decisions, **priced})

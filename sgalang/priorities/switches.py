@@ -133,9 +133,11 @@ def series_switch(
 def _standing(
     scenarios: Scenarios, fixed: Posterior | None, target: Target, is_coarse: bool
 ) -> Standing | None:
+    if not is_coarse:
+        return scenarios.standing(fixed, target)
     glance = scenarios.standing(rough(fixed) if fixed else None, target)
     settled = glance is None or not glance.error or abs(glance.lead) >= 4 * glance.error
-    return glance if settled and is_coarse else scenarios.standing(fixed, target)
+    return glance if settled else scenarios.standing(fixed, target)
 
 
 def _likely_values(posterior: Posterior, known: Input) -> tuple[float, list[float], Between | None]:

@@ -30,7 +30,7 @@ from sgalang.symbolic.vertex import (
 _DEEPEST = 90
 _MOST_MULTIPLIED_OUT = 400  # vertices that read shares; past this the polynomial would be vast
 _EXPANSIONS, _MODEST_DEGREE = 1500, 4
-_LARGE = 500  # vertices; each step of multiplying out walks them all, and so costs more
+_DEEP_STEP = 500  # of multiplying out a long recurrence, which would seldom come to an end
 _TABLE_ENTRIES = 150_000
 
 
@@ -158,10 +158,10 @@ class Integrator:
                 self._entries = Budget(2_000)
         if not shallow and (simpler := self._without_private_draws(factors)) is not None:
             return self._sum(simpler, depth)
-        beneath = list(reachable(factors, self._moves))
+        beneath = reachable(factors, self._moves)
         if any(self._is_opaque(vertex, moving & ~discrete) for vertex in beneath):
             raise TooHard
-        self._expansions.spend(len(beneath) // _LARGE * _LARGE // 2)
+        self._expansions.spend(_DEEP_STEP * (factors[-1].depth > _DEEPEST))
         # The deepest first: it cannot be part of another, so its own noise comes free soonest.
         for at in reversed(range(len(factors))):
             if (terms := opened(factors[at])) is not None:

@@ -21,6 +21,7 @@ BLOCK = 16_384  # values in an array that stays in the cache
 # Until it has freed one large block, glibc hands arrays of that size back to the system, and
 # faulting their pages in again takes longer than the arithmetic (mallopt(3), M_MMAP_THRESHOLD).
 np.empty(30 << 20, dtype=np.uint8)
+_LONG_CHAIN = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +100,8 @@ def _must_cancel(order: Sequence[Vertex]) -> set[Vertex]:
             scaling = vertex.op is not ops.ADD or len(vertex.args) == 1
             tested.update(vertex.args if scaling else ())
     sums = (v for v in order if v.op is ops.ADD and not v.whole and (not v.unit or v in tested))
-    return {vertex for vertex in sums if _may_cancel(vertex)}
+    # Along a recurrence the ranges grow too wide to show that terms are positive.
+    return {v for v in sums if (v.depth < _LONG_CHAIN or min(v.data) < 0) and _may_cancel(v)}
 
 
 def _may_cancel(vertex: Vertex) -> bool:

@@ -82,7 +82,7 @@ class _Walk:
         if vertex.op is ops.MUL:
             factors = self._factors(vertex)
             gates = {each: gate for each in factors if (gate := self._gate_of(each))}
-            inner = self._through(way, gates.values())
+            inner = self._through(way, gates.values()) if gates else way
             for gate in gates.values():
                 self._through(way, [_Gate(build.negation(gate.claim), ~gate.holds)])
             for each in factors:
@@ -152,10 +152,12 @@ class _Walk:
 
     def _gate_of(self, factor: Vertex) -> _Gate | None:
         """That the factor is not 0, if it can be."""
+        if factor.low > 0 or factor.low < 0 < factor.high:
+            return None
         holds = self._row(factor) != 0
         if factor.binary:
             return _Gate(factor, holds)
-        if holds[: self._size].all() or factor.low < 0 < factor.high:
+        if holds[: self._size].all():
             return None
         return _Gate(build.compare(">" if factor.low >= 0 else "<", factor), holds)
 
@@ -182,12 +184,12 @@ class _Walk:
         return bool(wide.sum() >= _OFTEN_WIDE and not (wide & self._pilot.surprising[1]).any())
 
     def _reach(self, vertex: Vertex, way: _Way) -> None:
-        def likelihood(each: _Way) -> tuple[int, int]:
-            return int(each.taken[: self._size].sum()), -len(each.gates)
-
         known = self.ways.setdefault(vertex, way)
-        if known is not way and likelihood(way) > likelihood(known):
+        if known is not way and self._likelihood(way) > self._likelihood(known):
             self.ways[vertex] = way
+
+    def _likelihood(self, way: _Way) -> tuple[int, int]:
+        return int(np.count_nonzero(way.taken[: self._size])), -len(way.gates)
 
     def _row(self, vertex: Vertex) -> Array:
         return self._pilot.both(vertex)
