@@ -7,9 +7,9 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from sgalang.compare.results import Change
-from sgalang.compile.views import identity
 from sgalang.files import Files, possible_files
 from sgalang.syntax import ast
+from sgalang.syntax.identity import identity
 from sgalang.syntax.printer import format_declaration, format_expression
 from sgalang.syntax.program import tables_named
 

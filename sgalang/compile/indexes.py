@@ -12,10 +12,10 @@ from sgalang.compile import attributes, expressions, subscripts
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.problems import GiveUp
 from sgalang.compile.scopes import Indexed, Scope, kind_of
-from sgalang.compile.views import arrow_name
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.symbolic.domains import Domain
 from sgalang.syntax import ast
+from sgalang.syntax.identity import arrow_name
 from sgalang.syntax.members import Index, Member, Position, member_name
 
 MOST_IN_AN_INDEX, MOST_MEMBERS = 10_000, 100_000

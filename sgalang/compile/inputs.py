@@ -17,7 +17,6 @@ from sgalang.compile import (
 )
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.scopes import Scope
-from sgalang.compile.views import arrow_name
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.model import Input, Interval
 from sgalang.symbolic import build, domains, families
@@ -25,6 +24,7 @@ from sgalang.symbolic.build import source
 from sgalang.symbolic.values import possible_values
 from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
+from sgalang.syntax.identity import arrow_name
 
 Declared = ast.Param | ast.Assume | ast.Choice
 

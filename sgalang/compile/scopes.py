@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from sgalang.compile.attributes import check_attributes
 from sgalang.compile.problems import Problems, Reported, Step
-from sgalang.compile.views import arrow_name, overlaid
+from sgalang.compile.views import overlaid
 from sgalang.diagnostics import Diagnostic, SgaError, Span, did_you_mean, error
 from sgalang.files import Files
 from sgalang.model.dataset import UnitsTable
 from sgalang.syntax import ast
+from sgalang.syntax.identity import arrow_name
 from sgalang.syntax.members import Index
 
 if TYPE_CHECKING:

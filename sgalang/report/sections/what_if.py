@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from sgalang.analysis.queries import Answer
-from sgalang.compile.views import identity
 from sgalang.ipcc import SUPPORT_WORDS
 from sgalang.model import Input
 from sgalang.report import wording
@@ -15,6 +14,7 @@ from sgalang.report.document import Panel, Paragraph, Section, joined
 from sgalang.report.sections.method import arguments
 from sgalang.report.subject import Subject
 from sgalang.syntax import ast
+from sgalang.syntax.identity import identity
 from sgalang.syntax.printer import format_declaration, format_expression
 
 _HOLE = "\0"
