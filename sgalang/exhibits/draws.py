@@ -1,7 +1,7 @@
 """Draws that a page can reweight to answer for other supports.
 
-A slider takes a support s, whatever it depends on, to k·s or to 1 − k·(1 − s). That multiplies a
-world's weight by k, and by (1 − k) over the chance of the state, if it is the state moved toward.
+A slider multiplies the odds of a support, whatever that depends on. So each draw keeps the two
+supports between which its level fell: the greatest that failed, and the least that held.
 Evidence, requirements and data are other factors, and are already in the weight.
 """
 
@@ -23,7 +23,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of
 
 _MOST_DRAWS = 2**14
 _MOST_BYTES = 500_000
-_HUGE = 1e30
+_HUGE, _SPREAD_BINS = 1e30, 50
 _MOST_KURTOSIS = 50
 
 
@@ -45,16 +45,17 @@ class _Factor:
     """One declaration's part in a world's weight."""
 
     held: Vertex  # how many of its draws hold
-    rarities: list[Vertex]  # for each draw: 1 over the chance that it holds, or minus that it fails
+    bands: list[Vertex]  # for each draw, the greatest support that failed and the least that held
+    supports: list[Vertex]
     ends: tuple[Vertex, Vertex]  # the chance that all hold, and that none does
 
 
 def stored_draws(
     posterior: Posterior, values: Sequence[Vertex], groups: Sequence[Sequence[Input]]
 ) -> dict[str, Any]:
-    """Rows of 32-bit floats: weights, values, then the `rarities` of each group."""
+    """Rows of 32-bit floats: weights, values, then the `bands` of each group."""
     factors = [_factor(posterior, group) for group in groups]
-    extras = [vertex for each in factors for vertex in each.rarities]
+    extras = [vertex for each in factors for vertex in each.bands]
     ends = [build.recip(chance) for each in factors for chance in each.ends]
     # A slider may make a rare state common, so it is sought for its own sake.
     sought = [each.held for each in factors]
@@ -81,7 +82,13 @@ def stored_draws(
         "exact": exact,
         "effective": round(min(count, np.inf if sample.listed else sample.effective_size)),
         "groups": [
-            {"size": len(f.rarities), "rarity": r} for f, r in zip(factors, rarity, strict=True)
+            {
+                "size": len(f.bands) // 2,
+                "rarity": r,
+                "spread": _spread(posterior, f.supports),
+                "even": len({*f.supports}) == 1 and f.supports[0].constant,
+            }
+            for f, r in zip(factors, rarity, strict=True)
         ],
         "packed": base64.b64encode(packed).decode(),
     }
@@ -103,28 +110,38 @@ def _factor(posterior: Posterior, group: Sequence[Input]) -> _Factor:
     by_draw: dict[Vertex | None, list[Input]] = {}
     for each in group:
         by_draw.setdefault(each.source, []).append(each)
-    held, rarities, holding, failing = [], [], [], []
+    held, bands, holding, failing, every = [], [], [], [], []
     for sharing in by_draw.values():
         supports = [_plain_support(posterior, each, len(group) == 1) for each in sharing]
+        pairs = [(each.value, support) for each, support in zip(sharing, supports, strict=True)]
         holding.append(build.least(*supports))
         failing.append(build.negation(build.greatest(*supports)))
         held.append(build.conjunction([each.value for each in sharing]))
-        # Those that share a draw may part, where their supports differ.
-        some = build.disjunction([each.value for each in sharing])
-        if_none = build.select(some, build.ZERO, build.scale(-1, build.recip(failing[-1])))
-        rarities.append(build.select(held[-1], build.recip(holding[-1]), if_none))
-    return _Factor(build.add(*held), rarities, (build.mul(*holding), build.mul(*failing)))
+        bands.append(build.greatest(*(build.select(v, build.ZERO, s) for v, s in pairs)))
+        bands.append(build.least(*(build.select(v, s, build.ONE) for v, s in pairs)))
+        every += supports
+    return _Factor(build.add(*held), bands, every, (build.mul(*holding), build.mul(*failing)))
+
+
+def _spread(posterior: Posterior, supports: Sequence[Vertex]) -> list[list[float]]:
+    """Some values of the supports as stated, each with its chance."""
+    prior = Posterior(posterior.model, posterior.settings, (), posterior.held).at_tolerance(0.01)
+    sample = prior.sample([], supports)
+    values, weights = sample.values.ravel(), np.tile(sample.weights, len(supports)) / len(supports)
+    bins = np.unique((values * _SPREAD_BINS).round(), return_inverse=True)[1]
+    chances = np.bincount(bins, weights)
+    found = np.column_stack([np.bincount(bins, weights * values) / chances, chances])
+    return [[float(f"{each:.6g}") for each in pair] for pair in found[chances > 0]]
 
 
 def _plain_support(posterior: Posterior, assumption: Input, alone: bool) -> Vertex:
-    """With its own intervals averaged out, which nothing else reads: the weights then vary less."""
+    """A mere interval, which nothing else reads, counts as its mean: the weights then vary less."""
     assert assumption.support
     support, intervals = assumption.support, posterior.model.intervals.values()
     own = bits_of(each.source for each in intervals if each.of == assumption.name)
-    if not own or not alone:
+    if not alone or not own or support.sources != own:
         return support
-    prior = Posterior(posterior.model, posterior.settings, ())
-    return prior.expectation(support, keep=support.sources & ~own) or support
+    return Posterior(posterior.model, posterior.settings, ()).expectation(support) or support
 
 
 def _thinned(rows: Array, weights: Array, held: Array, values: int, count: int) -> Array:

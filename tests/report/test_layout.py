@@ -1,7 +1,9 @@
 """Reports in a browser, on a desktop and a phone. With EXAMPLES=all, every example is read."""
 
+import math
 import os
 import re
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -35,6 +37,7 @@ def assert_legible(tab, path):
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda each: each.stem)
 def test_an_example_is_legible_and_its_sliders_start_from_its_answers(page, sga, tmp_path, example):  # noqa: F811
+    shutil.copytree(example.parent, tmp_path, dirs_exist_ok=True)
     sga("report", example, "-o", tmp_path / "r.html", "--jobs", 1, "--tolerance", 0.01)
     assert_legible(page, tmp_path / "r.html")
     if not page.locator(".support").count():
@@ -51,6 +54,15 @@ def test_an_example_is_legible_and_its_sliders_start_from_its_answers(page, sga,
             if (answer := answers.get(name)) and answer["sd"]:
                 assert restored == pytest.approx(answer["mean"])
                 assert abs(moved - restored) < 0.1 * answer["sd"]
+        far = page.evaluate(SLIDE, [row, start - 15 if start > 50 else start + 15])
+        view = page.locator("#view").text_content()
+        page.evaluate(SLIDE, [row, start])
+        (tmp_path / "pasted.sga").write_text(f"{example.read_text('utf-8')}\n{view}", "utf-8")
+        pasted = sgalang.load(tmp_path / "pasted.sga")
+        due = pasted.run(view="what_if", only=["queries"], jobs=1, tolerance=0.01).queries
+        for name, moved in zip(names, far, strict=True):
+            if name in due and due[name].has_mean and not math.isnan(moved):
+                assert moved == pytest.approx(due[name].mean, abs=0.07 * due[name].sd + 1e-9), view
 
 
 def test_a_large_model_with_long_labels(page, report):  # noqa: F811

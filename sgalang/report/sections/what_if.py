@@ -106,7 +106,6 @@ def _lines_of(
 def _support(subject: Subject, group: Sequence[Input]) -> dict[str, Any]:
     declared = group[0].declaration
     assert isinstance(declared, ast.Assume | ast.Edge) and declared.support
-    is_plain = isinstance(declared.support, ast.Number)
     owner = next(
         (
             each.name.id
@@ -127,6 +126,6 @@ def _support(subject: Subject, group: Sequence[Input]) -> dict[str, Any]:
         "stated": sum(stated) / len(stated),
         "population": owner,
         "key": identity(declared),
-        "written": None if is_plain else format_expression(declared.support),
+        "written": format_expression(declared.support),
         "around": format_declaration(changed).split(_HOLE),
     }

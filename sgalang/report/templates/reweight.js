@@ -7,26 +7,41 @@ async function unpack({ packed, count }) {
   return Array.from({ length: all.length / count }, (_, at) => all.subarray(at * count, (at + 1) * count));
 }
 
-// How much of the stated support, or of its complement, is kept; and which way it moves.
-function move({ support, stated }) {
-  return support < stated ? [support / stated, -1] : [(1 - support) / (1 - stated), 1];
+// What multiplies the odds of a support, for its mean to go from `stated` to `support`.
+function oddsRatio({ support, stated, spread }) {
+  if (support === 0 || support === 1) return support && Infinity;
+  const odds = (chance) => chance / (1 - chance);
+  const meanAt = (ratio) => spread.reduce((sum, [s, chance]) => sum + (chance * ratio * s) / (1 + (ratio - 1) * s), 0);
+  const wanted = (odds(meanAt(1)) * odds(support)) / odds(stated);
+  let [low, high] = [-40, 40];
+  while (high - low > 1e-9) {
+    const middle = (low + high) / 2;
+    if (meanAt(Math.exp(middle)) < wanted / (1 + wanted)) low = middle;
+    else high = middle;
+  }
+  return Math.exp(low);
 }
 
-// `edits` has, for each changed declaration, its new support and a row for each of its draws.
+// How many times as likely a level between these two supports becomes.
+function gain(ratio, failed, held) {
+  if (ratio === 0) return held === 1 && failed < 1 ? 1 / (1 - failed) : 0;
+  if (ratio === Infinity) return failed === 0 && held > 0 ? 1 / held : 0;
+  return ratio / (1 + (ratio - 1) * failed) / (1 + (ratio - 1) * held);
+}
+
+// `edits` has, for each changed declaration, its new support and two rows for each of its draws.
 // Gives the new weights, if any are left, and how much one world that was never drawn could weigh.
 function reweighted(stored, edits, effective) {
   const weights = Float64Array.from(stored);
-  for (const edit of edits) {
-    const [kept, way] = move(edit);
-    for (const row of edit.rarities) {
-      row.forEach((rarity, at) => (weights[at] *= kept + (1 - kept) * Math.max(way * rarity, 0)));
-    }
-  }
-  const [before, total] = [stored, weights].map((each) => each.reduce((sum, weight) => sum + weight, 0));
   const gains = edits.map((edit) => {
-    const [kept, way] = move(edit);
-    return (kept + (1 - kept) * edit.rarity[way > 0 ? 0 : 1] ** (1 / edit.size)) ** edit.size;
+    const { bands, size, rarity: [all, none] } = edit;
+    const ratio = oddsRatio(edit);
+    for (let draw = 0; draw < size; draw++) {
+      bands[2 * draw].forEach((failed, at) => (weights[at] *= gain(ratio, failed, bands[2 * draw + 1][at])));
+    }
+    return Math.max(gain(ratio, 0, all ** (-1 / size)), gain(ratio, 1 - none ** (-1 / size), 1)) ** size;
   });
+  const [before, total] = [stored, weights].map((each) => each.reduce((sum, weight) => sum + weight, 0));
   const unseen = gains.reduce((product, gain) => product * gain, before / effective / total);
   return [total > 0 ? weights.map((weight) => weight / total) : null, unseen];
 }

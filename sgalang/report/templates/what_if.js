@@ -12,7 +12,7 @@ const supports = panel.supports.map((each, at) => ({
   ...each,
   support: null,
   ...groups[at],
-  rarities: rows.splice(0, groups[at].size),
+  bands: rows.splice(0, 2 * groups[at].size),
   row: byId("supports").children[at],
 }));
 
@@ -73,10 +73,9 @@ function choice({ options, values, worst, reported }, weights) {
 }
 
 function statement(edit) {
-  const [kept, way] = move(edit);
-  const rounded = (number) => +number.toFixed(6);
-  const scaled = `${way > 0 ? `${rounded(1 - kept)} + ` : ""}${rounded(kept)} * (${edit.written})`;
-  return edit.around.join(edit.written && kept > 0 ? scaled : edit.support);
+  const against = +(1 / oddsRatio(edit)).toPrecision(6);
+  const isPlain = edit.even || edit.support === 0 || edit.support === 1;
+  return edit.around.join(isPlain ? edit.support : `1 / (1 + ${against} * (1 / (${edit.written}) - 1))`);
 }
 
 // It has all that the report's own view says, if there is one.
