@@ -27,7 +27,7 @@ from sgalang.symbolic.vertex import Vertex, leaves, noise_bits
 
 NESTED = (0.5, 0.66, 0.9, 0.99)
 _ONLY_BOUNDED = (
-    "a `~` node does not say how one unit would fare under two settings, so there are only bounds"
+    "the model does not say how one unit would fare under two settings, so there are only bounds"
 )
 
 

@@ -49,6 +49,7 @@ def adjusted(dataset: DataSet, population: Population, rows: RowLikelihood) -> A
         if not (dataset.selected or node.levels[2:] or np.isnan([*cells.values()]).any()):
             with suppress(SgaError):  # it needs a node that has no equation
                 moments = rows.moments(name, {each: column(each) for each in (name, *causes)})
+                moments = moments or _by_cell(rows, name, cells)
         if moments and not any(each.sources & ~leaf_bits(ops.COLUMN) for each in moments):
             continue  # there is nothing to learn
         design = _span_of(moments[0], cells, seen.sum()) if moments else None
@@ -59,6 +60,22 @@ def adjusted(dataset: DataSet, population: Population, rows: RowLikelihood) -> A
         if moments:
             terms += _restoring(found, moments[0], cells, values[seen], f"{dataset.name} {name}")
     return Adjusted(effects, build.add(build.ZERO, *terms))
+
+
+def _by_cell(
+    rows: RowLikelihood, name: str, cells: Mapping[str, Array]
+) -> tuple[Vertex, Vertex] | None:
+    """The mean and variance, where they have a closed form only at given values of the causes."""
+    kinds = np.unique([*cells.values()], axis=1).T.tolist() if cells else []
+    means, variances = [], []
+    for kind in kinds if len(kinds) <= _MOST_DIRECTIONS else ():
+        row = dict(zip(cells, map(build.const, kind), strict=True))
+        if not (moments := rows.moments(name, {name: column(name), **row})):
+            return None
+        here = build.conjunction([build.compare("==", column(n), at) for n, at in row.items()])
+        means.append(build.mul(here, moments[0]))
+        variances.append(build.mul(here, moments[1]))
+    return (build.add(*means), build.add(*variances)) if means else None
 
 
 def _directions(

@@ -165,6 +165,11 @@ class Labels:
             return f"{label}, {self.population_label(decision.population)}"
         return self.called(name, decision.notes.label)
 
+    def observation_label(self, name: str) -> str:
+        observed = self.model.observations[name]
+        own, _, site = name.partition(".") if observed.declaration.each else (name, "", "")
+        return self.called(name, observed.notes.label or own + f" ({site})" * bool(site))
+
     def option_label(self, decision: str, option: str) -> str:
         if self.brief:
             return option
@@ -198,7 +203,7 @@ class Labels:
         }
         design = re.sub(r"(?<= in )\w+(?=:)", lambda name: studies.get(name[0], name[0]), design)
         before, colon, cases = with_arrows(design).partition(": ")
-        cases = re.sub(r"\b(\d+) with", lambda n: f"{n[1]} case{'s' * (n[1] != '1')} with", cases)
+        cases = re.sub(r"\b(\d+) with", lambda n: f"{n[1]} case{'s' * (n[1] != '1')} where", cases)
         return self.in_labels(before) + colon + self.in_labels(cases)
 
     def labelled(self, message: str) -> str:
@@ -210,8 +215,16 @@ class Labels:
         def label(found: re.Match[str]) -> str:
             if found[1] in self.model.queries:
                 return f"“{self.query_label(found[1])}”"
+            if found[1] in self.model.observations:
+                return f"“{self.observation_label(found[1])}”"
             labels = {q.declaration.name.id: q.notes.label for q in self.model.queries.values()}
             labels |= {d.declaration.name.id: d.notes.label for d in self.model.decisions.values()}
+            stated = (
+                d for d in self.model.declarations if isinstance(d, ast.Population | ast.Data)
+            )
+            labels |= {each.name.id: each.label for each in stated}
+            nodes = self.model.populations["base"].nodes
+            labels |= {found[1]: nodes[found[1]].notes.label} if found[1] in nodes else {}
             return f"“{labels.get(found[1]) or self.input_label(found[1])}”"
 
         return re.sub("`([^`]*)`", label, message)

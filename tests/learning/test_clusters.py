@@ -64,3 +64,15 @@ def test_an_arm_of_one_cluster_is_refused(table):
         f"data d from {table(X=1 * (village == 2), Y=y, village=village)} {{ cluster: village }}"
     )
     assert "row 22" in str(found) and "two clusters" in str(found)
+
+
+def test_response_types_have_it_too(table):
+    rng = np.random.default_rng(1)
+    village, x, own = rows(rng, 50, 30, by_cluster=False)
+    y = 1 * (own + 0.5 * x + rng.logistic(size=len(x)) > 0)
+    truth = sm.OLS(y, sm.add_constant(x)).fit(cov_type="cluster", cov_kwds={"groups": village})
+    found = run(
+        "node X ~ types()\nnode Y ~ types(X)\nquery effect = ate(X, Y)\n"
+        f"data d from {table(X=x, Y=y, village=village)} {{ randomized: X; cluster: village }}"
+    ).queries["effect"]
+    assert (found.mean, found.sd) == pytest.approx((truth.params[1], truth.bse[1]), rel=0.1)

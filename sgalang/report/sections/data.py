@@ -29,7 +29,7 @@ def data(subject: Subject) -> Section:
         every.sort(key=lambda pair: pair[1].posterior.tail)
     for name, compared in every:
         notes = model.observations[name].notes
-        label = with_note(subject.called(name, notes.label), subject.aside(notes.because))
+        label = with_note(subject.observation_label(name), subject.aside(notes.because))
         observed.append([label, *_predicted(compared, 6), subject.aside(notes.source or "")])
     sets = []
     for name, check in checks.data.items():

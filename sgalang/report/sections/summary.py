@@ -100,7 +100,7 @@ def cautions(subject: Subject) -> list[Paragraph]:
 def _cautions(subject: Subject) -> Iterator[Text]:
     result, options = subject.result, subject.result.provenance.options
     for gap in result.checks.uncovered:
-        yield [Run("Beyond the trial. ", "strong"), sentence(gap)]
+        yield [Run("Beyond the trial. ", "strong"), sentence(subject.labelled(gap))]
     rough: dict[str, list[str]] = {}
     for name, answer in result.queries.items():
         if not answer.converged:
@@ -108,7 +108,7 @@ def _cautions(subject: Subject) -> Iterator[Text]:
     for caution, labels in rough.items():
         yield [Run("Not converged. ", "strong"), first_of(labels, 3), f": {caution}."]
     for conflict in result.checks.conflicts:
-        yield [Run("Check the fit. ", "strong"), sentence(conflict)]
+        yield [Run("Check the fit. ", "strong"), sentence(subject.labelled(conflict))]
     for name, found in result.identify.items():
         for warning in found.warnings[: not subject.brief]:  # there they stand with the answer
             label = identification.title_of(subject, name)
