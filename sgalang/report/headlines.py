@@ -12,6 +12,7 @@ from sgalang.report.render import render
 from sgalang.report.writers import latex
 
 ERRORS_APART = 6  # how far two runs' figures may be, where their draws are not the same
+_ALWAYS_SHOWN = (".mean", ".chance", ".estimate")  # the others vary with the release
 _SHOWN_IN_HTML = re.compile(r'data-figure="([^"]*)">([^<]*)<')
 _SHOWN_IN_LATEX = re.compile(r"^\\gdef\\([A-Za-z]+)\{(.*)\}$", re.M)
 _NUMBER = re.compile(r"(under|over|)([-+]?\d*\.?\d+)(?:e([-+]?\d{1,4}))?(%?)")
@@ -23,7 +24,9 @@ def changed_headlines(page: str, layout: Layout, document: Document) -> Iterator
     shown = _marked(page, layout, headlines)
     standard = render(document, layout)
     for key in dict(_marked(standard, layout, headlines)):
-        if key in figures and key not in dict(shown):
+        # Where one release trusts a mean, another may have given the median.
+        marked = dict(shown).keys() & {key, key.removesuffix(".mean") + ".median"}
+        if key in figures and not marked and key.endswith(_ALWAYS_SHOWN):
             yield f"{key}: the report does not mark this figure, so it cannot be compared"
     for key, text in dict.fromkeys(shown):
         if (due := figures.get(key)) and not _is_near(text, due):
@@ -52,6 +55,7 @@ def _is_near(text: str, due: Headline) -> bool:
 
 def _as_number(text: str) -> tuple[str, float, float] | None:
     """Any `under` or `over`, the value, and the size of its last digit."""
+    text = re.split(r"±|\\pm|\\textpm", text)[0]
     text = text.replace("ensuremath", "").replace("−", "-").removeprefix("about")
     if not (found := _NUMBER.fullmatch(re.sub(r"[,\\${}\s]", "", text))):
         return None

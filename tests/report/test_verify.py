@@ -164,3 +164,8 @@ def test_a_source_from_outside_the_folder_is_announced(sga, tmp_path):
     (tmp_path / "in/m.sga").write_text('import "../shared.sga"\nquery q = x')
     assert "outside the model's folder: `../shared.sga`" in sga("report", tmp_path / "in/m.sga")
     assert "from outside the model" in (tmp_path / "in/m.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("form", ["html", "tex"])
+def test_a_released_report_whose_figures_now_show_their_errors(sga, form):
+    assert "partly verified" in sga("verify", Path(__file__).parent / f"format_1_sampled.{form}")
