@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
@@ -31,15 +31,10 @@ _MOST_DIRECTIONS = 100
 _WORTHWHILE = 1.02  # times the precision
 
 
-@dataclass(frozen=True)
-class Adjusted:
-    effects: dict[str, float]  # the greatest, by node
-    restored: Vertex
-
-
-def adjusted(dataset: DataSet, population: Population, rows: RowLikelihood) -> Adjusted:
+def adjusted(dataset: DataSet, population: Population, rows: RowLikelihood) -> DataSet:
+    """With its design effects, and the term that restores each direction's precision."""
     effects, terms = {}, list[Vertex]()
-    for name, values in dataset.columns.items() if dataset.clusters is not None else ():
+    for name, values in dataset.columns.items():
         if name in rows.given or np.isnan(values).all():
             continue
         node, causes = population.nodes[name], measured_causes(name, dataset, population)
@@ -59,7 +54,7 @@ def adjusted(dataset: DataSet, population: Population, rows: RowLikelihood) -> A
         effects[name] = float(found.effects.max(initial=1))
         if moments:
             terms += _restoring(found, moments[0], cells, values[seen], f"{dataset.name} {name}")
-    return Adjusted(effects, build.add(build.ZERO, *terms))
+    return replace(dataset, design_effects=effects, restored=build.add(build.ZERO, *terms))
 
 
 def _by_cell(

@@ -193,10 +193,9 @@ class _Reader:
         while isinstance(other, ast.Under):
             other = other.subject
         node = self.population.nodes.get(other.id) if isinstance(other, ast.Name) else None
-        if node and isinstance(expr, ast.Name) and expr.id in node.levels:
-            return float(node.levels.index(expr.id))
-        if node and isinstance(expr, ast.Text) and expr.value in node.levels:
-            return float(node.levels.index(expr.value))
+        match expr:
+            case ast.Name(level) | ast.Text(level) if node and level in node.levels:
+                return float(node.levels.index(level))
         value = self.unit(expr, world)
         if (
             node

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,19 +29,12 @@ def datasets_of(compilation: Compilation, declaration: ast.Data) -> list[DataSet
         expressions.notes_of(declaration, Place(compilation, scopes[0]))
         places = [populations.population_of(compilation, scope) for scope in scopes]
         found = read_datasets(declaration, places, compilation.program.files)
-        return [_with_design_effects(compilation, each) for each in found]
+        if not declaration.attribute("cluster"):
+            return found
+        by_name = {each.name: each for each in places}
+        return [adjusted(d, by_name[d.population], rows_of(compilation, d)) for d in found]
 
     return compilation.once("data", compilation.scopes.base, declaration.name, read)
-
-
-def _with_design_effects(compilation: Compilation, dataset: DataSet) -> DataSet:
-    if dataset.clusters is None:
-        return dataset
-    scope = compilation.scopes.by_name[dataset.population]
-    population = populations.population_of(compilation, scope)
-    found = adjusted(dataset, population, rows_of(compilation, dataset))
-    compilation.cache["restored", dataset.name] = found.restored
-    return replace(dataset, design_effects=found.effects)
 
 
 def dataset_of(compilation: Compilation, declaration: ast.Data, named_at: Span) -> DataSet:
@@ -94,7 +86,7 @@ def data_factor(compilation: Compilation, dataset: DataSet) -> Factor | None:
     if not value.sources:
         return None
     _check_missingness(dataset, population)
-    value = build.add(value, compilation.cache.get(("restored", dataset.name), build.ZERO))
+    value = build.add(value, dataset.restored or build.ZERO)
     return Factor(dataset.name, "data", value, dataset.declaration, log=True)
 
 

@@ -150,9 +150,9 @@ def _mechanism(declaration: ast.Node, owner: Scope, place: Place) -> Mechanism:
     compilation, scope, name = place.compilation, place.scope, declaration.name.id
     if declaration.form == "from":
         value = units.value_from_row(declaration, place)
-        differs = said_to_differ(scope, owner, name)
-        why = f"differs in `{scope.name}` in a way that the file does not state"
-        return Mechanism(declaration, unstated(name, why, ()) if differs else value, ())
+        if said_to_differ(scope, owner, name):
+            value = _differing(name, scope, ())
+        return Mechanism(declaration, value, ())
     heads = dict.fromkeys((declaration.stated_name, name))
     arrows = (arrow for head in heads for arrow in edges.arrows_into(compilation, scope, head))
     stated = [edges.link(compilation, scope, arrow) for arrow in arrows]
@@ -183,8 +183,7 @@ def _mechanism(declaration: ast.Node, owner: Scope, place: Place) -> Mechanism:
     parents = tuple(place.parents)
     links = edges.by_parent(directed, name, parents, scope)
     if said_to_differ(scope, owner, name):
-        why = f"differs in `{scope.name}` in a way that the file does not state"
-        return Mechanism(declaration, unstated(name, why, parents), parents, links)
+        return Mechanism(declaration, _differing(name, scope, parents), parents, links)
     if form == "types":
         return Mechanism(declaration, raw, parents, links)
     read = {
@@ -204,6 +203,11 @@ def _mechanism(declaration: ast.Node, owner: Scope, place: Place) -> Mechanism:
             LooseNode(name, raw, tuple(read), rising, declaration.span), template, *read.values()
         )
     return Mechanism(declaration, template, parents, links)
+
+
+def _differing(name: str, scope: Scope, parents: Iterable[str]) -> Vertex:
+    why = f"differs in `{scope.name}` in a way that the file does not state"
+    return unstated(name, why, parents)
 
 
 def _equation(declaration: ast.Node, place: Place) -> Vertex:

@@ -54,12 +54,7 @@ class Focus:
         for answers in self.sites.values():
             found += sorted(answers.items(), key=lambda pair: -pair[1].middle)[:3]
         observed = self.model.observations.values()
-        named = {
-            part.id
-            for each in observed
-            for part in ast.walk(each.declaration.likelihood)
-            if isinstance(part, ast.Name)
-        }
+        named = self._observed_names
         studied = {queries[name].population for name in named & queries.keys()}
         studied |= {place.id for each in observed if (place := each.declaration.population)}
         studied |= {gap.start_population for gap in self.result.gaps}
@@ -75,14 +70,19 @@ class Focus:
         return dict(sorted(found, key=lambda pair: precedence(pair[0])))
 
     @cached_property
-    def charted(self) -> list[str]:
-        """A figure that was only observed elsewhere needs no charts of its own."""
-        read = {
+    def _observed_names(self) -> set[str]:
+        """What the published figures are about."""
+        return {
             part.id
             for each in self.model.observations.values()
             for part in ast.walk(each.declaration.likelihood)
             if isinstance(part, ast.Name)
         }
+
+    @cached_property
+    def charted(self) -> list[str]:
+        """A figure that was only observed elsewhere needs no charts of its own."""
+        read = self._observed_names
         own = [name for at, name in enumerate(self.featured) if not at or name not in read]
         return own[:MOST_CHARTED]
 

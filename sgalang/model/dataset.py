@@ -30,6 +30,7 @@ class DataSet:
     weights: NDArray[np.float64] | None
     ignored_columns: tuple[str, ...]
     design_effects: Mapping[str, float] = field(default_factory=dict)  # the greatest, by node
+    restored: Vertex | None = None  # of the log likelihood, by `compile.clustering`
     left_out: int = 0  # rows of the whole file, by `where`
 
     @property

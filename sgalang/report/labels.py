@@ -217,15 +217,7 @@ class Labels:
                 return f"“{self.query_label(found[1])}”"
             if found[1] in self.model.observations:
                 return f"“{self.observation_label(found[1])}”"
-            labels = {q.declaration.name.id: q.notes.label for q in self.model.queries.values()}
-            labels |= {d.declaration.name.id: d.notes.label for d in self.model.decisions.values()}
-            stated = (
-                d for d in self.model.declarations if isinstance(d, ast.Population | ast.Data)
-            )
-            labels |= {each.name.id: each.label for each in stated}
-            nodes = self.model.populations["base"].nodes
-            labels |= {found[1]: nodes[found[1]].notes.label} if found[1] in nodes else {}
-            return f"“{labels.get(found[1]) or self.input_label(found[1])}”"
+            return f"“{self._stated_labels.get(found[1]) or self.input_label(found[1])}”"
 
         return re.sub("`([^`]*)`", label, message)
 
@@ -233,6 +225,15 @@ class Labels:
         """A table's first site stands for it."""
         every = self.model.populations
         return every.get(name) or next(each for each in every.values() if each.block == name)
+
+    @cached_property
+    def _stated_labels(self) -> dict[str, str | None]:
+        model = self.model
+        asked = {q.declaration.name.id: q.notes.label for q in model.queries.values()}
+        decided = {d.declaration.name.id: d.notes.label for d in model.decisions.values()}
+        stated = (d for d in model.declarations if isinstance(d, ast.Population | ast.Data))
+        nodes = {name: node.notes.label for name, node in model.populations["base"].nodes.items()}
+        return asked | decided | {each.name.id: each.label for each in stated} | nodes
 
     @cached_property
     def _query_labels(self) -> Counter[str | None]:

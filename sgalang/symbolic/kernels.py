@@ -109,10 +109,13 @@ def family(method: str) -> Kernel:
     return lambda vertex, *values: _spread(vertex, getattr(vertex.data, method)(*values), *values)
 
 
+_quantile = family("quantile")
+
+
 def draw(vertex: Vertex, level: Any, *parameters: Any) -> Any:
     if vertex.args[0].op.name == "call":  # a far normal score's level rounds to 1
         level = np.minimum(level, BELOW_ONE)
-    return family("quantile")(vertex, level, *parameters)
+    return _quantile(vertex, level, *parameters)
 
 
 def response(vertex: Vertex, u: Any, row: Any, variant: Any, *shares: Any) -> Any:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from sgalang.analysis.explanation import Driver
 from sgalang.exhibits.focus import MOST_CHARTED
+from sgalang.priorities.results import Priority
 from sgalang.report.document import (
     Block,
     Bullets,
@@ -88,9 +89,13 @@ def hinges(subject: Subject) -> Section:
     return Section("What it hinges on", [about, Bullets(items[:_MOST_TOLD])])
 
 
+def _pays(check: Priority) -> bool:
+    return check.net is None or check.net >= 0
+
+
 def first_to_check(subject: Subject) -> Iterator[Text]:
     for each in subject.result.priorities[:1]:
-        if each.net is None or each.net >= 0:
+        if _pays(each):
             yield [Run("Check first", "strong"), ": ", subject.input_link(each.name), "."]
 
 
@@ -104,7 +109,7 @@ def to_check(subject: Subject) -> Section:
             sentence(subject.labelled(each.reason)),
         ]
         for each in subject.result.priorities[:_MOST_TOLD]
-        if each.net is None or each.net >= 0
+        if _pays(each)
     ]
     if subject.result.priorities and not items:
         return Section("What to check next", [Paragraph("No check is worth what it would cost.")])
@@ -231,7 +236,6 @@ def _support_against_relevance(
     upward = f"Relevance: the {'confidence' if chance else 'mean'} if it holds, against if it fails"
     caption = (
         "Each assumption's support against its relevance, most relevant first. Any in the shaded "
-        "corner is weakly "
-        "supported and highly relevant."
+        "corner is weakly supported and highly relevant."
     )
     return Figure([charts.support_chart(points, upward)], caption)
