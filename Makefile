@@ -3,6 +3,8 @@ VENV ?= .venv
 FIRST ?= 0
 COUNT ?= 1000
 BIN = $(VENV)/bin
+# As pip does for any other install. Where Python may not write bytecode, each run would compile.
+COMPILE = $(BIN)/python -m compileall -q sgalang grammar
 
 .PHONY: demo install test lint hunt benchmark
 
@@ -34,8 +36,10 @@ $(BIN)/python:
 
 $(VENV)/installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	$(COMPILE)
 	touch $@
 
 $(VENV)/installed-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(COMPILE)
 	touch $@

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -66,6 +68,7 @@ def main() -> None:
     """It worked there. How sure can we be that it will work here? What should we check first?"""
     # Blocks of worlds already use every core, and BLAS's own threads are slow to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # a last search for garbage would take a tenth of a short run
     click.get_current_context().with_resource(seldom_collecting())
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sgalang.data.cells import Cell, listed, matching, text
 from sgalang.data.faults import BadCell
-from sgalang.data.numbers import TwoReadings, marks_shown, number
+from sgalang.data.numbers import TwoReadings, marks_shown, number, plain_decimals
 from sgalang.diagnostics import SgaError, Span, did_you_mean, error
 from sgalang.syntax import ast
 
@@ -30,6 +30,17 @@ class InputColumn:
 
     def __getitem__(self, index: int) -> Cell:
         return self.cells[int(self.codes[index])]
+
+    @cached_property
+    def decimals(self) -> NDArray[np.float64]:
+        return np.array(plain_decimals(self.cells))
+
+    @cached_property
+    def marks(self) -> set[str]:
+        """The decimal marks that its cells show."""
+        others = np.flatnonzero(np.isnan(self.decimals))
+        shown = marks_shown(self.cells[at] for at in others.tolist())
+        return shown | {"."} if len(others) < len(self.cells) else shown
 
     def filled(self) -> NDArray[np.bool_]:
         marks = [not isinstance(cell, str) or bool(cell.strip()) for cell in self.cells]
@@ -90,13 +101,18 @@ class InputTable:
                 self._marks[column] = self._decimal_mark(column)
             return number(cell, self._marks[column])
 
-    def convert(self, column: InputColumn, read: Callable[[Cell], float]) -> NDArray[np.float64]:
-        """`read` of every row, where `read` raises BadCell for a cell that will not do."""
-        values = np.empty(len(column.cells))
+    def convert(
+        self, column: InputColumn, read: Callable[[Cell], float], any_number: bool = False
+    ) -> NDArray[np.float64]:
+        """`read` of every row, where `read` raises BadCell for a cell that will not do.
+
+        If `any_number` will do, plain decimals are read without it.
+        """
+        values = column.decimals.copy() if any_number else np.full(len(column.cells), np.nan)
         bad: list[tuple[int, BadCell]] = []
-        for code, cell in enumerate(column.cells):
+        for code in np.flatnonzero(np.isnan(values)).tolist():
             try:
-                values[code] = read(cell)
+                values[code] = read(column.cells[code])
             except BadCell as problem:
                 bad.append((code, problem))
                 if len(bad) == _BAD_VALUES_SHOWN:
@@ -114,7 +130,7 @@ class InputTable:
     def _decimal_mark(self, column: InputColumn) -> str | None:
         """What the file itself shows `1.234` or `1,234` to mean in this column, if anything."""
         usual = _USUAL_MARK.get(self.delimiter or "")
-        shown = marks_shown(column.cells)
+        shown = column.marks
         if not shown and self._marks_anywhere:
             shown = self._marks_anywhere | ({usual} if usual else set())
         # Plain CSV has decimal points; but beside `500`, `1.200` may well be thousands.
@@ -122,11 +138,11 @@ class InputTable:
             written = [text(cell) for cell in column.cells]
             if not any("," in cell or cell.lstrip("-0").isdigit() for cell in written):
                 return "."
-        return shown.pop() if len(shown) == 1 else None
+        return next(iter(shown)) if len(shown) == 1 else None
 
     @cached_property
     def _marks_anywhere(self) -> set[str]:
-        return marks_shown(cell for column in self.columns for cell in column.cells)
+        return {mark for column in self.columns for mark in column.marks}
 
 
 def header_in(values: tuple[ast.Expr, ...], span: Span) -> Header:

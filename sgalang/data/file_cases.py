@@ -61,10 +61,9 @@ def file_cases(
                 derived(table, formulas[name]) if name in formulas else table.column(*headers[name])
             )
             used.add(column)
-            read = partial(
-                node_value, population.nodes[name], as_number=partial(table.number, column)
-            )
-            values[name] = table.convert(column, read)
+            node = population.nodes[name]
+            read = partial(node_value, node, as_number=partial(table.number, column))
+            values[name] = table.convert(column, read, node.values is None and not node.levels)
     for role, header in roles.items():
         with faults.caught():
             used.add(column := table.column(*header))

@@ -52,14 +52,17 @@ def read_sheets(content: bytes, path: str, span: Span) -> list[Sheet]:
 
 def _delimited(content: bytes, path: str, span: Span) -> Sheet:
     from bs4.dammit import UnicodeDammit
-    from clevercsv import Detector
 
     decoded = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
     if "\0" in decoded:
         hint = 'save it as "CSV UTF-8" or as a workbook whose name ends in .xlsx'
         raise error(f"{path} is not text: it has null bytes", span, hint)
-    dialect = Detector().detect(decoded[:_SAMPLE_CHARACTERS], delimiters=",;\t|")
-    delimiter = (dialect and dialect.delimiter) or ","
+    sample, delimiter = decoded[:_SAMPLE_CHARACTERS], ","
+    if any(sign in sample for sign in ";\t|"):  # the library is slow to load
+        from clevercsv import Detector
+
+        dialect = Detector().detect(sample, delimiters=",;\t|")
+        delimiter = (dialect and dialect.delimiter) or ","
 
     def rows() -> Iterator[list[str]]:
         lines = io.StringIO(decoded, newline=None)

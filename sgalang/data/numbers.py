@@ -21,10 +21,14 @@ _TO_PYTHON = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".",
 _PLAIN = re.compile(r"-?\d{1,99}\.(?:\d{1,2}|\d{4,})", re.ASCII)
 
 
+def plain_decimals(cells: Iterable[Cell]) -> list[float]:
+    """Those that can only have a decimal point, as most measurements do; NaN for the rest."""
+    is_plain = _PLAIN.fullmatch
+    return [float(c) if isinstance(c, str) and is_plain(c) else math.nan for c in cells]
+
+
 def readings(written: str) -> dict[str, float]:
     """The number under each decimal mark that can read it: `1,234` has two."""
-    if _PLAIN.fullmatch(written):  # most measurements, at a fifth of the cost
-        return {".": float(written)}
     written = text(written).replace("−", "-")
     found = {}
     for mark, pattern in _PATTERNS.items():

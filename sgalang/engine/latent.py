@@ -15,7 +15,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from sgalang.engine.coordinates import Coordinates
 from sgalang.engine.linear_rows import with_linear_rows
@@ -198,11 +197,7 @@ def _partition(reads: Sequence[Sequence[int]], size: int) -> tuple[Any, Any, Any
     degrees, least = np.bincount(rows, minlength=size), math.inf
     for most in np.unique(np.r_[0, degrees]):
         common, own = np.count_nonzero(degrees > most), degrees[rows] <= most
-        links = sparse.coo_array(
-            (np.ones(own.sum()), (rows[own], size + terms[own])),
-            (size + len(reads), size + len(reads)),
-        )
-        groups = connected_components(links, directed=False)[1]
+        groups = _connected(rows[own], size + terms[own], size + len(reads))
         sizes = np.bincount(groups[np.unique(rows[own])], minlength=1)
         width, count = int(sizes.max()), np.count_nonzero(sizes)
         cost = (common + width) ** 2 * (len(reads) + common / 10 + count * width)
@@ -218,3 +213,17 @@ def _partition(reads: Sequence[Sequence[int]], size: int) -> tuple[Any, Any, Any
     numbers = np.full(size + len(reads), -1)
     numbers[kinds] = np.arange(len(kinds))
     return np.flatnonzero(degrees > limit), blocks, numbers[best[size:]]
+
+
+def _connected(ones: Any, others: Any, size: int) -> Any:
+    """The least member of each one's component, by hooking and pointer jumping.
+
+    SciPy's own would load all its linear algebra, which takes longer than most fits.
+    """
+    least = np.arange(size)
+    while (least[ones] != least[others]).any():
+        ends = np.sort([least[ones], least[others]], axis=0)
+        np.minimum.at(least, ends[1], ends[0])
+        while (least != least[least]).any():
+            least = least[least]
+    return least
