@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from sgalang.analysis.predictions import FitCheck, Prediction, in_bins, in_cells
+from sgalang.analysis.observations import predicted
+from sgalang.analysis.predictions import FitCheck, in_bins, in_cells
 from sgalang.analysis.site_predictions import SitesCheck, predict_sites
 from sgalang.engine import Posterior
-from sgalang.model import Cell, Model, NodePart, Observation, RowPredictions
+from sgalang.model import Cell, Model, NodePart, RowPredictions
 from sgalang.model.dataset import DataSet
-from sgalang.symbolic import build
-from sgalang.symbolic.build import source
-from sgalang.symbolic.compound_families import is_discrete
-from sgalang.symbolic.vertex import Vertex, independent_groups
 
-_AT_ONCE = 256
 _TOLERANCE = 0.02
 _SURPRISE = 0.01  # the chance of a false alarm, over all the comparisons of one kind
 
@@ -50,7 +45,8 @@ def check_fit(posterior: Posterior) -> Checks:
     model, checks = posterior.model, Checks()
     after = posterior.at_tolerance(max(posterior.settings.tolerance, _TOLERANCE))
     before = after.keeping(f for f in after.factors if f.kind not in ("observe", "data"))
-    expected = [dict(_of_observations(each)) for each in (before, after)]
+    alarm = _SURPRISE / max(len(model.observations), 1)
+    expected = [predicted(each, alarm) for each in (before, after)]
     for name, observation in model.observations.items():
         predictions = (each[name] for each in expected)
         checks.observations[name] = FitCheck(f"`{name}`", observation.value, None, *predictions)
@@ -89,38 +85,6 @@ def _add_tables(model: Model, checks: Checks) -> None:
         f"`{name}`: `where` left out {rows:,} row{'s' * (rows > 1)}"
         for name, rows in checks.left_out.items()
     ]
-
-
-def _of_observations(posterior: Posterior) -> Iterator[tuple[str, Prediction]]:
-    """Those that depend on each other share a sample."""
-    every = posterior.model.observations.values()
-    for _, group in independent_groups(
-        (posterior.reach(o.likelihood.parameters), o) for o in every
-    ):
-        for part in (group[at : at + _AT_ONCE] for at in range(0, len(group), _AT_ONCE)):
-            sample = posterior.sample([], [value for each in part for value in _predictive(each)])
-            for at, each in enumerate(part):
-                low, middle, high = sample.quantiles(3 * at, (0.05, 0.5, 0.95)).tolist()
-                at_most, below = (sample.mean_of(sample.values[3 * at + i])[0] for i in (1, 2))
-                yield (
-                    each.name,
-                    Prediction(middle, low, high, min(1.0, 2 * min(at_most, max(1 - below, 0)))),
-                )
-
-
-def _predictive(observation: Observation) -> list[Vertex]:
-    """The figure drawn again; and its chances of being at most, and below, what was seen."""
-    likelihood = observation.likelihood
-    below = (
-        math.nextafter(observation.value, -math.inf)
-        if is_discrete(likelihood.family)
-        else observation.value
-    )
-    chances = (
-        build.cdf(likelihood.family, build.const(x), *likelihood.parameters)
-        for x in (observation.value, below)
-    )
-    return [likelihood.at(source(f"{observation.name} again")), *chances]
 
 
 def _flag(checks: Checks, compared: Sequence[FitCheck]) -> None:

@@ -13,6 +13,7 @@ from sgalang.analysis.tails import divisors, has_heavy_tails, least_freedom, sha
 from sgalang.engine import GOOD_ENOUGH, GOOD_FOR_RARE, Caution, Exactly, Method, Posterior, Sample
 from sgalang.symbolic import build
 from sgalang.symbolic.linear import linear_form
+from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, independent_groups, noise_bits
 
 _LAST_DIGITS = 1e-14  # a spread this small beside the value is only rounding
@@ -138,11 +139,12 @@ def summarise(
         found.quantiles = Quantiles([found.mean])
     else:
         (found.mean, found.error), found.sd = sample.mean(row), sample.sd(row)
+        tame = resolved.bounded or _is_tame(values, sample.weights, found.mean, found.sd)
         if not sample.listed:
-            _judge(found, sample, row, tolerance, resolved)
+            _judge(found, sample, row, tolerance, resolved, tame)
         if not math.isfinite(found.sd):
             found.sd, found.null_because = None, "its spread is too large for the arithmetic"
-        elif not resolved.bounded and share_out_of_reach(values, sample.weights, 2) > 0.15:
+        elif not tame and share_out_of_reach(values, sample.weights, 2) > 0.15:
             found.sd, found.null_because = None, f"there is no sd: {Caution.HEAVY_TAILS}"
         if freedom <= 2 and not sample.listed:
             found.sd, found.null_because = (
@@ -152,13 +154,26 @@ def summarise(
     return found
 
 
-def _judge(found: Estimate, sample: Sample, row: int, tolerance: float, resolved: Vertex) -> None:
+def _is_tame(values: Array, weights: Array, mean: float, sd: float) -> bool:
+    """Whether no world, nor all the faint ones together, holds a hundredth of the variance.
+
+    The signs of heavy tails are then sure to be absent, and need not be looked for.
+    """
+    with np.errstate(all="ignore"):
+        shares = weights * (np.square((values - mean) / sd) + 1)
+    shares[weights == 0] = 0
+    return bool(max(shares.max(), shares[weights < 1e-9].sum()) < 0.01)
+
+
+def _judge(
+    found: Estimate, sample: Sample, row: int, tolerance: float, resolved: Vertex, tame: bool
+) -> None:
     assert found.error is not None and found.sd is not None
     if not found.sd and resolved.binary and resolved.sources:
         found.error = 3 / sample.effective_size
     elif not found.sd and sample.outputs and sample.outputs[row].sources:
         found.caution = Caution.ALL_ALIKE
-    elif not resolved.bounded and has_heavy_tails(sample.values[row], sample.weights):
+    elif not tame and has_heavy_tails(sample.values[row], sample.weights):
         found.caution = Caution.HEAVY_TAILS
     elif found.error > sample.error_allowed(
         row, max(tolerance, GOOD_ENOUGH) + 1e-11, GOOD_FOR_RARE

@@ -9,10 +9,11 @@ from statistics import NormalDist
 
 import numpy as np
 
-from sgalang.engine import Posterior
+from sgalang.engine import Posterior, generator, resampled
 from sgalang.model import Cell, RowPredictions
 from sgalang.rounding import FEWEST_IN_A_MEAN
-from sgalang.symbolic.tape import Array, Tape, world_inputs
+from sgalang.symbolic.tape import BLOCK, Array, Tape, world_inputs
+from sgalang.symbolic.vertex import Vertex
 
 _MOST_BINS, _CASES_A_BIN = 8, 20
 _WORLDS, _FEWEST_WORLDS, _MOST_PREDICTIONS = 256, 30, 500_000
@@ -78,18 +79,22 @@ def in_bins(before: Posterior, after: Posterior, node: RowPredictions) -> Iterat
         yield FitCheck(subject, observed, cases, *expected)
 
 
-def _row_moments(posterior: Posterior, node: RowPredictions) -> list[Array]:
+def _row_moments(posterior: Posterior, node: RowPredictions) -> Array:
     """The node's mean and variance, by world and row. The worlds are equally likely."""
     outputs, size = [node.predicted, node.spread], len(node.observed)
     read, count = world_inputs(outputs), 1
-    bindings = dict(node.rows.columns)
+    bindings: dict[Vertex, Array] = {}
     if read:
         count = int(np.clip(_MOST_PREDICTIONS // size, _FEWEST_WORLDS, _WORLDS))
         sample = posterior.sample([], read)
-        levels = np.random.default_rng(posterior.settings.seed).random(count)
-        worlds = np.searchsorted(sample.weights.cumsum() / sample.weights.sum(), levels)
-        bindings |= zip(read, sample.values[:, worlds.clip(max=sample.size - 1), None], strict=True)
-    return [np.broadcast_to(each, (count, size)) for each in Tape(outputs, bindings)(bindings)]
+        picked = resampled(sample.weights, count, generator(posterior.settings.seed, "rows"))
+        bindings |= zip(read, sample.values[:, picked, None], strict=True)
+    tape, found = Tape(outputs, {*bindings, *node.rows.columns}), np.empty((2, count, size))
+    step = max(2 * BLOCK // size, 1)
+    for worlds in (slice(at, at + step) for at in range(0, count, step)):
+        given = {vertex: rows[worlds] for vertex, rows in bindings.items()}
+        found[0, worlds], found[1, worlds] = tape({**node.rows.columns, **given})
+    return found
 
 
 def _expected(

@@ -67,9 +67,11 @@ class BestGuess:
         self._function = WorldFunction(outputs, posterior.settings.seed, quiet=True)
         self._reads = dict(zip(self._values, (each.sources for each in outputs), strict=True))
         middles = (mean for mean, _ in means(posterior, list(self._shares.values())))
-        self._point = point_at(
-            posterior, self._guesses, dict(zip(self._shares, middles, strict=True))
-        )
+        read, named = bits_of(resolved), posterior.model.inputs
+        wanted = {
+            n: x for n, x in self._guesses.items() if bits_of(self._own_draws(named[n])) & read
+        }
+        self._point = point_at(posterior, wanted, dict(zip(self._shares, middles, strict=True)))
         failed = any(map(math.isnan, self._guesses.values()))
         found = self._at([self._point])[:, 0] + (math.nan if failed else 0)
         self._found = dict(zip(self._values, found.tolist(), strict=True))

@@ -15,6 +15,7 @@ from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.eliminate import TooHard
 from sgalang.symbolic.gaussian import condition_normals
+from sgalang.symbolic.network import discrete_bits
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups
 
@@ -82,6 +83,12 @@ class Component:
         """A rule that ties many draws together is far shorter than the chain that restates them."""
         draws = self.bits.bit_count()
         return draws > 12 * len(self.terms) and all(t.value.depth < draws for t in self.terms)
+
+    @cached_property
+    def is_continuous(self) -> bool:
+        """Whether what is left to weight reads a draw that has no list of values."""
+        weight = self.solved.log_weight
+        return discrete_bits([weight], weight.sources) != weight.sources
 
     @cached_property
     def solved(self) -> Solved:

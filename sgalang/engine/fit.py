@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,12 +20,26 @@ from sgalang.engine.tempering import TemperedChains
 from sgalang.engine.units import UnitDraw
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.network import outcome_count
-from sgalang.symbolic.vertex import Vertex, reachable
+from sgalang.symbolic.tape import Array, Bindings
+from sgalang.symbolic.vertex import Vertex, leaves, reachable
 
-_PILOT = 4096
+_FIRST_PILOT, _PILOT, _HOPELESS = 256, 4096, 0.015
 _PILOT_UNITS = UnitDraw(0, 0, 128)
 _FEW = 8
 _MOST_TEMPERED = 80  # draws; with more, random-walk steps are no help where Laplace has failed
+
+
+class Likelihood:
+    """With the same units in every world, so that its ratios are precise."""
+
+    def __init__(self, log_weight: Vertex, seed: int) -> None:
+        self.log_weight = log_weight
+        self._function = WorldFunction([log_weight], seed, quiet=True)
+        self._draw = UnitDraw(0, 0, 128, 1)
+        self.cost = self._function.world_cost + self._draw.count * self._function.unit_cost
+
+    def __call__(self, worlds: Bindings, size: int) -> Array:
+        return np.asarray(self._function(worlds, size, self._draw, refine=False).full[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +47,17 @@ class Fit:
     """Without `stored` draws, the prior's own are weighted."""
 
     log_weight: Vertex
-    leaves: list[Vertex]
+    seed: int
     efficiency: float
     stored: Stored | None = None
+
+    @cached_property
+    def leaves(self) -> list[Vertex]:
+        return leaves(self.log_weight.sources)
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        return Likelihood(self.log_weight, self.seed)
 
     @property
     def is_weighed(self) -> bool:
@@ -49,11 +72,14 @@ class Fit:
 def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
     weight = solved.log_weight
     function = WorldFunction([weight], seed, names)
-    leaves, prior, size = function.leaves, PriorDraws(function.leaves, seed), _PILOT
-    while size > 16 and size * max(prior.width * 50, function.world_cost) > 5e7:
-        size //= 2
-    logs = function(prior(0, 0, size), size, _PILOT_UNITS, refine=False).full[0]
-    share, has_shares = efficiency(logs), any(leaf.op is ops.SHARES for leaf in leaves)
+    draws, prior, most = function.leaves, PriorDraws(function.leaves, seed), _PILOT
+    while most > 16 and most * max(prior.width * 50, function.world_cost) > 5e7:
+        most //= 2
+    for size in sorted({min(most, _FIRST_PILOT), most}):
+        logs = function(prior(0, 0, size), size, _PILOT_UNITS, refine=False).full[0]
+        if efficiency(logs) < _HOPELESS:
+            break
+    share, has_shares = efficiency(logs), any(leaf.op is ops.SHARES for leaf in draws)
     # Dividing by the chance of selection can favour a corner of the prior that no pilot reaches.
     serves = size >= 256 and not any(count < 0 for count in solved.counts.values())
     serves &= share >= 0.25 or (has_shares and share * size >= 300)
@@ -65,42 +91,42 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
     )
     found = None
     if not (has_shares or weight.sampled) and (hides or not serves):
-        found = _by_laplace(weight, leaves, seed, work)
-        if found and found.stored and (not found.stored.failure or len(leaves) > _MOST_TEMPERED):
+        found = _by_laplace(weight, draws, seed, work)
+        if found and found.stored and (not found.stored.failure or len(draws) > _MOST_TEMPERED):
             return found
     if serves and (has_shares or not hides):
-        return Fit(weight, leaves, share)
+        return Fit(weight, seed, share)
     chains = None
-    if not has_shares and len(leaves) <= _MOST_TEMPERED:
+    if not has_shares and len(draws) <= _MOST_TEMPERED:
         from sgalang.engine.tempered_weights import TemperedWeights
 
         weights = TemperedWeights(solved, function, work)
         if weights.passes():
-            return Fit(weight, leaves, weights.efficiency, weights)
+            return Fit(weight, seed, weights.efficiency, weights)
         chains = weights.chains
     chains = chains or TemperedChains(solved, seed, names, work)
     chains.settle()
-    return Fit(weight, leaves, 1.0, chains)
+    return Fit(weight, seed, 1.0, chains)
 
 
 @np.errstate(all="ignore")
-def _by_laplace(weight: Vertex, leaves: list[Vertex], seed: int, work: float) -> Fit | None:
+def _by_laplace(weight: Vertex, draws: list[Vertex], seed: int, work: float) -> Fit | None:
     from sgalang.engine.laplace import Laplace, NoApproximation
     from sgalang.engine.laplace_chains import LaplaceChains
     from sgalang.engine.laplace_weights import LaplaceWeights
     from sgalang.engine.latent import LatentModel
 
-    name, model = leaves[0].data, LatentModel(weight)
+    name, model = draws[0].data, LatentModel(weight)
     rng, fitted = generator(seed, "laplace", name), []
     for one_latent in (False, True)[: 1 + (1 < len(model.latent) <= _FEW // 2)]:
         with suppress(NoApproximation):
             laplace = Laplace(LatentModel(weight, one_latent) if one_latent else model, rng)
             weights = LaplaceWeights(laplace, rng, name)
             if weights.passes():
-                return Fit(weight, leaves, weights.efficiency, weights)
+                return Fit(weight, seed, weights.efficiency, weights)
             fitted.append((laplace, weights.outer))
     # Chains start from the approximation, so they can all miss the same bend of a ridge.
     # Tempering starts from the prior, and serves where the draws are few.
-    if fitted and (len(leaves) > _FEW or model.blocks.shape[1] > 3):
-        return Fit(weight, leaves, 1.0, LaplaceChains(*fitted[0], rng, work))
+    if fitted and (len(draws) > _FEW or model.blocks.shape[1] > 3):
+        return Fit(weight, seed, 1.0, LaplaceChains(*fitted[0], rng, work))
     return None

@@ -28,7 +28,7 @@ from sgalang.engine.units import UnitDraw
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import source
-from sgalang.symbolic.tape import Array, Bindings
+from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of, leaf_bits, leaves
 
 _MOST_WEIGHTED = 2  # components whose weights are multiplied; any more are each resampled
@@ -78,18 +78,6 @@ class _Stream:
             log_weights += 0 if logs is None else logs
             controls += [] if rows is None else [rows]
         return Worlds(drawn, log_weights, np.concatenate(controls) if controls else None)
-
-
-class _Likelihood:
-    """With the same units in every world, so that its ratios are precise."""
-
-    def __init__(self, log_weight: Vertex, seed: int) -> None:
-        self.log_weight, self._function = log_weight, WorldFunction([log_weight], seed, quiet=True)
-        self._draw = UnitDraw(0, 0, 128, 1)
-        self.cost = self._function.world_cost + self._draw.count * self._function.unit_cost
-
-    def __call__(self, worlds: Bindings, size: int) -> Array:
-        return np.asarray(self._function(worlds, size, self._draw, refine=False).full[0])
 
 
 class Job:
@@ -143,7 +131,7 @@ class Job:
         wanted = bits_of(value for value in values if not value.binary)
         fitted = [
             Whitened(
-                _Likelihood(fit.log_weight, self.seed),
+                fit.likelihood,
                 read,
                 partial(self._ordinary, 256),
                 not fit.is_weighed and fit not in apart,

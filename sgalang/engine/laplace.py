@@ -143,7 +143,7 @@ class Laplace:
         rng, rows = self._rng, len(self.model.hyper)
         if not rows:
             return np.zeros((0, 1))
-        size = int(min(max(5e7 / self.cost, 128 + 48 * rows), 512 + 128 * rows)) * (1 + closely)
+        size = int(min(max(5e7 / self.cost, 128 + 48 * rows), 128 + 192 * rows)) * (1 + closely)
         for _ in range(_MOST_STAGES):
             points = self.hyper.draw(rng.uniform(1e-12, 1, (self.hyper.width, size)))
             logs = self.given(points).log_evidence - self.hyper.log_density(points)

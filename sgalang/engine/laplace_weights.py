@@ -17,7 +17,7 @@ from sgalang.symbolic.tape import Array
 
 _FIRST = 256  # draws in each replicate, which the checks are made on
 _LEAST_EFFICIENCY, _GOOD_EFFICIENCY = 0.3, 0.6
-_AT_ONCE = 2**21  # values
+_AT_ONCE = 2**18  # values
 
 
 class LaplaceWeights(StoredPoints):
@@ -34,7 +34,7 @@ class LaplaceWeights(StoredPoints):
         self._stretch = 1 + min(0.4 / math.sqrt(self._locals + 1), 0.15)  # for skewed blocks
         names = [f"{name} {at}" for at in range(self.outer.width + self._locals)]
         self._sobol = Sobol(names, int(rng.integers(2**62)))
-        size = int(min(max(1e8 / self.cost, 128), 2048))
+        size = int(min(max(1e8 / self.cost, 128), 256 + 64 * self.outer.width, 2048))
         self.pilot, self.pilot_logs = self._tried(self.outer, size)
         for parts in (1, 3, 3):
             now = efficiency(self.pilot_logs)

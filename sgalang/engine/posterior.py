@@ -211,7 +211,7 @@ class Posterior:
         return any(
             self._fit(c).stored
             for c, log in logs
-            if log.sources and not all_worlds([log], _MOST_LISTED)
+            if c.is_continuous or (log.sources and not all_worlds([log], _MOST_LISTED))
         )
 
     def sample(
@@ -230,8 +230,9 @@ class Posterior:
         logs = [component.solved.log_weight for component in components]
         outputs = [*self.restated(resolved, components), build.add(build.ZERO, *logs)]
         sampled = any(output.sampled for output in outputs)
-        most = _MOST_LISTED_WITH_UNITS if sampled else min(_MOST_LISTED, 10**8 // size(*outputs))
-        if listed := all_worlds(outputs, most):
+        if not any(each.is_continuous for each in components) and (
+            listed := all_worlds(outputs, _most_listed(outputs, sampled))
+        ):
             seed, work = self.settings.seed, work_allowed(self.settings.tolerance)
             tilt = tilt_of_listed(outputs[: len(values)], *listed, seed, work) if sampled else None
             function = WorldFunction(outputs, seed, self.names, tilt)
@@ -276,6 +277,10 @@ class Posterior:
             raise no_world_left()
         above = None if below.high < 1e-250 else integrator.exact(build.ONE, *left, *kept)
         return above and build.divide(above, below)
+
+
+def _most_listed(outputs: Sequence[Vertex], sampled: bool) -> int:
+    return _MOST_LISTED_WITH_UNITS if sampled else min(_MOST_LISTED, 10**8 // size(*outputs))
 
 
 def _weight_of(components: Sequence[Component]) -> list[Vertex] | None:

@@ -37,43 +37,48 @@ def _table() -> tuple[NDArray[np.uint32], NDArray[np.uint16]]:
 
 
 @cache
-def directions(dimension: int) -> NDArray[np.uint32]:
-    polynomials, initial = _table()
-    polynomial = int(polynomials[dimension])
-    degree = polynomial.bit_length() - 1
-    numbers: list[int] = initial[dimension, :degree].tolist() if degree else [1] * _INDEX_BITS
-    for bit in range(len(numbers), _INDEX_BITS):
-        number = numbers[bit - degree]
-        for back in range(1, degree + 1):
-            if polynomial >> (degree - back) & 1:
-                number ^= numbers[bit - back] << back
-        numbers.append(number)
-    return np.array([n << (_DIGITS - 1 - bit) for bit, n in enumerate(numbers)], dtype=np.uint32)
+def directions(count: int) -> NDArray[np.uint32]:
+    """A row for each of the first dimensions."""
+    polynomials, initial = (each[:count].astype(np.int64) for each in _table())
+    degrees, rows = np.log2(polynomials).astype(int), np.arange(len(polynomials))
+    numbers = np.ones((len(rows), _INDEX_BITS), np.int64)
+    numbers[1:, : initial.shape[1]] = initial[1:]
+    backs = np.arange(1, degrees.max() + 1)
+    taps = (backs <= degrees[:, None]) & (polynomials[:, None] >> abs(degrees[:, None] - backs) & 1)
+    for bit in range(1, _INDEX_BITS):
+        earlier = np.bitwise_xor.reduce((numbers[:, bit - backs] << backs) * taps, axis=1)
+        due = (degrees > 0) & (degrees <= bit)
+        numbers[due, bit] = (numbers[rows, bit - degrees] ^ earlier)[due]
+    return (numbers << _DIGITS - 1 - np.arange(_INDEX_BITS)).astype(np.uint32)
 
 
 @lru_cache(maxsize=8192)
-def _scrambled(seed: int, name: str, dimension: int) -> NDArray[np.uint32]:
-    """For each replicate, the directions under a random triangular matrix, then a digital shift."""
-    rng = generator(seed, name)
-    random = rng.integers(0, 2**_DIGITS, (REPLICATES, _DIGITS + 1), dtype=np.uint32)
-    if dimension >= len(_table()[0]):  # past the table, random directions still give uniform points
-        return random[:, : _INDEX_BITS + 1]
-    digit = np.uint32(1) << np.arange(_DIGITS, dtype=np.uint32)
-    columns = random[:, :-1] & (digit - 1) | digit
-    chosen = directions(dimension)[:, None] & digit > 0
-    return np.column_stack(
-        [np.bitwise_xor.reduce(columns[:, None] * chosen, axis=2), random[:, -1]]
-    )
+def _random_words(seed: int, name: str) -> NDArray[np.uint32]:
+    return generator(seed, name).integers(0, 2**_DIGITS, (REPLICATES, _DIGITS + 1), dtype=np.uint32)
+
+
+@lru_cache(maxsize=64)
+def _scrambled(seed: int, names: tuple[str, ...]) -> NDArray[np.uint32]:
+    """By name and replicate: the directions under a random triangular matrix, then a shift."""
+    words = np.array([_random_words(seed, name) for name in names], np.uint32)
+    random = words.reshape(len(names), REPLICATES, _DIGITS + 1)
+    # Past the table, random directions still give uniform points.
+    numbers = np.delete(random, np.s_[_INDEX_BITS:_DIGITS], axis=2)
+    known = directions(max(1 << len(names).bit_length(), 64))[: len(names), None]
+    scrambled, columns = numbers[: len(known), :, :-1], random[: len(known)]
+    scrambled[:] = 0
+    for place in range(_DIGITS - _INDEX_BITS, _DIGITS):
+        digit, first = np.uint32(1 << place), _DIGITS - 1 - place
+        column = columns[..., place, None] & (digit - 1) | digit
+        scrambled[..., first:] ^= column * (known[..., first:] >> place & 1)
+    return numbers
 
 
 class Sobol:
     """One dimension for each name, in order."""
 
     def __init__(self, names: Sequence[str], seed: int) -> None:
-        each = [_scrambled(seed, name, dimension) for dimension, name in enumerate(names)]
-        self._numbers = np.array(each, dtype=np.uint32).reshape(
-            len(names), REPLICATES, _INDEX_BITS + 1
-        )
+        self._numbers = _scrambled(seed, tuple(names))
 
     def points(self, replicate: int, start: int, count: int, span: int = 1) -> NDArray[np.float64]:
         """A row for each name, strictly between 0 and 1: `count` from each of `span` replicates.

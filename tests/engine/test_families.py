@@ -142,7 +142,7 @@ def test_correlation_is_of_ranks_and_leaves_the_margins_alone():
 def test_direction_numbers_are_scipys():
     theirs = qmc.Sobol(300, scramble=False, bits=32).random_base2(12)
     for bit in range(12):
-        ours = [sobol.directions(dimension)[bit] / 2**32 for dimension in range(300)]
+        ours = (sobol.directions(300)[:, bit] / 2**32).tolist()
         assert ours == theirs[2 ** (bit + 1) - 1].tolist()  # theirs come in Gray-code order
 
 
