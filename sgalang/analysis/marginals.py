@@ -178,7 +178,7 @@ def _together(
 ) -> dict[Vertex, Estimate]:
     """Values that one posterior sample serves are read from one.
 
-    Unless the tolerance is `aimed` at, they do not call for more of a costly posterior's draws.
+    Unless the tolerance is `aimed` at, many values of a costly posterior need only converge.
     """
     resolved = dict(zip(values, posterior.resolved(values), strict=True))
     reach = [
@@ -193,7 +193,7 @@ def _together(
             if brief
             else posterior
         )
-        found |= _summaries(own, group, 8 * _AT_ONCE if brief else _AT_ONCE, brief)
+        found |= _summaries(own, group, 16 * _AT_ONCE if brief else _AT_ONCE, not brief)
     return found
 
 
@@ -205,11 +205,11 @@ def in_bulk(posterior: Posterior, values: Sequence[Vertex]) -> dict[Vertex, Esti
 
 
 def _summaries(
-    posterior: Posterior, values: Sequence[Vertex], step: int, as_drawn: bool = False
+    posterior: Posterior, values: Sequence[Vertex], step: int, seek: bool = True
 ) -> dict[Vertex, Estimate]:
     found = {}
     for part in (values[start : start + step] for start in range(0, len(values), step)):
-        sample = posterior.sample(part, (), [as_drawn] * len(part), "parameters and supports")
+        sample = posterior.sample(part, label="parameters and supports", seek=seek)
         for row, resolved in enumerate(posterior.resolved(part)):
             each = summarise(sample, row, posterior.settings.tolerance, resolved)
             found[part[row]] = replace(each, sample=None)

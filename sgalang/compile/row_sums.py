@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import and_
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
-from sgalang.symbolic.linear import linear_form
+from sgalang.symbolic.linear import factors_of, linear_form
 from sgalang.symbolic.tape import RowTable, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, leaf, make
 
@@ -48,13 +51,11 @@ def sum_over_rows(
         design = [cells for each in inner if (cells := known(each)) is not None]
         if inner and len(design) == len(inner) and np.isfinite(design).all():
             triangle = np.linalg.qr(np.column_stack(design) * np.sqrt(weights)[:, None], mode="r")
-            lines = (
-                build.weighted(zip(line, inner.values(), strict=True))
-                for line in np.asarray(triangle).tolist()
-            )
-            parts.append(
-                build.mul(coefficient, build.add(*(build.power(x, part.args[1]) for x in lines)))
-            )
+            common, slopes = _factored(list(inner.values()))
+            rows = np.asarray(triangle).tolist()
+            lines = (build.weighted(zip(row, slopes, strict=True)) for row in rows)
+            squares = build.add(*(build.power(line, part.args[1]) for line in lines))
+            parts.append(build.mul(coefficient, build.power(common, part.args[1]), squares))
         else:
             rest.append(build.mul(coefficient, part))
     if rest:
@@ -68,3 +69,13 @@ def sum_over_rows(
         )
         parts.append(make(ops.ROW_SUM, (each_row,), table))
     return build.add(build.ZERO, *parts), None
+
+
+def _factored(values: Sequence[Vertex]) -> tuple[Vertex, list[Vertex]]:
+    """Their common factor, and what is left of each. Without the sd, a residual is linear."""
+    each = [Counter(factors_of(value)) for value in values]
+    common = reduce(and_, each)
+    products = [
+        build.mul(build.ONE, *own.elements()) for own in (common, *(e - common for e in each))
+    ]
+    return products[0], products[1:]

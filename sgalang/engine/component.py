@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Literal
 
 from sgalang.engine.conjugate import absorb_counts
+from sgalang.engine.conjugate_draws import absorb_draws
 from sgalang.engine.supports import as_plain_weight, condition_discrete
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
@@ -93,12 +94,15 @@ class Component:
     @cached_property
     def solved(self) -> Solved:
         weights = [term.value for term in self.terms if term.kind == "weight"]
+        stated = [(term.count, _as_log(term)) for term in self.terms if term.kind != "weight"]
+        conjugate, others = absorb_draws(stated, bits_of(weights))
+        terms = terms_of(build.weighted(others), log=True) if conjugate else self.terms
         counts: dict[Vertex, float] = defaultdict(float)
-        for term in self.terms:
+        for term in terms:
             if term.kind == "chance":
                 counts[term.value] += term.count
-        logs = [build.scale(term.count, term.value) for term in self.terms if term.kind == "log"]
-        substitutions: list[dict[Vertex, Vertex]] = []
+        logs = [build.scale(term.count, term.value) for term in terms if term.kind == "log"]
+        substitutions = [conjugate] if conjugate else []
 
         def restate(replacements: dict[Vertex, Vertex]) -> None:
             nonlocal counts
@@ -116,8 +120,9 @@ class Component:
         restate(updated)
         with suppress(TooHard):
             normals, left = condition_normals(build.add(build.ZERO, *logs), [*weights, *counts])
-            substitutions += [normals] if normals else []
-            logs[:] = [build.scale(t.count, _as_log(t)) for t in terms_of(left, log=True)]
+            if normals:
+                substitutions.append(normals)
+                logs[:] = [build.scale(t.count, _as_log(t)) for t in terms_of(left, log=True)]
         for chance in [c for c in counts if as_plain_weight(c) is not None]:
             logs.append(build.scale(counts.pop(chance), build.log_weight(chance)))
         for group in _separable(logs):

@@ -10,6 +10,7 @@ from sgalang.engine.score_moves import levels_at
 from sgalang.engine.stacked import StackedTape
 from sgalang.symbolic import build
 from sgalang.symbolic.distribution import is_standard_normal
+from sgalang.symbolic.families import LOG_ROOT_TWO_PI
 from sgalang.symbolic.network import outcome_count, stretch
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import BELOW_ONE, TINY, Vertex, in_order, leaves, rank
@@ -19,7 +20,7 @@ class Coordinates:
     """A point has a row for the code of each state, then one for the score of each scalar."""
 
     def __init__(self, log_weight: Vertex, discrete: bool = True) -> None:
-        self.order = in_order([log_weight])
+        self.log_weight, self.order = log_weight, in_order([log_weight])
         readers: dict[Vertex, list[Vertex]] = defaultdict(list)
         for vertex in self.order:
             for arg in vertex.args:
@@ -53,6 +54,12 @@ class Coordinates:
         values = points.copy()
         values[self._levelled] = levels_at(points[self._levelled])
         return values
+
+    def by_scores(self, gradients: Array, points: Array) -> Array:
+        """From derivatives by `inputs`."""
+        scores = points[self._levelled]
+        gradients[self._levelled] *= np.exp(-np.square(scores) / 2 - LOG_ROOT_TWO_PI)
+        return gradients
 
     def log_chances(self, points: Array) -> Array:
         with np.errstate(divide="ignore"):

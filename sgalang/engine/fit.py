@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,8 +24,7 @@ from sgalang.symbolic.vertex import Vertex, leaves, reachable
 
 _FIRST_PILOT, _PILOT, _HOPELESS = 256, 4096, 0.015
 _PILOT_UNITS = UnitDraw(0, 0, 128)
-_FEW = 8
-_MOST_TEMPERED = 80  # draws; with more, random-walk steps are no help where Laplace has failed
+_MOST_TEMPERED = 80  # draws; with more, no mixture fits them
 
 
 class Likelihood:
@@ -89,11 +87,12 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
         any(map(outcome_count, reachable([weight])))
         and np.ptp(logs[np.isfinite(logs)] if share else 0) > 12
     )
-    found = None
     if not (has_shares or weight.sampled) and (hides or not serves):
-        found = _by_laplace(weight, draws, seed, work)
-        if found and found.stored and (not found.stored.failure or len(draws) > _MOST_TEMPERED):
-            return found
+        from sgalang.engine.smooth import MANY, fit_smooth
+
+        found = fit_smooth(weight, generator(seed, "laplace", draws[0].data), work)
+        if found and (not found.failure or len(draws) > MANY):
+            return Fit(weight, seed, found.efficiency, found)
     if serves and (has_shares or not hides):
         return Fit(weight, seed, share)
     chains = None
@@ -107,26 +106,3 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
     chains = chains or TemperedChains(solved, seed, names, work)
     chains.settle()
     return Fit(weight, seed, 1.0, chains)
-
-
-@np.errstate(all="ignore")
-def _by_laplace(weight: Vertex, draws: list[Vertex], seed: int, work: float) -> Fit | None:
-    from sgalang.engine.laplace import Laplace, NoApproximation
-    from sgalang.engine.laplace_chains import LaplaceChains
-    from sgalang.engine.laplace_weights import LaplaceWeights
-    from sgalang.engine.latent import LatentModel
-
-    name, model = draws[0].data, LatentModel(weight)
-    rng, fitted = generator(seed, "laplace", name), []
-    for one_latent in (False, True)[: 1 + (1 < len(model.latent) <= _FEW // 2)]:
-        with suppress(NoApproximation):
-            laplace = Laplace(LatentModel(weight, one_latent) if one_latent else model, rng)
-            weights = LaplaceWeights(laplace, rng, name)
-            if weights.passes():
-                return Fit(weight, seed, weights.efficiency, weights)
-            fitted.append((laplace, weights.outer))
-    # Chains start from the approximation, so they can all miss the same bend of a ridge.
-    # Tempering starts from the prior, and serves where the draws are few.
-    if fitted and (len(draws) > _FEW or model.blocks.shape[1] > 3):
-        return Fit(weight, seed, 1.0, LaplaceChains(*fitted[0], rng, work))
-    return None

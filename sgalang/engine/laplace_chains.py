@@ -11,67 +11,36 @@ from dataclasses import replace
 
 import numpy as np
 
-from sgalang.engine.convergence import (
-    FEWEST_EFFECTIVE,
-    MOST_R_HAT,
-    bulk_effective_size,
-    split_r_hat,
-    unmixed,
-)
+from sgalang.engine.checked_chains import CheckedChains
 from sgalang.engine.laplace import Laplace
 from sgalang.engine.proposal import Proposal, fit_proposal
 from sgalang.engine.score_moves import gaps_between_others
-from sgalang.engine.sobol import REPLICATES
-from sgalang.engine.stored import StoredPoints
 from sgalang.symbolic.tape import Array
 
 _FREEDOM = 8.0  # of the proposal for each score of a block
-_FIRST_SWEEPS = 128
-_MOST_THINNING = 16
 _FREE = 0.75  # above this rate of acceptance, the proposal is left as it is
 _STICKY = 0.35  # below this rate of acceptance, random-walk steps are added
 
 
-class LaplaceChains(StoredPoints):
-    method, weighs = "Markov chains on a nested Laplace fit", True
+class LaplaceChains(CheckedChains):
+    """`rate` is the share of independent proposals that were accepted as it warmed up."""
 
-    def __init__(
-        self, laplace: Laplace, outer: Proposal, rng: np.random.Generator, work: float
-    ) -> None:
+    method = "Markov chains on a nested Laplace fit"
+
+    def __init__(self, laplace: Laplace, outer: Proposal, rng: np.random.Generator) -> None:
         model = self._model = laplace.model
-        self._laplace, self._outer = laplace, outer
+        self._laplace, self._outer, self._walks = laplace, outer, False
         self._sweep_cost = (
             laplace.cost + model.cost * (1 + bool(model.blocks.size)) + 120 * model.size
         )
-        self._each = (
-            2 if self._sweep_cost > 3e5 else 4 if self._sweep_cost > 1e4 else 8
-        )  # chains in a replicate
-        super().__init__(model.space, rng, self._each * _FIRST_SWEEPS)
-        self._size, self._thinning, self._walks = self._each * REPLICATES, 1, False
+        each = 2 if self._sweep_cost > 3e5 else 4 if self._sweep_cost > 1e4 else 8
+        super().__init__(model.space, rng, each)
         self._start()
         self._warm_up()
-        while True:
-            self.cost = self._thinning * (
-                self._sweep_cost + self._walks * (laplace.cost + model.cost)
-            )
-            self._trace: list[Array] = []
-            self.extend(self._first)
-            traces = np.stack(self._trace, axis=2)
-            worst = max(map(split_r_hat, traces))
-            fewest = min(map(bulk_effective_size, traces))
-            sound = worst < MOST_R_HAT and fewest > FEWEST_EFFECTIVE
-            spent = self.cost * self._first * REPLICATES
-            if (
-                sound
-                or self._thinning >= _MOST_THINNING
-                or (self._thinning > 2 and 2 * spent > work)
-            ):
-                break
-            self._thinning, self._walks = 2 * self._thinning, self._walks or self._thinning > 1
-            self._batches, self._count, self.failure = [], 0, ""
-            self._warm_up()
-        if not sound:
-            self.failure = self.failure or unmixed(worst)
+
+    @property
+    def points(self) -> Array:
+        return self._model.points(self._points[: len(self._model.hyper)], self._latent)
 
     def _start(self) -> None:
         """From the approximation's own draws, so that the chains start apart."""
@@ -90,10 +59,10 @@ class LaplaceChains(StoredPoints):
 
     def _warm_up(self) -> None:
         """Windows of sweeps, after each of which the proposal is fitted to the chains."""
-        seen = [self._points]
+        seen, self._walks = [self._points], self._walks or self._effort > 2
         for sweeps in (6, 10, 16):
             rates = []
-            for _ in range(sweeps * self._thinning):
+            for _ in range(sweeps * self._effort):
                 rates.append(self._sweep())
                 seen.append(self._points)
             if np.mean(rates) > _FREE and sweeps > 6:
@@ -106,15 +75,15 @@ class LaplaceChains(StoredPoints):
                     points, np.ones(points.shape[1]), self._laplace.sizes, parts, self._rng
                 )
                 self._outer = replace(fitted, roots=1.05 * fitted.roots)
+        self.rate, walk = float(np.mean(rates)), self._laplace.cost + self._model.cost
+        self.cost = self._effort * (self._sweep_cost + self._walks * walk)
 
-    def _drawn(self, start: int, most: int) -> tuple[Array, Array]:
-        for _ in range(self._thinning):
+    def _advance(self) -> tuple[Array, Array]:
+        for _ in range(self._effort):
             self._sweep()
-        hyper = self._points[: len(self._model.hyper)]
-        if not self._batches:
-            watched = self._latent[: len(self._model.common) + 8]
-            self._trace.append(np.vstack([hyper[-64:], watched, self._terms.sum(axis=0)]))
-        return self._model.points(hyper, self._latent), np.zeros(self._size)
+        hyper = self._points[: len(self._model.hyper)][-64:]
+        latent = self._latent[: len(self._model.common) + 8]
+        return self.points, np.vstack([hyper, latent, self._terms.sum(axis=0)])
 
     def _sweep(self) -> float:
         """Gives the share of the independent proposals that were accepted."""

@@ -28,7 +28,7 @@ class LaplaceWeights(StoredPoints):
     def __init__(self, laplace: Laplace, rng: np.random.Generator, name: str) -> None:
         model = laplace.model
         super().__init__(model.space, rng, _FIRST)
-        self._laplace, self.cost = laplace, laplace.cost + model.cost + 60 * model.size
+        self.laplace, self.cost = laplace, laplace.cost + model.cost + 60 * model.size
         self.outer = laplace.hyper.widened(len(model.common))
         self._locals = model.blocks.size
         self._stretch = 1 + min(0.4 / math.sqrt(self._locals + 1), 0.15)  # for skewed blocks
@@ -62,16 +62,16 @@ class LaplaceWeights(StoredPoints):
     def _drawn(self, start: int, most: int) -> tuple[Array, Array]:
         room = max(
             _AT_ONCE
-            // (REPLICATES * (self._laplace.model.size + len(self._laplace.model.common) ** 2)),
+            // (REPLICATES * (self.laplace.model.size + len(self.laplace.model.common) ** 2)),
             1,
         )
         count = min(1 << room.bit_length() - 1, start or _FIRST, _FIRST)
         return self._weighed(self.outer, self._shuffled(self._sobol, start, count))
 
     def _weighed(self, outer: Proposal, uniforms: Array) -> tuple[Array, Array]:
-        model, drawn = self._laplace.model, outer.draw(uniforms[: outer.width])
+        model, drawn = self.laplace.model, outer.draw(uniforms[: outer.width])
         hyper, common = np.split(drawn, [len(model.hyper)])
-        local, given = special.ndtri(uniforms[outer.width :]), self._laplace.given(hyper)
+        local, given = special.ndtri(uniforms[outer.width :]), self.laplace.given(hyper)
         latent = np.nan_to_num(given.latent(np.vstack([common, self._stretch * local])))
         logs = model.log_posterior(hyper, latent) + given.log_volume
         logs += np.square(local).sum(axis=0) / 2 - outer.log_density(drawn)

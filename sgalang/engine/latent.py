@@ -14,11 +14,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from sgalang.engine.coordinates import Coordinates
-from sgalang.engine.linear_rows import with_linear_rows
-from sgalang.engine.stacked import StackedTape
+from sgalang.engine.stacked import StackedTape, indicator
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.linear import linear_form
@@ -33,10 +31,9 @@ _CURVES = (ops.CALL, ops.POW, ops.RECIP, ops.CHECK, ops.SEALED, ops.LOG_DENSITY,
 class LatentModel:
     """`hyper` and `latent` are rows of a point. Blocks are padded with a row past its end."""
 
-    def __init__(self, log_weight: Vertex, one_latent: bool = False) -> None:
+    def __init__(self, space: Coordinates, one_latent: bool = False) -> None:
         """`one_latent` suits a curved ridge: the hyperparameters then run along it."""
-        weight = with_linear_rows(log_weight)
-        space = self.space = Coordinates(weight)
+        self.space, weight = space, space.log_weight
         count = len(space.states)
         self.size = len(space.inputs)
         rows = {u: count + at for at, u in enumerate(space.scalars)}
@@ -113,12 +110,6 @@ class LatentModel:
         for rows, inverse in self._inverses:
             values[rows] = inverse(values[rows])
         return self._lower(values)
-
-
-def indicator(groups: Any, count: int) -> Any:
-    """The matrix that sums rows into their groups. A group of -1 is none."""
-    rows = np.flatnonzero(groups >= 0)
-    return sparse.csr_array((np.ones(len(rows)), (groups[rows], rows)), (count, len(groups)))
 
 
 def _hyperparameters(weight: Vertex, space: Coordinates) -> int:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from sgalang.engine.slopes import NUDGE
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.linear import linear_form
@@ -116,13 +117,27 @@ class StackedRows:
         worlds = coefficients.shape[1]
         own = {predictor: coefficients[read] for predictor, (read, _) in self._designs.items()}
         totals = np.zeros((self._totals.shape[0], worlds))
-        for designs, known, sums, adding in self._cut(_CACHED >> (worlds - 1).bit_length() or 1):
+        for designs, known, sums, adding in self._cut(worlds):
             [terms] = self._tape(known | {p: design @ own[p] for p, design in designs.items()})
             totals[sums] += adding @ terms
         return totals
 
-    def _cut(self, step: int) -> list[Any]:
+    def gradient(self, coefficients: Array, shares: Array) -> Array:
+        """Of the totals, each times its share, by each coefficient."""
+        own = {predictor: coefficients[read] for predictor, (read, _) in self._designs.items()}
+        found = np.zeros(coefficients.shape)
+        for designs, known, sums, adding in self._cut(shares.shape[1]):
+            given = known | {p: design @ own[p] for p, design in designs.items()}
+            [terms], weights = self._tape(given), adding.T @ shares[sums]
+            for predictor, design in designs.items():
+                step = NUDGE * (abs(given[predictor]) + 1e-2)
+                [moved] = self._tape(given | {predictor: given[predictor] + step})
+                found[self._designs[predictor][0]] += design.T @ ((moved - terms) / step * weights)
+        return found
+
+    def _cut(self, worlds: int) -> list[Any]:
         """The rows in pieces that stay in the processor's cache."""
+        step = _CACHED >> (worlds - 1).bit_length() or 1
         if step not in self._pieces:
             pieces = []
             for rows in (slice(at, at + step) for at in range(0, self._size, step)):

@@ -220,10 +220,12 @@ class Posterior:
         extras: Sequence[Vertex] = (),
         known: Sequence[bool] = (),
         label: str = "",
+        seek: bool = True,
     ) -> Sample:
         """Joint draws of `values`, to the tolerance, and of `extras`, which come after them.
 
-        Where a value's mean is `known`, only its quantiles set the number of worlds.
+        Where a value's mean is `known`, only its quantiles set the number of worlds. Without
+        `seek`, rare worlds are not searched for.
         """
         resolved = self.resolved([*values, *extras])
         components = self.bearing_on(resolved)
@@ -237,7 +239,7 @@ class Posterior:
             tilt = tilt_of_listed(outputs[: len(values)], *listed, seed, work) if sampled else None
             function = WorldFunction(outputs, seed, self.names, tilt)
             return evaluate_listed(function, *listed, len(values), self.settings, label)
-        job = self.job([*values, *extras], len(values))
+        job = self.job([*values, *extras], len(values) * seek)
         return sample_worlds(job, len(values), known or [False] * len(values), self.settings, label)
 
     @property

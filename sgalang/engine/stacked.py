@@ -6,20 +6,22 @@ Sites are copies of one graph, so they become an axis of each array.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
-from functools import partial
+from collections.abc import Hashable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from sgalang.engine.linear_rows import StackedRows
+from sgalang.engine.slopes import slope
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, in_order
 
 _CACHED = 2**18  # values in the table of all vertices
 _FEWEST_WORLDS, _MOST_WORLDS = 16, 2048
+Rows = dict[Vertex, int]
 
 
 class StackedTape:
@@ -37,58 +39,140 @@ class StackedTape:
         for vertex in (each for each in order if not each.constant):
             levels[vertex] = 1 + max(levels[arg] for arg in vertex.args)
             layers[levels[vertex]][_kind(vertex)].append(vertex)
-        self._steps: list[tuple[slice, Callable[[Array], Any]]] = []
-        self.cost = float(len(outputs) + len(inputs))
+        self._steps: list[tuple[slice, _Sums | _RowSums | _Alike]] = []
         for group in (group for level in sorted(layers) for group in layers[level].values()):
-            start = len(rows)
-            self._steps.append((slice(start, start + len(group)), self._step(group)))
+            start, op = len(rows), group[0].op
+            kind = _Sums if op is ops.ADD else _RowSums if op is ops.LINEAR_ROWS else _Alike
+            self._steps.append((slice(start, start + len(group)), kind(group, rows)))
             rows |= {vertex: start + at for at, vertex in enumerate(group)}
+        self.cost = len(outputs) + len(inputs) + sum(step.cost for _, step in self._steps)
         self._outputs = np.array([rows[vertex] for vertex in outputs], dtype=np.intp)
         fitting = 1 << (_CACHED // (len(rows) + 1) or 1).bit_length() - 1
         self._width = min(max(fitting, _FEWEST_WORLDS), 64 if read - {*outputs} else _MOST_WORLDS)
 
+    @np.errstate(all="ignore")
     def __call__(self, inputs: Array) -> Array:
         found = np.empty((len(self._outputs), inputs.shape[1]))
         for start in range(0, inputs.shape[1], self._width):
-            given = inputs[:, start : start + self._width]
-            values = np.empty((len(self._rows), given.shape[1]))
-            values[: len(given)] = given
-            values[len(given) : len(given) + len(self._constants)] = self._constants
-            with np.errstate(all="ignore"):
-                for rows, step in self._steps:
-                    values[rows] = step(values)
-            found[:, start : start + self._width] = values[self._outputs]
+            worlds = slice(start, start + self._width)
+            found[:, worlds] = self._values(inputs[:, worlds])[self._outputs]
         return found
 
-    def _step(self, group: Sequence[Vertex]) -> Callable[[Array], Any]:
-        first = group[0]
-        if first.op in (ops.ADD, ops.LINEAR_ROWS):
-            read = np.array([self._rows[arg] for vertex in group for arg in vertex.args])
-            self.cost += len(read) + len(group)
-            if first.op is ops.LINEAR_ROWS:
-                rows = StackedRows([vertex.data for vertex in group])
-                self.cost += rows.cost
-                return lambda values: rows(values[read])
-            ends = np.cumsum([0, *(len(vertex.args) for vertex in group)])
-            weights = [weight for vertex in group for weight in vertex.data[1:]]
-            matrix = sparse.csr_array((weights, read, ends), (len(group), len(self._rows)))
-            offsets = np.array([vertex.data[0] for vertex in group])[:, None]
-            return lambda values: matrix @ values[: matrix.shape[1]] + offsets
-        self.cost += len(group) * (first.op.cost(first) + len(first.args))
-        readers = [
-            self._reader(args) for args in zip(*(vertex.args for vertex in group), strict=True)
-        ]
-        kernel = partial(first.op.kernel, first)
-        return lambda values: kernel(*[read(values) for read in readers])
+    @np.errstate(all="ignore")
+    def with_gradient(self, inputs: Array) -> tuple[Array, Array]:
+        """The first output, and its derivative by each input: by reverse mode."""
+        values = self._values(inputs)
+        adjoints = np.zeros(values.shape)
+        adjoints[self._outputs[0]] = 1
+        for rows, step in reversed(self._steps):
+            step.pass_back(values, values[rows], adjoints, adjoints[rows])
+        return values[self._outputs[0]], adjoints[: len(inputs)]
 
-    def _reader(self, args: Sequence[Vertex]) -> Callable[[Array], Any]:
-        """What is the same for the whole group is not repeated."""
-        alike = len(set(args)) == 1
-        if args[0].constant:
-            fixed = np.float64(args[0].data) if alike else np.array([[arg.data] for arg in args])
-            return lambda _: fixed
-        rows = self._rows[args[0]] if alike else np.array([self._rows[arg] for arg in args])
-        return lambda values: values[rows]
+    def _values(self, inputs: Array) -> Array:
+        values = np.empty((len(self._rows), inputs.shape[1]))
+        values[: len(inputs)] = inputs
+        values[len(inputs) : len(inputs) + len(self._constants)] = self._constants
+        for rows, step in self._steps:
+            values[rows] = step(values)
+        return values
+
+
+class _Reader:
+    """Some vertices' rows of the table. What is the same for them all is not repeated."""
+
+    def __init__(self, vertices: Sequence[Vertex], rows: Rows, repeated: bool = False) -> None:
+        self._alike, self._fixed = not repeated and len(set(vertices)) == 1, None
+        if vertices[0].constant and not repeated:
+            numbers = np.array([[vertex.data] for vertex in vertices], dtype=float)
+            self._fixed = numbers[0, 0] if self._alike else numbers
+            return
+        self._places = np.array([rows[vertex] for vertex in vertices])
+        first = int(self._places[0])
+        in_a_run = (self._places == first + np.arange(len(vertices))).all()
+        self._at: Any = slice(first, first + len(vertices)) if in_a_run else self._places
+        self._at = first if self._alike else self._at
+
+    def __call__(self, values: Array) -> Any:
+        return values[self._at] if self._fixed is None else self._fixed
+
+    def add(self, adjoints: Array, shares: Array) -> None:
+        if self._alike:
+            adjoints[self._at] += shares.sum(axis=0)
+        elif self._gathering is None:
+            adjoints[self._at] += shares
+        else:
+            adjoints[self._gathering[0]] += self._gathering[1] @ shares
+
+    @cached_property
+    def _gathering(self) -> tuple[Any, Any] | None:
+        """The distinct rows, and the matrix that sums into them; unless none is read twice."""
+        distinct, kinds = np.unique(self._places, return_inverse=True)
+        return (distinct, indicator(kinds, len(distinct))) if len(distinct) < len(kinds) else None
+
+
+class _Sums:
+    def __init__(self, group: Sequence[Vertex], rows: Rows) -> None:
+        read = np.array([rows[arg] for vertex in group for arg in vertex.args])
+        ends = np.cumsum([0, *(len(vertex.args) for vertex in group)])
+        weights = [weight for vertex in group for weight in vertex.data[1:]]
+        self._read = slice(read.min(), read.max() + 1)
+        self._matrix = sparse.csr_array((weights, read - read.min(), ends))
+        self._offsets = np.array([vertex.data[0] for vertex in group])[:, None]
+        self.cost = float(len(read) + len(group))
+
+    def __call__(self, values: Array) -> Any:
+        totals = self._matrix @ values[self._read]
+        return np.add(totals, self._offsets, out=totals)
+
+    @cached_property
+    def _back(self) -> tuple[Any, Any]:
+        read = np.unique(self._matrix.indices)
+        return self._read.start + read, self._matrix.T.tocsr()[read]
+
+    def pass_back(self, values: Array, own: Array, adjoints: Array, shares: Array) -> None:
+        adjoints[self._back[0]] += self._back[1] @ shares
+
+
+class _RowSums:
+    def __init__(self, group: Sequence[Vertex], rows: Rows) -> None:
+        args = [arg for vertex in group for arg in vertex.args]
+        self._read, self._sums = _Reader(args, rows, True), StackedRows([v.data for v in group])
+        self.cost = len(args) + len(group) + self._sums.cost
+
+    def __call__(self, values: Array) -> Any:
+        return self._sums(self._read(values))
+
+    def pass_back(self, values: Array, own: Array, adjoints: Array, shares: Array) -> None:
+        self._read.add(adjoints, self._sums.gradient(self._read(values), shares))
+
+
+class _Alike:
+    """Vertices that one call of a kernel serves."""
+
+    def __init__(self, group: Sequence[Vertex], rows: Rows) -> None:
+        first = self._first = group[0]
+        self._group, self._by_place = group, list(zip(*(v.args for v in group), strict=True))
+        self._readers = [_Reader(args, rows) for args in self._by_place]
+        self.cost = len(group) * (first.op.cost(first) + len(first.args))
+
+    def __call__(self, values: Array) -> Any:
+        return self._first.op.kernel(self._first, *[read(values) for read in self._readers])
+
+    @cached_property
+    def _smooth(self) -> list[int]:
+        places = () if all(vertex.whole for vertex in self._group) else enumerate(self._by_place)
+        return [at for at, args in places if not all(arg.constant or arg.whole for arg in args)]
+
+    def pass_back(self, values: Array, own: Array, adjoints: Array, shares: Array) -> None:
+        args = [read(values) for read in self._readers]
+        for at in self._smooth:
+            self._readers[at].add(adjoints, shares * slope(self._first, at, args, own))
+
+
+def indicator(groups: Any, count: int) -> Any:
+    """The matrix that sums rows into their groups. A group of -1 is none."""
+    rows = np.flatnonzero(groups >= 0)
+    return sparse.csr_array((np.ones(len(rows)), (groups[rows], rows)), (count, len(groups)))
 
 
 def _kind(vertex: Vertex) -> Hashable:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sgalang.engine.latent import LatentModel, indicator
+from sgalang.engine.latent import LatentModel
+from sgalang.engine.stacked import indicator
 from sgalang.symbolic.tape import Array
 
 _STEP = 0.004  # of the distance over which a term falls by a half

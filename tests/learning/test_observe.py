@@ -190,7 +190,7 @@ def test_an_observation_tames_a_cauchy_prior():
 
 
 def test_data_beyond_the_reach_of_the_prior_have_not_converged():
-    found = answer("param g ~ gamma(2, 1)\nobserve k = 120 ~ poisson(g)\nquery q = g")
+    found = answer("param g ~ gamma(2, 1)\nobserve k = 130 ~ poisson(g + 1)\nquery q = g")
     assert "too far out in the prior of `g`" in found.caution
 
 

@@ -65,12 +65,15 @@ query q = ate(X, Y)"""
         (weak, "importance sampling", 100),
         (sharp, "nested Laplace with importance weights", 100),
         (villages, "Markov chains on a nested Laplace fit", 10),
+        (villages, "Hamiltonian Monte Carlo", 5),
         (two_modes, "adaptive importance sampling", 30),
         (types, "sequential Monte Carlo", 20),
     ],
 )
-def test_errors_are_honest(model, method, seeds):
+def test_errors_are_honest(model, method, seeds, monkeypatch):
     """`SEEDS=100` runs every route that often."""
+    if "Hamiltonian" in method:
+        monkeypatch.setattr("sgalang.engine.smooth._USUAL_STEPS", 0)
     (text, truth), seeds = model(), int(os.environ.get("SEEDS", seeds))
     misses, errors = [], []
     for seed in range(seeds):

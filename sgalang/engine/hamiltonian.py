@@ -1,0 +1,139 @@
+"""Hamiltonian Monte Carlo on the normal scores, with many chains in lock step.
+
+All the chains take one number of leapfrog steps, which is jittered from draw to draw, so that each
+step is one evaluation of arrays. They adapt together while warming up, and are independent after.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from sgalang.engine.checked_chains import CheckedChains
+from sgalang.engine.coordinates import Coordinates
+from sgalang.engine.metric import Metric, fit_metric, principal_axes
+from sgalang.engine.sobol import REPLICATES
+from sgalang.engine.stacked import StackedTape
+from sgalang.symbolic.tape import Array
+
+_EACH = 2  # chains in a replicate
+CHAINS = _EACH * REPLICATES
+GRADIENT = 3.5  # times the cost of a value
+_FROM_AFAR, _WINDOWS = (10, 10, 15, 15), (15, 25, 40, 15)  # of warm-up; the last keeps its metric
+_MOST_STEPS = 32  # on average, for each unit of effort
+_DIVERGENT, _MOST_DIVERGENT = 100, 0.002  # an error in the energy; and the share that may have it
+_WATCHED = 48
+_DIVERGED = (
+    "the sampler's paths diverge, as where a scale may be near 0 or a tail is very heavy; "
+    "narrow any vague priors"
+)
+
+
+class HamiltonianChains(CheckedChains):
+    method, _least_allowed = "Hamiltonian Monte Carlo", 2
+
+    def __init__(self, space: Coordinates, rng: np.random.Generator, start: Array | None) -> None:
+        """Without a `start` near the posterior, the chains start from the prior."""
+        super().__init__(space, rng, _EACH)
+        self._tape, count = StackedTape([space.log_weight], space.inputs), len(space.inputs)
+        self._points = self._from_the_prior() if start is None else start
+        self._heights, self._gradients = self._at(self._points)
+        sizes = np.sqrt(np.median(abs(self._gradients), axis=1, keepdims=True) + 1)
+        self._metric = Metric(1 / sizes, np.zeros((count, 0)), np.zeros((0, 1)))
+        self._strides, self._steps, self._turn, self._widest = np.full(CHAINS, 0.02), 6.0, 0.0, 1.0
+        self._diverged, self._watched = 0, np.arange(min(count, _WATCHED))
+        for length in _FROM_AFAR if start is None else ():
+            self._adapt(length)
+        self._warm_up()
+
+    def _from_the_prior(self) -> Array:
+        tried = self._rng.standard_normal((len(self._space.inputs), 8 * CHAINS))
+        return tried[:, np.argsort(-self._at(tried)[0])[:CHAINS]]
+
+    def _at(self, points: Array) -> tuple[Array, Array]:
+        """The log density, and its gradient."""
+        heights, slopes = self._tape.with_gradient(self._space.given(points))
+        heights -= np.square(points).sum(axis=0) / 2
+        gradients = self._space.by_scores(slopes, points) - points
+        lost = ~np.isfinite(heights + gradients.sum(axis=0))
+        heights[lost], gradients[:, lost] = -np.inf, 0
+        return heights, gradients
+
+    def _warm_up(self) -> None:
+        for length in _WINDOWS[:-1]:
+            self._adapt(length)
+        strides = []
+        for _ in range(_WINDOWS[-1]):
+            self._tuned_move(0.3)
+            strides.append(self._strides)
+        stride = float(np.exp(np.median(np.log(strides[5:]))))
+        self._strides, self._diverged = np.full(CHAINS, stride), 0
+        self._set_steps()
+        self.cost = (self._steps + 1) * (GRADIENT * self._tape.cost + 25 * len(self._points))
+
+    def _adapt(self, length: int) -> None:
+        seen = []
+        for _ in range(length):
+            self._tuned_move(1.0)
+            seen.append((self._points, self._gradients))
+        points, gradients = map(np.hstack, zip(*seen[length // 3 :], strict=True))
+        # A chain stranded so far below the rest is in no mode that counts.
+        lowest = np.median(self._heights) - 50 - 10 * math.sqrt(len(points))
+        stranded = ~(self._heights > lowest)
+        if not stranded.all():
+            others = np.arange(CHAINS)
+            others[stranded] = self._rng.choice(others[~stranded], stranded.sum())
+            self._points, self._gradients = self._points[:, others], self._gradients[:, others]
+            self._heights, self._strides = self._heights[others], self._strides[others]
+            kept = np.resize(~stranded, points.shape[1])
+            points, gradients = points[:, kept], gradients[:, kept]
+        self._metric = fit_metric(points, gradients, self._rng)
+        white = self._metric.whitened(points - points.mean(axis=1, keepdims=True))
+        self._widest = float((principal_axes(white, 1, self._rng).T @ white).std())
+        self._set_steps()
+        # Scales mix most slowly, and the scores that the metric ties to many others are those.
+        self._watched = np.argsort(-np.square(self._metric.axes * self._metric.stretches.T).sum(1))
+        self._watched = self._watched[:_WATCHED]
+
+    def _set_steps(self) -> None:
+        """Enough for a quarter turn along the widest direction."""
+        steps = math.pi / 2 * self._widest * math.sqrt(self._effort) / np.median(self._strides)
+        self._steps = float(np.clip(steps, 1, _MOST_STEPS * self._effort))
+
+    def _tuned_move(self, rate: float) -> None:
+        aim = 1 - 0.2 / self._effort
+        self._strides = self._strides * np.exp(rate * (self._move() - aim))
+
+    def _move(self) -> Array:
+        """Gives each chain's chance of acceptance."""
+        self._turn = (self._turn + 0.6180339887) % 1
+        metric, strides = self._metric, self._strides * self._rng.uniform(0.7, 1.1, CHAINS)
+        momenta = self._rng.standard_normal(self._points.shape)
+        points, heights, gradients = self._points, self._heights, self._gradients
+        before = heights - np.square(momenta).sum(axis=0) / 2
+        half = strides / 2 * metric.force(gradients)
+        for _ in range(math.ceil(self._steps * (0.3 + 1.4 * self._turn))):
+            momenta += half
+            points = points + strides * metric.step(momenta)
+            heights, gradients = self._at(points)
+            momenta += (half := strides / 2 * metric.force(gradients))
+        jolt = np.square(momenta).sum(axis=0) / 2
+        gain = np.nan_to_num(heights - jolt - before, nan=-np.inf, neginf=-np.inf)
+        # A path that only ends where a rule forbids has not diverged.
+        errors = np.where(np.isfinite(heights), -gain, jolt - len(points))
+        self._diverged += int(np.count_nonzero(~(errors < _DIVERGENT)))
+        taken = -self._rng.exponential(size=CHAINS) < gain
+        self._points = np.where(taken, points, self._points)
+        self._heights = np.where(taken, heights, self._heights)
+        self._gradients = np.where(taken, gradients, self._gradients)
+        return np.asarray(np.exp(np.minimum(gain, 0)))
+
+    @np.errstate(all="ignore")
+    def _advance(self) -> tuple[Array, Array]:
+        self._move()
+        return self._points, np.vstack([self._points[self._watched], self._heights])
+
+    def _fault(self, traces: Array) -> str:
+        diverged = self._diverged > _MOST_DIVERGENT * traces[0].size
+        return _DIVERGED if diverged else super()._fault(traces)

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from running import posterior_of
+from scipy import special, stats
+
+import sgalang
+from sgalang.analysis.conditions import condition
+from sgalang.engine.coordinates import Coordinates
+from sgalang.engine.hamiltonian import HamiltonianChains
+from sgalang.engine.linear_rows import with_linear_rows
+from sgalang.engine.stacked import StackedTape
+
+
+def space_of(posterior):
+    [component] = posterior.components
+    return Coordinates(with_linear_rows(component.solved.log_weight))
+
+
+def test_gradients_agree_with_central_differences(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([np.arange(3).repeat(10), rng.normal(size=(30, 2))])
+    np.savetxt(tmp_path / "d.csv", rows, "%.4f", ",", header="site,x,Y", comments="")
+    (tmp_path / "m.sga").write_text("""
+param tau ~ gamma(2, 1)
+param b ~ uniform(-1, 2)
+param a ~ normal(b^3, tau) { each: population }
+population s from "d.csv" { site: site }
+node x
+node Y ~ student_t(2 + tau, a + b * x, 1 / max(tau, 1))
+data d in each s from "d.csv" { site: site }
+observe o = 3 ~ binomial(9, logistic(if b > 0.5 then sin(b) else log(tau)))
+""")
+    space = space_of(condition(sgalang.load(tmp_path / "m.sga"), sgalang.Settings()).posterior)
+    tape, points = StackedTape([space.log_weight], space.inputs), rng.normal(size=(5, 20))
+    found = space.by_scores(tape.with_gradient(space.given(points))[1], points)
+    for row, step in zip(found, 1e-5 * np.eye(5)[:, :, None], strict=True):
+        rise = tape(space.given(points + step)) - tape(space.given(points - step))
+        assert row == pytest.approx(rise[0] / 2e-5, rel=1e-3, abs=1e-3)
+
+
+def test_too_many_scales_for_laplace_are_sampled_from_the_prior():
+    """Each of 45 values has a spread of its own, and they share one centre."""
+    seen, text = np.linspace(-1, 3, 45).round(2), "param m ~ normal(0, 3)\nquery q = m\n"
+    for at, value in enumerate(seen):
+        text += f"param s{at} ~ uniform(0.5, 2)\nparam x{at} ~ logistic_distribution(m, s{at})\n"
+        text += f"observe o{at} = {value} ~ normal(x{at}, 2)\n"
+    found = sgalang.loads(text).run(only=["queries"], tolerance=0.02).queries["q"]
+
+    gaps, middles = np.linspace(-25, 25, 1001), np.linspace(-2, 4, 301)
+    own = stats.logistic.pdf(gaps, 0, np.linspace(0.505, 1.995, 150)[:, None]).mean(axis=0)
+    each = stats.norm.pdf(seen[:, None, None], middles[:, None] + gaps, 2) @ own
+    weights = special.softmax(np.log(each).sum(axis=0) + stats.norm.logpdf(middles, 0, 3))
+    mean = weights @ middles
+    assert (found.method, found.converged) == ("Hamiltonian Monte Carlo", True)
+    assert found.mean == pytest.approx(mean, abs=0.06 * found.sd)
+    assert found.sd == pytest.approx((weights @ (middles - mean) ** 2) ** 0.5, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("seen", "fault"),
+    [
+        ("0 ~ student_t(30, x, exp(1.5 * y))", "diverge"),
+        ("2 ~ student_t(30, x^2 + y / 100, 0.05)", "disagree"),
+    ],
+)
+def test_a_funnel_or_two_modes_fail_the_checks(seen, fault):
+    text = f"param x ~ normal(0, 1)\nparam y ~ normal(0, 1)\nobserve o = {seen}"
+    with np.errstate(all="ignore"):
+        chains = HamiltonianChains(space_of(posterior_of(text)), np.random.default_rng(0), None)
+        chains.settle(0)
+    assert fault in chains.failure
