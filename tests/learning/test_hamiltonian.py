@@ -59,7 +59,7 @@ def test_too_many_scales_for_laplace_are_sampled_from_the_prior():
 @pytest.mark.parametrize(
     ("seen", "fault"),
     [
-        ("0 ~ student_t(30, x, exp(1.5 * y))", "diverge"),
+        ("0 ~ student_t(100000, x, exp(1.5 * y))", "diverge"),
         ("2 ~ student_t(30, x^2 + y / 100, 0.05)", "disagree"),
     ],
 )
