@@ -79,7 +79,11 @@ class Populations:
             for own, switched in ((first, False), (second, True)):
                 if own is None:
                     continue
-                scope.indexed |= own.indexed
+                scope.indexed |= {
+                    key: replace(each, declaration=self.spelled_out(each.declaration, own))
+                    for key, each in own.indexed.items()
+                    if (key in made) == switched
+                }
                 for key, declaration in own.names.items():
                     if (declaration.stated_name in made) == switched:
                         scope.names[key] = self.spelled_out(declaration, own)

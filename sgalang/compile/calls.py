@@ -7,10 +7,12 @@ import math
 from sgalang.compile import across, averages, distributions, expressions, shorthands, stated_figures
 from sgalang.compile.attributes import comma_hint
 from sgalang.compile.context import Argument, Place
+from sgalang.compile.frames import Unfit
 from sgalang.compile.problems import Reported
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.symbolic import build, domains
 from sgalang.symbolic import operations as ops
+from sgalang.symbolic.arrays.graph import quotient
 from sgalang.symbolic.build import noise
 from sgalang.symbolic.functions import FUNCTIONS
 from sgalang.symbolic.vertex import Vertex
@@ -64,6 +66,12 @@ def built_in_names() -> set[str]:
 
 def lower_call(call: ast.Call, place: Place) -> Vertex:
     name, functions = call.function.id, place.compilation.scopes.functions
+    if (
+        place.frame
+        and name not in functions
+        and name in (*averages.NAMES, *shorthands.NAMES, *across.NAMES, "se")
+    ):
+        place = place.but(frame=None)  # an array can read one only if it is the same throughout
     if name in averages.NAMES:
         return averages.lower_average(call, place)
     if name in _ONLY_AS and not (name in functions and name in _REPLACEABLE):
@@ -89,6 +97,8 @@ def lower_call(call: ast.Call, place: Place) -> Vertex:
                     f"`param x[year] ~ {call.span.text}`, and use `x[t]` here"
                 )
             raise error("a distribution cannot stand here", call.span, hint)
+        if place.frame:
+            raise Unfit
         u = noise(f"{place.owner}#{next(place.draws)}")
         return distributions.lower_distribution(call, place).at(u)
     return _arithmetic(call, place)
@@ -174,7 +184,7 @@ def _arithmetic(call: ast.Call, place: Place) -> Vertex:
     if name == "log10":
         check_count(call, "x")
         value = expressions.within(arguments[0], place, domains.POSITIVE, "the argument of `log10`")
-        return build.divide(build.call("log", value), build.const(math.log(10)))
+        return quotient(build.call("log", value), build.const(math.log(10)))
     if name in FUNCTIONS:
         check_count(call, "x")
         subject = f"the argument of `{name}`"
@@ -196,7 +206,7 @@ def _remainder(call: ast.Call, place: Place) -> Vertex:
     check_count(call, "x", "divisor")
     value = expressions.lower(call.arguments[0], place)
     divisor = expressions.within(call.arguments[1], place, domains.NOT_ZERO, "the divisor of `mod`")
-    times = build.call("floor", build.divide(value, divisor))
+    times = build.call("floor", quotient(value, divisor))
     left = build.subtract(value, build.mul(divisor, times))
     if divisor.low <= 0:
         return left

@@ -5,8 +5,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+from sgalang.compile.formulas import Formulas
+from sgalang.compile.frames import Along, Frame
 from sgalang.compile.problems import GiveUp, Problems, Step
 from sgalang.compile.scopes import Scope, Scopes
 from sgalang.diagnostics import Diagnostic, Span
@@ -55,6 +58,10 @@ class Compilation:
     def start(self) -> Span:
         """A place for what belongs to the whole file."""
         return Span(self.program.sources[0], 0, 0)
+
+    @cached_property
+    def formulas(self) -> Formulas:
+        return Formulas(self.scopes)
 
     def once(self, kind: str, scope: Scope, name: ast.Name, work: Callable[[], T]) -> T:
         step = Step((kind, scope, name.id), name.id, name.span, kind in ("mechanism", "node"))
@@ -108,7 +115,7 @@ class Place:
     compilation: Compilation
     scope: Scope
     kind: Literal["world", "query", "units", "equation"] = "world"
-    bound: Mapping[str, Vertex | Argument | Position] = field(default_factory=dict)
+    bound: Mapping[str, Vertex | Argument | Position | Along] = field(default_factory=dict)
     settings: tuple[tuple[str, Vertex], ...] = ()
     in_branch: bool = False
     in_member: bool = False  # of an indexed name
@@ -123,6 +130,7 @@ class Place:
     reads: dict[ast.Expr, Vertex] | None = None  # the declared values that a world value is made of
     trace: Trace | None = None
     unplaced: ast.Named | None = None  # what would need `in` to name a node
+    frame: Frame | None = None  # if it is lowered as an array
 
     def but(self, **changes: Any) -> Place:
         changed = object.__new__(Place)  # `dataclasses.replace` would double the time to compile
@@ -140,6 +148,11 @@ class Place:
         if self.reads is not None:
             self.reads[expr] = value
         return value
+
+    def where(self, holds: Vertex) -> Place:
+        """At those positions of an array where a constant holds."""
+        assert self.frame
+        return self.but(frame=self.frame.where(holds))
 
     def branch(self) -> Place:
         return self if self.in_branch else self.but(in_branch=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sgalang.compile import expressions, indexes
+from sgalang.compile import expressions, lists
 from sgalang.compile.context import Place
 from sgalang.diagnostics import error
 from sgalang.symbolic import build, domains, families
@@ -51,7 +51,7 @@ def _counts(call: ast.Call, member: Member, place: Place) -> list[Vertex]:
         position = Position(index, at)
         if isinstance(expr, ast.Bracketed):
             rows = row if isinstance(expr.items[0], ast.Bracketed) else []
-            expr = indexes.item(expr, [*rows, position])
+            expr = lists.item(expr, [*rows, position])
         here = place.but(bound={**place.bound, variable: position})
         count = expressions.lower(expr, here)
         domain = domains.NOT_NEGATIVE if count.constant else domains.POSITIVE

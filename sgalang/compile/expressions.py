@@ -6,15 +6,21 @@ from collections.abc import Sequence
 
 from sgalang.compile import attributes, averages, calls, inputs, names, series
 from sgalang.compile.context import Place
+from sgalang.compile.frames import Unfit
 from sgalang.diagnostics import SgaError, error
 from sgalang.model import Notes
 from sgalang.symbolic import build, domains
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.arrays import graph
+from sgalang.symbolic.arrays.axes import axes_of, is_known, numbers, values_of
 from sgalang.symbolic.domains import Demand, Domain
 from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 
 
-def lower(expr: ast.Expr, place: Place) -> Vertex:
+def lower(expr: ast.Expr, place: Place, as_it_is: bool = False) -> Vertex:
+    if place.frame and not as_it_is:
+        return graph.where_reached(lower(expr, place, True), place.frame.reached)
     place.compilation.spend(1, expr.span)
     match expr:
         case ast.Number(value=value) | ast.Truth(value=value):
@@ -39,6 +45,8 @@ def lower(expr: ast.Expr, place: Place) -> Vertex:
             return _branches(expr, place)
         case ast.Call():
             return calls.lower_call(expr, place)
+        case ast.Under() if place.frame and place.kind == "units":
+            raise Unfit
         case ast.Under():
             return lower(expr.subject, averages.intervened(expr.settings, place, expr.span))
         case ast.Series():
@@ -58,7 +66,12 @@ def lower_all(exprs: Sequence[ast.Expr], place: Place) -> list[Vertex]:
 
 
 def constant(expr: ast.Expr, place: Place, subject: str, domain: Domain = domains.ANY) -> float:
-    value = lower(expr, place.but(in_branch=False))
+    return settled(lower(expr, place.but(in_branch=False)), expr, place, subject, domain)
+
+
+def settled(value: Vertex, expr: ast.Expr, place: Place, subject: str, domain: Domain) -> float:
+    if value.op is ops.NUMBERS:
+        raise Unfit
     if not value.constant:
         hint = "write a number, or a parameter that is set with `=` from numbers"
         hint += "; to choose by an uncertain value, use `if`" * (subject == "a subscript")
@@ -75,6 +88,13 @@ def within(expr: ast.Expr, place: Place, domain: Domain, subject: str) -> Vertex
 
 def demanded(value: Vertex, expr: ast.Expr, place: Place, domain: Domain, subject: str) -> Vertex:
     """`value`, checked now if its range is known and it is always reached, else when evaluated."""
+    if place.frame and (value := graph.folded(value)).op is ops.NUMBERS:
+        value = graph.where_reached(value, place.frame.reached)
+    if value.op is ops.NUMBERS:
+        every = value.data.values
+        if not (outside := every[~domain.admits(every) & (every == every)]).size:
+            return numbers(every.clip(domain.low, domain.high), axes_of(value))
+        demanded(build.const(outside[0]), expr, place, domain, subject)
     if not place.in_branch:
         must = f"{subject} must be {domain.wording}"
         if value.constant and not domain.admits(value.data):
@@ -107,7 +127,7 @@ def raised(base: ast.Expr, exponent: Vertex, place: Place, subject: str) -> Vert
     value = lower(base, place)
     if not exponent.whole:
         value = demanded(value, base, place, domains.NOT_NEGATIVE, subject)
-    if exponent.high < 0 and value.unit:
+    if exponent.high < 0 and value.unit and not place.frame:
         value = demanded(value, base, place, domains.NOT_ZERO, subject)
     return build.power(value, exponent)
 
@@ -139,8 +159,11 @@ def _chain(chain: ast.Chain, place: Place) -> Vertex:
         settling, claims = build.const(chain.ops[0] == "or"), list[Vertex]()
 
         def claim(operand: ast.Expr) -> None:
+            nonlocal later
             if settling not in claims or not _skips_untaken(chain, place):
                 claims.append(truth(operand, place if operand is chain.operands[0] else later))
+                if claims[-1].op is ops.NUMBERS:
+                    later = later.where(build.compare("!=", claims[-1], settling))
 
         each(chain.operands, claim)
         return (build.conjunction if chain.ops[0] == "and" else build.disjunction)(claims)
@@ -148,20 +171,22 @@ def _chain(chain: ast.Chain, place: Place) -> Vertex:
     if chain.ops[0] in "+-":
         signs = [1.0, *(1.0 if op == "+" else -1.0 for op in chain.ops)]
         return build.weighted(zip(signs, values, strict=True))
-    factors, divisor = [values[0]], 1.0
+    factors, divisor = [values[0]], build.ONE
     for op, value, expr in zip(chain.ops, values[1:], chain.operands[1:], strict=True):
         if op == "*":
             factors.append(value)
-        elif value.constant and value.finite and value.data:
-            divisor *= value.data
+        elif is_known(value) and value.finite and values_of(value, axes_of(value)).all():
+            divisor = build.mul(divisor, value)
         else:
             # In a unit, or in a world, there is no answer that dividing by a unit's 0 could give.
-            by_unit = value.unit
+            by_unit = value.unit and not place.frame
             checked = (
                 demanded(value, expr, place, domains.NOT_ZERO, "a divisor") if by_unit else value
             )
             factors.append(build.recip(checked))
-    return build.divide(build.mul(*factors), build.const(divisor))
+    if place.frame:
+        return graph.quotient(build.mul(*factors), divisor)
+    return build.divide(build.mul(*factors), divisor)
 
 
 def _comparison(comparison: ast.Compare, place: Place) -> Vertex:
@@ -195,7 +220,7 @@ def has_subscripts(expr: ast.Expr, place: Place) -> bool:
 
 def _skips_untaken(expr: ast.Expr, place: Place) -> bool:
     """A branch that a constant rules out may name a member that is not there, and is no arrow."""
-    return place.in_member or has_subscripts(expr, place)
+    return place.in_member or bool(place.frame) or has_subscripts(expr, place)
 
 
 def _branches(expr: ast.Expr, place: Place) -> Vertex:
@@ -203,6 +228,10 @@ def _branches(expr: ast.Expr, place: Place) -> Vertex:
         holds = truth(expr.condition, place)
         if holds in (build.ZERO, build.ONE):
             return lower(expr.then if holds is build.ONE else expr.otherwise, place)
+        if holds.op is ops.NUMBERS:
+            sides = (expr.then, holds), (expr.otherwise, build.negation(holds))
+            each = place.compilation.problems.each(sides, lambda s: lower(s[0], place.where(s[1])))
+            return graph.either(holds, *each)
         return build.select(holds, *lower_all((expr.then, expr.otherwise), place.branch()))
     parts: list[ast.Expr] = []
     while isinstance(expr, ast.If):

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from sgalang.compile import attributes, expressions, subscripts
 from sgalang.compile.context import Compilation, Place
+from sgalang.compile.formulas import heading
+from sgalang.compile.sizes import MOST_IN_AN_INDEX, MOST_MEMBERS, MOST_POSITIONS
+from sgalang.compile.lists import item
 from sgalang.compile.problems import GiveUp
 from sgalang.compile.scopes import Indexed, Scope, kind_of
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.symbolic.domains import Domain
 from sgalang.syntax import ast
 from sgalang.syntax.identity import arrow_name
-from sgalang.syntax.members import Index, Member, Position, member_name
+from sgalang.syntax.members import Index, Member, every_member, member_name
 
-MOST_IN_AN_INDEX, MOST_MEMBERS = 10_000, 100_000
 WHOLE = Domain("a whole number", whole=True)
 # These name nodes and parameters outside expressions, where nothing would resolve a subscript.
 _NAMING = (
@@ -45,10 +46,11 @@ def expand_indexes(compilation: Compilation) -> None:
             scopes.indexes[declaration.name.id] = _index(
                 declaration, Place(compilation, scopes.base)
             )
+    large = compilation.formulas.large()
     for scope in every if len(problems.errors) == faults else ():
         for named in list(scope.names.values()):
             with problems.caught():
-                count += _expand(named, Place(compilation, scope), MOST_MEMBERS - count)
+                count += _expand(named, Place(compilation, scope), MOST_MEMBERS - count, large)
     if len(problems.errors) > faults:  # each use of what failed would be a further error
         raise GiveUp
     for scope in every:
@@ -97,13 +99,10 @@ def _index(declaration: ast.Index, place: Place) -> Index:
     return Index(name, tuple(labels), None, declaration.label)
 
 
-def _expand(declaration: ast.Named, place: Place, room: int) -> int:
-    """How many members it has."""
+def _expand(declaration: ast.Named, place: Place, room: int, large: set[str]) -> int:
+    """How many members it is written out as."""
     name, scope = declaration.name, place.scope
-    pairs = [
-        (each.variable, each.index) if isinstance(each, ast.Binding) else (each, each)
-        for each in name.subscripts
-    ]
+    pairs = heading(name)
     indexes = tuple(index_named(index, place) for _, index in pairs)
     variables = tuple(each.id for each, _ in pairs if isinstance(each, ast.Name))
     inherited = scope.parent.stated(name.id) if scope.parent else None
@@ -124,13 +123,22 @@ def _expand(declaration: ast.Named, place: Place, room: int) -> int:
     if len(set(variables)) < len(variables):
         hint = f"name each: `{name.id}[a in {indexes[0].name}, b in {indexes[-1].name}]`"
         raise error("two indexes here have one name", name.span, hint)
-    if (count := math.prod(len(index.labels) for index in indexes)) > room:
+    formulas = place.compilation.formulas
+    if isinstance(declaration, ast.Query):
+        is_large = formulas.is_large_query(declaration, large)
+    else:
+        is_large = name.id in large and formulas.is_formula(declaration)
+    series = Indexed(declaration, indexes, variables, is_large)
+    if series.is_lazy and series.count > MOST_POSITIONS:
+        message = f"this is past the limit of {MOST_POSITIONS:,} members"
+        raise error(message, name.span, "use shorter indexes, or fewer of them together")
+    if (count := 1 if series.is_lazy else series.count) > room:
         message = f"with this, the file is past the limit of {MOST_MEMBERS:,} members in all"
         raise error(message, name.span, "use shorter indexes, or fewer of them together")
     del scope.names[name.id]
-    members = list(_members(declaration, indexes, variables, place))
+    members = itertools.islice(_members(declaration, indexes, variables, place), count)
     scope.names |= {member.name.id: member for member in members}
-    scope.indexed[name.id] = Indexed(declaration, indexes, tuple(m.name.id for m in members))
+    scope.indexed[name.id] = series
     return count
 
 
@@ -151,8 +159,7 @@ def _members(
         stated = {at: ast.Number(number, span=value.span) for at, number in numbers.items()}
         declaration = replace(declaration, form="=")
     form = getattr(declaration, "form", "=")
-    each = ([Position(index, at) for at in range(len(index.labels))] for index in indexes)
-    for positions in itertools.product(*each):
+    for positions in every_member(indexes):
         own = stated.get(tuple(p.at for p in positions)) or (value and item(value, positions, form))
         # In a list of distributions, a number is as certain as it is anywhere.
         certain = form != "=" and own is not value and isinstance(own, ast.Number)
@@ -164,36 +171,14 @@ def _members(
         yield replace(declaration, member=Member(name.id, variables, positions), **changes)
 
 
-def item(value: ast.Expr, positions: Sequence[Position], form: str | None = "=") -> ast.Expr:
-    """One member's part of a list, or of a list of lists. Any other value serves them all."""
-    for depth, position in enumerate(positions):
-        if not isinstance(value, ast.Bracketed):
-            break
-        if form == "in" and not any(isinstance(each, ast.Bracketed) for each in value.items):
-            break
-        index, count = position.index, len(value.items)
-        if count != len(index.labels):
-            message = f"this lists {count}, but `{index.name}` has {len(index.labels)} members"
-            hint = attributes.comma_hint(value.span) or f"give one for each: it {index.extent}"
-            if depth + 1 < len(positions) and not isinstance(value.items[0], ast.Bracketed):
-                hint = f"give a list for each member of `{index.name}`: `[[…], […]]`"
-            raise error(message, value.span, hint)
-        if depth + 1 < len(positions) and isinstance(value.items[position.at], ast.Number):
-            hint = (
-                f"give a list, with a value for each member of `{positions[depth + 1].index.name}`"
-            )
-            raise error("this is one number for a whole row", value.items[position.at].span, hint)
-        value = value.items[position.at]
-    return value
-
-
 def _rebuild(scope: Scope, place: Place) -> None:
     """The scope's tables, with members for indexed names and with their subscripts resolved."""
     body: list[ast.Declaration] = []
     for stated in scope.body:
         own: list[ast.Declaration] = [stated]
         if isinstance(stated, ast.Named) and stated.name.subscripts:
-            own = [scope.names[name] for name in scope.indexed[stated.name.id].members]
+            series = scope.indexed[stated.name.id]
+            own = [scope.names[n] for n in ([series.first] if series.is_lazy else series.members)]
         for each in own:
             with place.compilation.problems.caught():
                 if isinstance(each, _NAMING) or attributes.form_of(each):

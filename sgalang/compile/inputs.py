@@ -11,9 +11,10 @@ from sgalang.compile import (
     distributions,
     edges,
     expressions,
-    indexes,
+    lists,
     names,
     subscripts,
+    wholes,
 )
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.scopes import Scope
@@ -30,7 +31,7 @@ Declared = ast.Param | ast.Assume | ast.Choice
 
 
 def input_of(compilation: Compilation, scope: Scope, declaration: Declared) -> Input:
-    owner = next(s for s in scope.lineage() if s.names.get(declaration.name.id) is declaration)
+    owner = next(s for s in scope.lineage() if s.own(declaration.name.id) is declaration)
     return _in_population(compilation, scope, owner, declaration, declaration.name)
 
 
@@ -79,6 +80,9 @@ def _in_population(
 
 
 def _reads_the_same(reads: dict[ast.Expr, Vertex], place: Place) -> bool:
+    """What reads an array is always lowered again, which costs no more than to find out."""
+    if any(value.unit for value in reads.values()):
+        return False
     return all(
         expressions.lower(expr, place.but(tested=expr)) is value for expr, value in reads.items()
     )
@@ -152,6 +156,11 @@ def _parameter(blank: Input, declaration: ast.Param, u: Vertex, place: Place) ->
     ):
         hint = f"write `param {declaration.name.span.text} ~ {expr.span.text}`"
         raise error("an uncertain value takes `~`, not `=`", expr.span, hint)
+    member = declaration.member
+    whole = wholes.whole_of(compilation, place.scope, member.series) if member else None
+    if member and whole and whole.array and whole.by_members:
+        place.noting(expr, whole.array)
+        return replace(blank, value=whole.member(member.positions))
     value = expressions.lower(expr, place)
     read = (part for part in ast.walk(expr) if isinstance(part, ast.Name))
     derived = not value.constant or any(
@@ -190,7 +199,7 @@ def _replacement(name: str, place: Place) -> Vertex:
 
 def _guess(made: Input, stated: ast.Expr, place: Place) -> float | None:
     member = made.declaration.member
-    stated = indexes.item(stated, member.positions) if member else stated
+    stated = lists.item(stated, member.positions) if member else stated
     if not made.uncertain:
         if place.owner in place.compilation.variation.replaced or member:
             return None

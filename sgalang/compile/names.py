@@ -5,8 +5,18 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from sgalang.compile import across, attributes, expressions, inputs, nodes, queries, subscripts
+from sgalang.compile import (
+    across,
+    attributes,
+    elements,
+    expressions,
+    inputs,
+    nodes,
+    queries,
+    subscripts,
+)
 from sgalang.compile.context import Argument, Place
+from sgalang.compile.frames import Along, Unfit
 from sgalang.compile.problems import Reported
 from sgalang.compile.scopes import Scope, kind_of
 from sgalang.diagnostics import SgaError, did_you_mean, error
@@ -20,11 +30,17 @@ from sgalang.syntax.members import Position
 
 
 def value_of(name: ast.Name, place: Place) -> Vertex:
+    if place.frame and name.subscripts and (found := elements.element_of(name, place)):
+        return found
     compilation, written, name = place.compilation, name, subscripts.member_named(name, place)
     if not name.owner and name.id in place.bound and not written.subscripts:
         bound = place.bound[name.id]
         if isinstance(bound, Position):
             return build.const(bound.number)
+        if isinstance(bound, Along):
+            if not place.frame:
+                raise Unfit
+            return bound.number
         return _argument(bound, place) if isinstance(bound, Argument) else bound
     if name.owner == "row" and (
         site := next((s.site for s in place.scope.lineage() if s.site), None)
@@ -84,7 +100,7 @@ def unknown(name: ast.Name, place: Place, scope: Scope) -> SgaError | Reported:
         return Reported()
     if series := scope.series(name.id):
         index = series.indexes[0]
-        hint = f"write `{series.members[0]}`, or `sum({name.id}[…] for t in {index.name})`"
+        hint = f"write `{series.first}`, or `sum({name.id}[…] for t in {index.name})`"
         return error(f"`{name.id}` has a value for each member of `{index.name}`", name.span, hint)
     scopes = place.compilation.scopes.by_name.values()
     elsewhere = [s.name for s in scopes if name.id in s.names or name.id in s.indexed]
@@ -134,15 +150,16 @@ def unwrapped(expr: ast.Expr, place: Place) -> tuple[ast.Expr, Place]:
         bound = place.bound.get(expr.id)
         if not isinstance(bound, Argument):
             break
-        expr, place = bound.expr, bound.place
+        same = bound.place.frame is place.frame
+        expr, place = bound.expr, bound.place if same else bound.place.but(frame=place.frame)
     return expr, place
 
 
 def _argument(argument: Argument, place: Place) -> Vertex:
-    key = place.kind, place.settings
+    key = place.kind, place.settings, place.frame
     if key not in argument.values:
         used = argument.place.but(
-            kind=place.kind, settings=place.settings, in_branch=place.in_branch
+            kind=place.kind, settings=place.settings, in_branch=place.in_branch, frame=place.frame
         )
         argument.values[key] = expressions.lower(argument.expr, used)
     return argument.values[key]
@@ -152,6 +169,8 @@ def _node(name: ast.Name, place: Place) -> Vertex:
     if name.owner:
         hint = f"ask a query `in {name.owner}`, and use that query here"
         raise error("the units of one population cannot read another's nodes", name.span, hint)
+    if place.frame and place.kind in ("equation", "units"):
+        raise Unfit
     if place.kind == "equation":
         place.parents.setdefault(name.id, name)
         return nodes.placeholder(name.id)
@@ -192,9 +211,8 @@ def labels_of(expr: ast.Expr, place: Place) -> tuple[str, ...]:
     if not isinstance(expr, ast.Name):
         return ()
     if bound := place.bound.get(expr.id):
-        return (
-            bound.index.labels if isinstance(bound, Position) and bound.index.first is None else ()
-        )
+        index = bound.index if isinstance(bound, Position | Along) else None
+        return index.labels if index and index.first is None else ()
     scope = place.compilation.scopes.by_name.get(expr.owner or "", place.scope)
     match scope.stated(expr.id):
         case ast.Node() as node:
@@ -248,6 +266,7 @@ def check_comparison(comparison: ast.Compare, left: Vertex, right: Vertex, place
     if (
         comparison.op == "=="
         and place.kind == "units"
+        and not place.frame
         and left.unit != right.unit
         and is_continuous(left if left.unit else right)
     ):

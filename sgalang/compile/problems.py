@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar, cast
@@ -142,16 +142,18 @@ class Problems:
         del self._chain[key]
         self._done[key] = result
 
+    def cycle_of_members(self, names: Sequence[str], span: Span) -> Exception:
+        shown = [*names[:5], *["…"][: len(names) > 5], names[0]]
+        path = " needs ".join(f"`{name}`" for name in shown)
+        hint = "let each member read only earlier ones, and give the first a value of its own"
+        return self.once_at(span, f"these members form a cycle: {path}", hint)
+
     def _cycle(self, again: Step) -> Exception:
         steps = [step for step, _ in self._chain.values()]
         loop = steps[[step.key for step in steps].index(again.key) :]
         names = list(dict.fromkeys(step.name for step in loop))
         if all("[" in name for name in names):
-            path = " needs ".join(
-                f"`{name}`" for name in [*names[:5], *["…"][: len(names) > 5], again.name]
-            )
-            hint = "let each member read only earlier ones, and give the first a value of its own"
-            return self.once_at(again.span, f"these members form a cycle: {path}", hint)
+            return self.cycle_of_members(names, again.span)
         if not all(step.is_node for step in loop):
             path = " needs ".join(f"`{name}`" for name in [*names, again.name])
             hint = "state one of them on its own; for another population's value, write `base.name`"

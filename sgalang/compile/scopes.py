@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from sgalang.compile.attributes import check_attributes
+from sgalang.compile.lists import item
 from sgalang.compile.problems import Problems, Reported, Step
 from sgalang.compile.views import overlaid
 from sgalang.diagnostics import Diagnostic, SgaError, Span, did_you_mean, error
@@ -15,7 +19,7 @@ from sgalang.files import Files
 from sgalang.model.dataset import UnitsTable
 from sgalang.syntax import ast
 from sgalang.syntax.identity import arrow_name
-from sgalang.syntax.members import Index
+from sgalang.syntax.members import Index, Position, member_name
 
 if TYPE_CHECKING:
     from sgalang.data.sites import Site
@@ -31,11 +35,32 @@ _OF_A_POPULATION = (
 
 @dataclass(frozen=True, eq=False)
 class Indexed:
-    """A name that is declared over indexes. Its members stand in `names` in its place."""
+    """A name that is declared over indexes. Its members stand in `names` in its place.
+
+    Of a large parameter only the first does, and the others are made as they are read.
+    """
 
     declaration: ast.Named
     indexes: tuple[Index, ...]
-    members: tuple[str, ...]
+    variables: tuple[str, ...]
+    is_large: bool = False
+
+    @property
+    def count(self) -> int:
+        return math.prod(len(index.labels) for index in self.indexes)
+
+    @property
+    def is_lazy(self) -> bool:
+        return self.is_large and isinstance(self.declaration, ast.Param)
+
+    @property
+    def first(self) -> str:
+        return member_name(self.declaration.name.id, (index.labels[0] for index in self.indexes))
+
+    @cached_property
+    def members(self) -> tuple[str, ...]:
+        every = itertools.product(*(index.labels for index in self.indexes))
+        return tuple(member_name(self.declaration.name.id, labels) for labels in every)
 
 
 @dataclass(eq=False)
@@ -52,6 +77,7 @@ class Scope:
     indexed: dict[str, Indexed] = field(default_factory=dict)
     differing: set[str] = field(default_factory=set)
     correlations: list[ast.Correlate] = field(default_factory=list)
+    _read: dict[str, ast.Named] = field(default_factory=dict)  # members of large parameters
 
     @property
     def table(self) -> str | None:
@@ -69,9 +95,27 @@ class Scope:
             scope = scope.parent
 
     def find(self, name: str) -> tuple[ast.Named, Scope] | None:
-        if name in self.names:
-            return self.names[name], self
+        if found := self.own(name):
+            return found, self
         return self.parent.find(name) if self.parent else None
+
+    def own(self, name: str) -> ast.Named | None:
+        if found := self.names.get(name) or self._read.get(name):
+            return found
+        whole, _, labels = name[:-1].partition("[")
+        if not (labels and (series := self.indexed.get(whole)) and series.is_lazy):
+            return None
+        first, stated = self.names[series.first], series.declaration
+        assert isinstance(first, ast.Param) and isinstance(stated, ast.Param) and first.member
+        pairs = zip(series.indexes, labels.split(","), strict=True)
+        at = tuple(Position(index, index.places[label]) for index, label in pairs)
+        self._read[name] = replace(
+            first,
+            name=ast.Name(name, span=first.name.span),
+            value=item(stated.value, at),
+            member=replace(first.member, positions=at),
+        )
+        return self._read[name]
 
     def series(self, name: str) -> Indexed | None:
         return self.indexed.get(name) or (self.parent.series(name) if self.parent else None)
@@ -86,7 +130,12 @@ class Scope:
         return series.members if (series := self.series(name)) else [name]
 
     def visible(self) -> dict[str, ast.Named]:
-        return {n: d for scope in reversed(list(self.lineage())) for n, d in scope.names.items()}
+        found: dict[str, ast.Named] = {}
+        for scope in reversed(list(self.lineage())):
+            if lazy := {name for name, series in scope.indexed.items() if series.is_lazy}:
+                found = {name: each for name, each in found.items() if each.stated_name not in lazy}
+            found |= scope.names
+        return found
 
     def qualified(self, name: str) -> str:
         return f"{self.name}.{name}" if self.parent else name

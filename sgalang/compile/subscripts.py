@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from sgalang.compile import calls, expressions, indexes, names
 from sgalang.compile.context import Place
-from sgalang.compile.scopes import Scope
-from sgalang.diagnostics import did_you_mean, error
+from sgalang.compile.frames import Along, Unfit
+from sgalang.compile.scopes import Indexed, Scope
+from sgalang.diagnostics import Span, did_you_mean, error
 from sgalang.syntax import ast
 from sgalang.syntax.members import Index, Position, member_name
 
@@ -16,9 +17,36 @@ D = TypeVar("D", bound=ast.Declaration)
 _LISTING = ("measured", "measure", "randomized", "selected")
 
 
+@dataclass(slots=True)
+class Subscripted:
+    """What a name with subscripts refers to, before they are worked out."""
+
+    key: str
+    series: Indexed | None
+    subscripts: tuple[ast.Expr, ...]
+    scope: Scope
+    owner: str | None
+    of_site: bool
+    span: Span
+
+    def named(self, key: str) -> ast.Name:
+        if self.of_site and self.owner:
+            return ast.Name(self.owner, key, span=self.span)
+        return ast.Name(key, self.owner, span=self.span)
+
+
 def member_named(name: ast.Name, place: Place) -> ast.Name:
     if not name.subscripts:
         return name
+    found = subscripted(name, place)
+    if not found.series:
+        return found.named(found.key)
+    pairs = zip(found.subscripts, found.series.indexes, strict=True)
+    labels = [index.labels[position_in(index, each, place)] for each, index in pairs]
+    return found.named(member_name(found.key, labels))
+
+
+def subscripted(name: ast.Name, place: Place) -> Subscripted:
     whole, subscripts, scopes = name, name.subscripts, place.compilation.scopes
     if name.id in place.bound and not name.owner:  # an indexed name that a function was given
         given = names.unwrapped(ast.Name(name.id, span=name.span), place)[0]
@@ -38,21 +66,16 @@ def member_named(name: ast.Name, place: Place) -> ast.Name:
         series, subscripts, scope, owner = site.series(key), subscripts[:-1], site, site.name
         of_site = isinstance(site.stated(key), ast.Query)
         scopes.named.add(site)
-    if series and len(subscripts) == len(series.indexes):
-        pairs = zip(subscripts, series.indexes, strict=True)
-        key = member_name(key, (index.labels[position_in(index, e, place)] for e, index in pairs))
-    elif series:
+    if series and len(subscripts) != len(series.indexes):
         stated = series.declaration.name.span.text
         message = f"`{key}` takes {len(series.indexes)} subscript{'s' * (len(series.indexes) > 1)}"
         raise error(message, name.span, f"it is declared as `{stated}`")
-    elif key in calls.built_in_names() and not scope.find(key):
+    if not series and key in calls.built_in_names() and not scope.find(key):
         raise error("a function takes round brackets", name.span, f"write `{key}(…)`")
-    elif subscripts and scope.find(key):
+    if not series and subscripts and scope.find(key):
         hint = f"declare it as `{key}[year]`, after `index year = …`; to intervene, write `[X=1]`"
         raise error(f"`{key}` has no index", name.span, hint)
-    if of_site and owner:
-        return ast.Name(owner, key, span=name.span)
-    return ast.Name(key, owner, span=name.span)
+    return Subscripted(key, series, subscripts, scope, owner, of_site, name.span)
 
 
 def position_in(index: Index, expr: ast.Expr, place: Place) -> int:
@@ -60,6 +83,8 @@ def position_in(index: Index, expr: ast.Expr, place: Place) -> int:
     bound = at.bound.get(inner.id) if isinstance(inner, ast.Name) and not inner.owner else None
     if isinstance(bound, Position) and bound.index is index:
         return bound.at
+    if isinstance(bound, Along) and not place.frame:
+        raise Unfit
     if index.first is not None:
         if names.labels_of(expr, place):
             message = f"`{index.name}` {index.extent}, but this is a name"
@@ -80,12 +105,16 @@ def position_in(index: Index, expr: ast.Expr, place: Place) -> int:
         hint = f"name a member: it {index.extent}; to choose by an uncertain value, use `if`"
         raise error(f"this is not a member of `{index.name}`", expr.span, hint)
     if label not in index.places:
-        hint = "keep this branch from being taken there, as in `if t == 0 then … else …`"
-        if index.first is None or isinstance(expr, ast.Number):
-            hint = did_you_mean(label, index.labels) * (index.first is None) or "name one of those"
-        message = f"`{index.name}` has no member {label}: it {index.extent}"
-        raise place.compilation.problems.once_at(expr.span, message, hint)
+        raise no_member(index, label, expr, place)
     return index.places[label]
+
+
+def no_member(index: Index, label: str, expr: ast.Expr, place: Place) -> Exception:
+    hint = "keep this branch from being taken there, as in `if t == 0 then … else …`"
+    if index.first is None or isinstance(expr, ast.Number):
+        hint = did_you_mean(label, index.labels) * (index.first is None) or "name one of those"
+    message = f"`{index.name}` has no member {label}: it {index.extent}"
+    return place.compilation.problems.once_at(expr.span, message, hint)
 
 
 def resolved_in(declaration: D, place: Place) -> D:

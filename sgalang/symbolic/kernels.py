@@ -11,6 +11,7 @@ from sgalang.symbolic.domains import ROUNDING
 from sgalang.symbolic.vertex import BELOW_ONE, Vertex
 
 Kernel = Callable[..., Any]
+FAR = 1e300  # stands for no value, where the greatest or least of some is taken
 
 
 def _into(operation: np.ufunc, total: Any, term: Any, own: bool) -> Any:
@@ -103,6 +104,12 @@ def check(vertex: Vertex, tested: Any, value: Any) -> Any:
     if domain.high == 1 and vertex.args[0] is vertex.args[1]:
         value = np.clip(value, domain.low, 1)  # rounding alone may have carried it past an end
     return value if np.all(admitted) else np.where(admitted, value, np.nan)
+
+
+def offence(vertex: Vertex, tested: Any, reached: Any) -> Any:
+    """`tested` where it is reached and outside its domain; elsewhere, less than any such value."""
+    outside = (reached > 0) & ~np.isnan(tested) & ~vertex.data.domain.admits(tested)
+    return np.where(outside, np.clip(tested, -FAR / 4, FAR), -FAR)
 
 
 def family(method: str) -> Kernel:

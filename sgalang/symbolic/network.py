@@ -101,7 +101,7 @@ class Network:
         for vertex in in_order(roots, lambda vertex: vertex.sources & over):
             if not vertex.sources & over or not vertex.args:
                 continue
-            if vertex.op.over_units:
+            if vertex.op.over_units or vertex.op is ops.PACK:
                 raise TooHard
             if outcome_count(vertex) and vertex.args[0].sources & over:
                 self.variables[vertex] = len(self.values)

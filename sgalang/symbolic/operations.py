@@ -5,6 +5,7 @@ A cost is roughly nanoseconds for each value. Budgets count it, so that they rea
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from sgalang.symbolic import kernels, ranges
 from sgalang.symbolic.functions import ALL_FUNCTIONS
 from sgalang.symbolic.ranges import UNBOUNDED, always
-from sgalang.symbolic.vertex import BELOW_ONE, TINY, Operation, Vertex
+from sgalang.symbolic.vertex import BELOW_ONE, TINY, Operation, Vertex, leaf_bits
 
 _UNIFORM = always((TINY, BELOW_ONE, False, True))
 _BINARY = always((0, 1, True, True))
@@ -34,6 +35,14 @@ def _family_cost(vertex: Vertex) -> float:
 
 def _types_cost(vertex: Vertex) -> float:
     return sum(2.0 * option.data.atoms for option in vertex.args if option.op is SHARES)
+
+
+def _first_axis(args: Sequence[Vertex]) -> int:
+    return args[0].sources
+
+
+def _every_axis(_: Sequence[Vertex]) -> int:
+    return leaf_bits(AXIS) | leaf_bits(STATE) | leaf_bits(CHECKED_STATE)
 
 
 CONST = Operation("const", range=ranges.constant)
@@ -86,6 +95,25 @@ PROGRAMME = Operation(
 AVERAGE = Operation("average", range=ranges.of_summary, over_units=True, samples=True)
 QUANTILE = Operation("quantile", range=ranges.of_summary, over_units=True, samples=True)
 ROW_SUM = Operation("row_sum", range=always(UNBOUNDED), over_units=True)
+
+# A world value that a program over arrays gives. `Tape` runs the programs of all members together.
+PACK = Operation("pack", lambda _, *values: reduce(np.add, values), ranges.pack)  # what it reads
+MEMBER = Operation("member", range=ranges.member)
+
+# Only inside such a program, where `unit` marks what is an array. `arrays.plan` evaluates these.
+AXIS = Operation("axis", leaf=True, unit=True)
+NUMBERS = Operation("numbers", range=lambda _, own: own.range)  # a constant at each position
+TABLE = Operation("table", range=ranges.any_of, unit=True)  # world values, one after another
+STORED = Operation("stored", range=ranges.of_first, unit=True, binds=_every_axis)
+SCAN = Operation("scan", binds=_every_axis)  # a recurrence, among one or more states
+STATE = Operation("state", range=ranges.stated, leaf=True, unit=True)  # as its own scan reads it
+CHECKED_STATE = Operation("checked_state", range=ranges.stated, leaf=True, unit=True, checks=True)
+RESULT = Operation("result", range=ranges.stated)  # one state of a finished scan
+ELEMENT = Operation("element", range=ranges.of_first)  # of any of those, at constant positions
+REDUCE = Operation("reduce", range=ranges.reduced, binds=_first_axis)
+CONTRACT = Operation("contract", range=ranges.contracted, binds=_first_axis)  # a sum of products
+BY_WORLD = Operation("by_world", range=ranges.of_first)  # laid out as a matrix for each world
+OFFENCE = Operation("offence", kernels.offence)
 
 LINEAR_ROWS = Operation("linear_rows", range=always(UNBOUNDED))  # a row sum, for `StackedTape`
 OVER_WORLDS = Operation("over_worlds", range=ranges.over_worlds)

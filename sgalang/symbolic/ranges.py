@@ -116,7 +116,10 @@ def extreme(pick: Any) -> RangeRule:
 
 
 def one_of(args: Args, _: None) -> Range:
-    entries = args[1:]
+    return any_of(args[1:], None)
+
+
+def any_of(entries: Args, _: None) -> Range:
     low, high = min(entry.low for entry in entries), max(entry.high for entry in entries)
     return low, high, all(entry.whole for entry in entries), True
 
@@ -142,3 +145,32 @@ def share(args: Args, cube: Any) -> Range:
 
 def unstated(_: Args, values: int | None) -> Range:
     return (0, values - 1, True, True) if values else ANYTHING
+
+
+def stated(_: Args, data: tuple[int, Range]) -> Range:
+    return data[1]
+
+
+def pack(_: Args, program: Any) -> Range:
+    return -math.inf, math.inf, False, program.range[3]
+
+
+def member(args: Args, _: int) -> Range:
+    low, high, whole, _finite = args[0].data.range
+    return low, high, whole, True
+
+
+def reduced(args: Args, function: str) -> Range:
+    body, count = args[1], args[0].data[1]
+    if function == "sum":
+        return _scaled(count, body.low), _scaled(count, body.high), body.whole, True
+    if function != "product":
+        return of_first([body], None)
+    with np.errstate(all="ignore"):
+        most = float(np.float64(max(-body.low, body.high)) ** count)
+    return 0 if body.low >= 0 else -most, max(most, TINY), body.whole, True
+
+
+def contracted(args: Args, _: None) -> Range:
+    (low, high, whole, _finite), count = mul(args[1:], None), args[0].data[1]
+    return _scaled(count, low), _scaled(count, high), whole, True

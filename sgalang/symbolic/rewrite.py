@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
+from sgalang.symbolic.arrays.packing import member
 from sgalang.symbolic.dirichlet import response, share
 from sgalang.symbolic.vertex import Operation, Vertex, bits_of, in_order, make
 
@@ -26,6 +27,7 @@ _MAKERS: dict[Operation, Callable[[Vertex, Sequence[Vertex]], Vertex]] = {
     ops.LOG_DENSITY: lambda old, args: build.log_density(old.data, *args),
     ops.AVERAGE: lambda old, args: build.over_units(old.op, *args, data=old.data),
     ops.QUANTILE: lambda old, args: build.over_units(old.op, *args, data=old.data),
+    ops.MEMBER: lambda old, args: member(args[0], old.data),
     ops.SHARE: lambda old, args: share(old.data, *args),
     ops.RESPONSE: lambda _, args: response(*args),
 }

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sgalang.symbolic import operations as ops
+from sgalang.symbolic.arrays.packing import Joint, read_by
+from sgalang.symbolic.cancelling import must_cancel
 from sgalang.symbolic.kernels import Kernel, cancelling_add
 from sgalang.symbolic.vertex import Vertex, in_order, reachable
 
@@ -21,7 +24,6 @@ BLOCK = 16_384  # values in an array that stays in the cache
 # Until it has freed one large block, glibc hands arrays of that size back to the system, and
 # faulting their pages in again takes longer than the arithmetic (mallopt(3), M_MMAP_THRESHOLD).
 np.empty(30 << 20, dtype=np.uint8)
-_LONG_CHAIN = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,24 +40,46 @@ class Tape:
         def computed(vertex: Vertex) -> bool:
             return bool(vertex.args) and vertex not in given
 
-        inner = {}
+        def plain(vertex: Vertex) -> bool:
+            return computed(vertex) and vertex.op is not ops.ROW_SUM and vertex.op is not ops.MEMBER
+
+        inner: dict[Vertex, Sequence[Vertex]] = {}
+        packs: set[Vertex] = set()
         order: list[Vertex] = []
         pending = list(outputs)
         while pending:
-            order = in_order([*order, *pending], lambda v: computed(v) and v.op is not ops.ROW_SUM)
+            order = in_order([*order, *pending], plain)
             sums = [v for v in order if v.op is ops.ROW_SUM and computed(v) and v not in inner]
             inner.update({v: world_inputs(v.args) for v in sums})
+            met = {v.args[0] for v in order if v.op is ops.MEMBER and computed(v)} - packs
+            packs |= met
             pending = [read for v in sums for read in inner[v]]
+            pending += (read for pack in met for read in read_by(pack))
+        order, groups = _in_generations(order, inner, computed) if packs else (order, {})
         slots = {vertex: at for at, vertex in enumerate(order)}
         self.inputs = [v for v in order if not computed(v) and not v.constant]
         self._input_slots = [slots[vertex] for vertex in self.inputs]
         self._start: list[Any] = [np.float64(v.data) if v.constant else None for v in order]
         self._outputs = [slots[vertex] for vertex in outputs]
-        exacting = _must_cancel(order)
+        exacting = must_cancel(order)
         steps: list[tuple[Kernel, int, list[int], list[int]]] = []
         kept = set(self._outputs)
-        self.cost = 0.0
+        self.cost = self.overhead = 0.0
         for vertex in filter(computed, reversed(order)):
+            if vertex.op is ops.MEMBER:
+                if group := groups.get(vertex):
+                    joint = Joint(group)
+                    reads = [slots[arg] for arg in joint.inputs]
+                    # The rows are handed out from the first member's slot, and its own comes last.
+                    steps += (
+                        (itemgetter(row), slots[each], [slots[vertex]], [])
+                        for row, each in enumerate(group)
+                    )
+                    steps.append((joint, slots[vertex], reads, list(set(reads) - kept)))
+                    kept.update(reads)
+                    self.cost += joint.cost
+                    self.overhead += joint.overhead
+                continue
             reads = [slots[arg] for arg in inner.get(vertex, vertex.args)]
             if vertex in inner:
                 rows = Tape(vertex.args, set(inner[vertex]))
@@ -67,7 +91,7 @@ class Tape:
             steps.append((kernel, slots[vertex], reads, [s for s in set(reads) if s not in kept]))
             kept.update(reads)
         self._steps = steps[::-1]
-        self.overhead = 3e3 * len(steps)  # of one call, however few values it has
+        self.overhead += 3e3 * len(steps)  # of one call, however few values it has
 
     def __call__(self, bindings: Bindings) -> list[Any]:
         values = self._start.copy()
@@ -87,33 +111,30 @@ def world_inputs(roots: Sequence[Vertex]) -> list[Vertex]:
     return sorted((v for v in found if not v.unit and not v.constant), key=lambda v: v.key)
 
 
-def _must_cancel(order: Sequence[Vertex]) -> set[Vertex]:
-    """The sums that must come to exactly 0 where their terms cancel.
-
-    These are the world values, any of which may be an answer, and what units are compared by.
-    """
-    tested: set[Vertex] = set()
-    for vertex in reversed(order):
-        if vertex.op in (ops.COMPARE, ops.QUANTILE) or (
-            vertex in tested and vertex.op in (ops.ADD, ops.MUL, ops.CALL)
-        ):
-            scaling = vertex.op is not ops.ADD or len(vertex.args) == 1
-            tested.update(vertex.args if scaling else ())
-    sums = (v for v in order if v.op is ops.ADD and not v.whole and (not v.unit or v in tested))
-    # Along a recurrence the ranges grow too wide to show that terms are positive.
-    return {v for v in sums if (v.depth < _LONG_CHAIN or min(v.data) < 0) and _may_cancel(v)}
-
-
-def _may_cancel(vertex: Vertex) -> bool:
-    offset, *weights = vertex.data
-    if len(weights) == 1 and (
-        not offset or (vertex.args[0].op is ops.DRAW and not vertex.args[0].whole)
-    ):
-        return False
-    signs = {offset > 0} if offset else set()
-    for weight, term in zip(weights, vertex.args, strict=True):
-        signs |= {(weight > 0) == (end > 0) for end in (term.low, term.high) if end}
-    return len(signs) > 1 and vertex.low < 1e-9 and vertex.high > -1e-9
+def _in_generations(
+    order: Sequence[Vertex],
+    inner: Mapping[Vertex, Sequence[Vertex]],
+    computed: Callable[[Vertex], bool],
+) -> tuple[list[Vertex], dict[Vertex, list[Vertex]]]:
+    """An order in which members that do not need each other stand together; and, by their first,
+    those groups."""
+    generations: dict[Vertex, int] = {}
+    of_packs: dict[Vertex, int] = {}
+    groups: dict[int, list[Vertex]] = {}
+    for vertex in order:
+        if not computed(vertex):
+            generations[vertex] = 0
+        elif vertex.op is ops.MEMBER:
+            if (pack := vertex.args[0]) not in of_packs:
+                of_packs[pack] = 1 + max(map(generations.__getitem__, read_by(pack)), default=0)
+            generations[vertex] = of_packs[pack]
+            groups.setdefault(of_packs[pack], []).append(vertex)
+        else:
+            generations[vertex] = max(
+                (generations[e] for e in inner.get(vertex, vertex.args)), default=0
+            )
+    order = sorted(order, key=lambda vertex: (generations[vertex], vertex.op is not ops.MEMBER))
+    return order, {group[0]: group for group in groups.values()}
 
 
 def _row_sum(table: RowTable, tape: Tape, names: Sequence[Vertex], *values: Any) -> Any:

@@ -45,6 +45,7 @@ class Operation:
     checks: bool = False  # it fails outside a domain
     over_units: bool = False  # a world value, made from values among units
     samples: bool = False  # by drawing units
+    binds: Callable[[Sequence[Vertex]], int] | None = None  # the bits that it sums or loops over
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pkgutil.resolve_name, (f"{__package__}.operations:{self.name.upper()}",)
@@ -143,6 +144,8 @@ def make(op: Operation, args: tuple[Vertex, ...] = (), data: Any = None) -> Vert
         checked, sampled = checked or arg.checked, sampled or arg.sampled
     if op.over_units:
         sources, unit = sources & ~_noise_bits, False
+    elif op.binds:
+        sources &= ~op.binds(args)
     vertex.sources, vertex.depth, vertex.unit = sources, depth, unit
     vertex.finite, vertex.checked, vertex.sampled = finite, checked, sampled
     vertex.key = hash(tuple(keys))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -57,3 +58,8 @@ class Member:
 
 def member_name(series: str, labels: Iterable[str]) -> str:
     return f"{series}[{','.join(labels)}]"
+
+
+def every_member(indexes: Iterable[Index]) -> Iterator[tuple[Position, ...]]:
+    each = ([Position(index, at) for at in range(len(index.labels))] for index in indexes)
+    return itertools.product(*each)

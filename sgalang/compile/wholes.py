@@ -1,0 +1,310 @@
+"""Large indexed formulas, each lowered once as an array, and not once for each member."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from sgalang.compile import expressions, inputs, recurrences, sizes
+from sgalang.compile.context import MOST_TERMS, Compilation, Place, asking
+from sgalang.compile.formulas import Placed
+from sgalang.compile.frames import Along, Frame, StateRead, Unfit
+from sgalang.compile.lists import item, list_depth
+from sgalang.compile.scopes import Indexed, Scope
+from sgalang.diagnostics import error
+from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.arrays import contraction, graph, packing
+from sgalang.symbolic.arrays.axes import (
+    Axes,
+    Axis,
+    axes_of,
+    is_drawn,
+    is_uncertain,
+    parts_of,
+    positions,
+    state_bits,
+)
+from sgalang.symbolic.arrays.watching import is_gate, watched_pack
+from sgalang.symbolic.vertex import Vertex, reachable
+from sgalang.syntax import ast
+from sgalang.syntax.members import Index, Position, every_member, member_name
+
+
+@dataclass(frozen=True, eq=False)
+class Whole:
+    """An indexed name as an array. With none, its formula is lowered wherever an array reads it."""
+
+    array: Vertex | None
+    by_members: bool  # whether a member that is named alone is taken from the array
+
+    @cached_property
+    def _pack(self) -> Vertex:
+        assert self.array
+        return watched_pack(self.array)
+
+    @cached_property
+    def _sure(self) -> Sequence[float]:
+        return list(packing.sure_members(self._pack).tolist())
+
+    def member(self, at: Sequence[Position]) -> Vertex:
+        place = 0
+        for each in at:
+            place = place * len(each.index.labels) + each.at
+        sure = self._sure[place]
+        return packing.member(self._pack, place) if math.isnan(sure) else build.const(sure)
+
+
+def whole_of(compilation: Compilation, scope: Scope, name: str) -> Whole | None:
+    """Nothing if its members are written out."""
+    formulas, series = compilation.formulas, scope.series(name)
+    if not series or not series.is_large:
+        return None
+    if isinstance(series.declaration, ast.Query):
+        found: Whole | None = compilation.cache.get(("whole query", scope, name))
+        return found
+    if (key := ("recurrence", scope, name)) not in compilation.cache:
+        together = formulas.recurrence((scope, name))
+        compilation.cache |= {("recurrence", *e): together for e in together or [(scope, name)]}
+    together = compilation.cache[key]
+    first, stated = together[0] if together else (scope, name), series.declaration.name
+
+    def work() -> Mapping[Placed, Whole]:
+        try:
+            return _recurrent(compilation, together) if together else _plain(compilation, first)
+        except Unfit:
+            return {}
+
+    step = ast.Name(first[1], span=stated.span)
+    return compilation.once("whole", first[0], step, work).get((scope, name))
+
+
+def check_members(compilation: Compilation, scope: Scope, series: Indexed) -> None:
+    """Where an array has not shown each member to be sound, each is written out."""
+    declaration = series.declaration
+    assert isinstance(declaration, ast.Param)
+    if not whole_of(compilation, scope, declaration.name.id):
+        if compilation.formulas.size(declaration) > MOST_TERMS:
+            message = f"this must be written out in full, and is then past {MOST_TERMS:,} terms"
+            hint = (
+                "let its members read each other only along one index, in one direction, "
+                "and through no parameter with `~` or without that index"
+            )
+            raise error(message, declaration.name.span, hint)
+        for name in series.members:
+            member = scope.own(name)
+            assert isinstance(member, ast.Param)
+            inputs.input_of(compilation, scope, member)
+
+
+def of_query(compilation: Compilation, declaration: ast.Query, scope: Scope) -> Whole | None:
+    """That of the series that this query is a member of."""
+    name = declaration.stated_name
+    series = scope.series(name)
+    if not (series and series.is_large) or isinstance(declaration.value, ast.Bracketed):
+        return None
+
+    def work() -> Whole | None:
+        assert isinstance(series.declaration, ast.Query)
+        if compilation.formulas.recurrence((scope, name)):
+            return None
+        axes = _axes_for([series.indexes])[0]
+        try:
+            body = _body(series, asking(compilation, series.declaration, scope), Frame(), axes)
+        except Unfit:
+            return None
+        if not _gains(compilation, [body], compilation.formulas.size(series.declaration)):
+            return None
+        found = Whole(_opaque(compilation, graph.stored(body, axes)), True)
+        compilation.cache["whole query", scope, name] = found
+        return found
+
+    return compilation.once("whole", scope, ast.Name(name, span=declaration.name.span), work)
+
+
+def as_one_number(lower: Callable[[Place], Vertex], place: Place, size: int) -> Vertex | None:
+    """A sum of this size, by arrays; nothing if it is to be written out."""
+    try:
+        value = graph.folded(lower(place.but(frame=Frame())))
+    except Unfit:
+        return None
+    if not value.unit:
+        return value
+    if not _gains(place.compilation, [value], size):
+        return None
+    return packing.member(watched_pack(graph.stored(value, ())), 0)
+
+
+def formula_at(series: Indexed, bound: Sequence[Along | Position], place: Place) -> Vertex:
+    """Its formula, or its list of formulas, with these for its members."""
+    assert isinstance(series.declaration, ast.Param | ast.Query) and place.frame
+    value, frame = series.declaration.value, place.frame
+    listed, entries = bound[: list_depth(value)], []
+    own = dict(zip(series.variables, bound, strict=True))
+    if not listed:
+        return expressions.lower(value, place.but(bound=own, in_member=True))
+    code = build.ZERO
+    for each, index in zip(listed, series.indexes, strict=False):
+        place_in = each.at if isinstance(each, Along) else build.const(each.at)
+        code = graph.folded(build.weighted([(len(index.labels), code), (1, place_in)]))
+    rest = [Position(index, 0) for index in series.indexes[len(listed) :]]
+    for number, at in enumerate(every_member(series.indexes[: len(listed)])):
+        stated = item(value, [*at, *rest])
+        inner = frame.where(graph.folded(build.compare("==", code, build.const(number))))
+        here = own | dict(zip(series.variables, at, strict=False))
+        entries.append(
+            build.ZERO
+            if inner.reached is build.ZERO
+            else expressions.lower(stated, place.but(bound=here, in_member=True, frame=inner))
+        )
+    return graph.folded(build.lookup(code, entries))
+
+
+def _body(series: Indexed, place: Place, frame: Frame, axes: Axes) -> Vertex:
+    own = [Along(index, positions(axis)) for index, axis in zip(series.indexes, axes, strict=True)]
+    return formula_at(series, own, place.but(frame=frame.over(axes, series.declaration.name.span)))
+
+
+def _axes_for(each: Sequence[Sequence[Index]]) -> list[Axes]:
+    """An index has one axis among them all; one that stands twice has a second."""
+    levels: dict[tuple[Index, int], int] = {}
+    return [
+        tuple(
+            Axis(levels.setdefault((index, own[:at].count(index)), len(levels)), len(index.labels))
+            for at, index in enumerate(own)
+        )
+        for own in each
+    ]
+
+
+def _series(placed: Placed) -> Indexed:
+    series = placed[0].series(placed[1])
+    assert series
+    return series
+
+
+def _plain(compilation: Compilation, placed: Placed) -> Mapping[Placed, Whole]:
+    series = _series(placed)
+    assert isinstance(series.declaration, ast.Param)
+    [axes], size = _axes_for([series.indexes]), compilation.formulas.size(series.declaration)
+    body = _body(series, Place(compilation, placed[0]), Frame(), axes)
+    _guard(compilation, body)
+    if size <= sizes.AFFORDABLE and any(map(is_gate, parts_of(body))):
+        raise Unfit
+    if series.count > sizes.MOST_STORED:
+        return {placed: Whole(None, False)}
+    array, gains = graph.stored(body, axes), _gains(compilation, [body], size)
+    sums = any(part.op in (ops.REDUCE, ops.CONTRACT) for part in parts_of(body))
+    return {placed: Whole(_opaque(compilation, array) if gains else array, gains and sums)}
+
+
+def _recurrent(compilation: Compilation, together: Sequence[Placed]) -> Mapping[Placed, Whole]:
+    formulas = compilation.formulas
+    stated = [scope.stated(name) for scope, name in together]
+    if not all(each and formulas.is_formula(each) for each in stated):
+        raise Unfit
+    kept = _states_among(compilation, together)
+    series = [_series(each) for each in kept]
+    axes = _axes_for([each.indexes for each in series])
+    # By induction: the states are first taken to be as tame as can be, then as their formulas are.
+    assumed = [(0.0, True, False)] * len(kept)
+    while True:
+        states: dict[Placed, Vertex | None] = dict.fromkeys(together)
+        for at, (low, finite, checked) in enumerate(assumed):
+            states[kept[at]] = graph.state(at, (low, math.inf, False, finite), checked)
+        reads = [list[StateRead]() for _ in kept]
+        bodies = [
+            _body(one, Place(compilation, scope), Frame(states=states, reads=own), its)
+            for one, (scope, _), own, its in zip(series, kept, reads, axes, strict=True)
+        ]
+        shown = [
+            (low if body.low >= 0 else -math.inf, finite and body.finite, checked or body.checked)
+            for body, (low, finite, checked) in zip(bodies, assumed, strict=True)
+        ]
+        if shown == assumed:
+            break
+        lows, finites, checks = zip(*shown, strict=True)
+        assumed = [(min(lows), all(finites), any(checks))] * len(kept)
+    size = sum(formulas.size(each) for each in stated if isinstance(each, ast.Param))
+    if not (schedule := recurrences.schedule_for(axes, reads)):
+        if size > sizes.AFFORDABLE and (cycle := recurrences.cycle_among(axes, reads)):
+            names = [
+                member_name(
+                    kept[k][1], (i.labels[p] for i, p in zip(series[k].indexes, at, strict=True))
+                )
+                for k, at in cycle
+            ]
+            raise compilation.problems.cycle_of_members(
+                names, series[cycle[0][0]].declaration.name.span
+            )
+        raise Unfit
+    if not _gains(compilation, bodies, size):
+        raise Unfit
+    found = dict.fromkeys(together, Whole(None, False))
+    for placed, array, own in zip(kept, graph.scan(bodies, schedule), axes, strict=True):
+        found[placed] = Whole(_opaque(compilation, array), True)
+        places = graph.flat_position([positions(axis) for axis in own], [a.size for a in own])
+        _guard(compilation, graph.element(array, *places))
+    return found
+
+
+def _states_among(compilation: Compilation, together: Sequence[Placed]) -> list[Placed]:
+    """All but those with many members that can be worked out where they are read."""
+    inlined = set[Placed]()
+
+    def loops(start: Placed) -> bool:
+        seen, pending = set[Placed](), [start]
+        while pending:
+            read = set(compilation.formulas.read_by(pending.pop()))
+            if start in read:
+                return True
+            pending += (read & inlined) - seen
+            seen |= read
+        return False
+
+    for each in sorted(together, key=lambda each: -_series(each).count):
+        if _series(each).count > sizes.MOST_STORED and not loops(each):
+            inlined.add(each)
+    return [each for each in together if each not in inlined]
+
+
+def _gains(compilation: Compilation, bodies: Sequence[Vertex], size: int) -> bool:
+    """Whether arrays should stand in for what could be written out.
+
+    Written out, a value may have an exact mean, and shows each of its gates to the search for rare
+    worlds. It has no exact mean where uncertain values multiply each other step after step.
+    """
+    parts = parts_of(*bodies)
+    if size > sizes.AFFORDABLE or not any(map(is_drawn, bodies)):
+        return True
+    if any(map(is_gate, parts)):
+        return False
+    opaque = compilation.cache.get("opaque", ())
+    return any(part in opaque for part in reachable(bodies, lambda v: v.unit)) or (
+        size > sizes.WORTH_ARRAYS / 4 and any(map(_compounds, parts))
+    )
+
+
+def _compounds(vertex: Vertex) -> bool:
+    if vertex.op not in (ops.MUL, ops.CONTRACT):
+        return False
+    pairs = itertools.permutations(vertex.args, 2)
+    return any(one.sources & state_bits() and is_uncertain(other) for one, other in pairs)
+
+
+def _opaque(compilation: Compilation, array: Vertex) -> Vertex:
+    """Note that what reads this loses nothing by being an array too."""
+    if is_uncertain(array):
+        compilation.cache.setdefault("opaque", set()).add(array)
+    return array
+
+
+def _guard(compilation: Compilation, value: Vertex) -> None:
+    """Have every member tried for domain errors, even those that nothing reads."""
+    if value.checked:
+        for axis in reversed(axes_of(value)):
+            value = contraction.total(axis, value)
+        compilation.guard(packing.member(watched_pack(graph.stored(value, ())), 0))

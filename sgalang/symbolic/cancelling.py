@@ -1,0 +1,39 @@
+"""Which sums are worked out so that terms which cancel leave exactly 0."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.vertex import Vertex
+
+_LONG_CHAIN = 24
+
+
+def must_cancel(order: Sequence[Vertex]) -> set[Vertex]:
+    """The sums that must come to exactly 0 where their terms cancel.
+
+    These are the world values, any of which may be an answer, and what units are compared by.
+    """
+    tested: set[Vertex] = set()
+    for vertex in reversed(order):
+        if vertex.op in (ops.COMPARE, ops.QUANTILE) or (
+            vertex in tested and vertex.op in (ops.ADD, ops.MUL, ops.CALL)
+        ):
+            scaling = vertex.op is not ops.ADD or len(vertex.args) == 1
+            tested.update(vertex.args if scaling else ())
+    sums = (v for v in order if v.op is ops.ADD and not v.whole and (not v.unit or v in tested))
+    # Along a recurrence the ranges grow too wide to show that terms are positive.
+    return {v for v in sums if (v.depth < _LONG_CHAIN or min(v.data) < 0) and may_cancel(v)}
+
+
+def may_cancel(vertex: Vertex) -> bool:
+    offset, *weights = vertex.data
+    if len(weights) == 1 and (
+        not offset or (vertex.args[0].op is ops.DRAW and not vertex.args[0].whole)
+    ):
+        return False
+    signs = {offset > 0} if offset else set()
+    for weight, term in zip(weights, vertex.args, strict=True):
+        signs |= {(weight > 0) == (end > 0) for end in (term.low, term.high) if end}
+    return len(signs) > 1 and vertex.low < 1e-9 and vertex.high > -1e-9
