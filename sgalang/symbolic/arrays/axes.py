@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +40,12 @@ class Numbers:
         finite = bool(np.isfinite(values).all())
         whole = finite and bool((values == np.floor(values)).all())
         self.range: Range = low, high, whole, finite
+
+    @cached_property
+    def steps(self) -> list[int | None]:
+        """Along each axis, by how much each exceeds the one before, if that is always the same."""
+        rises = (np.diff(self.values, axis=at) for at in range(self.values.ndim))
+        return [None if np.ptp(each) else int(each.flat[0]) for each in rises]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Numbers) and self._digest == other._digest

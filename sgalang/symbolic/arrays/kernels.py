@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from sgalang.symbolic import operations as ops
-from sgalang.symbolic.arrays.axes import Axes, axes_of, is_uncertain, spread
+from sgalang.symbolic.arrays.axes import Axes, Numbers, axes_of, is_uncertain, spread
 from sgalang.symbolic.cancelling import may_cancel
 from sgalang.symbolic.kernels import Kernel, cancelling_add
 from sgalang.symbolic.vertex import Vertex
@@ -42,7 +42,7 @@ def kernel_of(vertex: Vertex, blind: bool) -> Kernel:
         case ops.ELEMENT if vertex.args[1].constant:
             return lambda array, place: array[int(place)]
         case ops.ELEMENT:
-            return lambda array, places: array.take(places[..., 0], 0)
+            return _elements(vertex.args[1].data)
         case ops.REDUCE:
             at = axes_of(vertex.args[1]).index(vertex.args[0].data)
             return partial(JOINING[vertex.data].reduce, axis=at)
@@ -62,6 +62,21 @@ def _table(*entries: Any) -> Any:
     return found
 
 
+def _elements(every: Numbers) -> Kernel:
+    """A view, if the positions that it is given lie at even steps along each axis."""
+    uneven = [at for at, step in enumerate(every.steps) if step is None]
+    steps = [step or 0 for step in every.steps]
+
+    def elements(array: Any, places: Any) -> Any:
+        if any(places.shape[at] > 1 for at in uneven):
+            return array.take(places[..., 0], 0)
+        row, cell = array.shape[1] * array.itemsize, array.itemsize
+        shape, strides = (*places.shape[:-1], array.shape[1]), [step * row for step in steps]
+        return np.ndarray(shape, float, array, places.item(0) * row, (*strides, cell))
+
+    return elements
+
+
 def in_sorted_order(flat: Any, axes: Axes) -> Any:
     """A view of a flat array that is stored along these axes."""
     shaped = flat.reshape(*(axis.size for axis in axes), -1)
@@ -70,7 +85,7 @@ def in_sorted_order(flat: Any, axes: Axes) -> Any:
 
 def _stored(own: Axes, axes: Axes, values: Any) -> Any:
     if own == axes:
-        return values.reshape(-1, values.shape[-1])
+        return np.ascontiguousarray(values).reshape(-1, values.shape[-1])
     found = np.empty((np.prod([axis.size for axis in axes]), values.shape[-1]))
     in_sorted_order(found, axes)[...] = values[spread(own, sorted(axes))]
     return found
@@ -79,6 +94,7 @@ def _stored(own: Axes, axes: Axes, values: Any) -> Any:
 def _pointwise(vertex: Vertex, blind: bool) -> Kernel:
     axes, own = axes_of(vertex), [axes_of(arg) for arg in vertex.args]
     cancels = vertex.op is ops.ADD and not vertex.whole and may_cancel(vertex)
+    cancels = cancels and (min(vertex.data) < 0 or not is_uncertain(vertex))
     kernel: Kernel = partial(cancelling_add if cancels else vertex.op.kernel, vertex)
     if blind:
         kernel = partial(_blind, vertex, kernel)

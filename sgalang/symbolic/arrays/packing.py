@@ -96,14 +96,19 @@ class Joint:
 
     def __call__(self, *values: Any) -> list[Any]:
         shape = np.broadcast_shapes(*{np.shape(value) for value in values})
-        rows = [
-            np.ravel(e if np.size(e) == 1 or e.shape == shape else np.broadcast_to(e, shape))
-            for e in values
-        ]
         size = math.prod(shape)
-        found = [each.reshape(-1, each.shape[-1]) for each in self._plan(rows, size)]
+        found = self._plan([_row(value, shape) for value in values], size)
+        found = [each.reshape(-1, each.shape[-1]) for each in found]
         found = [np.broadcast_to(each, (len(each), size)).reshape(-1, *shape) for each in found]
         return [found[packed][row] for packed, row in self._rows]
+
+
+def _row(value: Any, shape: tuple[int, ...]) -> Any:
+    """Just one value where all worlds agree, as most do in a tornado."""
+    own = np.ravel(value)
+    if own[0] == own[-1] and (own == own[0]).all():
+        return own[:1]
+    return own if value.shape == shape else np.broadcast_to(value, shape).ravel()
 
 
 def _picked(packed: Vertex, places: Sequence[int]) -> Vertex:

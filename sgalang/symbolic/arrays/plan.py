@@ -145,8 +145,7 @@ class Plan:
     @np.errstate(all="ignore")
     def __call__(self, inputs: Sequence[Any], size: int) -> list[Any]:
         """Each input has `size` values, or just one."""
-        if size <= self.width:
-            return self._stage(inputs)
+        size = size if any(row.size > 1 for row in inputs) else 1
         width, found = math.ceil(size / math.ceil(size / self.width)), list[Any]()
         for start in range(0, size, width):
             worlds = slice(start, start + width)
@@ -154,6 +153,7 @@ class Plan:
             found = found or [np.empty((*part.shape[:-1], size)) for part in parts]
             for whole, part in zip(found, parts, strict=True):
                 whole[..., worlds] = part
+            del parts, part  # they may be views of all that this turn held
         return found
 
     def _plain_step(self, vertex: Vertex) -> _Step:
