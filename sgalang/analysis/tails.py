@@ -13,6 +13,7 @@ from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, in_order
 
 _FARTHEST = 1e-11
+_GROWING = (ops.ADD, ops.MUL, ops.POW, ops.SELECT, ops.MEMBER, ops.PACK)
 
 
 def _passes_size(vertex: Vertex) -> bool:
@@ -53,7 +54,7 @@ def least_freedom(value: Vertex, tamed: int = 0, among_units: bool = False) -> f
     freedom: dict[Vertex, float] = {}
 
     def grows(vertex: Vertex) -> bool:
-        passes = vertex.op in (ops.ADD, ops.MUL, ops.POW, ops.SELECT) or vertex.data == "abs"
+        passes = vertex.op in _GROWING or vertex.data == "abs"
         return not vertex.bounded and (passes or (among_units and vertex.op is ops.AVERAGE))
 
     for vertex in in_order([value], grows):

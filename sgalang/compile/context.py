@@ -14,6 +14,7 @@ from sgalang.compile.problems import GiveUp, Problems, Step
 from sgalang.compile.scopes import Scope, Scopes
 from sgalang.diagnostics import Diagnostic, Span
 from sgalang.model import ExpertPanel, Input, Interval, Variation
+from sgalang.symbolic.build import ZERO
 from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 from sgalang.syntax.members import Position
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 MOST_TERMS = 1_000_000
+# The declared values that a world value is made of. `None` stands for any array among them.
+Reads = dict[ast.Expr | None, Vertex]
 
 
 @dataclass
@@ -127,7 +130,7 @@ class Place:
     in_support: bool = False
     tested: ast.Expr | None = None  # one side of `==`, which alone may name a choice
     parents: dict[str, ast.Name] = field(default_factory=dict)
-    reads: dict[ast.Expr, Vertex] | None = None  # the declared values that a world value is made of
+    reads: Reads | None = None
     trace: Trace | None = None
     unplaced: ast.Named | None = None  # what would need `in` to name a node
     frame: Frame | None = None  # if it is lowered as an array
@@ -148,6 +151,10 @@ class Place:
         if self.reads is not None:
             self.reads[expr] = value
         return value
+
+    def note_array(self) -> None:
+        if self.reads is not None:
+            self.reads[None] = ZERO
 
     def where(self, holds: Vertex) -> Place:
         """At those positions of an array where a constant holds."""

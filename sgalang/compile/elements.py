@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from sgalang.compile import expressions, indexes, names, subscripts, wholes
+from sgalang.compile import arrays, expressions, indexes, names, subscripts
 from sgalang.compile.context import Place
 from sgalang.compile.frames import Along, StateRead, Unfit
 from sgalang.compile.scopes import Indexed, Scope
+from sgalang.compile.whole import Whole, element_of, free_axes
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.arrays import graph
 from sgalang.symbolic.arrays.axes import axes_of, is_known, numbers
 from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
-from sgalang.syntax.members import Index, Position, member_name
+from sgalang.syntax.members import Index, Position
 
 
-def element_of(name: ast.Name, place: Place) -> Vertex | None:
+def lower_element(name: ast.Name, place: Place) -> Vertex | None:
     """Nothing if it names no indexed value, which is a fault or a site's own value."""
     compilation, frame = place.compilation, place.frame
     found = subscripts.subscripted(name, place)
@@ -26,37 +29,38 @@ def element_of(name: ast.Name, place: Place) -> Vertex | None:
     pairs = zip(series.indexes, found.subscripts, strict=True)
     at = [_positions_in(index, expr, place) for index, expr in pairs]
     key, sizes = series.declaration.name.id, [len(index.labels) for index in series.indexes]
-    places, axes = graph.flat_position(at, sizes)
 
-    def member(flat: int) -> Vertex:
-        own = zip(series.indexes, np.unravel_index(flat, sizes), strict=True)
-        written = found.named(member_name(key, (index.labels[each] for index, each in own)))
+    def member(where: Iterable[int]) -> Vertex:
+        written = found.named(series.member_at(where))
         return names.value_of(written, place.but(frame=None, reads=None))
 
     if isinstance(series.declaration, ast.Node) and place.kind in ("units", "equation"):
         raise Unfit
     compilation.used.add(series.declaration.name.span)
-    place.noting(name, frame.axes[-1].leaf)
+    place.note_array()
     if (placed := (found.scope, key)) in frame.states:
         if state := frame.states[placed]:
-            frame.reads.append(StateRead(state.data[0], at, frame.reached))
-            return graph.element(state, places, axes)
+            free = free_axes(state.axes, frame.held)
+            own = [each for axis, each in zip(state.axes, at, strict=True) if axis in free]
+            frame.reads.append(StateRead(state.number, own, frame.reached))
+            return element_of(state.array, state.axes, frame.held, at)
         return _inlined(series, found.scope, at, place)
     scope = found.scope
     if isinstance(series.declaration, ast.Query):
-        member(int(np.min(places)))  # it is lowered, and found fit to be read here
+        member(int(each.low) for each in at)  # it is lowered, and found fit to be read here
         asked = compilation.scopes.asked_in(series.declaration)
         scope = scope if series.declaration.each else asked[0]
-    if whole := wholes.whole_of(compilation, scope, key):
-        if whole.array:
-            return graph.element(whole.array, places, axes)
-        return _inlined(series, scope, at, place)
-    if not axes:
-        return member(int(places))
+    if whole := arrays.whole_of(compilation, scope, key):
+        return whole.element(at) if isinstance(whole, Whole) else _inlined(series, scope, at, place)
+    places, axes = graph.flat_position(at, sizes)
     needed, entry = np.unique(places, return_inverse=True)
-    entries = compilation.problems.each(needed.tolist(), member)
+    entries = compilation.problems.each(np.transpose(np.unravel_index(needed, sizes)), member)
     compilation.spend(len(entries), name.span)
-    return graph.element(graph.table(entries), entry.reshape(places.shape), axes)
+    return (
+        graph.element(graph.table(entries), entry.reshape(places.shape), axes)
+        if axes
+        else entries[0]
+    )
 
 
 def _inlined(series: Indexed, scope: Scope, at: list[Vertex], place: Place) -> Vertex:
@@ -65,7 +69,7 @@ def _inlined(series: Indexed, scope: Scope, at: list[Vertex], place: Place) -> V
         for index, each in zip(series.indexes, at, strict=True)
     ]
     own = Place(place.compilation, scope, in_branch=place.in_branch, frame=place.frame)
-    return wholes.formula_at(series, bound, own)
+    return arrays.formula_at(series, bound, own)
 
 
 def _positions_in(index: Index, expr: ast.Expr, place: Place) -> Vertex:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from sgalang.compile.scopes import Scope
 from sgalang.compile.sizes import MOST_POSITIONS
+from sgalang.compile.whole import Held
 from sgalang.diagnostics import Span, error
 from sgalang.symbolic import build
 from sgalang.symbolic.arrays import graph
@@ -35,9 +36,18 @@ class Along:
 
 
 @dataclass(frozen=True)
+class State:
+    """A name that a recurrence stores, as the recurrence itself reads it."""
+
+    number: int
+    array: Vertex
+    axes: Axes
+
+
+@dataclass(frozen=True)
 class StateRead:
     state: int
-    subscripts: Sequence[Vertex]
+    subscripts: Sequence[Vertex]  # but for the axes that are held
     reached: Vertex
 
 
@@ -45,8 +55,9 @@ class StateRead:
 class Frame:
     axes: Axes = ()
     reached: Vertex = build.ONE  # the positions that constant conditions leave
-    # Within a recurrence: the names that it stores, and what this one reads of them.
-    states: Mapping[tuple[Scope, str], Vertex | None] = field(default_factory=dict)
+    held: Held = frozenset()
+    # Within a recurrence: all its names, and what this one reads of those that are stored.
+    states: Mapping[tuple[Scope, str], State | None] = field(default_factory=dict)
     reads: list[StateRead] = field(default_factory=list)
 
     def along(self, size: int, span: Span) -> Frame:

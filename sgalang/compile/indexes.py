@@ -10,10 +10,10 @@ from typing import Any
 from sgalang.compile import attributes, expressions, subscripts
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.formulas import heading
-from sgalang.compile.sizes import MOST_IN_AN_INDEX, MOST_MEMBERS, MOST_POSITIONS
 from sgalang.compile.lists import item
 from sgalang.compile.problems import GiveUp
 from sgalang.compile.scopes import Indexed, Scope, kind_of
+from sgalang.compile.sizes import MOST_IN_AN_INDEX, MOST_MEMBERS, MOST_POSITIONS
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.symbolic.domains import Domain
 from sgalang.syntax import ast

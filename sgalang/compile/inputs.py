@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from sgalang.compile import (
+    arrays,
     attributes,
     correlations,
     dirichlet,
@@ -14,10 +15,10 @@ from sgalang.compile import (
     lists,
     names,
     subscripts,
-    wholes,
 )
-from sgalang.compile.context import Compilation, Place
+from sgalang.compile.context import Compilation, Place, Reads
 from sgalang.compile.scopes import Scope
+from sgalang.compile.whole import Whole
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.model import Input, Interval
 from sgalang.symbolic import build, domains, families
@@ -79,12 +80,11 @@ def _in_population(
     return compilation.once(kind, scope, name, work)
 
 
-def _reads_the_same(reads: dict[ast.Expr, Vertex], place: Place) -> bool:
+def _reads_the_same(reads: Reads, place: Place) -> bool:
     """What reads an array is always lowered again, which costs no more than to find out."""
-    if any(value.unit for value in reads.values()):
-        return False
     return all(
-        expressions.lower(expr, place.but(tested=expr)) is value for expr, value in reads.items()
+        expr and expressions.lower(expr, place.but(tested=expr)) is value
+        for expr, value in reads.items()
     )
 
 
@@ -157,9 +157,9 @@ def _parameter(blank: Input, declaration: ast.Param, u: Vertex, place: Place) ->
         hint = f"write `param {declaration.name.span.text} ~ {expr.span.text}`"
         raise error("an uncertain value takes `~`, not `=`", expr.span, hint)
     member = declaration.member
-    whole = wholes.whole_of(compilation, place.scope, member.series) if member else None
-    if member and whole and whole.array and whole.by_members:
-        place.noting(expr, whole.array)
+    whole = arrays.whole_of(compilation, place.scope, member.series) if member else None
+    if member and isinstance(whole, Whole) and whole.by_members:
+        place.note_array()
         return replace(blank, value=whole.member(member.positions))
     value = expressions.lower(expr, place)
     read = (part for part in ast.walk(expr) if isinstance(part, ast.Name))

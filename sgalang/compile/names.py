@@ -30,7 +30,7 @@ from sgalang.syntax.members import Position
 
 
 def value_of(name: ast.Name, place: Place) -> Vertex:
-    if place.frame and name.subscripts and (found := elements.element_of(name, place)):
+    if place.frame and name.subscripts and (found := elements.lower_element(name, place)):
         return found
     compilation, written, name = place.compilation, name, subscripts.member_named(name, place)
     if not name.owner and name.id in place.bound and not written.subscripts:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from sgalang.compile import attributes, edges, expressions, inputs, names, nodes, wholes
+from sgalang.compile import arrays, attributes, edges, expressions, inputs, names, nodes
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.scopes import Scope
 from sgalang.diagnostics import error
@@ -75,7 +75,7 @@ def check_statement(compilation: Compilation, scope: Scope, declaration: ast.Dec
     elif isinstance(declaration, inputs.Declared):
         inputs.input_of(compilation, scope, declaration)
         if (series := scope.indexed.get(declaration.stated_name)) and series.is_lazy:
-            wholes.check_members(compilation, scope, series)
+            arrays.check_members(compilation, scope, series)
     elif isinstance(declaration, ast.Node):
         nodes.built(compilation, scope, declaration.name.id)
         if declaration.latent and (entry := declaration.attribute("missing")):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sgalang.compile import attributes, averages, calls, expressions, likelihood, names, wholes
+from sgalang.compile import arrays, attributes, averages, calls, expressions, likelihood, names
 from sgalang.compile.context import Compilation, Place, asking
 from sgalang.compile.couplings import extremes
 from sgalang.compile.fitting import level_named
@@ -34,7 +34,7 @@ def query_of(compilation: Compilation, declaration: ast.Query, reader: Scope) ->
             value = expressions.lower(expr.arguments[0], units.place)
             outcome = Outcome(*units.whole(value))
             return Query(name, units.mean(value), False, declaration, scope.name, notes, outcome)
-        if declaration.member and (whole := wholes.of_query(compilation, declaration, scope)):
+        if declaration.member and (whole := arrays.of_query(compilation, declaration, scope)):
             value = whole.member(declaration.member.positions)
             compilation.traces[declaration.name.id, scope] = compilation.traces[
                 declaration.stated_name, scope

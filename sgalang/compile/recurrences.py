@@ -28,6 +28,19 @@ def schedule_for(axes: Sequence[Axes], reads: Reads) -> Schedule | None:
     return None
 
 
+def parallel_axes(axes: Sequence[Axes], reads: Reads) -> set[Axis]:
+    """Those along which each member reads only others at its own position, as arms do."""
+
+    def keeps_to(axis: Axis, read: StateRead) -> bool:
+        subscript = read.subscripts[axes[read.state].index(axis)]
+        every = tuple(sorted({axis, *axes_of(subscript, read.reached)}))
+        strays = values_of(subscript, every) != values_of(positions(axis), every)
+        return not (strays & (values_of(read.reached, every) > 0)).any()
+
+    shared = (axis for axis in axes[0] if all(axis in own for own in axes))
+    return {axis for axis in shared if all(keeps_to(axis, e) for own in reads for e in own)}
+
+
 def _links(
     axes: Sequence[Axes], reads: Reads, time: Axis | None = None, way: int = 0
 ) -> Iterator[tuple[int, Any, int, Any] | None]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -55,7 +55,11 @@ class Indexed:
 
     @property
     def first(self) -> str:
-        return member_name(self.declaration.name.id, (index.labels[0] for index in self.indexes))
+        return self.member_at([0] * len(self.indexes))
+
+    def member_at(self, places: Iterable[int]) -> str:
+        pairs = zip(self.indexes, places, strict=True)
+        return member_name(self.declaration.name.id, (index.labels[at] for index, at in pairs))
 
     @cached_property
     def members(self) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-from sgalang.compile import expressions, indexes, sizes, wholes
+from sgalang.compile import arrays, expressions, indexes, sizes
 from sgalang.compile.context import MOST_TERMS, Argument, Place
 from sgalang.compile.frames import Along, Unfit
 from sgalang.diagnostics import SgaError, error
@@ -38,7 +38,7 @@ def lower_series(series: ast.Series, place: Place) -> Vertex:
         return _as_array(series, place)
     size = place.compilation.formulas.terms(series)
     if size > sizes.FEW_TERMS and (size > 4 * sizes.AFFORDABLE or _reads_large(series, place)):
-        found = wholes.as_one_number(partial(_as_array, series), place, size)
+        found = arrays.as_one_number(partial(_as_array, series), place, size)
         return found or _written_out(series, place)
     return _written_out(series, place)
 

@@ -14,10 +14,11 @@ import numpy as np
 from scipy import sparse
 
 from sgalang.engine.linear_rows import StackedRows
-from sgalang.engine.slopes import slope
+from sgalang.engine.slopes import NUDGE, slope
 from sgalang.symbolic import operations as ops
+from sgalang.symbolic.arrays.packing import Joint, read_by
 from sgalang.symbolic.tape import Array
-from sgalang.symbolic.vertex import Vertex, in_order
+from sgalang.symbolic.vertex import Operation, Vertex, rank
 
 _CACHED = 2**18  # values in the table of all vertices
 _FEWEST_WORLDS, _MOST_WORLDS = 16, 2048
@@ -29,7 +30,7 @@ class StackedTape:
 
     def __init__(self, outputs: Sequence[Vertex], inputs: Sequence[Vertex]) -> None:
         rows = self._rows = {vertex: at for at, vertex in enumerate(inputs)}
-        order = [v for v in in_order(outputs, lambda v: v not in rows) if v not in rows]
+        order = [v for v in _needed(outputs, rows) if v not in rows]
         read = {*outputs, *(arg for v in order if v.op is ops.LINEAR_ROWS for arg in v.args)}
         constants = [vertex for vertex in order if vertex.constant and vertex in read]
         rows |= {vertex: len(inputs) + at for at, vertex in enumerate(constants)}
@@ -37,12 +38,12 @@ class StackedTape:
         levels: dict[Vertex, int] = defaultdict(int)
         layers: dict[int, dict[Hashable, list[Vertex]]] = defaultdict(lambda: defaultdict(list))
         for vertex in (each for each in order if not each.constant):
-            levels[vertex] = 1 + max(levels[arg] for arg in vertex.args)
+            levels[vertex] = 1 + max((levels[arg] for arg in _reads(vertex)), default=0)
             layers[levels[vertex]][_kind(vertex)].append(vertex)
-        self._steps: list[tuple[slice, _Sums | _RowSums | _Alike]] = []
+        self._steps: list[tuple[slice, _Sums | _RowSums | _Members | _Alike]] = []
         for group in (group for level in sorted(layers) for group in layers[level].values()):
             start, op = len(rows), group[0].op
-            kind = _Sums if op is ops.ADD else _RowSums if op is ops.LINEAR_ROWS else _Alike
+            kind = _STEPS.get(op, _Alike)
             self._steps.append((slice(start, start + len(group)), kind(group, rows)))
             rows |= {vertex: start + at for at, vertex in enumerate(group)}
         self.cost = len(outputs) + len(inputs) + sum(step.cost for _, step in self._steps)
@@ -146,6 +147,31 @@ class _RowSums:
         self._read.add(adjoints, self._sums.gradient(self._read(values), shares))
 
 
+class _Members:
+    """Of arrays, whose derivatives are forward differences."""
+
+    def __init__(self, group: Sequence[Vertex], rows: Rows) -> None:
+        self._joint = Joint(group)
+        self._places = [rows[each] for each in self._joint.inputs]
+        self._smooth = [at for at, each in enumerate(self._joint.inputs) if not each.whole]
+        self.cost = self._joint.cost
+
+    def __call__(self, values: Array) -> Any:
+        return np.column_stack(self._joint(*values[self._places])).T
+
+    def pass_back(self, values: Array, own: Array, adjoints: Array, shares: Array) -> None:
+        if not self._smooth:
+            return
+        nudged = np.repeat(values[self._places, None], len(self._smooth), axis=1)
+        turns = np.arange(len(self._smooth))
+        steps = -NUDGE * (nudged[self._smooth, turns] + NUDGE)
+        nudged[self._smooth, turns] += steps
+        rises = np.array(self._joint(*nudged)) - own[:, None]
+        adjoints[np.take(self._places, self._smooth)] += (shares[:, None] * rises).sum(
+            axis=0
+        ) / steps
+
+
 class _Alike:
     """Vertices that one call of a kernel serves."""
 
@@ -169,6 +195,26 @@ class _Alike:
             self._readers[at].add(adjoints, shares * slope(self._first, at, args, own))
 
 
+_STEPS: dict[Operation, type[_Sums | _RowSums | _Members | _Alike]] = {
+    ops.ADD: _Sums,
+    ops.LINEAR_ROWS: _RowSums,
+    ops.MEMBER: _Members,
+}
+
+
+def _reads(vertex: Vertex) -> Sequence[Vertex]:
+    return read_by(vertex.args[0]) if vertex.op is ops.MEMBER else vertex.args
+
+
+def _needed(outputs: Sequence[Vertex], given: Rows) -> list[Vertex]:
+    found, pending = set(outputs), list(outputs)
+    while pending:
+        if (vertex := pending.pop()) not in given:
+            pending += (new := set(_reads(vertex)) - found)
+            found |= new
+    return sorted(found, key=rank)
+
+
 def indicator(groups: Any, count: int) -> Any:
     """The matrix that sums rows into their groups. A group of -1 is none."""
     rows = np.flatnonzero(groups >= 0)
@@ -177,7 +223,7 @@ def indicator(groups: Any, count: int) -> Any:
 
 def _kind(vertex: Vertex) -> Hashable:
     """The same for vertices that one call of a kernel can serve."""
-    if vertex.op is ops.ADD:
+    if vertex.op in (ops.ADD, ops.MEMBER):
         return vertex.op
     if vertex.op is ops.LINEAR_ROWS:
         return vertex.data.template, tuple(vertex.data.designs), tuple(vertex.data.known)

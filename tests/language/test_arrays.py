@@ -1,12 +1,10 @@
 """Indexed formulas as arrays give what the same formulas give written out, in the same worlds."""
 
 import contextlib
-import pickle
 
 import numpy as np
 import pytest
-from running import assert_near, refusal, run
-from scipy import stats
+from running import refusal
 
 import sgalang
 from sgalang.compile import sizes

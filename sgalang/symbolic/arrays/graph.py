@@ -83,7 +83,7 @@ def _as_array(value: Vertex) -> Vertex:
 def flat_position(subscripts: Sequence[Vertex], sizes: Sequence[int]) -> tuple[Any, Axes]:
     axes = axes_of(*subscripts)
     each = [values_of(subscript, axes).astype(np.intp) for subscript in subscripts]
-    return np.ravel_multi_index(each, sizes), axes
+    return np.asarray(np.ravel_multi_index(each, sizes) if each else 0), axes
 
 
 def element(array: Vertex, places: Any, axes: Axes) -> Vertex:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,8 +26,8 @@ from sgalang.symbolic.arrays.kernels import JOINING, in_sorted_order, kernel_of,
 from sgalang.symbolic.kernels import Kernel
 from sgalang.symbolic.vertex import Vertex, rank, reachable
 
-_MOST_VALUES, _MOST_WORLDS = 2**24, 1024  # held at once, and worked on together
-_SLICE, _CONSTANT_SLICE = 512, 2**18  # positions
+_MOST_VALUES, _MOST_WORLDS = 2**24, 2048  # held at once, and worked on together
+_SLICE, _CONSTANT_SLICE = 128, 2**18  # positions
 _CALL = 1.5e3  # the cost of one step, however few values it has
 
 
@@ -54,17 +54,24 @@ def work_of(vertex: Vertex) -> float:
         each = 0.14 if matrix.op is ops.BY_WORLD else 0.3 if is_uncertain(matrix) else 0.05
         return each * size + 0.5 * count(axes_of(vertex))
     if vertex.op in CLOSED:
-        return 0.5 * _room(vertex)
-    return size * (0.3 if vertex.op in (ops.ELEMENT, ops.REDUCE) else vertex.op.cost(vertex) / 3)
+        return 0.5 * _room(vertex) * (vertex.op is not ops.RESULT)
+    return size * (0.15 if vertex.op in (ops.ELEMENT, ops.REDUCE) else vertex.op.cost(vertex) / 3)
 
 
 def _room(vertex: Vertex) -> int:
     """The values that it holds for each world."""
     if vertex.op is ops.SCAN:
         return sum(map(count, vertex.data.axes))
+    if vertex.op is ops.RESULT:
+        return count(vertex.args[0].data.axes[vertex.data[0]])
     if vertex.op is ops.STORED:
         return count(vertex.data)
     return len(vertex.args) if vertex.op is ops.TABLE else count(axes_of(vertex))
+
+
+def _held(vertex: Vertex) -> int:
+    """A scan's values are counted in its results."""
+    return _room(vertex) * (is_uncertain(vertex) and vertex.op is not ops.SCAN)
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,15 @@ class _Step:
     reads: Sequence[Vertex]
     work: float
     calls: float = 1
+
+
+def _scan_by_scan(steps: Mapping[Vertex, _Step | None]) -> list[Vertex]:
+    """An order in which all that can be done with one scan is done before the next begins."""
+    after: dict[Vertex, int] = {}
+    for at, vertex in enumerate(sorted(steps, key=rank)):
+        reads = step.reads if (step := steps[vertex]) else ()
+        after[vertex] = at if vertex.op is ops.SCAN else max((after[e] for e in reads), default=0)
+    return sorted(after, key=after.__getitem__)
 
 
 class _Stage:
@@ -87,7 +103,7 @@ class _Stage:
             if (vertex := pending.pop()) not in found:
                 step = found[vertex] = step_of(vertex)
                 pending += step.reads if step else ()
-        order = sorted(found, key=rank)
+        order = _scan_by_scan(found)
         slots = {vertex: at for at, vertex in enumerate(order)}
         self.inputs = [v for v in order if not found[v] and not v.constant]
         self._input_slots = [slots[vertex] for vertex in self.inputs]
@@ -95,15 +111,15 @@ class _Stage:
         self._outputs = [slots[vertex] for vertex in outputs]
         self._steps: list[tuple[Kernel, int, list[int], set[int]]] = []
         self.work = self.calls = 0.0
-        kept, held = set(outputs), 0
+        kept, live, self.room = set(outputs), sum(map(_held, set(outputs))), 1
         for vertex, step in ((v, s) for v in reversed(order) if (s := found[v])):
             last = set(step.reads) - kept
             reads = [slots[each] for each in step.reads]
             self._steps.append((step.kernel, slots[vertex], reads, {slots[e] for e in last}))
             kept |= last
             self.work, self.calls = self.work + step.work, self.calls + step.calls
-            held += _room(vertex) * is_uncertain(vertex)
-        self.room = max(held, 1)
+            live += sum(map(_held, last))
+            self.room, live = max(self.room, live), live - _held(vertex)
         self._steps.reverse()
 
     def __call__(self, inputs: Sequence[Any]) -> list[Any]:
@@ -153,7 +169,6 @@ class Plan:
             found = found or [np.empty((*part.shape[:-1], size)) for part in parts]
             for whole, part in zip(found, parts, strict=True):
                 whole[..., worlds] = part
-            del parts, part  # they may be views of all that this turn held
         return found
 
     def _plain_step(self, vertex: Vertex) -> _Step:
@@ -166,7 +181,10 @@ class Plan:
             return self._scan(vertex)
         if vertex.op in (ops.REDUCE, ops.CONTRACT, ops.STORED):
             return self._in_slices(vertex) or self._plain_step(vertex)
-        return self._plain_step(vertex)
+        step = self._plain_step(vertex)
+        if vertex.op is ops.ELEMENT and vertex in self._outputs:  # a view would hold all its array
+            return replace(step, kernel=lambda *args: step.kernel(*args).copy())
+        return step
 
     def _in_slices(self, vertex: Vertex) -> _Step | None:
         """Along the longest axis, so that what it is made of stays in the cache."""

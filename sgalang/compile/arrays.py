@@ -5,15 +5,16 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, partial
+from typing import Literal
 
 from sgalang.compile import expressions, inputs, recurrences, sizes
 from sgalang.compile.context import MOST_TERMS, Compilation, Place, asking
 from sgalang.compile.formulas import Placed
-from sgalang.compile.frames import Along, Frame, StateRead, Unfit
+from sgalang.compile.frames import Along, Frame, State, Unfit
 from sgalang.compile.lists import item, list_depth
 from sgalang.compile.scopes import Indexed, Scope
+from sgalang.compile.whole import Held, Whole, free_axes
 from sgalang.diagnostics import error
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
@@ -31,35 +32,13 @@ from sgalang.symbolic.arrays.axes import (
 from sgalang.symbolic.arrays.watching import is_gate, watched_pack
 from sgalang.symbolic.vertex import Vertex, reachable
 from sgalang.syntax import ast
-from sgalang.syntax.members import Index, Position, every_member, member_name
+from sgalang.syntax.members import Index, Position, every_member
+
+# How arrays read a name: whole; by lowering its formula there; or from its members, written out.
+Reading = Whole | Literal["inline"] | None
 
 
-@dataclass(frozen=True, eq=False)
-class Whole:
-    """An indexed name as an array. With none, its formula is lowered wherever an array reads it."""
-
-    array: Vertex | None
-    by_members: bool  # whether a member that is named alone is taken from the array
-
-    @cached_property
-    def _pack(self) -> Vertex:
-        assert self.array
-        return watched_pack(self.array)
-
-    @cached_property
-    def _sure(self) -> Sequence[float]:
-        return list(packing.sure_members(self._pack).tolist())
-
-    def member(self, at: Sequence[Position]) -> Vertex:
-        place = 0
-        for each in at:
-            place = place * len(each.index.labels) + each.at
-        sure = self._sure[place]
-        return packing.member(self._pack, place) if math.isnan(sure) else build.const(sure)
-
-
-def whole_of(compilation: Compilation, scope: Scope, name: str) -> Whole | None:
-    """Nothing if its members are written out."""
+def whole_of(compilation: Compilation, scope: Scope, name: str) -> Reading:
     formulas, series = compilation.formulas, scope.series(name)
     if not series or not series.is_large:
         return None
@@ -72,7 +51,7 @@ def whole_of(compilation: Compilation, scope: Scope, name: str) -> Whole | None:
     together = compilation.cache[key]
     first, stated = together[0] if together else (scope, name), series.declaration.name
 
-    def work() -> Mapping[Placed, Whole]:
+    def work() -> Mapping[Placed, Reading]:
         try:
             return _recurrent(compilation, together) if together else _plain(compilation, first)
         except Unfit:
@@ -111,15 +90,14 @@ def of_query(compilation: Compilation, declaration: ast.Query, scope: Scope) -> 
         assert isinstance(series.declaration, ast.Query)
         if compilation.formulas.recurrence((scope, name)):
             return None
-        axes = _axes_for([series.indexes])[0]
+        [axes], place = _axes_for([series.indexes]), asking(compilation, series.declaration, scope)
         try:
-            body = _body(series, asking(compilation, series.declaration, scope), Frame(), axes)
+            body = _body(series, place, Frame(), axes)
         except Unfit:
             return None
         if not _gains(compilation, [body], compilation.formulas.size(series.declaration)):
             return None
-        found = Whole(_opaque(compilation, graph.stored(body, axes)), True)
-        compilation.cache["whole query", scope, name] = found
+        found = compilation.cache["whole query", scope, name] = _stored(series, place, axes, True)
         return found
 
     return compilation.once("whole", scope, ast.Name(name, span=declaration.name.span), work)
@@ -164,8 +142,24 @@ def formula_at(series: Indexed, bound: Sequence[Along | Position], place: Place)
 
 
 def _body(series: Indexed, place: Place, frame: Frame, axes: Axes) -> Vertex:
-    own = [Along(index, positions(axis)) for index, axis in zip(series.indexes, axes, strict=True)]
-    return formula_at(series, own, place.but(frame=frame.over(axes, series.declaration.name.span)))
+    held = dict(frame.held)
+    own = [
+        Position(index, held[axis]) if axis in held else Along(index, positions(axis))
+        for index, axis in zip(series.indexes, axes, strict=True)
+    ]
+    frame = frame.over(free_axes(axes, frame.held), series.declaration.name.span)
+    return formula_at(series, own, place.but(frame=frame))
+
+
+def _stored(
+    series: Indexed, place: Place, axes: Axes, opaque: bool, by_members: bool = True
+) -> Whole:
+    @cache
+    def array_at(held: Held) -> Vertex:
+        array = graph.stored(_body(series, place, Frame(held=held), axes), free_axes(axes, held))
+        return _opaque(place.compilation, array) if opaque else array
+
+    return Whole(axes, axes, array_at, by_members)
 
 
 def _axes_for(each: Sequence[Sequence[Index]]) -> list[Axes]:
@@ -186,69 +180,92 @@ def _series(placed: Placed) -> Indexed:
     return series
 
 
-def _plain(compilation: Compilation, placed: Placed) -> Mapping[Placed, Whole]:
-    series = _series(placed)
+def _plain(compilation: Compilation, placed: Placed) -> Mapping[Placed, Reading]:
+    series, place = _series(placed), Place(compilation, placed[0])
     assert isinstance(series.declaration, ast.Param)
     [axes], size = _axes_for([series.indexes]), compilation.formulas.size(series.declaration)
-    body = _body(series, Place(compilation, placed[0]), Frame(), axes)
+    body = _body(series, place, Frame(), axes)
     _guard(compilation, body)
     if size <= sizes.AFFORDABLE and any(map(is_gate, parts_of(body))):
         raise Unfit
     if series.count > sizes.MOST_STORED:
-        return {placed: Whole(None, False)}
-    array, gains = graph.stored(body, axes), _gains(compilation, [body], size)
+        return {placed: "inline"}
+    gains = _gains(compilation, [body], size)
     sums = any(part.op in (ops.REDUCE, ops.CONTRACT) for part in parts_of(body))
-    return {placed: Whole(_opaque(compilation, array) if gains else array, gains and sums)}
+    return {placed: _stored(series, place, axes, gains, gains and sums)}
 
 
-def _recurrent(compilation: Compilation, together: Sequence[Placed]) -> Mapping[Placed, Whole]:
-    formulas = compilation.formulas
-    stated = [scope.stated(name) for scope, name in together]
-    if not all(each and formulas.is_formula(each) for each in stated):
-        raise Unfit
-    kept = _states_among(compilation, together)
-    series = [_series(each) for each in kept]
-    axes = _axes_for([each.indexes for each in series])
-    # By induction: the states are first taken to be as tame as can be, then as their formulas are.
-    assumed = [(0.0, True, False)] * len(kept)
-    while True:
-        states: dict[Placed, Vertex | None] = dict.fromkeys(together)
-        for at, (low, finite, checked) in enumerate(assumed):
-            states[kept[at]] = graph.state(at, (low, math.inf, False, finite), checked)
-        reads = [list[StateRead]() for _ in kept]
-        bodies = [
-            _body(one, Place(compilation, scope), Frame(states=states, reads=own), its)
-            for one, (scope, _), own, its in zip(series, kept, reads, axes, strict=True)
-        ]
-        shown = [
-            (low if body.low >= 0 else -math.inf, finite and body.finite, checked or body.checked)
-            for body, (low, finite, checked) in zip(bodies, assumed, strict=True)
-        ]
-        if shown == assumed:
-            break
-        lows, finites, checks = zip(*shown, strict=True)
-        assumed = [(min(lows), all(finites), any(checks))] * len(kept)
-    size = sum(formulas.size(each) for each in stated if isinstance(each, ast.Param))
-    if not (schedule := recurrences.schedule_for(axes, reads)):
-        if size > sizes.AFFORDABLE and (cycle := recurrences.cycle_among(axes, reads)):
-            names = [
-                member_name(
-                    kept[k][1], (i.labels[p] for i, p in zip(series[k].indexes, at, strict=True))
-                )
-                for k, at in cycle
+class _Recurrence:
+    """Names that read each other. Its states are those that it stores."""
+
+    def __init__(self, compilation: Compilation, together: Sequence[Placed]) -> None:
+        self._compilation, self._together = compilation, together
+        self._states = _states_among(compilation, together)
+        self._series = [_series(each) for each in self._states]
+        self._axes = _axes_for([each.indexes for each in self._series])
+        self._lowered, self._arrays = cache(self._lower), cache(self._scan)
+
+    def readings(self, size: int) -> Mapping[Placed, Reading]:
+        bodies, reads = self._lowered(Held())
+        if not (schedule := recurrences.schedule_for(self._axes, reads)):
+            if size > sizes.AFFORDABLE and (cycle := recurrences.cycle_among(self._axes, reads)):
+                span = self._series[cycle[0][0]].declaration.name.span
+                names = [self._series[state].member_at(at) for state, at in cycle]
+                raise self._compilation.problems.cycle_of_members(names, span)
+            raise Unfit
+        if not _gains(self._compilation, bodies, size):
+            raise Unfit
+        apart = recurrences.parallel_axes(self._axes, reads) - {schedule.time}
+        found: dict[Placed, Reading] = dict.fromkeys(self._together, "inline")
+        for at, (placed, axes) in enumerate(zip(self._states, self._axes, strict=True)):
+            whole = found[placed] = Whole(axes, apart, partial(self._array, at))
+            if bodies[at].checked:
+                _guard(self._compilation, whole.element([positions(axis) for axis in axes]))
+        return found
+
+    def _array(self, state: int, held: Held) -> Vertex:
+        return _opaque(self._compilation, self._arrays(held)[state])
+
+    def _scan(self, held: Held) -> list[Vertex]:
+        bodies, reads = self._lowered(held)
+        schedule = recurrences.schedule_for([free_axes(own, held) for own in self._axes], reads)
+        assert schedule
+        return graph.scan(bodies, schedule)
+
+    def _lower(self, held: Held) -> tuple[list[Vertex], recurrences.Reads]:
+        """By induction: the states are taken to be as tame as can be, until that holds of them."""
+        low, finite, checked = 0.0, True, False
+        while True:
+            states: dict[Placed, State | None] = dict.fromkeys(self._together)
+            for at, placed in enumerate(self._states):
+                array = graph.state(at, (low, math.inf, False, finite), checked)
+                states[placed] = State(at, array, self._axes[at])
+            frames = [Frame(held=held, states=states) for _ in self._states]
+            each = zip(self._series, self._states, frames, self._axes, strict=True)
+            bodies = [
+                _body(series, Place(self._compilation, scope), frame, axes)
+                for series, (scope, _), frame, axes in each
             ]
-            raise compilation.problems.cycle_of_members(
-                names, series[cycle[0][0]].declaration.name.span
+            shown = (
+                low if all(body.low >= 0 for body in bodies) else -math.inf,
+                finite and all(body.finite for body in bodies),
+                checked or any(body.checked for body in bodies),
             )
+            if shown == (low, finite, checked):
+                return bodies, [frame.reads for frame in frames]
+            low, finite, checked = shown
+
+
+def _recurrent(compilation: Compilation, together: Sequence[Placed]) -> Mapping[Placed, Reading]:
+    stated = [scope.stated(name) for scope, name in together]
+    formulas = [
+        e for e in stated if isinstance(e, ast.Param) and compilation.formulas.is_formula(e)
+    ]
+    if len(formulas) < len(stated):
         raise Unfit
-    if not _gains(compilation, bodies, size):
-        raise Unfit
-    found = dict.fromkeys(together, Whole(None, False))
-    for placed, array, own in zip(kept, graph.scan(bodies, schedule), axes, strict=True):
-        found[placed] = Whole(_opaque(compilation, array), True)
-        places = graph.flat_position([positions(axis) for axis in own], [a.size for a in own])
-        _guard(compilation, graph.element(array, *places))
-    return found
+    return _Recurrence(compilation, together).readings(
+        sum(map(compilation.formulas.size, formulas))
+    )
 
 
 def _states_among(compilation: Compilation, together: Sequence[Placed]) -> list[Placed]:
