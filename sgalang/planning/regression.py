@@ -31,7 +31,8 @@ class Regression:
         self._sample, self._thorough = sample, thorough
         self._rows = statistics[[len(np.unique(row)) > 1 for row in statistics]]
         self._halves = np.split(np.arange(sample.size), 2)
-        self._cells = Signal(self._rows, sample) if 0 < len(self._rows) <= _MOST_IN_CELLS else None
+        few = 0 < len(self._rows) <= _MOST_IN_CELLS
+        self._cells = Signal(self._rows, sample, singly=False) if few else None
 
     @property
     def width(self) -> int:

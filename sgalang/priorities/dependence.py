@@ -10,6 +10,7 @@ from functools import partial
 from sgalang.engine import Posterior
 from sgalang.model import Input, Model
 from sgalang.model.series import as_one
+from sgalang.priorities.sufficient import sufficient
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.dirichlet import share
@@ -105,15 +106,21 @@ class Dependence:
         return parts or [known.value]
 
     def _series_signals(self, known: Input, values: Sequence[Vertex]) -> list[Vertex]:
-        """Its members, if few are read. Else each value as they alone move it, all else typical."""
+        """What the values read of it, if that is a few numbers. Else each value as its members
+        alone move it, all else typical."""
         values, members = (
             self.posterior.resolved(values),
             self.posterior.resolved([e.value for e in known.members]),
         )
         read = set(reachable(values))
         own = [each for each in members if each.sources & bits_of(values)]
-        if len(own) <= _MOST_MEMBERS:
-            return own or [known.value]
+        few = self._sufficient(known, members, values) if len(own) > 1 else []
+        if any(each.members for each in known.members):  # a group, with a series in it
+            own = [v for each in known.members for v in self.signals(each, values)]
+        if fewest := [each for each in (few, own) if 0 < len(each) <= _MOST_MEMBERS]:
+            return min(fewest, key=lambda each: sum(not vertex.whole for vertex in each))
+        if not own:
+            return [known.value]
         # A sum or a product absorbs a member, so that only its own draw can be told apart.
         kept = {each: leaf(ops.MARK, f"member {at}") for at, each in enumerate(own) if each in read}
         marked, found = substitute_all(values, kept), dict[Vertex, None]()
@@ -130,6 +137,19 @@ class Dependence:
                 if each.sources and not each.sources & leaf_bits(ops.SHARES)
             }
         return list(found)[:_MOST_MEMBERS] or own[:_MOST_MEMBERS]
+
+    def _sufficient(
+        self, known: Input, members: Sequence[Vertex], values: Sequence[Vertex]
+    ) -> list[Vertex]:
+        """Nothing, if its members also tell of draws that are not their own."""
+        each = [one for member in known.members for one in member.members or [member]]
+        bits = bits_of(members)
+        if bits & ~bits_of(one.source for one in each if one.source) or bits & leaf_bits(
+            ops.SHARES
+        ):
+            return []
+        weights = [term.value for c in self.posterior.bearing_on(values) for term in c.terms]
+        return sufficient(bits, values, weights)
 
     def _plain_support(self, bits: int, members: Sequence[Input]) -> float | None:
         if len(members) != 1 or members[0].kind != "assumption" or bits & self._weighted:

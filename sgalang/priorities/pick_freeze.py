@@ -88,7 +88,8 @@ class PickFreeze:
         changes = [self._values]
         if swapped:  # given the input, the change has the value's mean, and often far less noise
             changes.append(self._values - self._standard(self._variant(bundle)))
-        if is_vector(member) and not bundle.dependent:
+        # Donors are ordinary worlds, and would seldom bring a rare loss.
+        if is_vector(member) and not bundle.dependent and not self._swaps.tilt:
             return self._mean(-changes[-1] * self._standard(self._joined(lambda b: b.donors)))
         tried = changes[-1 if total < 0.1 else 0 :]
         centred = np.array([each - np.average(each, weights=self._weights) for each in tried])

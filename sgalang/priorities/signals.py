@@ -8,8 +8,9 @@ from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from sgalang.engine import Sample
+from sgalang.engine import Sample, dot
 from sgalang.symbolic.tape import Array
 
 _MOST_LEVELS = 32  # a signal with more values is taken as continuous
@@ -17,6 +18,7 @@ _PROBE = 4096  # worlds looked at to tell
 _WORLDS_FOR_A_TERM = 6  # in the smallest cells
 _DEEPEST, _NEIGHBOURS = 13, 1024
 _PENALTY = 2.0  # for each term of a cell's plane, in variances of its residuals
+_BESIDE, _HOLLOW = 32, 0.01  # the smallest cells on each side; a part of the heaviest's mass
 _HARM, _MOST_APART, _FEWEST_APART = 1.5, 32, 512  # times the errors; cells; worlds in each
 
 
@@ -40,7 +42,8 @@ class Signal:
     worlds each value is a cell, so the means are exact.
     """
 
-    def __init__(self, rows: Array | Sequence[Array], sample: Sample) -> None:
+    def __init__(self, rows: Array | Sequence[Array], sample: Sample, singly: bool = True) -> None:
+        """With `singly`, each continuous row may first have a tree of its own, as in boosting."""
         self._weights, self._listed, size = sample.weights, sample.listed, sample.size
         every = np.nan_to_num(
             np.atleast_2d(np.asarray(rows, dtype=float)), posinf=1e99, neginf=-1e99
@@ -48,6 +51,8 @@ class Signal:
         is_few = [sample.listed or len(np.unique(row[:_PROBE])) <= _MOST_LEVELS for row in every]
         smooth = every[np.logical_not(is_few)]
         cells = cells_of(list(every[is_few]), size)
+        singles = smooth if singly and len(smooth) > 1 else ()
+        self._singles = [Signal([row, *every[is_few]], sample) for row in singles]
         self._roots = int(cells.max()) + 1
         room = size // (self._roots * _WORLDS_FOR_A_TERM * (len(smooth) + 1))
         self._depth = min(max(room.bit_length() - 1, 0), _DEEPEST) if len(smooth) else 0
@@ -64,12 +69,13 @@ class Signal:
         self._gram = self._gram_for(self._weights)
         even = self._weights.min() == self._weights.max()
         self._squared_gram = None if even else self._gram_for(self._weights**2)
+        self._hollow = [] if even or not self._depth else self._hollow_cells()
 
     def means(self, values: Array) -> tuple[Array, Array]:
         """Each row's mean given the signal, in each world: fitted to all the worlds, and to the
         other half alone. Chance flatters the first and not the second."""
         overall = (values * self._weights).sum(axis=1, keepdims=True)
-        whole, held_out = zip(*map(self._fitted, values - overall), strict=True)
+        whole, held_out = zip(*map(self._better_fit, values - overall), strict=True)
         return overall + np.array(whole), overall + np.array(held_out)
 
     def leads(self, values: Array) -> tuple[Array, Array]:
@@ -101,6 +107,24 @@ class Signal:
             np.array(list(map(partial(mended, halves=1 * self._halves), values, held_out))),
         )
 
+    def _better_fit(self, row: Array) -> tuple[Array, Array]:
+        """Cells that are halved along each row in turn are too wide for a step in just one."""
+        fits = [self._fitted(row)]
+        if self._singles:
+
+            def error(fit: Sequence[Array]) -> float:
+                return dot(self._weights, np.square(row - fit[1]))
+
+            alone = {each: each._fitted(row) for each in self._singles}
+            first, *later = sorted(alone, key=lambda each: error(alone[each]))
+            fits.append(alone[first])
+            for tree in (*later, self):
+                whole, held_out = min(fits[1:], key=error)
+                more = tree._fitted(row - whole)[0], tree._fitted(row - held_out)[1]
+                fits.append((whole + more[0], held_out + more[1]))
+            return min(fits, key=error)
+        return fits[0]
+
     def _fitted(self, row: Array) -> tuple[Array, Array]:
         gram, (sums, squares) = self._gram, self._moments(row, self._weights)
         crossed = _planes(gram[::-1], sums[::-1])
@@ -110,6 +134,8 @@ class Signal:
         if self._squared_gram is not None:
             noise = _errors(crossed, self._squared_gram, *self._moments(row, self._weights**2))
         costs = errors + _PENALTY * len(self._basis) * noise / (gram[..., 0, 0].sum(0) + 1e-300)
+
+        costs[self._hollow] = np.inf
 
         def parents_errors(parents: slice, cells: slice) -> Array:
             planes = crossed[:, parents].repeat(2, axis=1)
@@ -142,6 +168,21 @@ class Signal:
             chosen.reshape(count, -1)[whole] = start + whole[:, None]
             best, start = np.where(merged, own, split), start + count
         return chosen
+
+    def _hollow_cells(self) -> Any:
+        """Those that lack the heavy worlds which lie on both sides of them.
+
+        Where rare worlds are drawn often, a cell may by chance have no others, and would then
+        seem to foretell the loss.
+        """
+        masses = self._gram[..., 0, 0]
+        finest = masses[:, : self._roots << self._depth].sum(axis=0).reshape(self._roots, -1)
+        padded = np.pad(finest, [(0, 0), (_BESIDE, _BESIDE)])
+        most = sliding_window_view(padded, _BESIDE, axis=1).max(axis=-1)
+        floors = [np.minimum(most[:, : -_BESIDE - 1], most[:, _BESIDE + 1 :]).ravel()]
+        for _ in range(self._depth):
+            floors.append(np.minimum(floors[-1][::2], floors[-1][1::2]))
+        return masses.min(axis=0) < _HOLLOW * np.concatenate(floors)
 
     def _codes(self, ranked: Array, order: Any, at: int, rows: int) -> Any:
         """One row's bits of each world's cell: the rows take turns to halve it (a Morton code)."""
