@@ -64,7 +64,9 @@ class BestGuess:
             build.const(math.nan) if each.sources & leaf_bits(ops.SHARES) else each
             for each in outputs
         ]
-        self._function = WorldFunction(outputs, posterior.settings.seed, quiet=True)
+        sampled = [v for v, each in zip(resolved, outputs, strict=True) if each.sampled]
+        tilt = posterior.job(sampled, len(sampled), fixed=-1).tilts.units if sampled else None
+        self._function = WorldFunction(outputs, posterior.settings.seed, tilt=tilt, quiet=True)
         self._reads = dict(zip(self._values, (each.sources for each in outputs), strict=True))
         middles = (mean for mean, _ in means(posterior, list(self._shares.values())))
         read, named = bits_of(resolved), posterior.model.inputs

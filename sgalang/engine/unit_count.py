@@ -23,7 +23,9 @@ def units_needed(job: Job, watched: int, settings: Settings, most: int) -> tuple
     found = reachable(outputs, lambda vertex: vertex.sampled and not vertex.unit)
     margins = [v.args[0] for v in found if v.op is ops.COMPARE and v.sampled and not v.unit]
     smooth = [output for output in outputs if not output.whole]
-    function = job.function_of([*smooth, *margins, job.function.outputs[-1]])
+    weight = job.function.outputs[-1]
+    staked = job.outputs[:watched] if job.tilts.worlds and weight.sampled else []
+    function = job.function_of([*staked, *smooth, *margins, weight])
     size = min(_PILOT, job.most)
     worlds, count = job.worlds(0, 0, size), job.function.fewest_units
     while True:
@@ -33,17 +35,27 @@ def units_needed(job: Job, watched: int, settings: Settings, most: int) -> tuple
         if values.halves is None:
             return count, True
         weights = normalised(values.full[-1] + worlds.log_weights)
-        pairs = list(zip(values.full, values.halves, strict=True))
+        pairs = list(zip(values.full, values.halves, strict=True))[len(staked) :]
         shares = [
             _noise_share(*pair, weights, at >= len(smooth)) for at, pair in enumerate(pairs[:-1])
         ]
         with np.errstate(invalid="ignore"):
             gaps = np.nan_to_num(np.diff(values.halves[-1], axis=0)[0] / 2, posinf=0, neginf=0)
         # The gap between the halves of a net overstates the noise of the whole, about twice.
-        excess = max([*shares, min(dot(weights, gaps**2) / 4, 64.0)]) / (4 * settings.tolerance)
+        noise = [dot(weights, gaps**2) / 4]
+        # A rare loss lies where a likelihood is steep, and noise in its log raises its mean.
+        noise += [dot(_stakes(row, weights), gaps**2) for row in values.full[: len(staked)]]
+        excess = max([*shares, min(max(noise), 64.0)]) / (4 * settings.tolerance)
         if excess <= 1 or count >= most:
             return count, excess <= 1
         count = min(most, count << min(max(1, int(math.log2(excess) / 1.6)), 4))
+
+
+def _stakes(values: Array, weights: Array) -> Array:
+    """Each world's part in the mean distance from the mean."""
+    values = np.where(np.isfinite(values), values, 0)
+    parts = weights * np.abs(values - dot(weights, values))
+    return np.asarray(parts / (parts.sum() or 1))
 
 
 def _noise_share(full: Array, halves: Array, weights: Array, about_zero: bool) -> float:

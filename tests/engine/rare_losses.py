@@ -189,6 +189,11 @@ LOSSES |= {
         f"E(max({joined('(x{}^2 > 25)', 4, ' + ')} - 2, 0))",
         4 * math.exp(-15) - 2 * math.exp(-20),
     ),
+    "a gamma's chance among units": (
+        f"{ONE}\nnode x ~ gamma(10000, exp(z0) / 10000)",
+        "P(x > exp(4.5))",
+        TAIL(4.5 / math.hypot(1, 0.01)),
+    ),
     "rare worlds with rare units": (
         f"{ONE}\nnode x ~ normal(0, 1)\nnode y ~ normal(0, 1)",
         "(z0 > 3.5) * P(x^2 + y^2 > 20)",

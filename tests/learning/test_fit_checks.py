@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.special import expit
 
 import sgalang
@@ -46,3 +47,17 @@ def test_data_that_contradict_a_fixed_node(tmp_path, ones, conflicts):
     model = 'node Y ~ bernoulli(0.35)\ndata d from "d.csv"\nquery q = E(Y)'
     found = checks(tmp_path, model, Y=np.arange(100) < ones)
     assert len(found["conflicts"]) == conflicts
+
+
+def test_a_far_observation_has_its_true_tail_and_raises_no_false_alarm():
+    """Among 100, one in 5,000 is no surprise, though no ordinary world reaches it."""
+    seen = [*stats.norm.ppf(np.linspace(0.05, 0.95, 99)), 3.7]
+    text = "".join(
+        f"param x{at} ~ normal(0, 1)\nobserve o{at} = {value:.4f} ~ normal(x{at}, 0.02)\n"
+        for at, value in enumerate(seen)
+    )
+    found = sgalang.loads(text).run().checks
+    assert not found.conflicts
+    assert found.observations["o99"].prior.tail == pytest.approx(2 * stats.norm.sf(3.7), rel=0.1)
+    far = sgalang.loads(text.replace("3.7000", "5")).run().checks
+    assert "`o99` conflicts with the prior" in far.conflicts[0]

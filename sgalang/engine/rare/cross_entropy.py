@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sgalang.engine.rare.pilot import Pilot
-from sgalang.engine.rare.regions import Region, Scores, bridge_along, fit_region, level_of
+from sgalang.engine.rare.regions import Axis, Region, Scores, bridge_along, fit_region, level_of
 from sgalang.engine.rare.space import Space
 from sgalang.engine.rare.subject import Reader
 from sgalang.engine.rare.subset_simulation import RAREST
@@ -20,7 +20,7 @@ from sgalang.symbolic.vertex import Vertex
 _ROUNDS, _DRAWS, _FOR_A_REGION, _FOR_A_LEAF = 4, 4096, 512, 64
 _MOST_FITTED = 3000
 _SPARE = 1.1  # times the variance, which a tilt with fewer regions may have
-_FAR, _MOST_BRIDGES, _BRIDGES = 2.0, 12, 0.4  # a score; and their share, beside the regions
+_FAR, _MOST_BRIDGES, _BRIDGES = 1.35, 12, 0.6  # a score; and their share, beside the regions
 _HEAVIEST = 12  # so many weights are cut to the least of them, lest a fit close in on a few draws
 _KIN = 200  # a search's worlds share ancestors, and together count for no more than so many
 
@@ -126,8 +126,12 @@ def _needed(densities: Array, shares: Array, weights: Array) -> list[int]:
 def _mixed(space: Space, parts: list[Part], bridged: Sequence[Vertex] = ()) -> Tilt:
     regions, shares = [part.region for part in parts], np.sqrt([part.worth for part in parts])
     # A region's own axis, taken alone, shows how often its other conditions fail there.
-    axes = (axis for each in regions if each.axes[1:] for axis in each.axes)
+    axes = [axis for each in regions if each.axes[1:] for axis in each.axes]
     alone = {leaf: axis for axis in axes for leaf in bridged if [*axis.direction] == [leaf]}
-    bridges = [*map(bridge_along, bridged), *(Region([axis]) for axis in alone.values())]
+    bridges = [*(bridge_along({u: 1.0}) for u in bridged), *(Region([a]) for a in alone.values())]
+    # So does a sum of leaves, which a correlated input or a total over years is.
+    leading = (max(each.axes, key=Axis.reach) for each in regions if bridged)
+    sums = [axis.direction for axis in leading if len(axis.direction) > 1][:_MOST_BRIDGES]
+    bridges += map(bridge_along, sums)
     spared = [shares.sum() * _BRIDGES / len(bridges) for _ in bridges]
     return Tilt(space, [*regions, *bridges], np.r_[shares, spared])

@@ -73,7 +73,9 @@ class Guide:
         if vertex.op is ops.DRAW:
             return hard + _LEAK * (0.5 + _logit(args[0]).clip(-40) / 80)
         value, mean = vertex.op.kernel(vertex, *args), np.asarray(sum(args) / len(args))
-        if vertex.op is ops.CALL or vertex.binary:
+        if vertex.op is ops.CDF:
+            mean = args[0] - vertex.data.quantile(np.full(len(hard), 0.5), *args[1:])
+        if vertex.op in (ops.CALL, ops.CDF) or vertex.binary:
             return (1 - _LEAK) * value + _LEAK * _squashed(mean)
         # A `min` or `max` gives way a little as its other arguments come near.
         gap = np.abs(mean - value)
@@ -109,6 +111,8 @@ def _signs(roots: list[Vertex], order: list[Vertex]) -> dict[Vertex, float]:
 def _is_flat(vertex: Vertex, pilot: Pilot) -> bool:
     if vertex.op is ops.CALL:
         return ALL_FUNCTIONS[vertex.data].increasing and (vertex.whole or vertex in pilot.lopsided)
+    if vertex.op is ops.CDF:
+        return vertex in pilot.lopsided
     if vertex.op is ops.DRAW:
         return _has_lumps(vertex) or vertex in pilot.lopsided
     if vertex.op is ops.COMPARE and vertex.data == "==":

@@ -41,6 +41,11 @@ class Axis:
     def score(self, scores: Scores) -> Array:
         return _along(self.direction, scores)
 
+    def reach(self) -> float:
+        """The mean square of its scores, if it is of several leaves."""
+        scores = self.width * score_of(self.histogram.quantile(np.arange(0.05, 1, 0.1)))
+        return float(np.square(scores).mean()) * (len(self.direction) > 1)
+
     def log_density(self, along: Array) -> Array:
         logs = self.histogram.log_density(level_of(along / self.width))
         if self.width == 1:
@@ -80,13 +85,13 @@ class Region:
         return np.asarray(sum(axis.log_density(axis.score(scores)) for axis in self.axes))
 
 
-def bridge_along(leaf: Vertex) -> Region:
-    """One leaf drawn wide, and the rest as ever: the worlds between the ordinary and a region.
+def bridge_along(direction: Mapping[Vertex, float]) -> Region:
+    """One score drawn wide, and the rest as ever: the worlds between the ordinary and a region.
 
-    A mean given that leaf needs them, or it would see the leaf's tail only where the loss is.
+    A mean given that score needs them, or it would see its tail only where the loss is.
     """
     flat = Histogram(np.array([0.0, 1.0]), np.array([0.0, 1.0]), np.zeros(1), 1)
-    return Region([Axis({leaf: 1.0}, _WIDE, flat)], is_bridge=True)
+    return Region([Axis(direction, _WIDE, flat)], is_bridge=True)
 
 
 def fit_region(scores: Scores, weights: Array, count: float) -> Region | None:

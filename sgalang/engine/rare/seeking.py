@@ -17,6 +17,7 @@ from sgalang.engine.rare.worth import MATTERS, Find, Worth
 from sgalang.engine.sobol import generator
 
 _FEWEST_POSSIBLE = 16
+_SEEN = 1e-3  # a chance that plain sampling can weigh
 _ROUGH = 0.02  # a search is seldom out by more than this factor
 
 
@@ -51,7 +52,8 @@ def seek(subject: Subject, work: float) -> Sought:
     if sum(part.worth for part in parts) < MATTERS:
         return Sought(None, shortfall)
     tilt, total = fitted_tilt(pilot, reader, worth, parts, rng, work)
-    lost = total < _ROUGH * max((own.sum() for find, own in worths if find.sure), default=0)
+    needed = (own.sum() for find, own in worths if find.sure and find.chances.sum() < _SEEN)
+    lost = total < _ROUGH * max(needed, default=0)
     return Sought(tilt, Caution.RARE_WORLDS if lost else shortfall)
 
 

@@ -16,6 +16,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of
 PICKER = "a rare region"  # the name of the draw that picks one
 ORDINARY = 0.5  # of the worlds
 FAINT = 1e-6  # a domain error that only a tilt meets, and with less chance, does not count
+_FARTHEST = 50.0  # the log of a pull: such worlds are a billion times rarer than any sought
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,8 @@ class Tilt:
             with np.errstate(invalid="ignore"):
                 logs = pulls + self.space.log_density(moved, scores)[1]
                 logs -= self.space.log_density(worlds, before)[1]
+        # So far out, a likelihood from sampled units is all noise.
+        logs = np.where(pulls < _FARTHEST, logs, np.inf)
         return Moved(moved, pulls, np.nan_to_num(-logs, nan=-np.inf, neginf=-np.inf))
 
     def log_pulls(self, worlds: Bindings, scores: Scores | None = None) -> Array:
