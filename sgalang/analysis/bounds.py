@@ -6,23 +6,26 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import zip_longest
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from sgalang.analysis.search import Objective, descend, starting_points
+from sgalang.analysis.search import Objective, descend, hollows, lines_through, starting_points
 from sgalang.diagnostics import SgaError
-from sgalang.engine import Posterior, UnitDraw, dot, normalised
+from sgalang.engine import Posterior, UnitDraw, dot, normalised, weighted_quantiles
 from sgalang.model import Interval
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.linear import size
-from sgalang.symbolic.rewrite import transform
-from sgalang.symbolic.summaries import reads_summary, summarised
+from sgalang.symbolic.rewrite import substitute_all, transform
+from sgalang.symbolic.summaries import summaries_in, summarised
 from sgalang.symbolic.tape import Array, Tape
-from sgalang.symbolic.vertex import Vertex, bits_of, reachable
+from sgalang.symbolic.vertex import Vertex, bits_of, leaf, reachable
 
 SEARCH_TOLERANCE = 0.02
-_FINE, _BINS = 0.002, 128
+_FINE, _SHORT, _BINS = 0.002, 1 / 16, 128
+_TRIES = 3
 _FEWEST_FITTING = 100  # effective draws at a point; with fewer, it gets a fit of its own
 _FIT_COST, _VERTEX_COST = 1e8, 5e4
 
@@ -32,6 +35,9 @@ class End:
     value: float
     error: float
     at: dict[str, float]  # the intervals' values that give it
+
+
+_found: WeakKeyDictionary[Posterior, dict[tuple[Vertex, int], End]] = WeakKeyDictionary()
 
 
 def intervals_behind(posterior: Posterior, value: Vertex) -> list[Interval]:
@@ -68,22 +74,37 @@ def interval_bounds(
     intervals = intervals_behind(posterior, value)
     if not intervals:
         return None
+    # An option, and its lead over another, are often just a query less a price.
+    offset, factor, core = 0.0, 1.0, value
+    if value.op is ops.ADD and len(value.args) == 1 and value.data[1]:
+        (offset, factor), [core] = value.data, value.args
+    known, wanted = _found.setdefault(posterior, {}), [s if factor > 0 else -s for s in signs]
+    if missing := [sign for sign in wanted if (core, sign) not in known]:
+        ends = _searched(posterior, core, intervals, missing)
+        known |= {(core, sign): end for sign, end in zip(missing, ends, strict=True)}
+    return [
+        End(offset + factor * end.value, abs(factor) * end.error, end.at)
+        for end in (known[core, sign] for sign in wanted)
+    ]
+
+
+def _searched(
+    posterior: Posterior, value: Vertex, intervals: Sequence[Interval], signs: Sequence[int]
+) -> list[End]:
     sources = [each.source for each in intervals]
     exact = posterior.expectation(value, keep=bits_of(sources))
     if exact is not None:
         objective, starts = _evaluated(exact, sources), starting_points(len(sources), 1024)
         starts = np.hstack([starts, *_turning_points(exact, sources, starts)])
-        finest, scatter, tries = 1e-8, 32, 3
+        finest, scatter, effort = 1e-8, 32, 1024
     else:
         objective, cost, leads = _sampled(posterior, value, intervals)
         effort = int(min(max(3e8 / cost, 4), 128))
         nearly = np.tile([_FINE, 1 - _FINE], (len(sources), 1))  # a loss may begin at the very end
-        starts = np.hstack([starting_points(len(sources), effort), leads, nearly])
-        finest, scatter, tries = (
-            min(max(0.1 / effort**1.1, 2e-4), 0.05),
-            0,
-            1,
-        )
+        even = np.linspace(0, 1, 9)[None] if len(sources) == 1 and effort < 16 else None
+        starts = starting_points(len(sources), effort) if even is None else even
+        starts = np.hstack([starts, leads, nearly])
+        finest, scatter = min(max(0.1 / effort**1.1, 2e-4), 0.05), 0
     values, ends = objective(starts), []
     for sign in signs:
 
@@ -92,11 +113,23 @@ def interval_bounds(
                 sign * objective(points), nan=np.inf, posinf=np.inf, neginf=-np.inf
             )
 
-        order = np.argsort(np.nan_to_num(sign * values, nan=np.inf), kind="stable")[:tries]
+        heights = np.nan_to_num(sign * values, nan=np.inf)
+        if exact is None:  # along one interval, the starts have done the work of the long steps
+            tried = hollows(starts, heights)[:_TRIES]
+            steps = [1 if len(sources) > 1 else _SHORT, *[_SHORT] * _TRIES]
+        else:
+            tried, steps = np.argsort(heights, kind="stable")[:_TRIES].tolist(), [1] * _TRIES
         found, point = min(
-            (descend(signed, starts[:, at], finest, scatter) for at in order),
+            (
+                descend(signed, starts[:, at], finest, scatter, step)
+                for at, step in zip(tried, steps, strict=False)
+            ),
             key=lambda pair: pair[0],
         )
+        if len(sources) > 1 and (count := effort // len(sources)) >= 8:
+            lines = lines_through(point, count)
+            if (along := signed(lines)).min() < found:
+                found, point = descend(signed, lines[:, along.argmin()], finest, scatter, 1 / count)
         # An end inside the intervals may lie on the very edge of a step.
         if finest > _FINE and len(sources) < 3 and (point % 1).any():
             found, point = descend(signed, point, _FINE, 0, finest)
@@ -181,7 +214,11 @@ def _sampled(
     Also where single draws were most extreme, which may lead to what a scatter of points misses.
     """
     sources = [each.source for each in intervals]
-    job = posterior.job([value], 1, bits_of(sources))
+    summaries = [
+        v for v in summaries_in([value]) if posterior.reach(summarised([v])) & bits_of(sources)
+    ]
+    watched = [value, *(each.args[0] for each in summaries)]
+    job = posterior.job(watched, len(watched), bits_of(sources))
     rough = posterior.at_tolerance(max(posterior.settings.tolerance, SEARCH_TOLERANCE))
 
     @cache
@@ -193,39 +230,57 @@ def _sampled(
             return math.nan
 
     tied = [fit for fit in job.fits if fit.log_weight.sources & bits_of(sources)]
-    if any(fit.stored for fit in tied) or job.resamples or reads_summary(value):
+    if any(fit.stored for fit in tied) or job.resamples:
         return (
             lambda points: np.array([refitted(*point) for point in points.T.tolist()]),
             _refit_cost(rough, value, intervals),
-            _likely_ends(rough, value, sources),
+            np.hstack([_likely_ends(rough, each, sources) for each in watched]),
         )
     count = min(job.block_size, job.most, 1024 if job.function.averages else 4096)
     worlds, function = job.worlds(0, 0, count), job.function
     units = max(32 if len(function.leaves) > len(sources) else 4096, function.fewest_units)
     draw = UnitDraw(0, 0, max(32, function.fewest_units))
-    order = np.argsort(function(worlds.leaves, count, draw, refine=False).full[0])
-    leads = np.array([worlds.leaves.get(u, np.full(count, 0.5))[order[[0, -1]]] for u in sources])
-    if len(function.leaves) == len(sources):
+    order = np.argsort(function(worlds.leaves, count, draw, refine=False).full[:-1])[:, [0, -1]]
+    leads = np.array([worlds.leaves.get(u, np.full(count, 0.5))[order.ravel()] for u in sources])
+    if not bits_of(function.leaves) & ~bits_of(sources):
         count = 1
+    # Each summary is worked out at the point, from the same draws, before what reads it.
+    marks = {each: leaf(ops.MARK, f"summary {at}") for at, each in enumerate(summaries)}
+    marked = posterior.resolved(substitute_all([*watched[1:], value], marks))
+    marked = posterior.restated(marked, posterior.bearing_on(posterior.resolved(watched)))
+    stages = [job.function_of([each, function.outputs[-1]]) for each in marked]
 
     def mean_at(point: Array) -> float:
         held = {leaf: values[:count] for leaf, values in worlds.leaves.items()}
         held |= {source: np.full(count, x) for source, x in zip(sources, point, strict=True)}
-        values, logs = function(held, count, UnitDraw(0, 0, units), refine=False).full
-        weights = normalised(logs + worlds.log_weights[:count])
-        weights[np.isnan(values) & (weights < 1e-6 / count)] = 0  # as a sample excuses them
-        if tied and count > 1 and not 0 < dot(weights, weights) < 1 / _FEWEST_FITTING:
-            return refitted(*point.tolist())
-        with np.errstate(invalid="ignore"):
-            return float((weights * values)[weights > 0].sum()) if weights.any() else math.nan
+        for stage, summary in zip_longest(stages, summaries):
+            values, logs = stage(held, count, UnitDraw(0, 0, units), refine=False).full
+            weights = normalised(logs + worlds.log_weights[:count])
+            weights[np.isnan(values) & (weights < 1e-6 / count)] = 0  # as a sample excuses them
+            if tied and count > 1 and not 0 < dot(weights, weights) < 1 / _FEWEST_FITTING:
+                return refitted(*point.tolist())
+            found = _summed_up(values, weights, *(summary.data if summary else ("mean", 0)))
+            held |= {marks[summary]: np.full(count, found)} if summary else {}
+        return found
 
-    cost = count * (function.world_cost + units * function.unit_cost) + 1e5
+    cost = sum(count * (each.world_cost + units * each.unit_cost) + 1e5 for each in stages)
     if tied:  # the ends are where what is known is likeliest to leave few draws
         for point in starting_points(len(sources), 4).T:
             mean_at(point)
         if refitted.cache_info().currsize:
             cost = max(cost, _refit_cost(rough, value, intervals))
     return lambda points: np.array([mean_at(point) for point in points.T]), cost, leads
+
+
+@np.errstate(invalid="ignore")
+def _summed_up(values: Array, weights: Array, kind: str, level: float) -> float:
+    if not weights.any():
+        return math.nan
+    if kind == "percentile":
+        return float(weighted_quantiles(values, weights, [level])[0])
+    values, weights = values[weights > 0], weights[weights > 0]
+    mean = dot(weights, values)
+    return mean if kind == "mean" else math.sqrt(dot(weights, np.square(values - mean)))
 
 
 def _likely_ends(rough: Posterior, value: Vertex, sources: Sequence[Vertex]) -> Array:

@@ -11,6 +11,7 @@ from sgalang.engine import Sobol, generator
 from sgalang.symbolic.tape import Array
 
 Objective = Callable[[Array], Array]  # takes a column for each point
+_NEARLY, _APART = 0.25, 0.2  # parts of the values' range, and of a side
 
 
 def starting_points(count: int, effort: int) -> Array:
@@ -27,6 +28,26 @@ def starting_points(count: int, effort: int) -> Array:
     return np.unique(
         np.hstack([ends, scatter, np.rint(scatter) if corners is None else corners]), axis=1
     )
+
+
+def hollows(points: Array, values: Array) -> list[int]:
+    """The lowest point; then, in order, those nearly as low that are lowest in their own part."""
+    order = np.argsort(values, kind="stable")
+    finite = values[np.abs(values) < 1e300]
+    most = finite.min() + _NEARLY * np.ptp(finite) if finite.size and len(points) < 3 else -np.inf
+    found = [int(order[0])]
+    for place, at in enumerate(order.tolist()[1:], 1):
+        gaps = np.abs(points[:, order[:place]] - points[:, at, None]).max(axis=0)
+        if values[at] < most and gaps.min() > _APART:
+            found.append(at)
+    return found
+
+
+def lines_through(point: Array, count: int) -> Array:
+    """So many points along each axis: a narrow extreme may show only with all else at its best."""
+    points = np.tile(point[:, None, None], (1, len(point), count))
+    points[np.diag_indices(len(point))] = np.linspace(0, 1, count)
+    return points.reshape(len(point), -1)
 
 
 def descend(
