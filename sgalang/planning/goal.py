@@ -44,9 +44,9 @@ class Goal:
         return math.fsum(w.evsi or 0 for w in worths), math.fsum(w.error or 0 for w in worths)
 
     def reduction(self, queries: Mapping[str, Learning]) -> tuple[float, float]:
-        found = [(queries[q.name], q.variance) for q in self.questions if q.name in queries]
+        found = [queries[q.name] for q in self.questions if q.name in queries]
         count = len(self.questions) or 1
-        errors = ((learning.error or 0) / variance for learning, variance in found)
-        return math.fsum(each.reduction or 0 for each, _ in found) / count, math.fsum(
-            errors
-        ) / count
+        return (
+            math.fsum(each.reduction or 0 for each in found) / count,
+            math.fsum(each.reduction_error or 0 for each in found) / count,
+        )

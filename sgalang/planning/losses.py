@@ -41,6 +41,9 @@ def learned(draws: Draws, question: QueryTarget, losses: Array, doubt: Array) ->
         return question.learning(question.variance, question.variance * (not sample.listed))
     share = max(dot(sample.weights, losses) / total, 0)
     share = min(share, 1) if question.about != "new case" else share
-    error = sample.mean_of(losses - share * before * question.exact)[1]
-    error = math.hypot(error, dot(sample.weights, doubt)) * question.variance / total
-    return question.learning(share * question.variance, error)
+    of_share, of_whole = (
+        math.hypot(sample.mean_of(each)[1], dot(sample.weights, doubt)) / total
+        for each in (losses - share * before, losses)
+    )
+    error = of_share if question.exact else of_whole
+    return question.learning(share * question.variance, error * question.variance, of_share)

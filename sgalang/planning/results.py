@@ -35,6 +35,7 @@ class Learning:
     expected_variance: float | None = None
     reduction: float | None = None  # the share of the variance that is expected to go
     error: float | None = None  # of `expected_variance`
+    reduction_error: float | None = None
     null_because: str | None = None
 
 

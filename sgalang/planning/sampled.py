@@ -62,7 +62,7 @@ def finish(
         assert method
         if isinstance(target, QueryTarget):
             method.learn(found, target)
-            doubt = (found.queries[target.name].error or 0) / (target.variance or 1)
+            doubt = found.queries[target.name].reduction_error or 0
             rough = doubt > _ROUGH * settings.tolerance
             found.cautions.append(
                 target.caution or f"the figure for `{target.name}` is rough" * rough

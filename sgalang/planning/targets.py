@@ -40,7 +40,8 @@ class QueryTarget:
         looks = (probe for probe in probes if isinstance(probe, Looks))
         return next((each for each in looks if self.name in each.sights[0].own), None)
 
-    def learning(self, expected: float, error: float) -> Learning:
+    def learning(self, expected: float, error: float, of_share: float | None = None) -> Learning:
+        """The share that is left may be known better than the variance itself."""
         if abs(expected - self.variance) <= 1e-12 * self.variance:
             expected = self.variance
         return Learning(
@@ -50,6 +51,7 @@ class QueryTarget:
             expected_variance=expected,
             reduction=1 - expected / self.variance if self.variance else 0.0,
             error=error,
+            reduction_error=error / (self.variance or 1) if of_share is None else of_share,
         )
 
 

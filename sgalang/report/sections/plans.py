@@ -108,7 +108,7 @@ def _reduction(design: Design, query: str) -> float:
     own = design.queries.get(query)
     if not own or not own.reduction or not own.variance:
         return 0
-    return own.reduction if own.reduction > 2 * (own.error or 0) / own.variance else 0
+    return own.reduction if own.reduction > 2 * (own.reduction_error or 0) else 0
 
 
 def _removed(design: Design, query: str) -> str:
