@@ -47,6 +47,10 @@ class Line:
     def allowed(self) -> dict[float, Standing]:
         return {point: found for point in sorted(self._tried) if (found := self._tried[point])}
 
+    def try_also(self, points: Sequence[float]) -> None:
+        for point in points:
+            self._at(point)
+
     def widen(self) -> None:
         """Where a point was refused, go toward it as far as the file allows."""
         for pair in list(pairwise(sorted(self._tried))):

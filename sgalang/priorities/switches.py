@@ -100,6 +100,12 @@ def parameter_switch(
     line = Line(judge, sorted(set(points)), between)
     if not (0 < now < 1 and line.allowed.keys() >= {0, 1}):  # a chance can go no further
         line.widen()
+    if known.kind == "random" and not between and all(e.changed for e in line.allowed.values()):
+        # The verdict rests on rare values, which a sample for the target reaches.
+        values = target.values(posterior.model)
+        sample = rough(posterior).sample(values, [known.value], [True] * len(values))
+        met = sample.values[-1, sample.weights > 0]
+        line.try_also([float(met.min()), float(met.max())])
     return _switch(known.name, known.kind, now, line)
 
 

@@ -123,7 +123,7 @@ def _blocks(subject: Labels, found: Stressed) -> Iterator[Block]:
 def _switch(subject: Labels, found: Stressed, switch: Switch) -> list[Text]:
     now = _value(switch, switch.now)
     turns = (
-        f"{_verdict(found, switch.to)} once it is known, at any value"
+        f"{_verdict(found, switch.to)} once it is known, at any likely value"
         if switch.at is None
         else _switch_phrase(found, switch)
     )
