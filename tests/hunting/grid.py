@@ -2,58 +2,134 @@
 the compiler."""
 
 import math
-from functools import cache
+from copy import copy
+from functools import cache, partial
 
 import numpy as np
-from hunting.programs import at_scores, chance_of
-from scipy import stats
+from hunting.programs import chance_of, stock
+from scipy import special, stats
 
 AXES = ("a", "b", "c", "X->M", "y", "x")
 FINE, COARSE = (14, 0.9), (11, 0.7)  # cells along x and along y, for each quarter of an sd
 FINEST, FINER = (60, 2.5), (43, 1.7)
 
 
-class Grid:
-    def __init__(self, program, cells):
-        self.program = program
-        ends = (round(30 * each) for each in cells)
-        scores = [(np.arange(-n, n) + 0.5) / 4 / own for n, own in zip(ends, cells, strict=True)]
-        self.a, self.b, self.c, self.arrow, v, u = np.ix_(*[[0.0, 1.0]] * 4, *scores[::-1])
-        self.x, self.y = at_scores(program.inputs["x"][1], u), at_scores(program.inputs["y"][1], v)
-        # An interval includes its ends, and a step may lie exactly there.
-        self.x, self.y = (
-            each.round(10) if name in program.intervals else each
-            for name, each in (("x", self.x), ("y", self.y))
-        )
-        rho = 2 * math.sin(math.pi * program.ranks / 6)
-        weight = np.exp(-(u**2) / 2 - (v - rho * u) ** 2 / (2 - 2 * rho**2))
-        self.risks = [
-            sum(chance * program.outcome(self, m) for m, chance in program.mediator(self, treated))
-            for treated in (0, 1)
-        ]
-        self.effect = (self.risks[1] - self.risks[0]) * self.arrow
-        for name, support in program.supports.items():
-            weight = weight * chance_of(getattr(self, name), support.value(self))
-        weight = weight * chance_of(self.arrow, program.arrow)
-        weight = weight * math.prod(each.value(self) for each in program.known)
-        self.weight = weight / weight.sum()
-        self._chances = cache(lambda shape: self._along(self.weight, shape))
+class Worlds:
+    """The program's values, wherever `a`, `b`, `c`, `arrow`, `x` and `y` have been set."""
 
+    def work_out_units(self):
+        program = self.program
+        risks = [
+            [
+                sum(p * program.outcome(self, m, lift) for m, p in program.mediator(self, treated))
+                for treated in (0, 1)
+            ]
+            for lift in range(1 + bool(program.census))
+        ]
+        plain, lifted = ((high - low) * self.arrow for low, high in (risks[0], risks[-1]))
+        self.risks = [0.85 * risks[0][treated] + 0.15 * risks[-1][treated] for treated in (0, 1)]
+        self.effect, self.lift = 0.85 * plain + 0.15 * lifted, lifted - plain
+        if program.census:
+            self.local = plain + self.lift * program.census[3] / sum(program.census)
+
+    def work_out_queries(self):
+        program = self.program
         worth = sum(term.value(self) for term in program.terms)
-        event = 1.0 * program.event.value(self) if program.event else 0.0
-        if cells == FINE:
-            sd, mean = self.variance(worth) ** 0.5, self.mean(event)
-            within_reach = self.mean(event > 0) > 1e-9
-            program.loss = float(f"{program.adds * sd / mean:.3g}") if within_reach else 0.0
-            program.price = float(
-                f"{self.mean(worth - program.loss * event) - program.lead * sd:.4g}"
-            )
+        if program.event:
+            worth = worth - program.loss * program.event.value(self)
         self.queries = {
             "effect": self.effect,
             "works": 1.0 * (self.effect > program.bar),
-            "worth": worth - program.loss * event,
+            "worth": worth,
         }
-        self.gain = self.queries["worth"] - program.price
+        if program.census:
+            self.queries["local"] = self.local
+        if program.has_series:
+            self.queries |= {f"path[{year}]": stock(self, year) * worth for year in (0, 3)}
+        self.gain = self.wtp * worth - program.price
+
+
+class Points(Worlds):
+    """One model, at every pair of some values of `x` and `y`."""
+
+    def __init__(self, grid, model, x, y):
+        self.program, self.wtp, self.percentile_of_x = grid.program, 1, grid.percentile_of_x
+        self.a, self.b, self.c, self.arrow = map(float, model)
+        self.y, self.x = np.ix_(y, x)
+        self.work_out_units()
+        self.work_out_queries()
+
+    def mean_of(self, values):
+        return values
+
+
+class Grid(Worlds):
+    def __init__(self, program, cells, fixed=None):
+        """`fixed` may give `x`, `y`, `wtp` or a support."""
+        self.program, self._cells, self._held, fixed = program, cells, [], fixed or {}
+        scores, laws, self.wtp = {}, program.inputs, fixed.get("wtp", 1)
+        for name, own in zip("xy", cells, strict=True):
+            scores[name] = (np.arange(-round(30 * own), round(30 * own)) + 0.5) / 4 / own
+            if name in fixed:
+                below = np.clip(laws[name].of.cdf([fixed[name]]), 1e-15, 1 - 1e-15)
+                scores[name] = special.ndtri(below)
+        self.a, self.b, self.c, self.arrow, v, u = np.ix_(
+            *[[0.0, 1.0]] * 4, scores["y"], scores["x"]
+        )
+        for name, own in (("x", u), ("y", v)):
+            values = 0 * own + fixed[name] if name in fixed else laws[name].at_scores(own)
+            # An interval includes its ends, and a step may lie exactly there.
+            setattr(self, name, values.round(10) if name in program.intervals else values)
+        self.work_out_units()
+        rho = 2 * math.sin(math.pi * program.ranks / 6)
+        weight = np.exp(-(u**2) / 2 - (v - rho * u) ** 2 / (2 - 2 * rho**2))
+        weight = weight * chance_of(self.arrow, program.arrow)
+        weight = weight * math.prod(each.value(self) for each in program.known)
+        for name, support in program.supports.items():
+            stated = fixed.get(f"{name}.support", support.value(self))
+            weight = weight * chance_of(getattr(self, name), stated)
+        self.is_possible = weight.sum() > 0
+        self.weight = weight / (weight.sum() or 1)
+        self._chances = cache(partial(self._along, self.weight))
+        self.work_out_queries()
+        if cells == FINE and not fixed:
+            self._set_stakes()
+
+    def _set_stakes(self):
+        """So that both the loss and the decision matter."""
+        program, worth = self.program, sum(term.value(self) for term in self.program.terms)
+        event = 1.0 * program.event.value(self) if program.event else 0.0
+        sd, mean = self.variance(worth) ** 0.5, self.mean(event)
+        within_reach = self.mean(event > 0) > 1e-9
+        program.loss = float(f"{program.adds * sd / mean:.3g}") if within_reach else 0.0
+        program.price = float(f"{self.mean(worth - program.loss * event) - program.lead * sd:.4g}")
+        self.work_out_queries()
+
+    def fixing(self, name, value):
+        return Grid(self.program, self._cells, {name: value})
+
+    def values(self, name):
+        if name == "summary":
+            return self.program.summary.value(self, self.queries["worth"])
+        return self.gain if name == "go" else self.queries[name]
+
+    def mean_of(self, values):
+        """As the program's own `mean`, which is worked out again at each point of an interval."""
+        return self.given(values, *self._held)[1]
+
+    def percentile_of_x(self, level):
+        return self.x if "x" in self._held else self.quantile("x", level, *self._held)
+
+    def quantile(self, name, level, *given):
+        axis, values = AXES.index(name), getattr(self, name).ravel()
+        chances = self._chances(self._shape([name, *given]))
+
+        def of(row):
+            return [
+                np.interp(level * row.sum(), (row.cumsum() - row / 2)[row > 0], values[row > 0])
+            ]
+
+        return np.apply_along_axis(of, axis, chances)
 
     def mean(self, values):
         values = np.reshape(values, np.shape(values) or [1] * len(AXES))
@@ -64,9 +140,7 @@ class Grid:
 
     def given(self, values, *names):
         """The chance of each setting of these inputs, and the mean in it."""
-        shape = tuple(
-            n if name in names else 1 for name, n in zip(AXES, self.weight.shape, strict=True)
-        )
+        shape = self._shape(names)
         chances, joint = (
             self._chances(shape),
             self._chances(np.broadcast_shapes(shape, values.shape)),
@@ -81,12 +155,16 @@ class Grid:
         chances, means = self.given(self.gain, *names)
         return float((chances * means.clip(0)).sum()) - max(self.mean(self.gain), 0)
 
-    def bounds(self, values):
-        chances, means = self.given(values, *self.program.intervals)
+    def bounds(self, name):
+        held = copy(self)
+        held._held = self.program.intervals
+        held.work_out_queries()
+        with np.errstate(all="ignore"):  # a summary has no value at a point that is ruled out
+            chances, means = self.given(held.values(name), *self.program.intervals)
         return means[chances > 0].min(), means[chances > 0].max()
 
-    def plan(self, name):
-        """The share of the variance of `worth` that it removes, and its EVSI."""
+    def plan(self, name, of):
+        """The share of a value's variance that it removes; and its EVSI, if that is the gain."""
         program = self.program
         if name == "visit":
             seen, likelihoods = "b", np.array([[0.7, 0.2], [0.3, 0.8]])
@@ -95,15 +173,19 @@ class Grid:
             findings = np.linspace(values.min() - 6 * program.plan_sd, values.max() + 6, 1500)
             likelihoods = stats.norm.pdf(findings[:, None], values, program.plan_sd)
             likelihoods /= likelihoods.sum(axis=0)
-        chances, means = (each.ravel() for each in self.given(self.gain, seen))
+        chances, means = (each.ravel() for each in self.given(self.values(of), seen))
         below, above, now = likelihoods @ chances, likelihoods @ (chances * means), chances @ means
         removed = ((above - now * below) ** 2 / (below + 1e-300)).sum()
-        return removed / (self.variance(self.gain) or 1), above.clip(0).sum() - max(now, 0)
+        return removed / (self.variance(self.values(of)) or 1), above.clip(0).sum() - max(now, 0)
 
     def switch(self, name):
         """The support at which the two options are equal, which may lie outside 0 to 1."""
         fails, holds = self.given(self.gain, name)[1].ravel()
         return fails / (fails - holds) if abs(fails - holds) > 1e-9 * abs(fails) else math.inf
+
+    def _shape(self, names):
+        sizes = zip(AXES, self.weight.shape, strict=True)
+        return tuple(n if name in names else 1 for name, n in sizes)
 
     @staticmethod
     def _along(values, shape):

@@ -1,4 +1,7 @@
-"""`make hunt FIRST=0 COUNT=1000`: random programs, each set against brute force."""
+"""`make hunt FIRST=0 COUNT=1000`: random programs, each set against brute force.
+
+A third argument limits the processes.
+"""
 
 import sys
 import traceback
@@ -15,9 +18,9 @@ def hunted(number):
         return {"raised": traceback.format_exc(-3)}, 0, []
 
 
-def main(first, count):
+def main(first, count, processes=None):
     numbers, figures, cautioned, wrong = range(first, first + count), 0, 0, 0
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(processes) as pool:
         for number, (found, checked, cautions) in zip(
             numbers, pool.map(hunted, numbers), strict=True
         ):

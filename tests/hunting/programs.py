@@ -10,65 +10,80 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from hunting.laws import laws
 from scipy import special, stats
 
-Z95 = stats.norm.ppf(0.95)
 NOISE, NOISE_WEIGHTS = special.roots_hermitenorm(16)
 NOISE_WEIGHTS = NOISE_WEIGHTS / NOISE_WEIGHTS.sum()
+INDEXES = "index year = 0 to 3\nindex kind = low, mid, high"
+STOCK = "param stock[year] = if year == 0 then x else 0.6 * stock[year - 1] + y / 4"
+COHORT = """param leave = logistic(y - 2)
+param move[p in kind, q in kind] = [[1 - leave, leave, 0], [0.3, 0.5, 0.2], [0, 0, 1]]
+param share[year, kind] = if year == 0 then kind == low
+  else sum(share[year - 1, k] * move[k, kind] for k in kind)"""
 
 
 @dataclass(frozen=True)
 class Part:
     spellings: list[str]
     value: Callable
-
-
-def laws(rng):
-    """Each has a mean near 1 and an sd near 0.4."""
-    sd = rng.choice([0.25, 0.4, 0.6])
-    ends = f"{math.exp(-Z95 * sd)!r} to {math.exp(Z95 * sd)!r}"
-    return [
-        ([f"~ normal(1, {sd})", f"~ normal({1 - Z95 * sd} to {1 + Z95 * sd})"], stats.norm(1, sd)),
-        ([f"~ lognormal(0, {sd})", f"~ {ends}"], stats.lognorm(sd)),
-        (["~ gamma(5, 0.2)", "~ gamma(shape=5, rate=5)"], stats.gamma(5, scale=0.2)),
-        (["~ uniform(0.2, 1.8)"], stats.uniform(0.2, 1.6)),
-        (["in [0.4, 1.6]"], stats.uniform(0.4, 1.2)),
-        (["~ triangular(0, 0.8, 2.2)"], stats.triang(0.8 / 2.2, 0, 2.2)),
-        (["~ weibull(2.5, 1.1)"], stats.weibull_min(2.5, scale=1.1)),
-        (["~ student_t(20, 1, 0.35)"], stats.t(20, 1, 0.35)),
-        (["~ normal(0.8, 0.6) { min: 0 }"], stats.truncnorm(-4 / 3, np.inf, 0.8, 0.6)),
-    ]
-
-
-def at_scores(law, scores):
-    return np.where(scores < 0, law.ppf(special.ndtr(scores)), law.isf(special.ndtr(-scores)))
+    needs: str = ""  # declarations
 
 
 def chance_of(value, of_one):
     return np.where(value, of_one, 1 - of_one)
 
 
+def stock(w, year):
+    return 0.6**year * w.x + (1 - 0.6**year) / 1.6 * w.y
+
+
+def years_in_the_middle(w):
+    leave, low, mid, total = special.expit(w.y - 2), 1, 0, 0
+    for _ in range(3):
+        low, mid = low * (1 - leave) + 0.3 * mid, low * leave + 0.5 * mid
+        total = total + mid
+    return total
+
+
 class Program:
     def __init__(self, seed):
         self.rng = rng = random.Random(seed)
-        self.inputs = {name: rng.choice(laws(rng)) for name in "xy"}
-        self.intervals = [n for n, (texts, _) in self.inputs.items() if texts[0].startswith("in")]
-        self.ranks = rng.choice([0, 0, 0, 0, 0.5, -0.4]) * (not self.intervals)
+        self.inputs = {name: self._law() for name in "xy"}
+        self.intervals = [name for name, law in self.inputs.items() if law.is_interval]
+        self.indexed = [name for name, law in self.inputs.items() if law.is_indexed]
+        self.ranks = rng.choice([0, 0, 0, 0.5, -0.4]) * (not self.intervals and not self.indexed)
+        # A city's units, by Z and W; and whether they are all of them.
+        self.census = [rng.randint(1, 30) for _ in range(4)] if rng.random() < 0.1 else None
+        self.whole = rng.random() < 0.6
         self.supports = self._supports()
         self.arrow = rng.choice([0.5, 0.8, 0.97])
         self.nodes, self.mediator, self.outcome = self._units()
         self.known = rng.sample(self._knowable(), rng.choice([0, 0, 1, 1, 2, 3]))
         self.terms = rng.sample(self._terms(), rng.randint(1, 3))
+        self.terms += rng.sample(self._further_terms(), rng.random() < 0.3)
+        if self.census and self.whole:
+            self.terms.append(Part(["4 * local"], lambda w: 4 * w.local))
         self.event = rng.choice([None, *self._events()]) if rng.random() < 0.7 else None
         self.loss = self.price = 0.0  # set by the grid, so that both matter
         self.adds, self.lead = rng.choice([0.03, 0.3, 3]), rng.choice([-0.5, -0.1, 0.2, 0.7])
         self.planned, self.plan_sd = rng.choice("xxy"), rng.choice([0.1, 0.3, 1])
         self.bar = rng.choice([0.05, 0.12, 0.25])
         self.stressed = rng.random() < 0.15
+        self.summary = rng.choice(self._summaries()) if rng.random() < 0.25 else None
+        self.priced = rng.random() < 0.25  # the options have costs and effects
+        self.group = rng.sample("xyabc", rng.randint(2, 3)) if rng.random() < 0.2 else []
+        self.sweep = rng.choice(self._sweeps()) if rng.random() < 0.25 else None
+        self.has_series = rng.random() < 0.15
+        self.spellings = rng.sample(range(4), 2)
+
+    def _law(self):
+        every = laws(self.rng.choice([0.25, 0.4, 0.6]))
+        return self.rng.choices(every, [1 if law.is_indexed else 3 for law in every])[0]
 
     def cut(self, score):
         """On the edge between two cells of the grid."""
-        return float(at_scores(self.inputs["x"][1], np.array(score)))
+        return float(self.inputs["x"].at_scores(score))
 
     def _supports(self):
         rng = self.rng
@@ -95,6 +110,7 @@ class Program:
     def _units(self):
         """X -> M -> Y. The functions give M's values with their chances, and Y's chance."""
         rng, slope = self.rng, self.rng.choice([0.5, 1.5])
+        read = "M"
         if rng.random() < 0.5:
             first = ["node M ~ bernoulli(logistic(x * X - 0.5))"]
 
@@ -103,11 +119,16 @@ class Program:
                 return [(0.0, 1 - chance), (1.0, chance)]
         else:
             first = ["node M = x * X + normal(0, 1)", "node M ~ normal(X * x, 1)"]
+            if rng.random() < 0.3:  # it fades to the same law
+                later = "else 0.8 * M[year - 1] + normal(0, 0.6)"
+                starts = ["1.5625 * x * X + normal(0, 1)", "normal(x * X / 0.64, 1)"]
+                first = [f"node M[year] = if year == 0 then {start} {later}" for start in starts]
+                read = "M[2]"
 
             def mediator(w, treated):
                 return zip([w.x * treated * w.arrow + e for e in NOISE], NOISE_WEIGHTS, strict=True)
 
-        line = f"{slope} * M - y / 2"
+        line = f"{slope} * {read} - y / 2" + " + Z * W" * bool(self.census)
         second, link = rng.choice(
             [
                 ([f"node Y ~ bernoulli(logistic({line}))"], special.expit),
@@ -120,7 +141,7 @@ class Program:
                 ),
             ]
         )
-        return (first, second), mediator, lambda w, m: link(slope * m - w.y / 2)
+        return (first, second), mediator, lambda w, m, lift: link(slope * m - w.y / 2 + lift)
 
     def _knowable(self):
         """Each with its likelihood."""
@@ -182,10 +203,87 @@ class Program:
             Part(["sin(4 * x)"], lambda w: np.sin(4 * w.x)),
         ]
 
+    def _further_terms(self):
+        """Sums over indexes, summaries over worlds, and rare units."""
+        one, other, unit = "normal(0, 1) + y / 4", "y / 4 - normal(0, 1)", self.rng.choice("RS")
+        ruin = {"R": f"min({one}, {other}) > 2.8", "S": f"({one} > 2.8) + ({other} > 2.8) >= 2"}
+        return [
+            Part(
+                [
+                    "sum(stock[t] / 1.1^t for t in year) / 3",
+                    "sum(stock[3 - t] * 1.1^t for t in 0 to 3) / 3.993",
+                ],
+                lambda w: sum(stock(w, t) / 1.1**t for t in range(4)) / 3,
+                STOCK,
+            ),
+            Part(
+                ["max(stock[t] for t in year)", "max(x, stock[3])"],
+                lambda w: np.maximum(w.x, stock(w, 3)),
+                STOCK,
+            ),
+            Part(
+                [
+                    "sum(stock[t] for t in 1 to a + 2 * b)",
+                    "sum((t <= a + 2 * b) * stock[t] for t in 1 to 3)",
+                ],
+                lambda w: sum((t <= w.a + 2 * w.b) * stock(w, t) for t in (1, 2, 3)),
+                STOCK,
+            ),
+            Part(
+                [
+                    "2 * sum(share[t, mid] for t in year)",
+                    "2 * sum(1 - share[t, low] - share[t, high] for t in year)",
+                ],
+                lambda w: 2 * years_in_the_middle(w),
+                COHORT,
+            ),
+            Part(["y * mean(x)", "y * (mean(x + 1) - 1)"], lambda w: w.y * w.mean_of(w.x)),
+            Part(
+                ["max(x - percentile(x, 80%), 0)", "x - min(x, -percentile(-x, 20%))"],
+                lambda w: np.maximum(w.x - w.percentile_of_x(0.8), 0),
+            ),
+            Part(
+                [f"2000 * P({unit})", f"2000 * E(if {unit} then 1 else 0)"],
+                lambda w: 2000 * special.ndtr(w.y / 4 - 2.8) ** 2,
+                f"node {unit} = {ruin[unit]}",
+            ),
+        ]
+
+    def _summaries(self):
+        """Each is one number, from the grid and the values of `worth`."""
+        return [
+            Part(
+                ["mean(worth) / mean(y)", "mean(worth / mean(y))"],
+                lambda g, worth: g.mean_of(worth) / g.mean_of(g.y),
+            ),
+            Part(
+                ["sd(worth)", "sqrt(mean((worth - mean(worth))^2))"],
+                lambda g, worth: g.mean_of((worth - g.mean_of(worth)) ** 2) ** 0.5,
+            ),
+            Part(
+                ["percentile(x, 95%) - mean(worth)", "-mean(worth) - percentile(-x, 5%)"],
+                lambda g, worth: g.percentile_of_x(0.95) - g.mean_of(worth),
+            ),
+        ]
+
+    def _sweeps(self):
+        return [
+            ("a.support", [0.02, 0.6]),
+            *[("wtp", [0.5, 2])] * self.priced,
+            *((name, [1.2, 1.55]) for name in self.intervals),
+        ]
+
+    def input_of(self, axis):
+        return axis + "s" * (axis in self.indexed)
+
+    def files(self):
+        rows = (f"{at // 2},{at % 2},{n}" for at, n in enumerate(self.census or ()))
+        return {"census.csv": "\n".join(["Z,W,n", *rows])}
+
     def _events(self):
         score = self.rng.choice([2.5, 3.5, 4.25, 5.0])
         high, low, some = self.cut(score), self.cut(-score), self.cut(score - 2)
-        other = float(at_scores(self.inputs["y"][1], np.array(score * 0.7)))
+        other = float(self.inputs["y"].at_scores(score * 0.7))
         both = self.cut(score * 0.7) + other
         every = ["a and b and c", "min(a, b, c)", "a + b + c >= 3", "floor((a + b + c) / 3)"]
         return [
@@ -224,20 +322,46 @@ class Program:
 
         worth = " + ".join(f"({spelt(term.spellings)})" for term in self.terms)
         worth += f" - {self.loss!r} * ({spelt(self.event.spellings)})" if self.event else ""
+        base = " in base" * bool(self.census)
         lines = [
-            *(f"param {name} {spelt(texts)}" for name, (texts, _) in self.inputs.items()),
+            INDEXES,
+            *(spelt(law.spellings).replace("@", name) for name, law in self.inputs.items()),
             *[f"correlate x, y = {self.ranks}"] * bool(self.ranks),
             *(f"assume {n} support {spelt(each.spellings)}" for n, each in self.supports.items()),
             "node X ~ bernoulli(0.5)",
             *map(spelt, self.nodes),
-            f"edge X -> M support {self.arrow} else X = 0",
+            f"edge X -> M support {self.arrow} else X = 0"
+            + " { shared: true }" * bool(self.census),
             *(spelt(each.spellings) for each in self.known),
-            "query effect = " + spelt(["ate(X, Y)", "P(Y | do(X=1)) - P(Y | do(X=0))"]),
+            f"query effect{base} = " + spelt(["ate(X, Y)", "P(Y | do(X=1)) - P(Y | do(X=0))"]),
             f"query works = effect > {self.bar}",
-            f"query worth = {worth}",
-            f"decision d {{ option go = worth - {self.price!r}; option stop = 0 }}",
+            f"query worth{base} = {worth}",
+            *self._further_lines(spelt),
             f"plan study ~ normal({self.planned}, {self.plan_sd})",
             "plan visit on b { if_true: 0.8; if_false: 0.3 }",
         ]
         rng.shuffle(lines if spelling else [])
         return "\n".join(lines)
+
+    def _further_lines(self, spelt):
+        yield from dict.fromkeys([*(term.needs for term in self.terms), STOCK * self.has_series])
+        if self.priced:
+            go = f"option go {{ cost: {self.price!r}; effect: worth }}"
+            stop = "option stop { cost: 0; effect: 0 }"
+            yield "param wtp = 1"
+            yield f"decision d {{ willingness_to_pay: wtp; {go}; {stop} }}"
+        else:
+            yield f"decision d {{ option go = worth - {self.price!r}; option stop = 0 }}"
+        if self.census:
+            whole = "; whole: true" * self.whole
+            yield "node Z ~ bernoulli(0.3)\nnode W ~ bernoulli(0.5)"
+            yield f'population city {{ units from "census.csv" {{ count: n{whole} }} }}'
+            yield "query local in city = ate(X, Y)"
+        if self.has_series:
+            yield "query path[year] = stock[year] * worth"
+        if self.summary:
+            yield f"query summary = {spelt(self.summary.spellings)}"
+        if self.group:
+            yield f"group g = {', '.join(map(self.input_of, self.group))}"
+        if self.sweep:
+            yield "sweep {} = {}".format(*self.sweep)

@@ -2,7 +2,7 @@ import pytest
 from hunting.checks import Checks
 
 
-@pytest.mark.parametrize("number", range(4))
+@pytest.mark.parametrize("number", [206, 213, 227, 244, 261])
 def test_a_random_program_has_no_wrong_figure(number):
     checks = Checks(number)
     assert not checks.wrong_figures()
@@ -10,7 +10,7 @@ def test_a_random_program_has_no_wrong_figure(number):
 
 
 def test_the_hunt_sees_a_wrong_figure():
-    checks = Checks(13)
+    checks = Checks(207)
     stated = checks.program.text
     checks.program.text = lambda spelling: stated(spelling).replace("x * X", "1.1 * x * X")
-    assert "effect.mean [0]" in checks.wrong_figures()
+    assert "effect.mean" in checks.judged(0, False, 0, checks.grids).wrong

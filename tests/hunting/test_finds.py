@@ -1,0 +1,98 @@
+"""What the hunt has found, each cut down to a model with a known answer."""
+
+import math
+
+import numpy as np
+import pytest
+from running import answer, run
+from scipy import special, stats
+
+import sgalang
+from sgalang.priorities.stress import stress
+
+SCORES = np.linspace(-8, 8, 3201)
+NORMAL = stats.norm.pdf(SCORES) / stats.norm.pdf(SCORES).sum()
+SERIES = "index k = 1 to 3\nparam xs[k] ~ gamma(2, 0.17)\nparam x = sum(xs[i] for i in k)\n"
+TOTAL = stats.gamma(6, scale=0.17)
+
+
+def drivers(text):
+    return answer(text, only=["drivers"]).drivers
+
+
+def test_an_input_does_not_foretell_a_loss_that_also_needs_a_rare_assumption():
+    text = """param x ~ uniform(0, 1); param y ~ normal(0, 1); assume c support 0.001
+    query q = min(y, 9) + 20000 * (c and x > 0.9987)"""
+    assert drivers(text)["x"].first == pytest.approx(0.001, abs=0.002)
+
+
+def test_a_series_explains_the_rare_loss_that_its_total_brings():
+    text = f"{SERIES}param y ~ normal(0, 1)\nquery q = min(y, 9) + 1e5 * (x > {TOTAL.isf(1e-5)})"
+    assert drivers(text)["xs"].first > 0.98
+
+
+def test_learning_a_series_is_worth_what_learning_its_total_is():
+    text = f"""{SERIES}param y ~ normal(0, 1)
+    decision d {{ option go = mod(11 * x, 1) - 0.5 + y; option stop = 0 }}"""
+    assert run(text, only=["decisions"]).decisions["d"].evppi["xs"] == pytest.approx(1 / 8, rel=0.1)
+
+
+def test_a_group_explains_all_that_one_of_its_members_does():
+    text = """param x ~ uniform(0, 1); param y ~ uniform(0, 1); param z ~ normal(0, 1)
+    observe seen = 1 ~ poisson(exp((x + y + z) / 20))
+    query q = mod(50 * x, 1) + y * z / 50; group g = x, y"""
+    assert sgalang.loads(text).run().groups["g"].queries["q"].first > 0.97
+
+
+def test_the_best_guess_sees_rare_units():
+    text = """param y ~ uniform(0, 2); node R = min(normal(0, 1), normal(0, 1)) + y / 4 > 3.5
+    query q = P(R)"""
+    assert answer(text).guess == pytest.approx(stats.norm.sf(3.25) ** 2, rel=0.02)
+
+
+def test_bounds_climb_a_peak_that_starts_below_an_end():
+    text = """index k = 1 to 3; param xs[k] ~ lognormal(0, 0.6 / sqrt(3))
+    param x = product(xs[i] for i in k); param y in [0.4, 1.6]; assume a support 0.7
+    observe seen = 1.1 ~ normal(x * y + a / 2, 0.5)
+    query q = a * y + max(x - y, 0) - 633 * (x > exp(1.5))"""
+    a, y, x = np.ix_([0, 1], np.linspace(0.4, 1.6, 61), np.exp(0.6 * (SCORES + 0.0025)))
+    weights = (0.3 + 0.4 * a) * NORMAL * stats.norm.pdf(1.1, x * y + a / 2, 0.5)
+    values = a * y + np.maximum(x - y, 0) - 633 * (x > math.exp(1.5))
+    means = (weights * values).sum(axis=(0, 2)) / weights.sum(axis=(0, 2))
+    assert answer(text).bounds[1] == pytest.approx(means.max(), abs=0.02)
+
+
+def test_bounds_of_a_ratio_of_means_find_a_narrow_tooth():
+    text = """param x in [0.4, 1.6]; param y in [0.4, 1.6]
+    query q = mean(mod(11 * x, 1) + (x > 1.52)) / mean(y)"""
+    assert answer(text).bounds[1] == pytest.approx(2 / 0.4, rel=0.02)
+
+
+def test_noise_in_a_likelihood_does_not_swell_a_rare_loss():
+    text = """param x ~ normal(0.8, 0.5); node X ~ bernoulli(0.5); node Z ~ bernoulli(0.3)
+    node W ~ bernoulli(0.5); node M = x * X + normal(0, 1)
+    node Y ~ bernoulli(logistic(1.5 * M - 0.5 + Z * W))
+    data trial { randomized: X; X=1, Y=0: 6; X=1, Y=1: 12 }
+    query q = 1e5 * (x > 2.5025)"""
+    x = 0.8 + 0.5 * SCORES[:, None]
+    lines = 1.5 * (x + SCORES[::40]) - 0.5
+    risk = (0.85 * special.expit(lines) + 0.15 * special.expit(lines + 1)) @ NORMAL[::40] * 40
+    weights = NORMAL * risk**12 * (1 - risk) ** 6
+    beyond = weights @ np.clip((x[:, 0] - 2.5025) / 0.0025 + 0.5, 0, 1)
+    assert answer(text).mean == pytest.approx(1e5 * beyond / weights.sum(), rel=0.025)
+
+
+def test_a_plan_knows_its_share_better_than_the_variance():
+    text = """param x ~ lognormal(0, 0.4); param y ~ normal(0, 1)
+    observe seen = 3 ~ poisson(2 * x * exp(y / 100))
+    query q = x > 2.2; plan study ~ normal(y, 1)"""
+    plan = sgalang.loads(text).run(only=["plans"]).plans["study"]
+    assert not plan.caution
+    assert plan.queries["q"].reduction < 0.003 and plan.queries["q"].reduction_error < 0.003
+
+
+def test_a_verdict_that_rests_on_rare_values_switches_among_them():
+    text = """param z ~ normal(0, 1)
+    decision d { option keep = -1e9 * (z > 4.75); option insure = -400 }"""
+    [switch] = stress(sgalang.loads(text), sgalang.Settings()).decisions["d"].switches[:1]
+    assert math.isclose(switch.at, 4.75, rel_tol=1e-3)
