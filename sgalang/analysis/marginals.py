@@ -15,10 +15,12 @@ from sgalang.engine import GOOD_ENOUGH, Posterior
 from sgalang.model import Input
 from sgalang.rounding import Reading
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import Tape
-from sgalang.symbolic.vertex import Vertex, independent_groups, rank
+from sgalang.symbolic.vertex import Vertex, independent_groups, rank, reachable
 
 _AT_ONCE, _MOST_ALONE, _SHALLOW = 32, 24, 8
+_OF_ARRAYS = 4096  # at once: each sample works out the whole array
 _ROUGH = 0.015
 _IN_BULK = 0.01  # the tolerance for long chains of derived values
 
@@ -201,7 +203,8 @@ def in_bulk(posterior: Posterior, values: Sequence[Vertex]) -> dict[Vertex, Esti
     """Along a recurrence, each value alone would work out all those before it again."""
     certain = {value: estimate(posterior, value) for value in values if value.constant}
     rest = [value for value in values if value not in certain]
-    return certain | _summaries(posterior, rest, 8 * _AT_ONCE)
+    of_arrays = any(each.op is ops.MEMBER for each in reachable(rest))
+    return certain | _summaries(posterior, rest, _OF_ARRAYS if of_arrays else 8 * _AT_ONCE)
 
 
 def _summaries(

@@ -34,6 +34,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, noise_b
 _MOST_LISTED = 2**16
 _MOST_LISTED_WITH_UNITS = 2**10
 _MOST_POWERS = 2_000
+_MOST_REMEMBERED = 8  # samples of one value
 
 
 @dataclass
@@ -46,6 +47,7 @@ class _Shared:
     fits: dict[Vertex, Fit] = field(default_factory=dict)
     tilts: dict[Hashable, Tilts] = field(default_factory=dict)
     summaries: dict[Hashable, Reading] = field(default_factory=dict)
+    samples: dict[Hashable, Sample] = field(default_factory=dict)
     integrators: dict[int, Integrator] = field(default_factory=dict)
     names: dict[Vertex, str] = field(default_factory=dict)
 
@@ -227,6 +229,28 @@ class Posterior:
         Where a value's mean is `known`, only its quantiles set the number of worlds. Without
         `seek`, rare worlds are not searched for.
         """
+        if len(values) > 1 or not all(each.constant for each in extras) or not values:
+            return self._sampled(values, extras, known, label, seek)
+        # A query, a summary of it and the check of that summary all ask for the same sample.
+        key, recent = (
+            (self.basis(values), self.settings.tolerance, any(known), seek),
+            self._shared.samples,
+        )
+        sample = recent[key] = recent.pop(key, None) or self._sampled(
+            values, (), known, label, seek
+        )
+        if len(recent) > _MOST_REMEMBERED:
+            del recent[next(iter(recent))]
+        return sample.with_constants(extras)
+
+    def _sampled(
+        self,
+        values: Sequence[Vertex],
+        extras: Sequence[Vertex],
+        known: Sequence[bool],
+        label: str,
+        seek: bool,
+    ) -> Sample:
         resolved = self.resolved([*values, *extras])
         components = self.bearing_on(resolved)
         logs = [component.solved.log_weight for component in components]

@@ -22,6 +22,7 @@ _STORED_VALUES = 2**23
 GOOD_ENOUGH = 0.02  # of the sd: with a smaller error, an answer has converged
 GOOD_FOR_RARE, _RARE_AIM = 0.015, 0.012  # of what rare worlds add, where they hold the variance
 _UNSEEN = 0.016  # of the sd: by default, a posterior is not sampled at length for less
+_DEAR = 1e5  # nor are worlds that each cost more than this, as those of a long cohort do
 _BRIEF_WORK = 4e8
 _FEWEST_STORED, _ALWAYS_STORED = 256, 2048  # draws in a replicate: at first, and if need be
 _FEWEST = 64  # worlds in a replicate
@@ -53,18 +54,15 @@ def sample_worlds(
     affordable = max(power_of_two_below(min(work / cost, room)), _FEWEST)
     cost += job.stored_cost
     most = min(job.most, affordable, max(power_of_two_below(work / cost), _ALWAYS_STORED))
-    eased = bool(job.stored) and tolerance == Settings.tolerance
+    dear = job.world_cost > _DEAR
+    eased = (bool(job.stored) or dear) and tolerance == Settings.tolerance
     # Quantiles need worlds even where the mean does not.
     wanted = (
         2 * (1 + bool(job.tilts.worlds)) * power_of_two_below((0.35 / tolerance) ** 2 / REPLICATES)
     )
     first = _BRIEF_WORK / REPLICATES if eased else work / 16
-    count = min(
-        most,
-        max(
-            _FEWEST_STORED if job.stored else _FEWEST, min(wanted, power_of_two_below(first / cost))
-        ),
-    )
+    fewest = _FEWEST_STORED if job.stored else _FEWEST * (2 if eased else 1)
+    count = min(most, max(fewest, min(wanted, power_of_two_below(first / cost))))
     blocks: list[list[Block]] = [[] for _ in range(REPLICATES)]
     done = 0
     while True:

@@ -45,6 +45,14 @@ class Sample:
     def effective_size(self) -> float:
         return 1 / dot(self.weights, self.weights)
 
+    def with_constants(self, constants: Sequence[Vertex]) -> Sample:
+        """A copy, with a further row for each."""
+        rows = [np.full(self.size, each.data) for each in constants]
+        errors = None if self.unit_errors is None else np.pad(self.unit_errors, (0, len(rows)))
+        outputs = (*self.outputs, *constants) if self.outputs else ()
+        values = np.vstack([self.values, *rows])
+        return replace(self, values=values, unit_errors=errors, outputs=outputs)
+
     def mean_of(self, values: Array) -> tuple[float, float]:
         """The mean of one value for each world, and its standard error among replicates."""
         values = np.where(self.weights > 0, values, 0)
