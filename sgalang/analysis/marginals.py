@@ -20,7 +20,7 @@ from sgalang.symbolic.tape import Tape
 from sgalang.symbolic.vertex import Vertex, independent_groups, rank, reachable
 
 _AT_ONCE, _MOST_ALONE, _SHALLOW = 32, 24, 8
-_OF_ARRAYS = 4096  # at once: each sample works out the whole array
+_OF_ARRAYS = 2000  # at once: each sample works out the whole array
 _ROUGH = 0.015
 _IN_BULK = 0.01  # the tolerance for long chains of derived values
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from sgalang.symbolic.vertex import Vertex, in_order
 
 _FARTHEST = 1e-11
 _GROWING = (ops.ADD, ops.MUL, ops.POW, ops.SELECT, ops.MEMBER, ops.PACK)
+_of_packs: WeakKeyDictionary[Vertex, dict[tuple[int, bool], float]] = WeakKeyDictionary()
 
 
 def _passes_size(vertex: Vertex) -> bool:
@@ -51,6 +53,11 @@ def least_freedom(value: Vertex, tamed: int = 0, among_units: bool = False) -> f
 
     Draws with bits in `tamed` do not count: a likelihood may have cut their tails.
     """
+    if value.op is ops.MEMBER and not value.bounded:
+        known = _of_packs.setdefault(value.args[0], {})
+        if (key := (value.sources & tamed, among_units)) not in known:
+            known[key] = least_freedom(value.args[0], tamed, among_units)
+        return known[key]
     freedom: dict[Vertex, float] = {}
 
     def grows(vertex: Vertex) -> bool:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property, reduce
-from operator import or_
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -66,8 +65,12 @@ class BestGuess:
         ]
         sampled = [v for v, each in zip(resolved, outputs, strict=True) if each.sampled]
         tilt = posterior.job(sampled, len(sampled), fixed=-1).tilts.units if sampled else None
-        self._function = WorldFunction(outputs, posterior.settings.seed, tilt=tilt, quiet=True)
-        self._reads = dict(zip(self._values, (each.sources for each in outputs), strict=True))
+        self._function_of = partial(
+            WorldFunction, seed=posterior.settings.seed, tilt=tilt, quiet=True
+        )
+        self._outputs = dict(zip(self._values, outputs, strict=True))
+        function = self._function_of(outputs)
+        self._averaged = _affordable(_AVERAGED, function)
         middles = (mean for mean, _ in means(posterior, list(self._shares.values())))
         read, named = bits_of(resolved), posterior.model.inputs
         wanted = {
@@ -75,7 +78,7 @@ class BestGuess:
         }
         self._point = point_at(posterior, wanted, dict(zip(self._shares, middles, strict=True)))
         failed = any(map(math.isnan, self._guesses.values()))
-        found = self._at([self._point])[:, 0] + (math.nan if failed else 0)
+        found = self._at(function, [self._point])[:, 0] + (math.nan if failed else 0)
         self._found = dict(zip(self._values, found.tolist(), strict=True))
 
     def of(self, value: Vertex) -> float | None:
@@ -103,19 +106,26 @@ class BestGuess:
 
     def tornadoes(self, values: Sequence[Vertex]) -> dict[Vertex, dict[str, Swing]]:
         """For each of these values, the widest swing first."""
-        read = reduce(or_, (self._reads[value] for value in values), 0)
+        function = self._function_of([self._outputs[value] for value in values])
+        read = bits_of(function.outputs)
         every = (
             e for e in self._posterior.model.inputs.values() if e.uncertain and not e.is_member
         )
         inputs = [each for each in every if bits_of(self._own_draws(each)) & read][:_MOST_SWUNG]
         plain = [each for each in inputs if each.kind in ("assumption", "interval", "random")]
         points = [self._with(each, end) for each in plain for end in self._ends(each)]
-        rows = self._at(points).reshape(len(self._values), -1, 2) if points else np.zeros((0, 0, 2))
+        rows = (
+            self._at(function, points).reshape(len(values), -1, 2)
+            if points
+            else np.zeros((0, 0, 2))
+        )
         swings = {each.name: rows[:, at] for at, each in enumerate(plain)}
-        swings |= {each.name: self._varied(each) for each in inputs if each.name not in swings}
+        swings |= {
+            each.name: self._varied(function, each) for each in inputs if each.name not in swings
+        }
         found = {}
-        for value in values:
-            at, middle = self._values.index(value), self.of(value)
+        for at, value in enumerate(values):
+            middle = self.of(value)
             own = {
                 name: Swing(*(float(f"{end:.12g}") for end in ends[at]))
                 for name, ends in swings.items()
@@ -168,37 +178,41 @@ class BestGuess:
         )
         return any(isinstance(each, ast.Correlate) for each in (*stated, *inner))
 
-    def _varied(self, each: Input) -> Array:
+    def _varied(self, function: WorldFunction, each: Input) -> Array:
         """The ends of each value's interval with only this input drawn."""
         draws = self._own_draws(each)
         rough = self._posterior.at_tolerance(
-            max(self._posterior.settings.tolerance, 0.35 / _VARIED**0.5)
+            max(self._posterior.settings.tolerance, 0.35 / _affordable(_VARIED, function) ** 0.5)
         )
         sample = rough.sample(
             [], [self._shares.get(u, u) for u in draws] + [build.source("a tornado")]
         )
         rows = self._evaluated(
-            [self._point], sample.size, dict(zip(draws, sample.values, strict=False))
+            function, [self._point], sample.size, dict(zip(draws, sample.values, strict=False))
         )
         return np.array([weighted_quantiles(row, sample.weights, _ENDS) for row in rows])
 
-    def _at(self, points: Sequence[Point]) -> Array:
+    def _at(self, function: WorldFunction, points: Sequence[Point]) -> Array:
         """A row for each value and a column for each point. Draws with no guess are averaged."""
-        free = [u for u in self._unguessed if u in self._function.leaves]
+        free = [u for u in self._unguessed if u in function.leaves]
         if not free:
-            return self._evaluated(points, 1, {})
+            return self._evaluated(function, points, 1, {})
         levels = Sobol([u.data for u in free], self._posterior.settings.seed).points(
-            0, 0, _AVERAGED
+            0, 0, self._averaged
         )
         drawn = dict(zip(free, levels, strict=True))
         return np.column_stack(
-            [self._evaluated([p], _AVERAGED, drawn).mean(axis=1) for p in points]
+            [self._evaluated(function, [p], self._averaged, drawn).mean(axis=1) for p in points]
         )
 
     def _evaluated(
-        self, points: Sequence[Point], count: int, drawn: Mapping[Vertex, Array]
+        self,
+        function: WorldFunction,
+        points: Sequence[Point],
+        count: int,
+        drawn: Mapping[Vertex, Array],
     ) -> Array:
-        function, size = self._function, len(points) * count
+        size = len(points) * count
         worlds = {u: np.repeat([p.get(u, 0.5) for p in points], count) for u in function.leaves}
         units = power_of_two_below(min(_WORK / size / (function.unit_cost or 1), _MOST_UNITS))
         draw = UnitDraw(0, 0, max(units, function.fewest_units), 1)
@@ -248,6 +262,11 @@ def add_guesses(
         found.guess = guess.decision(each)
         if (lead := leads.get(each.name)) and swings:
             found.guessed_gain, found.tornado = guess.of(lead), swings[lead]
+
+
+def _affordable(worlds: int, function: WorldFunction) -> int:
+    """Down to a quarter as many, where each is dear."""
+    return max(power_of_two_below(min(worlds, _WORK / (function.world_cost or 1))), worlds // 4)
 
 
 def _mean_as_its_value(_: Vertex, new: Vertex) -> Vertex:

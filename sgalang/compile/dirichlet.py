@@ -24,18 +24,33 @@ def lower_share(declaration: ast.Param, place: Place) -> tuple[Vertex, Vertex | 
         hint = f"write `index state = …` and `param {declaration.stated_name}[state] ~ …`"
         raise error("`dirichlet` gives a share to each member of an index", call.span, hint)
     *row, own = member.positions
-    counts = _counts(call, member, place)
-    rows = tuple(each.label for each in row)
-    prefix = place.owner.removesuffix(declaration.name.id)
+    rows, prefix = tuple(each.label for each in row), place.owner.removesuffix(declaration.name.id)
+    key, cache = ("shares", place.scope, call.span, prefix, rows), place.compilation.cache
+    if key not in cache:
+        names = (prefix + member_name(member.series, (*rows, each)) for each in own.index.labels)
+        counts = _counts(call, member, place)
+        cache[key] = (
+            _broken(counts, [build.source(name) for name in names]),
+            dict(place.reads or {}),
+        )
+    shares, reads = cache[key]
+    if place.reads is not None:
+        place.reads.update(reads)
+    found: tuple[Vertex, Vertex | None] = shares[own.at]
+    return found
+
+
+def _broken(counts: list[Vertex], draws: list[Vertex]) -> list[tuple[Vertex, Vertex | None]]:
     left, last = build.ONE, max(at for at, count in enumerate(counts) if count is not build.ZERO)
-    for at, count in enumerate(counts[: own.at + 1]):
-        u = build.source(prefix + member_name(member.series, (*rows, own.index.labels[at])))
+    shares = []
+    for at, (count, u) in enumerate(zip(counts, draws, strict=True)):
         drawn = at < last and count is not build.ZERO
         part = build.const(at == last)
         if drawn:
             part = build.draw(families.BETA, u, count, build.add(*counts[at + 1 :]))
-        share, left = build.mul(left, part), build.mul(left, build.negation(part))
-    return share, u if drawn else None
+        shares.append((build.mul(left, part), u if drawn else None))
+        left = build.mul(left, build.negation(part))
+    return shares
 
 
 def _counts(call: ast.Call, member: Member, place: Place) -> list[Vertex]:

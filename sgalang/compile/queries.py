@@ -34,14 +34,15 @@ def query_of(compilation: Compilation, declaration: ast.Query, reader: Scope) ->
             value = expressions.lower(expr.arguments[0], units.place)
             outcome = Outcome(*units.whole(value))
             return Query(name, units.mean(value), False, declaration, scope.name, notes, outcome)
-        if declaration.member and (whole := arrays.of_query(compilation, declaration, scope)):
-            value = whole.member(declaration.member.positions)
-            compilation.traces[declaration.name.id, scope] = compilation.traces[
-                declaration.stated_name, scope
-            ]
+        member = declaration.member
+        if member and (whole := arrays.of_query(compilation, declaration, scope)):
+            traces, value = compilation.traces, whole.member(member.positions)
+            traces[declaration.name.id, scope] = traces[member.series, scope]
+            claim = value.binary and names.is_claim(expr, place)
         else:
             value = expressions.lower(expr, place)
-        claim, ends = names.is_claim(expr, place), None
+            claim = names.is_claim(expr, place)
+        ends = None
         if undetermined_averages(value):
             ends = extremes(value, expr.span)
         return Query(name, value, claim, declaration, scope.name, notes, ends=ends)

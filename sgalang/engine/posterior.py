@@ -25,6 +25,7 @@ from sgalang.rounding import Reading
 from sgalang.settings import Settings
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
+from sgalang.symbolic.arrays.packing import in_brief
 from sgalang.symbolic.integrate import Integrator
 from sgalang.symbolic.linear import factors_of, size
 from sgalang.symbolic.rewrite import substitute_all, transform
@@ -200,7 +201,7 @@ class Posterior:
         components = self.bearing_on(resolved)
         fits = [self._fit(c) for c in components if c.solved.log_weight.sources]
         job = Job(self.restated(resolved, components), fits, self.settings.seed, self.names)
-        if sought := tuple(value for value in job.outputs[:watched] if not value.constant):
+        if sought := in_brief([value for value in job.outputs[:watched] if not value.constant]):
             key, tilts = (sought, fixed, *fits), self._shared.tilts
             if key not in tilts:
                 tilts[key] = job.sought(sought, fixed, work_allowed(self.settings.tolerance))
@@ -232,15 +233,12 @@ class Posterior:
         if len(values) > 1 or not all(each.constant for each in extras) or not values:
             return self._sampled(values, extras, known, label, seek)
         # A query, a summary of it and the check of that summary all ask for the same sample.
-        key, recent = (
-            (self.basis(values), self.settings.tolerance, any(known), seek),
-            self._shared.samples,
-        )
-        sample = recent[key] = recent.pop(key, None) or self._sampled(
-            values, (), known, label, seek
-        )
-        if len(recent) > _MOST_REMEMBERED:
-            del recent[next(iter(recent))]
+        key = self.basis(values), self.settings.tolerance, any(known), seek
+        recent = self._shared.samples
+        if (sample := recent.get(key)) is None:
+            sample = recent[key] = self._sampled(values, (), known, label, seek)
+            for old in list(recent)[:-_MOST_REMEMBERED]:
+                recent.pop(old, None)
         return sample.with_constants(extras)
 
     def _sampled(

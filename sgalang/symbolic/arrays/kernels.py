@@ -6,7 +6,7 @@ That last has length 1 where no world differs. An array that is read by its elem
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from string import ascii_lowercase
 from typing import Any
 
@@ -65,14 +65,17 @@ def _table(*entries: Any) -> Any:
 def _elements(every: Numbers) -> Kernel:
     """A view, if the positions that it is given lie at even steps along each axis."""
     uneven = [at for at, step in enumerate(every.steps) if step is None]
-    steps = [step or 0 for step in every.steps]
+
+    @lru_cache(maxsize=8)
+    def layout(part: tuple[int, ...], worlds: int) -> tuple[Any, Any] | None:
+        if any(part[at] > 1 for at in uneven):
+            return None
+        return (*part[:-1], worlds), (*((step or 0) * worlds * 8 for step in every.steps), 8)
 
     def elements(array: Any, places: Any) -> Any:
-        if any(places.shape[at] > 1 for at in uneven):
+        if not (view := layout(places.shape, worlds := array.shape[1])):
             return array.take(places[..., 0], 0)
-        row, cell = array.shape[1] * array.itemsize, array.itemsize
-        shape, strides = (*places.shape[:-1], array.shape[1]), [step * row for step in steps]
-        return np.ndarray(shape, float, array, places.item(0) * row, (*strides, cell))
+        return np.ndarray(view[0], float, array, places.item(0) * worlds * 8, view[1])
 
     return elements
 
@@ -171,18 +174,17 @@ def _product(vertex: Vertex) -> Kernel:
     of_matrix = order([*shared, "worlds", *columns, axis], theirs)
     made = [*rows, *shared, *outer, *columns, *inner]
     back = [made.index(each) for each in (*axes_of(vertex), "worlds")]
-    batch = len(shared)
+    batch, lined_up = len(shared) + by_world, len(columns) == 1
 
     def multiplied(vector: Any, matrix: Any) -> Any:
         vector, matrix = vector.transpose(of_vector), matrix.transpose(of_matrix)
         shape = matrix.shape
-        matrix = matrix.reshape(*shape[: batch + by_world], -1, shape[-1])
-        if by_world:
-            found = matrix @ vector[..., None]
-            found = found.reshape(*found.shape[:-2], *shape[batch + 1 : -1])
-        else:
-            found = matrix @ vector
-            found = found.reshape(*found.shape[:-2], *shape[batch + 1 : -1], -1)
+        if not (by_world and lined_up):
+            matrix = matrix.reshape(*shape[:batch], -1, shape[-1])
+        found = (matrix @ vector[..., None])[..., 0] if by_world else matrix @ vector
+        if not lined_up:
+            sizes = *shape[len(shared) + 1 : -1], *[-1] * (not by_world)
+            found = found.reshape(*found.shape[: by_world - 2], *sizes)
         return np.ascontiguousarray(found.transpose(back))
 
     return multiplied

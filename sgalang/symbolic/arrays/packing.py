@@ -20,6 +20,8 @@ from sgalang.symbolic.arrays.axes import Axis, numbers
 from sgalang.symbolic.arrays.plan import Plan
 from sgalang.symbolic.vertex import Range, Vertex, in_order, leaf, make
 
+_MOST_APART = 32
+
 
 class Program:
     """Each line has an operation, its data, and the places of its arguments: inputs come first."""
@@ -101,6 +103,23 @@ class Joint:
         found = [each.reshape(-1, each.shape[-1]) for each in found]
         found = [np.broadcast_to(each, (len(each), size)).reshape(-1, *shape) for each in found]
         return [found[packed][row] for packed, row in self._rows]
+
+
+def in_brief(values: Sequence[Vertex]) -> tuple[Vertex, ...]:
+    """With many members of one array replaced by a weighted sum, which leaps wherever one does."""
+    places: dict[Vertex, list[int]] = {}
+    for each in (each for each in values if each.op is ops.MEMBER):
+        places.setdefault(each.args[0], []).append(each.data)
+    many = {packed: own for packed, own in places.items() if len(own) > _MOST_APART}
+    found = [each for each in values if each.op is not ops.MEMBER or each.args[0] not in many]
+    for packed, own in many.items():
+        axis = Axis(0, len(own))
+        # Unequal weights, since shares have a constant sum.
+        weights = numbers(1 + np.random.default_rng(0).random(len(own)), (axis,))
+        total = make(ops.CONTRACT, (axis.leaf, _picked(packed, own), weights))
+        watched = packed.args[packed.data.inputs :]
+        found.append(member(pack(make(ops.STORED, (total,), ()), watched), 0))
+    return tuple(found)
 
 
 def _row(value: Any, shape: tuple[int, ...]) -> Any:
