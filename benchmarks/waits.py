@@ -97,7 +97,10 @@ KINDS = (  # the command, the model, its usual size, and the multiple to keep wi
 
 
 def measure():
-    theirs, peer = min(python("-c", "import scipy.stats")[0] for _ in range(5)), "`import scipy.stats`"
+    theirs, peer = (
+        min(python("-c", "import scipy.stats")[0] for _ in range(5)),
+        "`import scipy.stats`",
+    )
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
 

@@ -33,9 +33,12 @@ class Conditioned:
     set_aside: float
 
 
-def condition(model: Model, settings: Settings) -> Conditioned:
+def condition(model: Model, settings: Settings, like: Posterior | None = None) -> Conditioned:
+    """What this has in common with a posterior that it is `like` is not worked out again."""
     model = varied(model, settings)
-    posterior = Posterior(model, settings, model.factors)
+    posterior = (
+        like.for_model(model, settings) if like else Posterior(model, settings, model.factors)
+    )
     for name, value in sorted(settings.fix.items()):
         if replaced_name(model, name) is None:
             posterior = fixed(posterior, _input_named(model, name), value)

@@ -89,7 +89,7 @@ def _compiled_anew(
 ) -> SweepPoint:
     settings = replace(posterior.settings, fix={**posterior.settings.fix, sweep.name: value})
     try:
-        fixed = condition(posterior.model, settings).posterior
+        fixed = condition(posterior.model, settings, posterior).posterior
         [point] = _read(fixed, [_values(fixed.model, [], decided)])
         for query in (fixed.model.queries[name] for name in queries if name in fixed.model.queries):
             found = estimate(*subject_of(fixed, query), query.name)

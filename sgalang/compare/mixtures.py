@@ -63,7 +63,9 @@ class Mixtures:
                 slots[edit.slots[0]] = edit.stated
                 used |= names_in(edit.stated)
         settings = replace(self._after.settings, view=None, progress=None)
-        return condition(with_declarations(self._unvaried, assembled(slots)), settings).posterior
+        return condition(
+            with_declarations(self._unvaried, assembled(slots)), settings, self._after
+        ).posterior
 
 
 def _is_used(name: str, edit: Edit, used: set[str]) -> bool:

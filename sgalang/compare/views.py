@@ -18,7 +18,9 @@ def view_result(stated: Side, view: ast.View) -> ViewResult:
     name = view.name.id
     model = under_view(replace(stated.posterior.model, variation=Variation()), name)
     try:
-        posterior = condition(model, replace(stated.posterior.settings, view=name)).posterior
+        posterior = condition(
+            model, replace(stated.posterior.settings, view=name), stated.posterior
+        ).posterior
         found = compare(stated, side_of(posterior, stated))
     except SgaError as fault:  # such as a `--fix` that this view rules out
         reason = f"it cannot be run: {fault.diagnostics[0].message} (see `--view {name}`)"

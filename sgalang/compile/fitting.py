@@ -33,6 +33,7 @@ def level_named(name: str) -> float | None:
     return 0.5 if name == "median" else None
 
 
+@lru_cache(maxsize=2**15)
 @np.errstate(all="ignore")
 def fit(family: Family, first: Statement, second: Statement) -> Parameters | None:
     """The narrowest member with both figures. Those of a positive family must be above 0."""

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import and_
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +19,8 @@ from sgalang.symbolic.tape import RowTable, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, leaf, make
 
 Array = NDArray[np.float64]
+# Equal rows are one table, so that a model compiled again has the same likelihood, and its fit.
+_tables = WeakValueDictionary[tuple[object, ...], RowTable]()
 
 
 def column(name: str) -> Vertex:
@@ -62,11 +66,10 @@ def sum_over_rows(
         each_row = build.add(*rest)
         read = [vertex for vertex in columns if vertex.sources & each_row.sources]
         cells, kinds = np.unique([columns[vertex] for vertex in read], axis=1, return_inverse=True)
-        table = RowTable(
-            name,
-            dict(zip(read, cells, strict=True)),
-            np.bincount(kinds.ravel(), weights).astype(float),
-        )
+        totals = np.bincount(kinds.ravel(), weights).astype(float)
+        digest = hashlib.blake2b(cells.tobytes() + totals.tobytes()).digest()
+        table = RowTable(name, dict(zip(read, cells, strict=True)), totals)
+        table = _tables.setdefault((name, *read, digest), table)
         parts.append(make(ops.ROW_SUM, (each_row,), table))
     return build.add(build.ZERO, *parts), None
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -30,6 +30,14 @@ class Values:
     halves: Array | None = None  # the same from each half of the units, if any were sampled
 
 
+@dataclass(frozen=True)
+class _Known:
+    is_given: Callable[[Vertex], bool] | None
+
+    def __contains__(self, vertex: Any) -> bool:
+        return bool(vertex.op.samples or (self.is_given and self.is_given(vertex)))
+
+
 class WorldFunction:
     def __init__(
         self,
@@ -38,8 +46,12 @@ class WorldFunction:
         names: Names | None = None,
         tilt: Tilt | None = None,
         quiet: bool = False,
+        is_given: Callable[[Vertex], bool] | None = None,
     ) -> None:
-        """The `tilt` is of units. If it is `quiet`, a domain error is left as a NaN."""
+        """The `tilt` is of units. If it is `quiet`, a domain error is left as a NaN.
+
+        A world value that `is_given` comes with the worlds, in place of the leaves beneath it.
+        """
         self.outputs, self.seed, self.names, self._quiet = list(outputs), seed, names or {}, quiet
         self.leaves = leaves(bits_of(outputs))
         nesting: dict[Vertex, int] = {}
@@ -52,28 +64,31 @@ class WorldFunction:
         self.is_tilted = bool(tilt)
         noise = leaves(bits_of(noise) | tilt.space.bits) if tilt else noise
         sobol = Sobol([f"unit {u.data}" for u in noise] + [PICKER] * bool(tilt), seed)
+        known = _Known(is_given)
         self._stages: list[tuple[Tape, UnitAverager]] = []
         for depth in range(1, max(nesting.values(), default=0) + 1):
             stage = UnitAverager(
                 [v for v in self.averages if nesting[v] == depth], sobol, noise, seed, tilt
             )
-            self._stages.append((Tape(stage.inputs, set(self.averages)), stage))
-        self._finish = Tape(outputs, set(self.averages))
-        self.world_cost = self._finish.cost + sum(tape.cost for tape, _ in self._stages)
+            self._stages.append((Tape(stage.inputs, known), stage))
+        self.tape = Tape(outputs, known)
+        self.world_cost = self.tape.cost + sum(tape.cost for tape, _ in self._stages)
         levels = [v.args[2] for v in self.averages if v.op is ops.QUANTILE]
         tails = (min(v.low, 1 - v.high) if v.constant else _TAIL_OF_ANY_LEVEL for v in levels)
         tail = max(min(tails, default=1), 1e-5)
         # Some must lie past a quantile, and some in each rare region.
         fewest = max(8 / tail, 48 + 16 * tilt.size if tilt else 0)
         self.fewest_units = 1 << math.ceil(math.log2(fewest))
-        self.overhead = self._finish.overhead
+        self.overhead = self.tape.overhead
         self.unit_cost = sum(stage.cost for _, stage in self._stages)
         jumps = [
             v
             for v in nesting
             if v.sampled and not v.unit and (v.op is ops.COMPARE or _is_condition(v))
         ]
-        self._jumps = Tape(jumps, set(self.averages)) if jumps else None
+        self._jumps = Tape(jumps, known) if jumps else None
+        tapes = [*(tape for tape, _ in self._stages), self.tape, self._jumps or self.tape]
+        self.inputs = list({v: None for tape in tapes for v in tape.inputs if not v.op.samples})
         self._ranked = [vertex for vertex in self.averages if vertex.op is ops.QUANTILE]
         self._conditions = np.array([vertex.op is ops.RECIP for vertex in jumps])
 
@@ -112,7 +127,7 @@ class WorldFunction:
         """
         shape = (len(averages[self.averages[0]]), size) if averages else (size,)
         values = np.empty((len(self.outputs), *shape))
-        for at, value in enumerate(self._finish({**worlds, **averages})):
+        for at, value in enumerate(self.tape({**worlds, **averages})):
             values[at] = value
         real = values[:, 0] if averages else values
         if suspect := [

@@ -73,6 +73,11 @@ class Posterior:
     def holding(self, values: Mapping[Vertex, Vertex]) -> Posterior:
         return replace(self, held=(*self.held, values))
 
+    def for_model(self, model: Model, settings: Settings) -> Posterior:
+        """With the same seed. It starts from this one's work, and keeps its own apart."""
+        work = {name: dict(each) for name, each in vars(self._shared).items() if name != "names"}
+        return Posterior(model, settings, model.factors, (), _Shared(**work))
+
     def at_tolerance(self, tolerance: float) -> Posterior:
         return replace(self, settings=replace(self.settings, tolerance=tolerance))
 

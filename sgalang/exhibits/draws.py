@@ -15,14 +15,14 @@ from typing import Any
 
 import numpy as np
 
-from sgalang.engine import Posterior, dot
+from sgalang.engine import Posterior, dot, power_of_two_below
 from sgalang.model import Input
 from sgalang.symbolic import build
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of
 
 _MOST_DRAWS = 2**14
-_MOST_BYTES = 500_000
+_MOST_BYTES, _TRIAL = 500_000, 512
 _HUGE, _SPREAD_BINS = 1e30, 50
 _MOST_KURTOSIS = 50
 
@@ -64,6 +64,12 @@ def stored_draws(
     possible = sample.weights > 0
     held, rows, rarities = np.split(sample.values[:, possible], [len(sought), -len(ends)])
     weights, count = sample.weights[possible], _MOST_DRAWS
+    if not sample.listed:  # packing is slow, so a few draws first show about how many will fit
+        trial = np.ascontiguousarray(
+            rows[:, :: rows.shape[1] // _TRIAL + 1].clip(-_HUGE, _HUGE), "<f4"
+        )
+        fitting = _MOST_BYTES * trial.shape[1] / len(zlib.compress(trial.tobytes()))
+        count = min(count, 2 * power_of_two_below(fitting))
     while True:
         exact = sample.listed and len(weights) <= count
         kept = (

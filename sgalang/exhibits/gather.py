@@ -28,7 +28,7 @@ from sgalang.symbolic.vertex import bits_of
 _MOST_INTERVALS, _MOST_MODELS, _MOST_BY_MODEL = 4, 8, 2
 _MOST_QUERIES, _MOST_DECISIONS, _MOST_SUPPORTS, _MOST_POPULATIONS = 6, 2, 80, 20
 _FEWEST_DRAWS = 100
-_STRESS_EFFORT = 0.15  # of that of `sga stress`
+_STRESS_EFFORT = 0.08  # of that of `sga stress`
 
 
 @np.errstate(all="ignore")
@@ -62,7 +62,7 @@ def exhibits_of(loaded: Model, conditioned: Conditioned, result: Result, what_if
             found.planes[name] = plane_of(posterior, stated, decided)
     claims = any(answer.kind == "claim" for answer in result.queries.values())
     if posterior.settings.wants("drivers") and (claims or result.decisions):
-        found.stress = stress(loaded, posterior.settings, _STRESS_EFFORT)
+        found.stress = stress(loaded, posterior.settings, _STRESS_EFFORT, posterior, result.queries)
     found.what_if = _what_if(conditioned.before_threshold, focus) if what_if else None
     return found
 

@@ -36,7 +36,11 @@ def leads_among(sample: Sample, count: int, own: int, worst: float | None) -> li
 
 
 def leads_of(
-    posterior: Posterior, options: Sequence[Vertex], own: int, worst: float | None
+    posterior: Posterior,
+    options: Sequence[Vertex],
+    own: int,
+    worst: float | None,
+    seek: bool = True,
 ) -> list[Reading]:
     """Option `own`'s lead over each option, itself included. NaN if some option has no mean."""
 
@@ -53,7 +57,7 @@ def leads_of(
     rows, count = with_differences(options, own), len(options)
     exact = exact_means(rows[count:])
     below = [each for value in posterior.resolved(options) for each in divisors(value)]
-    sample = posterior.sample(rows, below, [not worst] * count + [bool(exact)] * count)
+    sample = posterior.sample(rows, below, [not worst] * count + [bool(exact)] * count, seek=seek)
     if any(row.min() < 0 < row.max() for row in sample.values[len(rows) :, sample.weights > 0]):
         return [(math.nan, math.nan)] * count
     if not exact:

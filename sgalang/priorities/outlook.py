@@ -39,7 +39,10 @@ class Outlook:
                 hit = build.compare("==", each.value, build.const(at))
                 self.states[f"{each.name} = {label}"] = hit
         own = rough(posterior) if target.site else posterior
-        self.sample = own.sample(values, list(self.states.values()), label=target.name)
+        # Where this leaves a doubt, a case gets a sample of its own.
+        self.sample = own.sample(
+            values, list(self.states.values()), [True] * len(values), target.name
+        )
         self._holds = dict(zip(self.states, self.sample.values[len(values) :] > 0, strict=True))
 
     def chance(self, known: Known) -> float:

@@ -32,7 +32,8 @@ class Scenarios:
             settings = replace(self._settings, fix={**self._settings.fix, **values})
             try:
                 self._fixed[key] = (
-                    self._substituted(values) or condition(self._model, settings).posterior
+                    self._substituted(values)
+                    or condition(self._model, settings, self.posterior).posterior
                 )
             except SgaError:
                 self._fixed[key] = None
@@ -109,4 +110,4 @@ class Scenarios:
         return self._conditioned(edits.with_text(self.posterior.model, text, population))
 
     def _conditioned(self, model: Model) -> Posterior:
-        return condition(model, replace(self._settings, view=None)).posterior
+        return condition(model, replace(self._settings, view=None), self.posterior).posterior

@@ -7,29 +7,43 @@ from dataclasses import replace
 
 from sgalang.analysis import marginals
 from sgalang.analysis.conditions import condition
+from sgalang.analysis.queries import Answer
+from sgalang.engine import Posterior
 from sgalang.model import Input, Model
 from sgalang.priorities.dependence import Dependence
 from sgalang.priorities.failures import smallest_failures
+from sgalang.priorities.glances import Glances
 from sgalang.priorities.knock_outs import TOO_LONG, knock_out
 from sgalang.priorities.outlook import Outlook
 from sgalang.priorities.results import Stress, Stressed, Switch
 from sgalang.priorities.scenarios import Scenarios
-from sgalang.priorities.switches import parameter_switch, series_switch, support_switch
+from sgalang.priorities.switches import TooLong, parameter_switch, series_switch, support_switch
 from sgalang.priorities.verdicts import Allowance, Target
 from sgalang.settings import Settings
 from sgalang.symbolic.vertex import keeping_leaves
 
 
 @keeping_leaves()
-def stress(model: Model, settings: Settings, effort: float = 1) -> Stress:
-    """`model` is as it was loaded: `settings` are applied here, as they are in a run."""
-    conditioned = condition(model, settings)
+def stress(
+    model: Model,
+    settings: Settings,
+    effort: float = 1,
+    like: Posterior | None = None,
+    answers: Mapping[str, Answer] = {},
+) -> Stress:
+    """`model` is as it was loaded: `settings` are applied here, as they are in a run.
+
+    The posterior and the `answers` of such a run spare it some work.
+    """
+    conditioned = condition(model, settings, like)
     posterior, supports = conditioned.posterior, marginals.supports(conditioned)
     found, scenarios, dependence = Stress(), Scenarios(model, posterior), Dependence(posterior)
     sections = {"claim": found.claims, "decision": found.decisions, "query": found.queries}
     targets, tested = _targets(posterior.model, settings), {}
     for target in targets:
-        if (now := target.under(posterior)) is None:
+        known = answers.get(target.name) if target.kind == "claim" else None
+        answered = known and known.mean is not None and [(known.mean, known.error or 0.0)]
+        if (now := target.standing(answered) if answered else target.under(posterior)) is None:
             found.skipped[target.name] = "it has no mean to judge by"
             continue
         target, subject = replace(target, verdict=now.verdict), target.subject(posterior)
@@ -55,15 +69,28 @@ def stress(model: Model, settings: Settings, effort: float = 1) -> Stress:
                 found.skipped[f"{name} for {target.name}"] = TOO_LONG
         own.failures, own.failures_up_to = smallest_failures(outlook)
         allowance = Allowance(subject, target, effort / len(targets))
-        for each in _parameters(outlook, settings.fix):
-            if each.uncertain and any(member.source is None for member in each.members):
-                found.skipped[f"{each.name} for {target.name}"] = (
-                    "its shares cannot all move one way"
-                )
-            elif allowance.left > 3 * allowance.scenario:
-                switch = series_switch if each.members else parameter_switch
-                switches.append(switch(scenarios, target, each, allowance))
-            else:
+        parameters = _parameters(outlook, settings.fix)
+        smooth = [each for each in parameters if each.kind == "random" and not each.value.whole]
+        regresses = smooth and subject is posterior and not (target.worst or outlook.summarises)
+        glances = Glances(posterior, target, smooth) if regresses else None
+        if (
+            glances and smooth[0].name in glances
+        ):  # runs of their own go first to those that matter most
+            ranked = iter(sorted(smooth, key=lambda each: -glances.pull(each.name)))
+            parameters = [next(ranked) if each.name in glances else each for each in parameters]
+        for each in parameters:
+            try:
+                if each.uncertain and any(member.source is None for member in each.members):
+                    why = "its shares cannot all move one way"
+                    found.skipped[f"{each.name} for {target.name}"] = why
+                elif glances and each.name in glances:
+                    switches.append(parameter_switch(scenarios, target, each, allowance, glances))
+                elif allowance.left > 3 * allowance.scenario:
+                    switch = series_switch if each.members else parameter_switch
+                    switches.append(switch(scenarios, target, each, allowance))
+                else:
+                    raise TooLong
+            except TooLong:
                 found.skipped[f"{each.name} for {target.name}"] = TOO_LONG
         own.switches = sorted(filter(None, switches), key=_nearness)
     if tested:

@@ -28,10 +28,10 @@ from sgalang.priorities.scales import VarianceScale
 from sgalang.priorities.signals import cells_of
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
-from sgalang.symbolic.tape import Array, Bindings
+from sgalang.symbolic.tape import Array, Bindings, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
-_POOL = 4
+_POOL, _AT_ONCE = 4, 16
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,17 @@ class Swapped:
     noise: Array  # with few units: half the gap between their halves' values
     variant_noise: dict[Bundle | None, Array]
     pulls: dict[Bundle | None, Array]  # how many times as often as the world its variant is drawn
+
+
+@dataclass(frozen=True)
+class _Owners:
+    by_last_bit: dict[int, Bundle]
+
+    def __call__(self, vertex: Vertex) -> Bundle:
+        return self.by_last_bit[vertex.sources.bit_length()]
+
+    def is_sole(self, vertex: Vertex) -> bool:
+        return bool(vertex.sources) and not (vertex.sampled or vertex.sources & ~self(vertex).bits)
 
 
 class Swaps:
@@ -68,20 +79,23 @@ class Swaps:
         self.rows = {name: [next(places) for _ in each] for name, each in signals.items()}
         self.job = job = posterior.job([value, *every], 1)
         self.tilt = tilt = job.tilts.worlds
-        self._value, self._signals, self._weight = map(
-            job.function_of, (job.outputs[:1], job.outputs[1:], job.function.outputs[-1:])
+        self._signals, self._weight = map(
+            job.function_of, (job.outputs[1:], job.function.outputs[-1:])
         )
         self._likelihood = job.function_of([job.log_likelihood if tilt else build.ZERO])
         self._bundles, self._units = bundles, units or 64 * bool(job.function.averages)
         if job.tilts.units:
             self._units = max(self._units, job.function.fewest_units)
-        self._owners = {
-            leaf: next(bundle for bundle in bundles if bundle.bits & leaf.sources)
-            for leaf in leaves(
-                bits_of([*self._value.leaves, *self._likelihood.leaves])
-                | (tilt.space.bits if tilt else 0)
-            )
-        }
+        owner = _Owners({u.sources.bit_length(): b for b in bundles for u in leaves(b.bits)})
+        # What one bundle alone moves is worked out once, and variants only pick among its values.
+        self._value = WorldFunction(
+            job.outputs[:1], job.seed, None, job.tilts.units, True, owner.is_sole
+        )
+        tilted = leaves(job.log_likelihood.sources | tilt.space.bits) if tilt else []
+        self._owners = {vertex: owner(vertex) for vertex in (*self._value.inputs, *tilted)}
+        self._broadcasts = not (tilt or self._value.averages)
+        self._parts = Tape(list(self._owners))
+        self._leaves = {leaf: owner(leaf) for leaf in leaves(bits_of(self._owners))}
         # Weighted worlds are resampled from this many times as many, so that any two can be paired.
         efficiency = 1 if job.resamples else math.prod(fit.efficiency for fit in job.fits)
         self._spare = (
@@ -98,9 +112,10 @@ class Swaps:
         self._scale = scale
         self.fewest = 256 if job.fits or tilt else 16
         self.most = max(job.most // self._spare, 16)
-        self.variant_cost = self._cost(self._value) + 2 * len(self._owners) + 30
+        self.variant_cost = self._cost(self._value) + len(self._owners) + 30
         self.variant_cost += tilt.cost if tilt else 0
         self.world_cost = self.pool * (self.variant_cost + self._cost(self._signals))
+        self.world_cost += (self.pool + 1) * self._parts.cost
         self.world_cost += self._spare * (
             self._cost(self._weight) + 5 * len(job.function.leaves) + job.stored_cost
         )
@@ -118,12 +133,13 @@ class Swaps:
         level = float(logs.min())  # a likelihood has any constant
         tilted = np.exp((logs - level).clip(-300, 300))
         signals = self._signals(worlds, size, draw).full
-        pooled, noise = self._evaluated(worlds, size, draw)
+        parts = dict(zip(self._owners, self._parts(worlds), strict=True))
+        pooled, noise = self._evaluated(parts, size, draw)
         values, own, mean_pull = pooled, np.arange(count), 1.0
         if self.pool > 1:
             picking = self._pull(pooled)
             own, mean_pull = resampled(picking, count, rng), float(picking.mean())
-            values, noise = self._evaluated({v: x[own] for v, x in worlds.items()}, count, draw)
+            values, noise = self._evaluated({v: x[own] for v, x in parts.items()}, count, draw)
         partners = partial(_partners, shuffle=rng.random(size), weights=1 / tilted)
         anyone = partners(np.zeros(size, dtype=np.intp))
         alike = {
@@ -133,40 +149,64 @@ class Swaps:
         }
         donors, signals = anyone[own], signals[:, own]
         fresh = self._sobol and self._sobol.points(replicate, start, count)[-1]
+        others = self._others(worlds, donors, signals, fresh, rng.uniform(1e-9, 1, count))
         variants: dict[Bundle | None, Array] = {}
         noises: dict[Bundle | None, Array] = {}
         pulls: dict[Bundle | None, Array] = {}
-        own_pulls, within = tilted[own] * self._pull(values), rng.uniform(1e-9, 1, count)
-        step = max(1, self.job.block_size // count)
-        for first in range(0, len(wanted), step):
-            part = {bundle: at for at, bundle in enumerate(wanted[first : first + step])}
-            same, stacked = np.tile(own, len(part)), {}
-            for leaf, bundle in self._owners.items():
-                picks = same.copy().reshape(-1, count) if bundle in part or None in part else same
+        own_pulls = tilted[own] * self._pull(values)
+        step = max(1, min(self.job.block_size // count, _AT_ONCE if self._broadcasts else 2**30))
+        owns = {vertex: column[own] for vertex, column in parts.items()}
+        swapped = [each for each in wanted if each]
+        groups: list[Sequence[Bundle | None]] = [[None]] * (None in wanted)
+        groups += [swapped[at : at + step] for at in range(0, len(swapped), step)]
+        for group in groups:
+            part, stacked = {bundle: at for at, bundle in enumerate(group)}, dict(owns)
+            for vertex, bundle in self._owners.items():
                 if None in part:
-                    picks[part[None]] = alike[bundle]
-                if bundle in part:
+                    stacked[vertex] = parts[vertex][alike[bundle][None]]
+                elif bundle in part:
+                    picks = np.repeat(own[None], len(part), axis=0)
                     picks[part[bundle]] = donors
-                stacked[leaf] = worlds[leaf][picks.ravel()]
-                if bundle in part and bundle.support is not None:
-                    holds = signals[self.rows[bundle.members[0].name][0]]
-                    stacked[leaf].reshape(-1, count)[part[bundle]] = np.where(
-                        holds, (1 - bundle.support) * within, 1 - bundle.support * within
-                    )
-                elif bundle in part and bundle.bits == leaf.sources and fresh is not None:
-                    stacked[leaf].reshape(-1, count)[part[bundle]] = fresh
-            found, gaps = self._evaluated(stacked, len(same), draw)
+                    stacked[vertex] = parts[vertex][picks]
+                    if vertex in others:
+                        stacked[vertex][part[bundle]] = others[vertex]
+            every = len(part) * count
+            if self._broadcasts:  # so only what a swap reaches is worked out for each variant
+                found = (self._value.tape(stacked)[0] + np.zeros((len(part), count))).ravel()
+                gaps = np.zeros(every)
+            else:
+                stacked = {v: _flattened(each, len(part)) for v, each in stacked.items()}
+                found, gaps = self._evaluated(stacked, every, draw)
             pulled = self._pull(found)
             if self.tilt:
-                logs = self._log_pulls(stacked, self.tilt.log_pulls(stacked), len(same), draw)
+                logs = self._log_pulls(stacked, self.tilt.log_pulls(stacked), every, draw)
                 pulled = np.exp((logs - level).clip(-300, 300))
-            for into, rows in zip((variants, noises, pulls), (found, gaps, pulled), strict=True):
-                into.update(zip(part, rows.reshape(-1, count), strict=True))
+            for into, new in zip((variants, noises, pulls), (found, gaps, pulled), strict=True):
+                into.update(zip(part, new.reshape(-1, count), strict=True))
         for each in alike.values():
             variants[None][each < 0] = np.nan
         weights = mean_pull / own_pulls / np.mean(1 / tilted)
         pulls = {bundle: row / own_pulls for bundle, row in pulls.items()}
         return Swapped(values, weights, pooled[donors], signals, variants, noise, noises, pulls)
+
+    def _others(
+        self, worlds: Bindings, donors: Any, signals: Array, fresh: Any, within: Array
+    ) -> dict[Vertex, Array]:
+        """The parts that take no donor's value: of a reversed assumption, or of a fresh draw."""
+        levels = {}
+        for leaf, bundle in self._leaves.items():
+            if (support := bundle.support) is not None:
+                holds = signals[self.rows[bundle.members[0].name][0]]
+                levels[leaf] = np.where(holds, (1 - support) * within, 1 - support * within)
+            elif bundle.bits == leaf.sources and fresh is not None:
+                levels[leaf] = fresh
+        if not levels:
+            return {}
+        found = self._parts(
+            {u: levels[u] if u in levels else worlds[u][donors] for u in self._leaves}
+        )
+        moved = bits_of(levels)
+        return {v: row for v, row in zip(self._owners, found, strict=True) if v.sources & moved}
 
     def _pull(self, values: Array) -> Array:
         """In proportion to how likely worlds with these values are to be picked."""
@@ -212,6 +252,14 @@ class Swaps:
 
     def _cost(self, function: WorldFunction) -> float:
         return function.world_cost + self._units * function.unit_cost
+
+
+def _flattened(column: Any, variants: int) -> Any:
+    """The variants one after another, where it has a row for each or one for all."""
+    if isinstance(column, np.ndarray):
+        return column.ravel() if column.ndim > 1 else np.tile(column, variants)
+    places = np.divmod(np.arange(variants * column.shape[-1]), column.shape[-1])
+    return column[places[-len(column.shape) :]]
 
 
 def _partners(cells: Any, shuffle: Array, weights: Array) -> Any:

@@ -12,6 +12,7 @@ from sgalang.analysis.marginals import Support
 from sgalang.engine import Posterior, Sample
 from sgalang.model import Input
 from sgalang.priorities.crossing import Between, Line, whole_numbers
+from sgalang.priorities.glances import Glances
 from sgalang.priorities.outlook import Outlook
 from sgalang.priorities.results import Switch
 from sgalang.priorities.scenarios import Scenarios
@@ -19,8 +20,14 @@ from sgalang.priorities.verdicts import Allowance, Standing, Target, compile_cos
 
 _FINE_SUPPORT = 0.001  # an error that leaves whole percentages right
 _LEVELS = (0.001, 0.1, 0.5, 0.9, 0.999)
+_SEEN = (0.01, 0.1, 0.5, 0.9, 0.99)  # those that a glance has worlds enough for
 _MULTIPLES = (0, 0.5, 1, 2, 10)  # of a constant
+_CLEAR = 4  # errors
 _MOST_VALUES = 12  # of a parameter, for each to be tried
+
+
+class TooLong(Exception):
+    """The allowance ended before a parameter's likely values had been judged."""
 
 
 def support_switch(outlook: Outlook, name: str, supports: Mapping[str, Support]) -> Switch | None:
@@ -53,7 +60,12 @@ def support_switch(outlook: Outlook, name: str, supports: Mapping[str, Support])
         stated = None
     now = stated.support if stated else outlook.support(name)
     found = _switch(name, kind, now, Line(judge, [0, now, 1]))
-    if (found.error or 0) > _FINE_SUPPORT and not target.worst and outlook.allowance.take():
+    allowance = outlook.allowance
+    if (
+        (found.error or 0) > _FINE_SUPPORT
+        and not target.worst
+        and allowance.take(2 * allowance.run)
+    ):
         finer = [outlook.readings({name: state}, outlook.posterior) for state in (False, True)]
         ends = [new or old for new, old in zip(finer, ends, strict=True)]
         found = _switch(name, kind, now, Line(judge, [0, now, 1]))
@@ -68,9 +80,16 @@ def support_switch(outlook: Outlook, name: str, supports: Mapping[str, Support])
 
 
 def parameter_switch(
-    scenarios: Scenarios, target: Target, known: Input, allowance: Allowance
+    scenarios: Scenarios,
+    target: Target,
+    known: Input,
+    allowance: Allowance,
+    glances: Glances | None = None,
 ) -> Switch | None:
-    """As if it were known, as `--fix` has it. Nothing if it does not bear on the target."""
+    """As if it were known, as `--fix` has it. Nothing if it does not bear on the target.
+
+    A glance stands in for a run where it leaves no doubt, or the allowance is spent.
+    """
     posterior = scenarios.posterior
     compiling = scenarios.cost_of(known.name)
     allowance.take(compile_cost(posterior.model) * (known.kind != "random"))
@@ -89,10 +108,18 @@ def parameter_switch(
             return None
         if now.is_integer() and not changed(now + 0.5) and not changed(now - 0.5):
             points, between = [float(round(point)) for point in points], whole_numbers
+    elif glances:
+        now, points, between = _likely_values(glances.sample, glances.row(known.name), known)
     else:
-        now, points, between = _likely_values(posterior, known)
+        now, points, between = _likely_values(rough(posterior).sample([known.value]), 0, known)
+    glance, is_bracketed = glances.along(known.name) if glances and not between else None, False
 
     def judge(value: float) -> Standing | None:
+        if glances and glance:
+            found, is_spent = glance(value), allowance.left < allowance.scenario
+            is_clear = found is not None and abs(found.lead) > _CLEAR * found.error
+            if (is_clear and glances.is_sure) or is_spent:
+                return found if is_clear or is_bracketed else None
         allowance.take(allowance.scenario + compiling)
         is_coarse = bool(between or value in points)
         return _standing(scenarios, scenarios.fixing({known.name: value}), target, is_coarse)
@@ -106,7 +133,14 @@ def parameter_switch(
         sample = rough(posterior).sample(values, [known.value], [True] * len(values))
         met = sample.values[-1, sample.weights > 0]
         line.try_also([float(met.min()), float(met.max())])
-    return _switch(known.name, known.kind, now, line)
+    required = []
+    if glances and glance and allowance.left < allowance.scenario:
+        line.try_also(required := glances.sample.quantiles(glances.row(known.name), _SEEN).tolist())
+    is_bracketed = True
+    found = _switch(known.name, known.kind, now, line)
+    if found.at is None and not line.allowed.keys() >= set(required):
+        raise TooLong
+    return found
 
 
 def series_switch(
@@ -146,16 +180,18 @@ def _standing(
     return glance if settled else scenarios.standing(fixed, target)
 
 
-def _likely_values(posterior: Posterior, known: Input) -> tuple[float, list[float], Between | None]:
+def _likely_values(
+    sample: Sample, row: int, known: Input
+) -> tuple[float, list[float], Between | None]:
     """An uncertain parameter's mean, the values to try first, and any that alone it can take."""
-    sample = rough(posterior).sample([known.value])
-    now, points = sample.mean(0)[0], sample.quantiles(0, _LEVELS).tolist()
-    taken = np.unique(sample.values[0, sample.weights > 0]).tolist()
+    now, points = sample.mean(row)[0], sample.quantiles(row, _LEVELS).tolist()
+    taken = np.unique(sample.values[row, sample.weights > 0])
     if known.kind == "interval":
         ends = known.value.low, known.value.high
         return now, np.linspace(*ends, len(_LEVELS)).round(12).tolist(), None
     if len(taken) <= _MOST_VALUES * (4 if known.value.whole else 1):
-        return now, taken, lambda low, high: [each for each in taken if low <= each <= high]
+        each = taken.tolist()
+        return now, each, lambda low, high: [value for value in each if low <= value <= high]
     return now, points, whole_numbers if known.value.whole else None
 
 

@@ -78,7 +78,9 @@ class Target:
         """The lead of the option under test over each option; or else the query's mean."""
         if self.kind == "decision":
             return leads_of(subject, self._options(subject.model), self._own, self.worst)
-        return leads_of(subject, [*self.values(subject.model), build.ZERO], 0, None)[1:]
+        # No rare world can turn a chance, unless what is known makes it common.
+        seek = self.kind != "claim" or any(each.kind != "fix" for each in subject.factors)
+        return leads_of(subject, [*self.values(subject.model), build.ZERO], 0, None, seek)[1:]
 
     def readings_among(self, sample: Sample) -> list[Reading]:
         if self.kind == "decision":
@@ -120,8 +122,10 @@ class Allowance:
         job = posterior.job(values)
         worlds = (1 / rough(posterior).settings.tolerance) ** 2
         self.scenario = 3e6 + _VERTEX_COST / 4 * size(*job.outputs)
-        self.scenario += worlds * (job.world_cost + 16 * job.function.unit_cost)
         self.scenario += sum(2e8 + 8192 * each.cost for each in job.stored)
+        sampling = worlds * (job.world_cost + 16 * job.function.unit_cost)
+        self.run = self.scenario + _ROUGHER * sampling  # of a scenario at the run's own tolerance
+        self.scenario += sampling
 
     def take(self, cost: float | None = None) -> bool:
         """Whether that much was left. The default cost is that of judging one scenario."""

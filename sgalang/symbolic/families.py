@@ -11,7 +11,12 @@ import numpy as np
 
 from sgalang.symbolic import special
 from sgalang.symbolic.domains import ANY, COUNT, NOT_NEGATIVE, POSITIVE, PROBABILITY, Domain
-from sgalang.symbolic.quantile_tables import beta_quantile, gamma_quantile, t_quantile
+from sgalang.symbolic.quantile_tables import (
+    beta_quantile,
+    gamma_quantile,
+    normal_quantile,
+    t_quantile,
+)
 from sgalang.symbolic.vertex import BELOW_ONE, TINY, Vertex
 
 LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
@@ -198,7 +203,7 @@ _THREE_POINTS = (("min", ANY), ("mode", ANY), ("max", ANY))
 NORMAL = Family(
     "normal",
     (("mean", ANY), ("sd", NOT_NEGATIVE)),
-    lambda u, mean, sd: mean + sd * special.ndtri(u),
+    lambda u, mean, sd: mean + sd * normal_quantile(u),
     lambda x, mean, sd: special.ndtr(np.divide(x - mean, sd)),
     _normal_density,
     lambda _: (-math.inf, math.inf),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from operator import itemgetter
@@ -36,7 +36,7 @@ class RowTable:
 class Tape:
     """Evaluates `outputs` from values for what is `given`, and frees each array once used."""
 
-    def __init__(self, outputs: Sequence[Vertex], given: Collection[Vertex] = ()) -> None:
+    def __init__(self, outputs: Sequence[Vertex], given: Container[Vertex] = ()) -> None:
         def computed(vertex: Vertex) -> bool:
             return bool(vertex.args) and vertex not in given
 
