@@ -19,6 +19,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of, in_order, leaves
 
 _REFINEMENTS = 3  # each with four times the units
 _TAIL_OF_ANY_LEVEL = 0.025
+_UNSEEN = 0.01  # of the spread among worlds, in any one world
 _DOUBT = 3.0  # a comparison is settled if moving its averages this many errors leaves it as it is
 
 
@@ -89,6 +90,7 @@ class WorldFunction:
         self._jumps = Tape(jumps, known) if jumps else None
         tapes = [*(tape for tape, _ in self._stages), self.tape, self._jumps or self.tape]
         self.inputs = list({v: None for tape in tapes for v in tape.inputs if not v.op.samples})
+        self.has_jumps = bool(jumps)
         self._ranked = [vertex for vertex in self.averages if vertex.op is ops.QUANTILE]
         self._conditions = np.array([vertex.op is ops.RECIP for vertex in jumps])
 
@@ -110,6 +112,17 @@ class WorldFunction:
             averages = self.averaged(part, len(unsure), draw)
             rows[..., unsure] = self.finish(part, averages, len(unsure), draw)
         return Values(rows[:, 0], rows[:, 1:])
+
+    def allows_single(self, worlds: Bindings, size: int) -> bool:
+        """Whether units in single precision move no output by a visible part of its spread."""
+        if self.is_tilted or self._ranked or not self.averages:
+            return False
+        draws = (UnitDraw(0, 0, 8, single=each) for each in (False, True))
+        wide, narrow = (self(worlds, size, draw, refine=False).full for draw in draws)
+        with np.errstate(all="ignore"):
+            spreads = np.abs(wide - np.median(wide, axis=1, keepdims=True)).mean(axis=1)
+            close = np.abs(wide - narrow).max(axis=1) <= _UNSEEN * spreads
+        return bool(close.all() and ((wide == 0) == (narrow == 0)).all())
 
     def averaged(self, worlds: Bindings, size: int, draw: UnitDraw) -> dict[Vertex, Array]:
         averages: dict[Vertex, Array] = {}

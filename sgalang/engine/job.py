@@ -31,6 +31,7 @@ from sgalang.symbolic.build import source
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of, leaf_bits, leaves
 
+_SINGLE_PILOT = 256
 _MOST_WEIGHTED = 2  # components whose weights are multiplied; any more are each resampled
 
 
@@ -102,7 +103,7 @@ class Job:
         self.log_likelihood = build.add(
             build.ZERO, *plain
         )  # by which the prior's draws are weighted
-        self.tilts = Tilts()
+        self.tilts, self.single = Tilts(), False
         self.function = self.function_of([*outputs, self._stream.log_weight])
         width = self._stream.prior.width + len(outputs) + len(self.function.averages)
         self.block_size = 1 << int(
@@ -151,6 +152,15 @@ class Job:
             self.world_cost += tilts.worlds.cost
         if tilts.worlds or tilts.units:
             self.function = self.function_of(self.function.outputs)
+
+    def try_single(self) -> None:
+        """Have units evaluated in single precision, if a pilot shows that it will do."""
+        # A tie that rounding would break may lie in few worlds.
+        size = _SINGLE_PILOT * (8 if self.function.has_jumps else 1)
+        if self.function.averages and not self.tilts.worlds:
+            self.single = self.function.allows_single(
+                self.worlds(0, 0, size // REPLICATES, REPLICATES).leaves, size
+            )
 
     def _ordinary(self, count: int) -> dict[Vertex, Any]:
         """So many from each replicate, with the weights of stored draws spent on resampling."""
@@ -209,7 +219,7 @@ class Job:
     def block(self, replicate: int, start: int, count: int, units: int, span: int = 1) -> Block:
         """Replicates must not share units, so `span` is 1 wherever units are sampled."""
         worlds = self.worlds(replicate, start, count, span)
-        draw = UnitDraw(replicate, start // count, units)
+        draw = UnitDraw(replicate, start // count, units, single=self.single)
         values = self.function(worlds.leaves, count * span, draw)
         with np.errstate(invalid="ignore"):
             drift = None if values.halves is None else values.full[:-1] - values.halves[:-1].mean(1)

@@ -47,6 +47,7 @@ def sample_worlds(
     tolerance, work = settings.tolerance, work_allowed(settings.tolerance) / REPLICATES
     units, enough = 0, True
     if job.function.averages:
+        job.try_single()
         affordable = power_of_two_below(min(work / (4 * _FEWEST * job.function.unit_cost), 2**17))
         units, enough = units_needed(job, watched, settings, max(affordable, 16))
     cost = job.world_cost + units * job.function.unit_cost

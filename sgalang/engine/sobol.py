@@ -11,6 +11,7 @@ import hashlib
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib import resources
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ from numpy.typing import NDArray
 REPLICATES = 16
 _DIGITS = 32
 _INDEX_BITS = 30
+Codes = NDArray[np.uint32]
 
 
 def stream_key(*parts: object) -> int:
@@ -86,13 +88,31 @@ class Sobol:
         `count` is a power of 2 that divides `start`.
         """
         numbers = self._numbers[:, replicate : replicate + span].reshape(-1, _INDEX_BITS + 1)
-        codes = np.empty((len(numbers), count), dtype=np.uint32)
-        first = [bit for bit in range(_INDEX_BITS) if start >> bit & 1]
-        codes[:, 0] = np.bitwise_xor.reduce(numbers[:, [*first, -1]], axis=1)
-        for bit in range(count.bit_length() - 1):
-            done = 1 << bit
-            np.bitwise_xor(codes[:, :done], numbers[:, bit, None], codes[:, done : 2 * done])
-        points = codes.reshape(-1, span * count).astype(np.float64)
-        points += 0.5
-        points *= 2.0**-_DIGITS
-        return points
+        return levels_of(_codes(numbers, _first(numbers, start), count).reshape(-1, span * count))
+
+    def in_sets(self, replicate: int, start: int, sets: int, count: int) -> tuple[Codes, Codes]:
+        """Sets of `count` points, as the code of each set's first, and of each step from it."""
+        numbers = self._numbers[:, replicate]
+        firsts = _codes(numbers[:, count.bit_length() - 1 :], _first(numbers, start), sets)
+        return firsts, _codes(numbers, 0, count)
+
+
+def levels_of(codes: Codes) -> NDArray[np.float64]:
+    levels = codes.astype(np.float64)
+    levels += 0.5
+    levels *= 2.0**-_DIGITS
+    return levels
+
+
+def _first(numbers: Codes, start: int) -> Any:
+    bits = [bit for bit in range(_INDEX_BITS) if start >> bit & 1]
+    return np.bitwise_xor.reduce(numbers[:, [*bits, -1]], axis=1)
+
+
+def _codes(numbers: Codes, first: Any, count: int) -> Codes:
+    codes = np.empty((len(numbers), count), dtype=np.uint32)
+    codes[:, 0] = first
+    for bit in range(count.bit_length() - 1):
+        done = 1 << bit
+        np.bitwise_xor(codes[:, :done], numbers[:, bit, None], codes[:, done : 2 * done])
+    return codes

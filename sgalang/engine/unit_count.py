@@ -15,6 +15,7 @@ from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import reachable
 
 _PILOT = 512
+_WIDEST = 0.04  # of the variance: noise that widens an sd by a fiftieth, which is still sound
 
 
 def units_needed(job: Job, watched: int, settings: Settings, most: int) -> tuple[int, bool]:
@@ -29,7 +30,9 @@ def units_needed(job: Job, watched: int, settings: Settings, most: int) -> tuple
     size = min(_PILOT, job.most)
     worlds, count = job.worlds(0, 0, size), job.function.fewest_units
     while True:
-        values = function(worlds.leaves, size, UnitDraw(0, 0, count), refine=False)
+        values = function(
+            worlds.leaves, size, UnitDraw(0, 0, count, single=job.single), refine=False
+        )
         if settings.progress:
             settings.progress("counting units", count.bit_length(), most.bit_length() + 1)
         if values.halves is None:
@@ -47,7 +50,7 @@ def units_needed(job: Job, watched: int, settings: Settings, most: int) -> tuple
         noise += [dot(_stakes(row, weights), gaps**2) for row in values.full[: len(staked)]]
         excess = max([*shares, min(max(noise), 64.0)]) / (4 * settings.tolerance)
         if excess <= 1 or count >= most:
-            return count, excess <= 1
+            return count, excess <= max(_WIDEST / (4 * settings.tolerance), 1)
         count = min(most, count << min(max(1, int(math.log2(excess) / 1.6)), 4))
 
 

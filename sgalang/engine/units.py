@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -17,8 +18,8 @@ import numpy as np
 from sgalang.engine.faults import Names, trace
 from sgalang.engine.hoisting import hoisted, is_mixed
 from sgalang.engine.rare.tilt import FAINT, Tilt
-from sgalang.engine.sample import normalised
 from sgalang.engine.sobol import Sobol, generator
+from sgalang.engine.unit_pool import UnitPool
 from sgalang.engine.unit_quantiles import unit_quantiles
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
@@ -27,9 +28,10 @@ from sgalang.symbolic.vertex import Vertex, bits_of, leaves, make, noise_bits, r
 
 _POOL = 2**17  # units in all the sets together, at most
 _WEIGHT = make(ops.SEALED, (build.ONE,))  # no graph reads it: it names the weights of a tilt
-_DEAR, _MOST_REMEMBERED = 500, 2**20  # work for each value read or given; values
+_DEAR, _MOST_REMEMBERED = 500, 2**22  # work for each value read or given; values
 # A decision often asks again for a query's averages, in the same worlds.
 _remembered: WeakKeyDictionary[Vertex, dict[Hashable, list[Array]]] = WeakKeyDictionary()
+_FLOATS = np.ndarray, np.floating
 _LONG = 128  # from this many units on they make the inner loop, and below it the worlds do
 
 
@@ -41,6 +43,7 @@ class UnitDraw:
     position: int
     count: int  # in each world; a power of 2
     sets: int = 64  # with 1, all worlds have the same units, and their differences are precise
+    single: bool = False  # whether single precision will do
 
 
 class UnitAverager:
@@ -57,9 +60,8 @@ class UnitAverager:
         stated = list(dict.fromkeys(arg for average in averages for arg in average.args))
         self._stated, roots = stated, hoisted(stated)
         self.inputs = world_inputs(roots)
-        self._pooled = [v for v in reachable(roots, is_mixed) if v.unit and not is_mixed(v)]
-        self._pool_tape = Tape(self._pooled)
-        self._tape = Tape(roots, {*self.inputs, *self._pooled})
+        pooled = [v for v in reachable(roots, is_mixed) if v.unit and not is_mixed(v)]
+        self._pool, self._tape = UnitPool(pooled, noise, tilt), Tape(roots, {*self.inputs, *pooled})
         self.cost = self._tape.cost + sum(map(_cost, averages)) + 2 * len(averages) * bool(tilt)
 
     def __call__(self, worlds: Bindings, size: int, draw: UnitDraw) -> list[Array]:
@@ -81,10 +83,8 @@ class UnitAverager:
     @np.errstate(invalid="ignore")
     def _averaged(self, worlds: Bindings, size: int, draw: UnitDraw) -> list[Array]:
         results = [np.zeros((3, size)) for _ in self.averages]
-        for part, axis, count, bindings in self._blocks(
-            worlds, size, draw, self._pooled, self._pool_tape
-        ):
-            values = dict(zip(self._stated, self._tape(bindings), strict=True))
+        for part, axis, count, bindings in self._blocks(worlds, size, draw, self._pool):
+            values = dict(zip(self._stated, self._tape(bindings, draw.single), strict=True))
             for average, result in zip(self.averages, results, strict=True):
                 rows, ranks = [values[arg] for arg in average.args], average.op is ops.QUANTILE
                 if self._tilt:
@@ -99,6 +99,8 @@ class UnitAverager:
                     continue
                 units = rows[0].T if axis else rows[0]
                 result[1:, part] += units.reshape(2, len(units) // 2, -1).sum(axis=1) * (2 / count)
+        if draw.single and not all(np.isfinite(result).all() for result in results):
+            return self._averaged(worlds, size, replace(draw, single=False))
         for average, result in zip(self.averages, results, strict=True):
             if average.op is ops.AVERAGE:
                 result[0] = (result[1] + result[2]) / 2
@@ -111,41 +113,40 @@ class UnitAverager:
     ) -> None:
         """Raise the fault, if it is one, behind the NaNs that `bad` marks."""
         for part, axis, _, bindings in self._blocks(
-            worlds, len(bad), draw, self._noise, Tape(self._noise)
+            worlds,
+            len(bad),
+            replace(draw, single=False),
+            UnitPool(self._noise, self._noise, self._tilt),
         ):
             if bad[part].any():
                 trace(average.args, bindings, names, wanted=np.expand_dims(bad[part], axis))
 
     def _blocks(
-        self, worlds: Bindings, size: int, draw: UnitDraw, pooled: Sequence[Vertex], tape: Tape
+        self, worlds: Bindings, size: int, draw: UnitDraw, pool: UnitPool
     ) -> Iterator[tuple[slice, int, int, dict[Vertex, Any]]]:
-        count = draw.count
+        count, kind = draw.count, np.float32 if draw.single else np.float64
         sets = min(draw.sets, max(1, _POOL // count), 1 << (size.bit_length() - 1))
         whole = any(average.op is ops.QUANTILE for average in self.averages)
         piece = count if whole else min(count, _POOL)
         axis = int(count >= _LONG)
-        width = max(1, BLOCK // piece)
-        order = generator(self._seed, draw).permutation(sets) if sets > 1 else [0]
-        for offset in range(0, count, piece):
+        width = max(1, BLOCK * (1 + draw.single) // piece)
+        order = generator(self._seed, draw.replicate, draw.position, count).permutation(sets)
+        worlds = {v: x.astype(kind) if isinstance(x, _FLOATS) else x for v, x in worlds.items()}
+        # Many worlds take turns with all the sets. With many units, a few sets are made at a time.
+        at_once = min(sets, width)
+        for offset, low in product(range(0, count, piece), range(0, sets, at_once)):
             start = (draw.position * max(draw.sets * count, 1) + offset) % 2**30
-            points = self._sobol.points(draw.replicate, start, sets * piece)
-            noise, weights = dict(zip(self._noise, points, strict=False)), []
-            if self._tilt:
-                moved = self._tilt(noise, points[-1])
-                halves = normalised(moved.log_weights.reshape(2 * sets, -1))
-                noise, weights = moved.worlds, [halves * (piece / 2)]
-            pool = [each.reshape(sets, piece)[order] for each in (*tape(noise), *weights)]
-            pool = pool if axis else [np.ascontiguousarray(each.T) for each in pool]
+            firsts, steps = self._sobol.in_sets(draw.replicate, start, sets, piece)
+            rows = pool(firsts[:, order[low : low + at_once]], steps, axis, draw.single)
             if 1 < sets < min(width, size):
                 turns = -(-min(width, size) // sets)
-                pool = [np.tile(each, (turns, 1) if axis else turns) for each in pool]
-            for first in range(0, size, width):
+                rows = [np.tile(each, (turns, 1) if axis else turns) for each in rows]
+            for first in range(low, size, max(width, sets)):
                 part = slice(first, min(first + width, size))
-                turn = first % sets if sets > width else 0
-                own = slice(turn, turn + part.stop - first) if sets > 1 else slice(None)
+                own = slice(part.stop - first) if sets > 1 else slice(None)
                 bindings = {
                     v: each[own] if axis else each[:, own]
-                    for v, each in zip([*pooled, _WEIGHT], pool, strict=False)
+                    for v, each in zip([*pool.values, _WEIGHT], rows, strict=False)
                 }
                 for vertex, value in worlds.items():
                     bindings[vertex] = (

@@ -78,6 +78,7 @@ class Swaps:
         places = iter(range(len(every)))
         self.rows = {name: [next(places) for _ in each] for name, each in signals.items()}
         self.job = job = posterior.job([value, *every], 1)
+        job.try_single()
         self.tilt = tilt = job.tilts.worlds
         self._signals, self._weight = map(
             job.function_of, (job.outputs[1:], job.function.outputs[-1:])
@@ -127,7 +128,7 @@ class Swaps:
         self, replicate: int, start: int, count: int, wanted: Sequence[Bundle | None]
     ) -> Swapped:
         rng = generator(self.job.seed, "swaps", replicate, start)
-        draw = UnitDraw(replicate, start // count, self._units, min(count, 64))
+        draw = UnitDraw(replicate, start // count, self._units, min(count, 64), self.job.single)
         size = count * self.pool
         worlds, logs = self._worlds(replicate, start * self.pool, size, draw, rng)
         level = float(logs.min())  # a likelihood has any constant

@@ -79,7 +79,9 @@ _COMPARISONS = {">": np.greater, ">=": np.greater_equal, "==": np.equal}
 
 
 def compare(vertex: Vertex, margin: Any) -> Any:
-    return _spread(vertex, _COMPARISONS[vertex.data](margin, 0).astype(float), margin)
+    return _spread(
+        vertex, _COMPARISONS[vertex.data](margin, 0).astype(np.result_type(margin, 0.0)), margin
+    )
 
 
 def select(vertex: Vertex, condition: Any, then: Any, otherwise: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from operator import itemgetter
 from typing import Any
 
@@ -93,8 +93,13 @@ class Tape:
         self._steps = steps[::-1]
         self.overhead += 3e3 * len(steps)  # of one call, however few values it has
 
-    def __call__(self, bindings: Bindings) -> list[Any]:
-        values = self._start.copy()
+    @cached_property
+    def _single_start(self) -> list[Any]:
+        return [each if each is None else np.float32(each) for each in self._start]
+
+    def __call__(self, bindings: Bindings, single: bool = False) -> list[Any]:
+        """With `single`, its constants do not widen values of single precision."""
+        values = (self._single_start if single else self._start).copy()
         for vertex, slot in zip(self.inputs, self._input_slots, strict=True):
             values[slot] = bindings[vertex]
         with np.errstate(all="ignore"):
