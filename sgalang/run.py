@@ -25,17 +25,22 @@ def run(conditioned: Conditioned) -> Result:
     posterior = conditioned.posterior
     model, settings = posterior.model, posterior.settings
     asked = model.queries if settings.wants("queries") or settings.wants("drivers") else {}
-    queries = answers_to(posterior, asked)
-    choices = marginals.choices(posterior)
+    with settings.stage("answers"):
+        queries = answers_to(posterior, asked)
+    with settings.stage("parameters and supports"):
+        choices, supports = marginals.choices(posterior), marginals.supports(conditioned)
+        params = marginals.parameters(posterior)
+    with settings.stage("checks of fit"):
+        checks = check_fit(posterior)
     result = Result(
         title=model.title,
         provenance=provenance(model, settings),
         ensemble=Ensemble(count_models(posterior), conditioned.set_aside, conditioned.threshold),
         queries=queries,
-        assumptions=marginals.supports(conditioned),
+        assumptions=supports,
         choices={n: {label: w for label, (w, _) in each.items()} for n, each in choices.items()},
-        params=marginals.parameters(posterior),
-        checks=check_fit(posterior),
+        params=params,
+        checks=checks,
     )
     sampled = [each for each in queries.values() if each.sample and not each.sample.listed]
     result.checks.effective_sample_size = min(
@@ -49,20 +54,29 @@ def run(conditioned: Conditioned) -> Result:
     if model.panels:
         from sgalang.analysis.experts import review_experts, ruled_out
 
-        result.experts = review_experts(posterior, result.choices)
+        with settings.stage("experts"):
+            result.experts = review_experts(posterior, result.choices)
         result.checks.conflicts += ruled_out(model, result.choices, settings.fix)
     if model.identifies and settings.wants("identify"):
         from sgalang.causal.identify import identify_all
 
-        result.identify = identify_all(model, posterior.chance, settings.seed)
+        with settings.stage("identification"):
+            result.identify = identify_all(model, posterior.chance, settings.seed)
     if result.assumptions and conditioned.before_threshold.factors:
         from sgalang.priorities.evidence import trails
 
-        result.evidence = trails(conditioned.before_threshold, result.assumptions)
+        with settings.stage("evidence"):
+            result.evidence = trails(conditioned.before_threshold, result.assumptions)
     if any(each.quantiles["0.5"] is None and not each.converged for each in result.params.values()):
         result.checks.converged = False
-    for add in (_add_drivers_and_decisions, _add_appraisal, _add_plans, _add_comparisons):
-        add(result, posterior)
+    for task, add in (
+        ("drivers and decisions", _add_drivers_and_decisions),
+        ("best guesses and sweeps", _add_appraisal),
+        ("further study", _add_plans),
+        ("ranks and views", _add_comparisons),
+    ):
+        with settings.stage(task):
+            add(result, posterior)
     result.provenance = provenance(model, settings)  # a view may have read files of its own
     for each in queries.values():
         each.detach()

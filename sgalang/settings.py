@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 SECTIONS = ("queries", "drivers", "decisions", "plans", "identify")
@@ -35,6 +36,16 @@ class Settings:
             raise ValueError(
                 f"there is no section {unknown[0]!r}; choose from {', '.join(SECTIONS)}"
             )
+
+    @contextmanager
+    def stage(self, task: str) -> Iterator[None]:
+        """Around work of no known length: `progress` hears of it as one step."""
+        tell = self.progress or (lambda *_: None)
+        tell(task, 0, 1)
+        try:
+            yield
+        finally:
+            tell(task, 1, 1)
 
     def wants(self, section: str) -> bool:
         return self.only is None or section in self.only

@@ -42,8 +42,9 @@ def condition(model: Model, settings: Settings, like: Posterior | None = None) -
     for name, value in sorted(settings.fix.items()):
         if replaced_name(model, name) is None:
             posterior = fixed(posterior, _input_named(model, name), value)
-    if not posterior.is_possible():
-        raise _impossible(posterior)
+    with settings.stage("taking in what is known"):
+        if not posterior.is_possible():
+            raise _impossible(posterior)
     threshold = model.threshold if settings.threshold is None else settings.threshold
     certain = () if threshold is None else tuple(_above(posterior, threshold))
     final, kept = posterior, 1.0

@@ -88,11 +88,12 @@ def _fixed(written: tuple[str, ...]) -> dict[str, str]:
     return found
 
 
-def load_with_warnings(files: Files) -> Model:
+def load_with_warnings(files: Files, settings: Settings) -> Model:
     from sgalang.compile.compiler import compile_program
     from sgalang.syntax.program import load_program
 
-    model = compile_program(load_program(files))
+    with settings.stage("compiling"):
+        model = compile_program(load_program(files))
     for warning in model.warnings:
         click.echo(warning.render() + "\n", err=True)
     return model

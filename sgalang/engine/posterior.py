@@ -288,7 +288,8 @@ class Posterior:
         solved, fits = component.solved, self._shared.fits
         if solved.log_weight not in fits:
             work = work_allowed(self.settings.tolerance) * 0.6
-            fits[solved.log_weight] = fit(solved, self.settings.seed, self.names, work)
+            with self.settings.stage("fitting the posterior"):
+                fits[solved.log_weight] = fit(solved, self.settings.seed, self.names, work)
         return fits[solved.log_weight]
 
     def _ratio(self, parts: list[Vertex], weight: list[Vertex], keep: int) -> Vertex | None:

@@ -22,7 +22,8 @@ def run_in_full(loaded: Model, settings: Settings, layout: Layout) -> tuple[Mode
     """The model under the run's options, and its result with the exhibits."""
     conditioned = condition(loaded, settings)
     result = run(conditioned)
-    result.exhibits = exhibits_of(loaded, conditioned, result, what_if=layout.form == "html")
+    with settings.stage("stress test and exhibits"):
+        result.exhibits = exhibits_of(loaded, conditioned, result, what_if=layout.form == "html")
     return conditioned.posterior.model, result
 
 

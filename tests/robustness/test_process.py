@@ -146,7 +146,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_clears_it_and_writes_nothing(folde
         open(theirs, "wb") as terminal,
         started(*LONG_RUN, "--draws", "draws.csv", stderr=terminal) as process,
     ):
-        assert "\r\033[K[" in read_until(screen, "] ")
+        assert "\r\033[K[" in read_until(screen, "] answers")
         process.send_signal(signal.SIGINT)
         last = read_until(screen, "\n")
         assert process.wait(PATIENCE) == 130

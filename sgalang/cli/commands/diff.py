@@ -74,9 +74,11 @@ def _compared(old: Files, new: Files, shelf: Shelf, settings: Settings) -> Compa
     from sgalang.compile.compiler import compile_program
     from sgalang.syntax.program import load_program
 
-    models = [compile_program(load_program(files)) for files in (old, new)]
-    before = side_of(condition(models[0], settings).posterior)
-    found = compare(before, side_of(condition(models[1], settings).posterior, before))
+    with settings.stage("comparing"):
+        models = [compile_program(load_program(files)) for files in (old, new)]
+        before = side_of(condition(models[0], settings).posterior)
+        after = condition(models[1], settings, before.posterior).posterior
+        found = compare(before, side_of(after, before))
     borrowed = [f"{path} is read as it is now, on both sides" for path in sorted(shelf.from_disk)]
     cautions = found.cautions + borrowed
     if any(m.identifies for m in models) and not all(c.wording_only for c in found.changes):

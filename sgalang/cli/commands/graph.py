@@ -70,7 +70,7 @@ def command(
         raise click.UsageError("--separated is answered as text or JSON, not as a diagram")
 
     files = Files(file)
-    posterior = condition(load_with_warnings(files), settings).posterior
+    posterior = condition(load_with_warnings(files, settings), settings).posterior
     model = posterior.model
     if separated:
         text = _separation(model, place, *separated, given, form == "json")

@@ -25,10 +25,11 @@ def command(file: str, top: int, as_json: bool, settings: Settings) -> None:
     from sgalang.report.sections.models import ensemble
     from sgalang.report.writers.terminal import section_text
 
-    posterior = condition(load_with_warnings(Files(file)), settings).posterior
+    posterior = condition(load_with_warnings(Files(file), settings), settings).posterior
     queries = {name: query for name, query in posterior.model.queries.items() if not query.ends}
     names = list(queries) if as_json else list(queries)[:_MOST_COLUMNS]
-    members, total = heaviest(posterior, top, names), count_models(posterior)
+    with settings.stage("models"):
+        members, total = heaviest(posterior, top, names), count_models(posterior)
     if as_json:
         return click.echo(plain.as_json({"format": 1, "count": total, "models": members}))
     click.echo(section_text(ensemble(Labels(posterior.model, brief=True), members, total)))

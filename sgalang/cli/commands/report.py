@@ -69,7 +69,7 @@ def command(
     layout = Layout(form, prefix or name[0].lower() + name[1:], templates is not None)
 
     def job(files: Files) -> None:
-        model = load_with_warnings(files)
+        model = load_with_warnings(files, settings)
         if templates:  # `report.html` is the name of a template, and a likely name for a report
             built_in = (resources.files("sgalang.report") / "templates").iterdir()
             files.paths.update(str(templates / each.name) for each in built_in)
@@ -81,12 +81,14 @@ def command(
             from sgalang.report import word_files
             from sgalang.report.writers.word import as_word
 
-            built = as_word(full(model, result))
+            with settings.stage("writing"):
+                built = as_word(full(model, result))
             record = record_of(word_files.text_of(built), model.program, result, layout)
             write_output(target, word_files.saved(built, record), files)
             click.echo(f"Wrote {target}")
             return
-        page = render(full(model, result), layout, templates)
+        with settings.stage("writing"):
+            page = render(full(model, result), layout, templates)
         if ending in (".tex", ".pdf") and (letters := latex.unset_letters(page)):
             click.echo(
                 f"warning: pdflatex has no letters for {letters[:20]}, so their code points are "
@@ -94,7 +96,8 @@ def command(
                 err=True,
             )
         if ending == ".pdf":
-            write_output(target, pdf.to_pdf(page, templates), files)
+            with settings.stage("running pdflatex"):
+                write_output(target, pdf.to_pdf(page, templates), files)
         else:
             record = record_of(page, model.program, result, layout)
             write_output(target, embedded(page, record, layout).encode(), files)

@@ -31,7 +31,7 @@ def command(
             raise click.UsageError(f"{path} would be a file of CSV text: end its name with .csv")
 
     def job(files: Files) -> None:
-        model = load_with_warnings(files)
+        model = load_with_warnings(files, settings)
         check_outputs(*filter(None, (draws, csv)), inputs=files)
         conditioned = condition(model, settings)
         result = run(conditioned)

@@ -20,8 +20,9 @@ def command(file: str, as_json: bool, settings: Settings) -> None:
     from sgalang.report.sections.switching import stressed
     from sgalang.report.writers.terminal import section_text
 
-    model = load_with_warnings(Files(file))
-    found = stress(model, settings)
+    model = load_with_warnings(Files(file), settings)
+    with settings.stage("stress test"):
+        found = stress(model, settings)
     text = section_text(Section("", stressed(Labels(model, brief=True), found)))
     click.echo(
         plain.as_json(found)
