@@ -104,16 +104,16 @@ def rough(weights: Iterable[tuple[str, Reading]], tolerance: float) -> list[str]
     ]
 
 
-def means(posterior: Posterior, values: Sequence[Vertex]) -> list[tuple[float, float]]:
+def means(
+    posterior: Posterior, values: Sequence[Vertex], aimed: bool = True
+) -> list[tuple[float, float]]:
     """Each mean and its error."""
     resolved = posterior.resolved(values)
     restated = posterior.restated(resolved, posterior.bearing_on(resolved))
     # Shallowest first, so that along a chain each mean follows from the one before.
     order = sorted(range(len(values)), key=lambda at: restated[at].depth)
     exact = {values[at]: posterior.exact_mean(values[at]) for at in order}
-    sampled = _together(
-        posterior, [value for value, mean in exact.items() if mean is None], aimed=True
-    )
+    sampled = _together(posterior, [value for value, mean in exact.items() if mean is None], aimed)
     found = {value: (mean, 0.0) for value, mean in exact.items() if mean is not None}
     found |= {
         value: (np.nan if e.mean is None else e.mean, e.error or 0.0)

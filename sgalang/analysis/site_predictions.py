@@ -83,11 +83,8 @@ def _predicted(posterior: Posterior, sites: Sequence[SiteFinding]) -> SitesCheck
     drawn, found = dict(zip(rows, sample.values, strict=True)), {}
     for site, value, own in zip(sites, values, anew, strict=True):
         redraws = np.array([drawn[each] for each in own])
-        weights = _without(site, redraws, sample)
-        if (
-            len(sites) < _FOR_ALL_SITES
-            or 1 / (weights @ weights) < _LEAST_KEPT * sample.effective_size
-        ):
+        weights = _without(site, redraws, sample) if len(sites) >= _FOR_ALL_SITES else None
+        if weights is None or 1 / (weights @ weights) < _LEAST_KEPT * sample.effective_size:
             others = posterior.keeping(f for f in posterior.factors if f.name != site.factor)
             refitted = others.sample([], [value], label="sites")
             redraws, weights = refitted.values, refitted.weights

@@ -71,7 +71,7 @@ class BestGuess:
         self._outputs = dict(zip(self._values, outputs, strict=True))
         function = self._function_of(outputs)
         self._averaged = _affordable(_AVERAGED, function)
-        middles = (mean for mean, _ in means(posterior, list(self._shares.values())))
+        middles = (mean for mean, _ in means(posterior, list(self._shares.values()), aimed=False))
         read, named = bits_of(resolved), posterior.model.inputs
         wanted = {
             n: x for n, x in self._guesses.items() if bits_of(self._own_draws(named[n])) & read

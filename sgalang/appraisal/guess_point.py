@@ -31,7 +31,9 @@ def guesses(posterior: Posterior, params: Mapping[str, Parameter]) -> dict[str, 
     models = heaviest(posterior, 1, []) if any(each.structural for each in inputs) else []
     states, found = models[0].states if models else {}, {}
     rows = [each for each in inputs if each.kind == "shares"]
-    for each, (mean, _) in zip(rows, means(posterior, [each.value for each in rows]), strict=True):
+    for each, (mean, _) in zip(
+        rows, means(posterior, [each.value for each in rows], aimed=False), strict=True
+    ):
         found[each.name] = mean
     for each in inputs:
         known = params.get(each.name)

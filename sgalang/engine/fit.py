@@ -95,6 +95,8 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
             return Fit(weight, seed, found.efficiency, found)
     if serves and (has_shares or not hides):
         return Fit(weight, seed, share)
+    if has_shares and (scaled := _by_scaled_shares(solved, function)):
+        return scaled
     chains = None
     if not has_shares and len(draws) <= _MOST_TEMPERED:
         from sgalang.engine.tempered_weights import TemperedWeights
@@ -106,3 +108,15 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
     chains = chains or TemperedChains(solved, seed, names, work)
     chains.settle()
     return Fit(weight, seed, 1.0, chains)
+
+
+def _by_scaled_shares(solved: Solved, function: WorldFunction) -> Fit | None:
+    from sgalang.engine.scaled_shares import ScaledShares
+
+    if not ScaledShares.may_serve(solved):
+        return None
+    draws = ScaledShares(solved, function.seed)
+    worlds, logs, _ = draws.block(0, 0, _PILOT // 2, 1)
+    logs += function(worlds, len(logs), _PILOT_UNITS).full[0]
+    passes = efficiency(logs) >= 0.25 and pareto_k(logs) < MOST_PARETO_K
+    return Fit(solved.log_weight, function.seed, efficiency(logs), draws) if passes else None

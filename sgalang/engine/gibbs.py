@@ -12,6 +12,7 @@ import numpy as np
 from sgalang.engine.circuit import Circuit
 from sgalang.engine.panels import TablePicker, picks_tables
 from sgalang.engine.share_moves import CubeCounts, drawn_given, move_cost
+from sgalang.engine.shares import Shares
 from sgalang.symbolic.tape import Array, Bindings, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of
 
@@ -57,16 +58,11 @@ class Gibbs:
     def controls(self, worlds: Bindings, values: Array, counts: Array) -> Array:
         """For each share, the step that EM would take: its posterior mean is exactly 0."""
         picked, flows = self._picked(worlds), self.circuit.flows(values, counts, np.multiply)
-        steps = {}
-        for leaf, cases in self._by_leaf(picked, flows).items():
-            held = worlds[leaf]
-            pull = np.zeros(held.weights.shape) - leaf.data.total
-            for cube, count in cases.items():
-                pull += (
-                    held.members(cube).reshape(len(pull), -1) * (count / (held.of(cube) + 1e-300))
-                    - count
-                )
-            steps[leaf] = held.weights * pull
+        steps = {
+            leaf: _allotment(worlds[leaf], cases)
+            - worlds[leaf].weights * (leaf.data.total + sum(cases.values()))
+            for leaf, cases in self._by_leaf(picked, flows).items()
+        }
         rows = np.zeros((len(self._shares), values.shape[1]))
         for row, share in zip(rows, self._shares, strict=True):
             for at, leaf in enumerate(share.args[1:]):
@@ -76,6 +72,15 @@ class Gibbs:
         return np.concatenate(
             [rows, *(p.controls(worlds, picked[p.variant], flows) for p in self._panels)]
         )
+
+    def em_step(self, world: Bindings, counts: Array) -> dict[Vertex, Shares]:
+        """The shares' means, had the cases been allotted as one world expects."""
+        flows = self.circuit.flows(self.circuit.values(world, 1), counts, np.multiply)
+        shapes = {
+            leaf: leaf.data.alpha[:, None] + _allotment(world[leaf], cases)
+            for leaf, cases in self._by_leaf(self._picked(world), flows).items()
+        }
+        return {leaf: Shares(leaf.data, each / each.sum()) for leaf, each in shapes.items()}
 
     def _picked(self, worlds: Bindings) -> dict[Vertex, Any]:
         return dict(zip(self._variants, self._variant_tape(worlds), strict=True))
@@ -87,6 +92,14 @@ class Gibbs:
                 own = flows[share] * (picked[share.args[0]] == at)
                 cases[leaf][share.data] = cases[leaf].get(share.data, 0) + own
         return cases
+
+
+def _allotment(held: Shares, cases: CubeCounts) -> Array:
+    """How many cases each type may expect."""
+    pull = np.zeros(held.weights.shape)
+    for cube, count in cases.items():
+        pull += held.members(cube).reshape(len(pull), -1) * (count / (held.of(cube) + 1e-300))
+    return held.weights * pull
 
 
 def _binomial(rng: np.random.Generator, cases: Array, chances: Array) -> Array:
