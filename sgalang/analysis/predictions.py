@@ -110,7 +110,11 @@ def _expected(
     miss = max(abs(observed - mean) - 0.5 * is_share / cases, 0)
     tail = 2 * NormalDist().cdf(-miss / sd) if sd else float(miss < 1e-9)
     low, high = mean - 1.645 * sd, mean + 1.645 * sd
-    if not is_share and means.min() >= 0 and (weights * np.square(means - mean)).sum() > mean**2 / 3:
+    if (
+        not is_share
+        and means.min() >= 0
+        and (weights * np.square(means - mean)).sum() > mean**2 / 3
+    ):
         # Counts under a vague prior are so skewed that the sd is no guide to either end.
         low, high = weighted_quantiles(means, weights, (0.05, 0.95)).tolist()
     return Prediction(mean, *((max(low, 0), min(high, 1)) if is_share else (low, high)), tail)

@@ -14,6 +14,7 @@ from typing import Any
 from sgalang.diagnostics import error
 from sgalang.engine.function import WorldFunction
 from sgalang.engine.job import Job
+from sgalang.engine.rare.tilts import Tilts
 from sgalang.engine.stored import StoredPoints
 from sgalang.symbolic import compound_families, families
 from sgalang.symbolic.vertex import Operation, Vertex, in_order, leaf, make
@@ -82,14 +83,22 @@ class _Packer(pickle.Pickler):
         if isinstance(value, families.Family):
             return _family, (value.name, value.parts, len(value.parameters))
         if isinstance(value, Job):
-            return Job, (value.outputs, value.fits, value.seed, value.function.names)
+            made_from = value.outputs, value.fits, value.seed, value.function.names
+            return _job, (made_from, value.tilts, value.single)
         if isinstance(value, WorldFunction):
-            return WorldFunction, (value.outputs, value.seed, value.names)
+            return WorldFunction, (value.outputs, value.seed, value.names, value.tilt, value.quiet)
         return NotImplemented
 
 
 def _vertex(_: object, op: Operation, args: tuple[Vertex, ...], data: Any) -> Vertex:
     return leaf(op, data) if op.leaf else make(op, args, data)
+
+
+def _job(made_from: Any, tilts: Tilts, single: bool) -> Job:
+    job = Job(*made_from)
+    job.tilt(tilts)
+    job.single = single
+    return job
 
 
 def _family(name: str, parts: Any, size: int) -> families.Family:

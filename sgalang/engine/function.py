@@ -53,7 +53,7 @@ class WorldFunction:
 
         A world value that `is_given` comes with the worlds, in place of the leaves beneath it.
         """
-        self.outputs, self.seed, self.names, self._quiet = list(outputs), seed, names or {}, quiet
+        self.outputs, self.seed, self.names, self.quiet = list(outputs), seed, names or {}, quiet
         self.leaves = leaves(bits_of(outputs))
         nesting: dict[Vertex, int] = {}
         for vertex in in_order(outputs, lambda vertex: vertex.sampled):
@@ -62,7 +62,7 @@ class WorldFunction:
         self.averages = [vertex for vertex in nesting if vertex.op.samples]
         noise = noise_of(self.averages)
         tilt = tilt if tilt and tilt.space.bits & bits_of(noise) else None
-        self.is_tilted = bool(tilt)
+        self.tilt, self.is_tilted = tilt, bool(tilt)
         noise = leaves(bits_of(noise) | tilt.space.bits) if tilt else noise
         sobol = Sobol([f"unit {u.data}" for u in noise] + [PICKER] * bool(tilt), seed)
         known = _Known(is_given)
@@ -146,7 +146,7 @@ class WorldFunction:
         if suspect := [
             v
             for v, row in zip(self.outputs, real, strict=True)
-            if v.checked and not self._quiet and np.isnan(row).any()
+            if v.checked and not self.quiet and np.isnan(row).any()
         ]:
             known = {**worlds, **{vertex: rows[0] for vertex, rows in averages.items()}}
             self._trace(suspect, known, size, draw, real[-1] != -np.inf)

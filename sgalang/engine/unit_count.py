@@ -44,8 +44,8 @@ def units_needed(job: Job, watched: int, settings: Settings, most: int) -> tuple
         ]
         with np.errstate(invalid="ignore"):
             gaps = np.nan_to_num(np.diff(values.halves[-1], axis=0)[0] / 2, posinf=0, neginf=0)
-        # The gap between the halves of a net overstates the noise of the whole, about twice.
-        noise = [dot(weights, gaps**2) / 4]
+        # Noise in a log weight shifts a mean alike in all replicates, so it counts in full.
+        noise = [dot(weights, gaps**2)]
         # A rare loss lies where a likelihood is steep, and noise in its log raises its mean.
         noise += [dot(_stakes(row, weights), gaps**2) for row in values.full[: len(staked)]]
         excess = max([*shares, min(max(noise), 64.0)]) / (4 * settings.tolerance)

@@ -38,6 +38,24 @@ def test_the_bytes_are_those_of_one_job(cluster):
     assert cluster.scheduler.transition_counter > before
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "param z ~ normal(0, 1)\nquery q = tanh(z) + 1e7 * (z + tanh(z) > 5.5)",
+        "param z ~ normal(0, 1)\nobserve o = 3 ~ binomial(90, logistic(z))\n"
+        "query q = z + 1e7 * (z > -1.3)",
+        "node X ~ normal(0, 1)\nnode Y ~ normal(0, 1)\nquery q = E(1e7 * (X + tanh(Y) > 5.5))",
+    ],
+)
+def test_rare_worlds_and_units_travel_too(cluster, text, monkeypatch):
+    monkeypatch.setattr("sgalang.engine.workers._WORTH_SENDING", 0)
+    model, before = sgalang.loads(text), cluster.scheduler.transition_counter
+    options = {"tolerance": 0.02, "only": ["queries"]}
+    shared = model.run(scheduler=cluster.scheduler_address, **options)
+    assert as_json(shared) == as_json(model.run(jobs=1, **options))
+    assert cluster.scheduler.transition_counter > before
+
+
 def test_they_still_are_when_a_worker_is_ended_midway(cluster):
     with Client(cluster, set_as_default=False) as client:
         doomed = [min(client.run(os.getpid).values())]

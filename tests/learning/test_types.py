@@ -206,3 +206,20 @@ def test_a_row_that_an_override_changes_is_an_unknown_of_that_population():
     found = run(text, only=None, tolerance=0.02).queries
     assert found["here"].drivers["Z[X=1]"].first == pytest.approx(1)
     assert found["there"].drivers["t.Z[X=1]"].first == pytest.approx(1)
+
+
+def test_scaled_shares_agree_with_gibbs_steps(monkeypatch):
+    cells = itertools.product((0, 1), repeat=3)
+    rows = (f"A={a}, B={b}, Y={y}: {1 + 12 * (a == y) + 4 * b * y}" for a, b, y in cells)
+    text = f"""
+node A ~ types()
+node B ~ types()
+node Y ~ types(A, B) {{ prior: 1 }}
+data d {{ {"; ".join(rows)} }}
+query q = P(Y[A=0] == 0 | A == 1, Y == 1)"""
+    weighed = answer(text)
+    monkeypatch.setattr("sgalang.engine.scaled_shares._MOST_CASES", 0)
+    moved = answer(text)
+    assert (weighed.method, moved.method) == ("importance sampling", "sequential Monte Carlo")
+    assert weighed.mean == pytest.approx(moved.mean, abs=0.04 * moved.sd)
+    assert weighed.sd == pytest.approx(moved.sd, rel=0.04)

@@ -2,9 +2,10 @@
 
 import json
 
+import numpy as np
 from click.testing import CliRunner
 from pytest import approx
-from scipy import stats
+from scipy import optimize, special, stats
 
 import sgalang
 from sgalang.cli.main import main
@@ -122,3 +123,27 @@ def test_the_command(tmp_path):
     assert "negative below 0.5" in text.stdout
     assert "r: it has no mean" in text.stdout
     assert json.loads(as_json.stdout)["queries"]["q"]["switches"][0]["at"] == approx(0.5)
+
+
+def test_a_fitted_parameter_is_judged_from_the_draws_where_no_work_is_left_for_fits():
+    """Only the sum is observed, so knowing `a` leaves `b` a posterior that quadrature gives."""
+    text = """
+        param a ~ normal(0, 1)
+        param b ~ normal(0, 0.5)
+        param idle ~ normal(0, 1)
+        observe o = 60 ~ binomial(100, logistic(a + b))
+        observe p = 3 ~ poisson(exp(idle + a / 100))
+        decision d { option go = b + 0.3; option stay = 0 }
+    """
+    found = stress(sgalang.loads(text), sgalang.Settings(), effort=1e-6)
+    switches, grid = by_name(found.decisions["d"].switches), np.linspace(-4, 4, 2001)
+
+    def lead(a):
+        logs = stats.norm.logpdf(grid, 0, 0.5) + stats.binom.logpmf(
+            60, 100, special.expit(a + grid)
+        )
+        return special.softmax(logs) @ grid + 0.3
+
+    assert switches["a"].at == approx(optimize.brentq(lead, 0, 2), abs=0.02)
+    assert switches["b"].at == approx(-0.3, abs=1e-6)
+    assert switches["idle"].at is None and not found.skipped
