@@ -9,7 +9,7 @@ from functools import partial
 
 from sgalang.engine import Posterior
 from sgalang.model import Input, Model
-from sgalang.model.series import as_one
+from sgalang.model.series import as_one, series_among
 from sgalang.priorities.sufficient import sufficient
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
@@ -114,13 +114,17 @@ class Dependence:
         )
         read = set(reachable(values))
         own = [each for each in members if each.sources & bits_of(values)]
-        few = self._sufficient(known, members, values) if len(own) > 1 else []
-        if any(each.members for each in known.members):  # a group, with a series in it
-            own = [v for each in known.members for v in self.signals(each, values)]
-        if fewest := [each for each in (few, own) if 0 < len(each) <= _MOST_MEMBERS]:
+        reach = self.posterior.reach(values)
+        telling = [each for each in members if each.sources & reach]
+        few = self._sufficient(known, members, values) if len(telling) > 1 else []
+        parts = [*series_among(known.members), *(e for e in known.members if not e.is_member)]
+        if len(parts) > 1:  # a group, in which a series may come to one number
+            parts = [each for each in parts if self.posterior.reach([each.value]) & reach]
+            telling = [vertex for each in parts for vertex in self.signals(each, values)]
+        if fewest := [each for each in (few, telling) if 0 < len(each) <= _MOST_MEMBERS]:
             return min(fewest, key=lambda each: sum(not vertex.whole for vertex in each))
-        if not own:
-            return [known.value]
+        if len(own) <= _MOST_MEMBERS:
+            return own or [known.value]
         # A sum or a product absorbs a member, so that only its own draw can be told apart.
         kept = {each: leaf(ops.MARK, f"member {at}") for at, each in enumerate(own) if each in read}
         marked, found = substitute_all(values, kept), dict[Vertex, None]()
@@ -142,9 +146,8 @@ class Dependence:
         self, known: Input, members: Sequence[Vertex], values: Sequence[Vertex]
     ) -> list[Vertex]:
         """Nothing, if its members also tell of draws that are not their own."""
-        each = [one for member in known.members for one in member.members or [member]]
         bits = bits_of(members)
-        if bits & ~bits_of(one.source for one in each if one.source) or bits & leaf_bits(
+        if bits & ~bits_of(one.source for one in known.members if one.source) or bits & leaf_bits(
             ops.SHARES
         ):
             return []

@@ -44,6 +44,17 @@ def test_a_group_explains_all_that_one_of_its_members_does():
     assert sgalang.loads(text).run().groups["g"].queries["q"].first > 0.97
 
 
+def test_a_group_keeps_a_series_whole_and_a_member_that_only_data_tie_in():
+    text = f"""{SERIES}param y ~ normal(0, 1); param z ~ normal(0, 1)
+    assume c support logistic(y); observe seen = 0 ~ normal(y - z, 0.1)
+    decision d {{ option go = mod(11 * x, 1) - 0.5 + c / 1e3; option stop = 0 }}
+    decision e {{ option go = y + x / 1e3; option stop = 0 }}
+    group g = xs, c; group h = xs, z"""
+    groups = run(text, only=["decisions"]).groups
+    assert groups["g"].decisions["d"].evppi == pytest.approx(1 / 8, rel=0.1)
+    assert groups["h"].decisions["e"].evppi == pytest.approx(0.5**0.5 * stats.norm.pdf(0), rel=0.05)
+
+
 def test_the_best_guess_sees_rare_units():
     text = """param y ~ uniform(0, 2); node R = min(normal(0, 1), normal(0, 1)) + y / 4 > 3.5
     query q = P(R)"""
