@@ -18,6 +18,7 @@ from sgalang.engine.fit import Fit
 from sgalang.engine.function import WorldFunction
 from sgalang.engine.particles import no_world_left
 from sgalang.engine.prior import PriorDraws
+from sgalang.engine.rare.levels import movable
 from sgalang.engine.rare.pilot import SIZE
 from sgalang.engine.rare.space import Space, Whitened
 from sgalang.engine.rare.tilt import FAINT, PICKER
@@ -26,10 +27,9 @@ from sgalang.engine.sample import normalised, resampled
 from sgalang.engine.sobol import REPLICATES, generator
 from sgalang.engine.units import UnitDraw
 from sgalang.symbolic import build
-from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import source
 from sgalang.symbolic.tape import Array
-from sgalang.symbolic.vertex import Vertex, bits_of, leaf_bits, leaves
+from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
 _SINGLE_PILOT = 256
 _MOST_WEIGHTED = 2  # components whose weights are multiplied; any more are each resampled
@@ -127,7 +127,7 @@ class Job:
         """The tilts that some of the outputs need. No draw whose bit is in `fixed` is moved."""
         read, apart = bits_of(values), [fit for fit, _, _ in self._apart]
         settled = [fit for fit in self.fits if fit.stored or fit in apart]
-        free = [u for u in self._stream.drawn if u.op is ops.SOURCE and not u.sources & fixed]
+        free = movable([u for u in self._stream.drawn if not u.sources & fixed])
         # A fitted chance is wanted only to a fifth of a point.
         wanted = bits_of(value for value in values if not value.binary)
         fitted = [
@@ -138,7 +138,7 @@ class Job:
                 not fit.is_weighed and fit not in apart,
             )
             for fit in settled
-            if fit.log_weight.sources & wanted & leaf_bits(ops.SOURCE)
+            if bits_of(movable(leaves(fit.log_weight.sources))) & wanted
             and not fit.log_weight.sources & fixed
         ]
         space = Space(free, fitted).within(read | self.log_likelihood.sources)

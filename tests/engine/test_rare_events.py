@@ -99,3 +99,15 @@ def test_bounds_keep_to_what_a_requirement_allows():
     text = """param x in [0, 2]; param k ~ normal(0, 1); require x > 1
     observe seen = 30 ~ poisson(10 * x * exp(k)); query q = min(x + 1e-9 * k, 9)"""
     assert answer(text).bounds == pytest.approx([1, 2], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("node", "cut", "law"),
+    [
+        ("types(X)", 0.0005, stats.beta(2, 2)),
+        ("table(X) { X=0: 0.2; X=1: 0.7; certainty: 40 }", 0.33, stats.beta(28, 12)),
+    ],
+)
+def test_a_rare_loss_may_turn_on_unknown_shares(node, cut, law):
+    text = f"node X ~ bernoulli(0.5)\nnode Y ~ {node}\nquery q = 1e9 * (P(Y | do(X=1)) < {cut})"
+    assert answer(text).mean == pytest.approx(1e9 * law.cdf(cut), rel=0.03)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sgalang.engine.rare.levels import with_levels
 from sgalang.engine.rare.pilot import Pilot
 from sgalang.engine.rare.regions import Axis, Region, Scores, bridge_along, fit_region, level_of
 from sgalang.engine.rare.space import Space
@@ -15,12 +16,14 @@ from sgalang.engine.rare.tilt import ORDINARY, Tilt
 from sgalang.engine.rare.worth import MATTERS, Find, Worth
 from sgalang.engine.sample import resampled
 from sgalang.symbolic.tape import Array
-from sgalang.symbolic.vertex import Vertex
+from sgalang.symbolic.vertex import Vertex, bits_of, noise_bits
 
 _ROUNDS, _DRAWS, _FOR_A_REGION, _FOR_A_LEAF = 4, 4096, 512, 64
 _MOST_FITTED = 3000
 _SPARE = 1.1  # times the variance, which a tilt with fewer regions may have
 _FAR, _MOST_BRIDGES, _BRIDGES = 1.35, 12, 0.6  # a score; and their share, beside the regions
+_MOST_LAPSES, _MOST_HALOS = 4, 3
+_HALO = 0.45, 0.95  # times a region's scores
 _HEAVIEST = 12  # so many weights are cut to the least of them, lest a fit close in on a few draws
 _KIN = 200  # a search's worlds share ancestors, and together count for no more than so many
 
@@ -54,6 +57,13 @@ class Part:
         )
         self.region = fit_region(scores, times / times.sum(), total) or self.region
 
+    def halo(self) -> Region | None:
+        """The way in to it. In an unusual world, units meet the loss well short of the region."""
+        picks = resampled(self._counts, _FOR_A_REGION, self._rng)
+        nearer = self._rng.uniform(*_HALO, len(picks))
+        scores = {leaf: row[picks] * nearer for leaf, row in self._scores.items()}
+        return fit_region(scores, np.full(len(picks), 1 / len(picks)), _KIN)
+
     def squares(self) -> list[tuple[Vertex, float]]:
         """Each leaf's mean square score here."""
         shares = self._counts / self._counts.sum()
@@ -76,7 +86,7 @@ def fitted_tilt(
         size = max(_DRAWS, _FOR_A_REGION * len(parts), _FOR_A_LEAF * len(tilt.space.leaves))
         size = int(max(min(size, work / _ROUNDS / (reader.cost + 2 * tilt.cost)), 256))
         worlds = subject.worlds(rng.integers(subject.size, size=size))
-        worlds |= {leaf: level_of(rng.standard_normal(size)) for leaf in space.free}
+        worlds |= with_levels(space.free, level_of(rng.standard_normal((len(space.free), size))))
         moved = tilt(worlds, rng.uniform(ORDINARY, 1, size))
         rows, scores = reader(moved.worlds, size), space.scores(moved.worlds)
         chances = np.nan_to_num(np.exp(rows[-1] - pilot.log_evidence - moved.log_pulls))
@@ -96,7 +106,14 @@ def fitted_tilt(
             break
     if not parts:
         return None, total
-    far = {} if subject.among_units else _far_leaves(parts)
+    if subject.among_units:
+        varies = bits_of(subject.values) & ~noise_bits()
+        most = sorted(parts, key=lambda part: -part.worth)[:_MOST_HALOS] if varies else []
+        halos = [(halo, part.worth) for part in most if (halo := part.halo())]
+        shares = np.sqrt([*(part.worth for part in parts), *(own / 6 for _, own in halos)])
+        regions = [*(part.region for part in parts), *(halo for halo, _ in halos)]
+        return Tilt(space, regions, shares), total
+    far = _far_leaves(parts)
     bridged = sorted(far, key=lambda leaf: -far[leaf])[:_MOST_BRIDGES]
     return _mixed(space, parts, bridged), total
 
@@ -133,5 +150,10 @@ def _mixed(space: Space, parts: list[Part], bridged: Sequence[Vertex] = ()) -> T
     leading = (max(each.axes, key=Axis.reach) for each in regions if bridged)
     sums = [axis.direction for axis in leading if len(axis.direction) > 1][:_MOST_BRIDGES]
     bridges += map(bridge_along, sums)
+    # Data may tie two conditions together, so that only the loss's others ever fail there.
+    main = regions[int(shares.argmax())].axes
+    lapses = [axis for axis in main if not axis.direction.keys().isdisjoint(bridged)]
+    if len(main) > 2 and 1 < len(lapses) <= _MOST_LAPSES:
+        bridges += (Region([a for a in main if a is not lapsed]) for lapsed in lapses)
     spared = [shares.sum() * _BRIDGES / len(bridges) for _ in bridges]
     return Tilt(space, [*regions, *bridges], np.r_[shares, spared])

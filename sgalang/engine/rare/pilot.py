@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from sgalang.engine.rare.levels import levels_in, with_levels
 from sgalang.engine.rare.regions import level_of, score_of
 from sgalang.engine.rare.subject import Reader, Subject
+from sgalang.engine.shares import joined
 from sgalang.symbolic import special
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of, in_order
@@ -36,12 +38,13 @@ class Pilot:
             size * len(self.order) > _MOST_VALUES or size * reader.cost > _MOST_WORK
         ):
             size //= 2
-        worlds = subject.worlds(np.tile(np.arange(size), 2), bits_of(roots))
-        moving = [leaf for leaf in subject.space.leaves if leaf in worlds]
-        scores = score_of(np.array([worlds[leaf][:size] for leaf in moving]))
+        read = bits_of(roots)
+        worlds, once = (subject.worlds(np.tile(np.arange(size), n), read) for n in (2, 1))
+        moving = [leaf for leaf in subject.space.leaves if leaf.sources & read]
+        scores = score_of(np.array(levels_in(once, moving)))
         centre = scores.mean(axis=1, keepdims=True)
-        for leaf, row in zip(moving, level_of(centre + _WIDER * (scores - centre)), strict=True):
-            worlds[leaf][size:] = row
+        wide = with_levels(moving, level_of(centre + _WIDER * (scores - centre)))
+        worlds |= {leaf: joined([once[leaf], row]) for leaf, row in wide.items()}
         self._rows = dict(zip(self.order, reader(worlds, 2 * size), strict=True))
         logs = self._rows[subject.log_likelihood]
         self._possible = possible = np.flatnonzero(logs > -np.inf)

@@ -10,9 +10,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from sgalang.engine.rare.levels import cost_of, levels_in, movable, with_levels
 from sgalang.engine.rare.regions import Scores, level_of, score_of
 from sgalang.engine.stored import REACH
-from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import Array, Bindings
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
@@ -36,11 +36,12 @@ class Whitened:
         """If it is `counted`, a moved world is later weighted by its own likelihood."""
         self._likelihood, self.counted = likelihood, counted
         self.log_weight = log_weight = likelihood.log_weight
-        self._all = [leaf for leaf in leaves(log_weight.sources) if leaf.op is ops.SOURCE]
+        self._all = movable(leaves(log_weight.sources))
         few = len(self._all) <= _MOST_WHOLE
         self._own = [at for at, leaf in enumerate(self._all) if few or leaf.sources & read]
         self.leaves = [self._all[at] for at in self._own]
         self._draws, self.cost = draws, likelihood.cost + 100 * len(self._all)
+        self.cost += cost_of(self._all)
 
     @cached_property
     def _frame(self) -> tuple[Array, Array, Array]:
@@ -64,10 +65,10 @@ class Whitened:
 
     def moved(self, worlds: Bindings, scores: Scores) -> Scores:
         points = self.points(worlds)
-        return dict(zip(self._all, level_of(self._shifted(points, scores)), strict=True))
+        return with_levels(self._all, level_of(self._shifted(points, scores)))
 
     def points(self, worlds: Bindings) -> Array:
-        return score_of(np.array([worlds[leaf] for leaf in self._all]))
+        return score_of(np.array(levels_in(worlds, self._all)))
 
     def log_density(self, worlds: Bindings, points: Array, scores: Scores) -> tuple[Array, Array]:
         """Where `scores` move these points to, over that of standard normal scores.
@@ -75,7 +76,7 @@ class Whitened:
         Also the log likelihood, which is a part of it.
         """
         points, own = self._shifted(points, scores), np.array([scores[u] for u in self.leaves])
-        moved = dict(zip(self._all, level_of(points), strict=True))
+        moved = with_levels(self._all, level_of(points))
         likelihood = self._likelihood({**worlds, **moved}, points.shape[1])
         logs = likelihood - np.square(points).sum(axis=0) / 2
         logs += (np.square(own) / 2 + np.log(np.cosh(own / _BEND))).sum(axis=0)
@@ -108,20 +109,20 @@ class Space:
     @property
     def cost(self) -> float:
         """Of moving one world, and of its density."""
-        return 40 * len(self.free) + sum(each.cost for each in self.fitted)
+        return 40 * len(self.free) + cost_of(self.free) + sum(each.cost for each in self.fitted)
 
     def within(self, bits: int) -> Space:
         fitted = [each for each in self.fitted if bits_of(each.leaves) & bits]
         return Space([leaf for leaf in self.free if leaf.sources & bits], fitted)
 
     def scores(self, worlds: Bindings) -> Scores:
-        found = {leaf: score_of(worlds[leaf]) for leaf in self.free}
+        found = dict(zip(self.free, map(score_of, levels_in(worlds, self.free)), strict=True))
         for each in self.fitted:
             found |= each.scores(worlds)
         return found
 
     def moved(self, worlds: Bindings, scores: Scores) -> dict[Vertex, Any]:
-        found = {**worlds, **{leaf: level_of(scores[leaf]) for leaf in self.free}}
+        found = {**worlds, **with_levels(self.free, [level_of(scores[u]) for u in self.free])}
         for each in self.fitted:
             found |= each.moved(worlds, scores)
         return found

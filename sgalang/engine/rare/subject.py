@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sgalang.engine.function import WorldFunction
+from sgalang.engine.rare.levels import levels_in
 from sgalang.engine.rare.space import Space
 from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.units import UnitDraw
@@ -34,7 +35,7 @@ class Subject:
 
     @cached_property
     def size(self) -> int:
-        return len(self.pool[self.space.leaves[0]])
+        return len(levels_in(self.pool, self.space.leaves[:1])[0])
 
     def enters(self, vertex: Vertex) -> bool:
         return vertex.unit if self.among_units else not vertex.op.over_units
