@@ -36,6 +36,8 @@ class PickFreeze:
         self._values = values = self._standard(self._raw)
         # With the answer's worlds, these moments are known better than this sample shows them.
         controls = np.array([weights * values, squares / scale.variance - 1, weights - 1])
+        # Beside a loss the first two are nearly one, which would magnify a sampled mean's error.
+        controls = controls[int(scale.worlds < math.inf) :]
         self._even = Sample(
             values[None], np.full(size, 1 / size), REPLICATES, "", controls=controls
         )

@@ -61,6 +61,23 @@ def test_the_best_guess_sees_rare_units():
     assert answer(text).guess == pytest.approx(stats.norm.sf(3.25) ** 2, rel=0.02)
 
 
+def test_rare_units_do_not_widen_the_spread_among_worlds():
+    text = """param y ~ lognormal(0, 0.4); node R = min(normal(0, 1), normal(0, 1)) + y / 4 > 2.8
+    query q = y / 2 + 2000 * P(R)"""
+    y = np.exp(0.4 * SCORES)
+    values = y / 2 + 2000 * stats.norm.sf(2.8 - y / 4) ** 2
+    assert answer(text).sd == pytest.approx(np.cov(values, aweights=NORMAL) ** 0.5, rel=0.03)
+
+
+def test_a_sampled_mean_does_not_skew_the_shares_of_a_loss():
+    text = """param y ~ gamma(5, 0.2); assume a support 0.05
+    assume b support if a then 0.4 else 0
+    param x in [0.4, 1.6]; observe seen = 0.6 ~ normal(x, 0.25)
+    query q = a * min(y, 99) - 44 * b + x / 1e3"""
+    first = 0.05 * 0.95 * 16.6**2 / (0.05 * (1.2 - 35.2 + 0.4 * 44**2) - 0.83**2)
+    assert drivers(text)["a"].first == pytest.approx(first, abs=0.01)
+
+
 def test_bounds_climb_a_peak_that_starts_below_an_end():
     text = """index k = 1 to 3; param xs[k] ~ lognormal(0, 0.6 / sqrt(3))
     param x = product(xs[i] for i in k); param y in [0.4, 1.6]; assume a support 0.7
