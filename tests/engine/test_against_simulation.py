@@ -16,7 +16,8 @@ def test_random_queries_match_a_simulation(seed):
     assert defined
     for name, values in defined.items():
         found = answer(model.text(name), tolerance=0.02, jobs=1)
-        error = np.hypot(found.error, values.mean(axis=1).std(ddof=1) / REPLICATES**0.5)
+        capped = min(found.error, 0.03 * values.std() + 0.01 * abs(values.mean()))
+        error = np.hypot(capped, values.mean(axis=1).std(ddof=1) / REPLICATES**0.5)
         assert found.mean == pytest.approx(values.mean(), abs=5.5 * error + 1e-9), model.text(name)
 
 

@@ -338,7 +338,7 @@ class TestRareConditions:
 
     def test_in_the_tail_of_another_family(self):
         found = answer("node X ~ exponential(2)\nquery q = E(X | 3 - X < -30)")
-        assert found.mean == pytest.approx(35, abs=4 * found.error + 1e-6)
+        assert found.mean == pytest.approx(35, abs=4 * min(found.error, 0.02) + 1e-6)
 
     def test_a_sharp_observation_of_a_sum(self):
         found = answer(self.NORMALS + "node Z = Y + X + normal(0, 0.001)\nquery q = var(X | Z = 3)")

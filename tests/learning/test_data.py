@@ -289,7 +289,7 @@ class TestExperts:
         assert result.queries["q"].method == "sequential Monte Carlo"
         assert list(result.choices["M.expert"].values()) == pytest.approx(weights, abs=0.02)
         assert result.queries["q"].mean == pytest.approx(
-            effect, abs=4 * result.queries["q"].error + 1e-4
+            effect, abs=4 * min(result.queries["q"].error, 0.005) + 1e-4
         )
 
 

@@ -20,7 +20,7 @@ def assert_agrees(found, values, log_weights, sd=True):
     weights /= weights.sum()
     mean = weights @ values
     error = np.sqrt(np.square(weights * (values - mean)).sum())
-    assert found.mean == pytest.approx(mean, abs=4 * np.hypot(error, found.error))
+    assert found.mean == pytest.approx(mean, abs=4 * np.hypot(error, min(found.error, 0.005)))
     assert found.sd == pytest.approx(np.sqrt(weights @ np.square(values - mean)), rel=0.04)
 
 

@@ -117,7 +117,7 @@ def test_sampled_units_invent_no_importance():
         assert_within_errors(found.drivers[name], *share)
     assert found.drivers["idle"].total == 0
     assert found.uncertainty.structural == approx(
-        explained((1, 2)), abs=4 * found.uncertainty.error
+        explained((1, 2)), abs=4 * min(found.uncertainty.error, 0.01)
     )
 
 
@@ -152,7 +152,9 @@ def test_an_observation_makes_inputs_dependent(error):
     for name, (first, total) in zip("xyaz", shares, strict=True):
         assert_within_errors(found.drivers[name], first, total if name == "z" else None)
     assert found.uncertainty.groups["a, x, y"].total == approx(1 - shares[3][0], abs=0.02)
-    assert found.uncertainty.structural == approx(shares[2][0], abs=4 * found.uncertainty.error)
+    assert found.uncertainty.structural == approx(
+        shares[2][0], abs=4 * min(found.uncertainty.error, 0.01)
+    )
 
 
 def test_type_shares_count_as_one_input():
@@ -303,7 +305,9 @@ def test_picking_out_the_tails_leaves_the_shares_as_they_are():
         assert_within_errors(found.drivers[name], part / variance, total / variance)
     a = found.drivers["a"]
     assert a.if_holds == approx(np.exp((spreads**2).sum() / 2), abs=4 * a.if_error)
-    assert found.uncertainty.structural == approx(1.5 / variance, abs=4 * found.uncertainty.error)
+    assert found.uncertainty.structural == approx(
+        1.5 / variance, abs=4 * min(found.uncertainty.error, 0.01)
+    )
 
 
 def test_a_rare_disaster_comes_first():
