@@ -14,6 +14,7 @@ from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, in_order
 
 _FARTHEST = 1e-11
+_WELL_SEEN = 300  # draws
 _GROWING = (ops.ADD, ops.MUL, ops.POW, ops.SELECT, ops.MEMBER, ops.PACK)
 _of_packs: WeakKeyDictionary[Vertex, dict[tuple[int, bool], float]] = WeakKeyDictionary()
 
@@ -83,11 +84,14 @@ def has_heavy_tails(values: Array, weights: Array) -> bool:
     variance, in a tail too slow to have one."""
     if share_out_of_reach(values, weights, 1) > 0.03:
         return True
-    squares = weights * np.square(_distances(values, weights))
-    if squares.max() <= 0.02 * squares.sum():
+    distances = _distances(values, weights)
+    squares = weights * np.square(distances)
+    # Where rare worlds were sought, many lie past that draw and show how the tail ends.
+    beyond = np.count_nonzero(distances > distances[squares.argmax()])
+    if squares.max() <= 0.02 * squares.sum() or (beyond > _WELL_SEEN and weights.min() < _FARTHEST):
         return False
     # A proposal's far draws have next to no weight, and say nothing of the tail's shape.
-    distances = _distances(values, weights)[weights > 0.01 * weights.mean()]
+    distances = distances[weights > 0.01 * weights.mean()]
     count = int(math.sqrt(len(distances)))
     tail = np.partition(distances, -count)[-count:]
     tail = tail[tail > 0]

@@ -110,6 +110,14 @@ def test_noise_in_a_likelihood_does_not_swell_a_rare_loss():
     assert answer(text).mean == pytest.approx(1e5 * beyond / weights.sum(), rel=0.025)
 
 
+def test_a_loss_that_only_the_data_make_rare_is_sought():
+    text = """param x ~ lognormal(0, 0.6); observe seen = 1.4 ~ normal(x, 0.3)
+    query q = sin(x) + 1e7 * max(x - 2.8, 0)"""
+    x = np.exp(0.6 * SCORES)
+    values, weights = np.sin(x) + 1e7 * (x - 2.8).clip(0), NORMAL * stats.norm.pdf(1.4, x, 0.3)
+    assert answer(text).mean == pytest.approx(np.average(values, weights=weights), rel=0.02)
+
+
 def test_a_plan_knows_its_share_better_than_the_variance():
     text = """param x ~ lognormal(0, 0.4); param y ~ normal(0, 1)
     observe seen = 3 ~ poisson(2 * x * exp(y / 100))

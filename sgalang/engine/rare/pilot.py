@@ -11,7 +11,9 @@ import numpy as np
 from sgalang.engine.rare.levels import levels_in, with_levels
 from sgalang.engine.rare.regions import level_of, score_of
 from sgalang.engine.rare.subject import Reader, Subject
+from sgalang.engine.sample import resampled
 from sgalang.engine.shares import joined
+from sgalang.engine.sobol import generator
 from sgalang.symbolic import special
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of, in_order
@@ -47,12 +49,15 @@ class Pilot:
         worlds |= {leaf: joined([once[leaf], row]) for leaf, row in wide.items()}
         self._rows = dict(zip(self.order, reader(worlds, 2 * size), strict=True))
         logs = self._rows[subject.log_likelihood]
-        self._possible = possible = np.flatnonzero(logs > -np.inf)
+        possible = np.flatnonzero(logs > -np.inf)
         self._plain, self._wide = np.split(possible, [np.searchsorted(possible, size)])
-        self.size = len(self._plain)
-        likely = logs[self._plain] if self.size else np.zeros(1)
+        likely = logs[self._plain] if len(self._plain) else np.zeros(1)
         self._top = float(likely.max())
         self.log_evidence = self._top + np.log(np.exp(likely - self._top).sum() / size)
+        if np.ptp(likely):  # what is common before the data may be rare after them
+            kept = resampled(np.exp(likely - self._top), size, generator(subject.seed, "pilot"))
+            self._plain = self._plain[np.unique(kept)]
+        self._possible, self.size = np.r_[self._plain, self._wide], len(self._plain)
 
     def plain(self, vertex: Vertex) -> Array:
         return np.asarray(self._rows[vertex][self._plain])

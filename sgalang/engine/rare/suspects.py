@@ -13,9 +13,10 @@ from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.tape import Array
-from sgalang.symbolic.vertex import Vertex, bits_of, rank
+from sgalang.symbolic.vertex import Vertex, bits_of, rank, reachable
 
 _PASSING = (ops.ADD, ops.SELECT, ops.LOOKUP, ops.CHECK, ops.SEALED)  # as lopsided as what they read
+_SMOOTH = (ops.ADD, ops.MUL, ops.DRAW, ops.CONST)
 _MOST_WAYS = 4
 _OFTEN_WIDE = 4  # so many wide worlds, none of them surprising, show a way to be harmless
 
@@ -105,8 +106,21 @@ class _Walk:
             self._rivals(vertex, way)
         explained = vertex.op in _PASSING and any(arg in self._pilot.lopsided for arg in args)
         leaps = vertex.op is ops.DRAW and not vertex.binary and self._pilot.leaps(vertex)
-        if leaps or (lopsided and not vertex.binary and not explained):
+        if leaps or (
+            lopsided and not vertex.binary and not explained and not self._cancels(vertex)
+        ):
             self.tails(vertex, way)
+
+    def _cancels(self, vertex: Vertex) -> bool:
+        """Whether it is a polynomial in ordinary values that never moved, and so cannot."""
+        if vertex.op is not ops.ADD or np.ptp(self._row(vertex)):
+            return False
+        parts = reachable(vertex.args, lambda part: part.op in (ops.ADD, ops.MUL))
+        return not any(
+            part in self._pilot.lopsided
+            or not (part.op in _SMOOTH or (part.op is ops.CALL and part.data == "exp"))
+            for part in parts
+        )
 
     def _factors(self, product: Vertex) -> list[Vertex]:
         found: dict[Vertex, None] = {}
