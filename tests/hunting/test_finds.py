@@ -111,11 +111,12 @@ def test_noise_in_a_likelihood_does_not_swell_a_rare_loss():
 
 
 def test_a_loss_that_only_the_data_make_rare_is_sought():
-    text = """param x ~ lognormal(0, 0.6); observe seen = 1.4 ~ normal(x, 0.3)
-    query q = sin(x) + 1e7 * max(x - 2.8, 0)"""
+    text = """param x ~ lognormal(0, 0.6); param y ~ normal(1, 0.2)
+    observe seen = 1.6 ~ normal(x, 0.25); query q = sin(x) + 1e8 * max(x + y - 4.1, 0)"""
     x = np.exp(0.6 * SCORES)
-    values, weights = np.sin(x) + 1e7 * (x - 2.8).clip(0), NORMAL * stats.norm.pdf(1.4, x, 0.3)
-    assert answer(text).mean == pytest.approx(np.average(values, weights=weights), rel=0.02)
+    gaps, weights = (3.1 - x) / 0.2, NORMAL * stats.norm.pdf(1.6, x, 0.25)
+    values = np.sin(x) + 2e7 * (stats.norm.pdf(gaps) - gaps * stats.norm.sf(gaps))
+    assert answer(text).mean == pytest.approx(np.average(values, weights=weights), rel=0.03)
 
 
 def test_a_plan_knows_its_share_better_than_the_variance():

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of, rank, reachable
 _PASSING = (ops.ADD, ops.SELECT, ops.LOOKUP, ops.CHECK, ops.SEALED)  # as lopsided as what they read
 _SMOOTH = (ops.ADD, ops.MUL, ops.DRAW, ops.CONST)
 _MOST_WAYS = 4
+_LEADING, _SHARED = 8, 6  # of the pilot's worlds that are farthest along a tail
 _OFTEN_WIDE = 4  # so many wide worlds, none of them surprising, show a way to be harmless
 
 
@@ -65,6 +67,7 @@ class _Walk:
     def __init__(self, pilot: Pilot) -> None:
         self._pilot, self._size, subject = pilot, pilot.size, pilot.subject
         self.found: dict[Suspect, None] = {}
+        self._leading: dict[Hashable, list[set[int]]] = defaultdict(list)
         always = np.ones(len(self._row(subject.log_likelihood)), dtype=bool)
         self.start = start = _Way(frozenset(), always, always)
         self.ways = dict.fromkeys([*subject.values, subject.log_likelihood], start)
@@ -162,7 +165,20 @@ class _Walk:
             harmless = not way.gates and not more and self._is_harmless(beyond)
             if room > np.abs(values - middle).max() / 2 and not harmless:
                 gates = tuple(sorted({*way.gates, *more}, key=rank))
-                self.found[Suspect(gates, build.scale(side, vertex))] = None
+                suspect = Suspect(gates, build.scale(side, vertex))
+                if not self._is_followed(suspect, side * self._row(vertex)):
+                    self.found[suspect] = None
+
+    def _is_followed(self, suspect: Suspect, values: Array) -> bool:
+        """Whether another suspect leads to the same worlds, as each link of a chain does."""
+        order = np.argsort(-np.nan_to_num(values, nan=-np.inf))[: _LEADING + 1]
+        if not (np.diff(values[order]) < 0).all():
+            return False
+        leading, kept = set(order[:-1].tolist()), self._leading[suspect.gates, suspect.bits]
+        if any(len(leading & other) >= _SHARED for other in kept):
+            return True
+        kept.append(leading)
+        return False
 
     def _gate_of(self, factor: Vertex) -> _Gate | None:
         """That the factor is not 0, if it can be."""
