@@ -132,7 +132,8 @@ def answer(posterior: Posterior, query: Query, brief: bool = False) -> Answer:
         result.word = confidence_word(found.mean) if kind in ("claim", "case") else None
     if ends:
         result.bounds = [end.value for end in ends]
-        if found.mean is not None:  # the mean over the intervals is a mean of such values
+        # The mean over the intervals is a mean of such values, unless it reads a summary.
+        if found.mean is not None and not reads_summary(value):
             result.bounds = [min(ends[0].value, found.mean), max(ends[1].value, found.mean)]
             if math.isclose(ends[0].value, ends[1].value) and math.isclose(
                 ends[0].value, found.mean

@@ -96,6 +96,11 @@ def test_bounds_of_a_ratio_of_means_find_a_narrow_tooth():
     assert answer(text).bounds[1] == pytest.approx(2 / 0.4, rel=0.02)
 
 
+def test_bounds_of_a_summary_need_not_hold_its_value_over_the_interval():
+    found = answer("param x in [0, 1]\nquery q = percentile(x, 95%) - mean(x)")
+    assert (found.mean, *found.bounds) == pytest.approx((0.45, 0, 0), abs=0.005)
+
+
 def test_noise_in_a_likelihood_does_not_swell_a_rare_loss():
     text = """param x ~ normal(0.8, 0.5); node X ~ bernoulli(0.5); node Z ~ bernoulli(0.3)
     node W ~ bernoulli(0.5); node M = x * X + normal(0, 1)

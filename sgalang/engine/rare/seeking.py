@@ -10,7 +10,7 @@ from sgalang.engine.accuracy import Caution
 from sgalang.engine.rare.cross_entropy import Part, fitted_tilt
 from sgalang.engine.rare.pilot import Pilot
 from sgalang.engine.rare.subject import Reader, Subject
-from sgalang.engine.rare.subset_simulation import Climb
+from sgalang.engine.rare.subset_simulation import RAREST, Climb
 from sgalang.engine.rare.suspects import suspects_in
 from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.rare.worth import MATTERS, Find, Worth
@@ -52,7 +52,9 @@ def seek(subject: Subject, work: float) -> Sought:
     if sum(part.worth for part in parts) < MATTERS:
         return Sought(None, shortfall)
     tilt, total = fitted_tilt(pilot, reader, worth, parts, rng, work)
-    needed = (own.sum() for find, own in worths if find.sure and find.chances.sum() < _SEEN)
+    needed = (
+        own.sum() for find, own in worths if find.sure and RAREST < find.chances.sum() < _SEEN
+    )
     lost = total < _ROUGH * max(needed, default=0)
     return Sought(tilt, Caution.RARE_WORLDS if lost else shortfall)
 
