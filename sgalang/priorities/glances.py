@@ -32,6 +32,7 @@ class Glances:
     def __contains__(self, name: str) -> bool:
         return name in self._rows and not (self.sample.listed or self.sample.failure)
 
+    @np.errstate(invalid="ignore")
     def pull(self, name: str) -> float:
         """The greatest correlation of the parameter with a lead."""
         rows = np.vstack([self.sample.values[self._rows[name]], self._leads])[:, :_MOST]

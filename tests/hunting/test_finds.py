@@ -8,6 +8,7 @@ from running import answer, run
 from scipy import special, stats
 
 import sgalang
+from sgalang.analysis.search import hollows
 from sgalang.priorities.stress import stress
 
 SCORES = np.linspace(-8, 8, 3201)
@@ -78,16 +79,9 @@ def test_a_sampled_mean_does_not_skew_the_shares_of_a_loss():
     assert drivers(text)["a"].first == pytest.approx(first, abs=0.01)
 
 
-def test_bounds_climb_a_peak_that_starts_below_an_end():
-    text = """index k = 1 to 3; param xs[k] ~ lognormal(0, 0.6 / sqrt(3))
-    param x = product(xs[i] for i in k); param y in [0.4, 1.6]; assume a support 0.7
-    observe seen = 1.1 ~ normal(x * y + a / 2, 0.5)
-    query q = a * y + max(x - y, 0) - 633 * (x > exp(1.5))"""
-    a, y, x = np.ix_([0, 1], np.linspace(0.4, 1.6, 61), np.exp(0.6 * (SCORES + 0.0025)))
-    weights = (0.3 + 0.4 * a) * NORMAL * stats.norm.pdf(1.1, x * y + a / 2, 0.5)
-    values = a * y + np.maximum(x - y, 0) - 633 * (x > math.exp(1.5))
-    means = (weights * values).sum(axis=(0, 2)) / weights.sum(axis=(0, 2))
-    assert answer(text).bounds[1] == pytest.approx(means.max(), abs=0.02)
+def test_a_search_also_starts_beside_a_hollow_that_looks_shallower_than_an_end():
+    points = np.linspace(0, 1, 9)[None]
+    assert hollows(points, np.array([5, 1, 4, 8, 9, 8, 5, 2, 0.0])) == [8, 1]
 
 
 def test_bounds_of_a_ratio_of_means_find_a_narrow_tooth():

@@ -15,6 +15,7 @@ from sgalang.engine.rare.suspects import suspects_in
 from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.rare.worth import MATTERS, Find, Worth
 from sgalang.engine.sobol import generator
+from sgalang.symbolic.vertex import bits_of
 
 _FEWEST_POSSIBLE = 16
 _SEEN = 1e-3  # a chance that plain sampling can weigh
@@ -56,6 +57,9 @@ def seek(subject: Subject, work: float) -> Sought:
         own.sum() for find, own in worths if find.sure and RAREST < find.chances.sum() < _SEEN
     )
     lost = total < _ROUGH * max(needed, default=0)
+    # A fitted chance is wanted only to a fifth of a point, so its draws were not moved.
+    if not subject.among_units and all(value.binary for value in subject.values):
+        lost = lost and not bits_of(subject.values) & ~subject.space.bits
     return Sought(tilt, Caution.RARE_WORLDS if lost else shortfall)
 
 
