@@ -70,6 +70,15 @@ class Sample:
         return anchor + mean, math.sqrt(dot(parts, parts) * self.replicates / (self.replicates - 1))
 
     def mean(self, row: int) -> tuple[float, float]:
+        if row not in self._means:
+            self._means[row] = self._mean(row)
+        return self._means[row]
+
+    @cached_property
+    def _means(self) -> dict[int, tuple[float, float]]:
+        return {}
+
+    def _mean(self, row: int) -> tuple[float, float]:
         mean, error = self.mean_of(self.values[row])
         if not self.listed and self.controls is None and error <= 1e-12 * abs(mean):
             # Replicates may all count the same hits at a step, and still be off by part of one.

@@ -121,8 +121,9 @@ def _count_quantile(u: Any, cdf: Numeric, guess: Any, *parameters: Any) -> Any:
     """The least count whose CDF reaches `u`, by a galloping search from `guess`."""
     start = np.maximum(np.rint(guess), 0)
     count, level, *flat = (np.array(a).ravel() for a in np.broadcast_arrays(start, u, *parameters))
+    first = count.copy()
     for sign in (1, -1):
-        moving = np.flatnonzero(count < 2**52)
+        moving = np.flatnonzero((count < 2**52) & (count == first))  # one that rose need not fall
         step = np.ones(moving.size)
         while moving.size:
             tried = count[moving] + (step - 1 if sign > 0 else -step)

@@ -32,6 +32,13 @@ def _floor(x: Any) -> Any:
     )
 
 
+def _softplus(x: Any) -> Any:
+    """For sums of log likelihoods, where what `log1p` would keep is lost anyway."""
+    values = np.asarray(np.exp(x))
+    values += 1
+    return np.log(values, out=values)
+
+
 FUNCTIONS = {
     "exp": Function(np.exp, low=TINY),
     "log": Function(np.log, POSITIVE),
@@ -48,5 +55,5 @@ FUNCTIONS = {
 }
 ALL_FUNCTIONS = FUNCTIONS | {
     "log_or_minus_infinity": Function(np.log),
-    "softplus": Function(lambda x: np.log1p(np.exp(x)), low=0),
+    "softplus": Function(_softplus, low=0),
 }
