@@ -18,7 +18,7 @@ from sgalang.symbolic.values import possible_values
 from sgalang.symbolic.vertex import BELOW_ONE, TINY, Vertex, bits_of, leaves
 
 Point = dict[Vertex, float]
-_FAR, _TRIED, _ROUNDS = 8.2, 127, 8  # each round of the search narrows a normal score 128-fold
+_FAR, _TRIED, _ROUNDS = 8.2, 15, 14  # each round of the search narrows a normal score 16-fold
 
 
 def is_listed(each: Input) -> bool:

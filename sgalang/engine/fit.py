@@ -33,7 +33,7 @@ class Likelihood:
     def __init__(self, log_weight: Vertex, seed: int) -> None:
         self.log_weight = log_weight
         self._function = WorldFunction([log_weight], seed, quiet=True)
-        self._draw = UnitDraw(0, 0, 128, 1)
+        self._draw, self.leaves = UnitDraw(0, 0, 128, 1), self._function.leaves
         self.cost = self._function.world_cost + self._draw.count * self._function.unit_cost
 
     def __call__(self, worlds: Bindings, size: int) -> Array:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -33,6 +34,9 @@ from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
 _SINGLE_PILOT = 256
 _MOST_WEIGHTED = 2  # components whose weights are multiplied; any more are each resampled
+
+# Each site's query asks for the same ordinary worlds of a fit.
+_ordinary: WeakKeyDictionary[Fit, dict[tuple[int, int], dict[Vertex, Any]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,14 +71,22 @@ class _Stream:
         self.prior = PriorDraws(self.drawn, seed)
         self.log_weight = build.add(build.ZERO, *(f.log_weight for f in fits if not f.is_weighed))
 
-    def __call__(self, replicate: int, start: int, count: int, span: int = 1) -> Worlds:
+    def __call__(
+        self,
+        replicate: int,
+        start: int,
+        count: int,
+        span: int = 1,
+        read: Sequence[Vertex] | None = None,
+    ) -> Worlds:
+        """Of stored draws, it may leave out those that are not `read`."""
         drawn, log_weights, controls = (
             self.prior(replicate, start, count, span),
             np.zeros(count * span),
             [],
         )
         for stored in filter(None, (fit.stored for fit in self._fits)):
-            worlds, logs, rows = stored.block(replicate, start, count, span)
+            worlds, logs, rows = stored.block(replicate, start, count, span, read)
             drawn |= worlds
             log_weights += 0 if logs is None else logs
             controls += [] if rows is None else [rows]
@@ -138,7 +150,7 @@ class Job:
                 not fit.is_weighed and fit not in apart,
             )
             for fit in settled
-            if bits_of(movable(leaves(fit.log_weight.sources))) & wanted
+            if movable(leaves(fit.log_weight.sources & wanted))
             and not fit.log_weight.sources & fixed
         ]
         space = Space(free, fitted).within(read | self.log_likelihood.sources)
@@ -163,20 +175,18 @@ class Job:
             )
 
     def _ordinary(self, count: int) -> dict[Vertex, Any]:
-        """So many from each replicate, with the weights of stored draws spent on resampling."""
-        if not (self.stored or self._apart):
-            return self._stream(0, 0, count * REPLICATES).leaves
+        """So many from each replicate, with the weights of fitted draws spent on resampling."""
         count = min(count, self.most)
-        self.prepare(count)
-        worlds, size = self.worlds(0, 0, count, REPLICATES, tilted=False), count * REPLICATES
-        apart = [fit for fit, _, _ in self._apart]
-        left = [f.log_weight for f in self.fits if f.stored and not f.is_weighed and f not in apart]
-        function = WorldFunction(left, self.seed, self._names)
-        logs = function(worlds.leaves, size, UnitDraw(0, 0, 128), refine=False).full.sum(axis=0)
-        if not (weights := normalised(logs + worlds.log_weights)).any():
-            raise no_world_left()
-        picked = resampled(weights, size, generator(self.seed, "ordinary"))
-        return {leaf: values[picked] for leaf, values in worlds.leaves.items()}
+        found, apart = (
+            self._stream.prior(0, 0, count * REPLICATES),
+            [each[0] for each in self._apart],
+        )
+        for fit in (each for each in self.fits if each.stored or each in apart):
+            key, known = (count, _spare(fit) if fit in apart else 1), _ordinary.setdefault(fit, {})
+            if key not in known:
+                known[key] = _resampled(fit, *key)
+            found |= known[key]
+        return found
 
     @property
     def method(self) -> str:
@@ -194,11 +204,10 @@ class Job:
                 apart = any(fit is each for each, _, _ in self._apart)
                 fit.stored.extend(count * _spare(fit) if apart else count)
 
-    def worlds(
-        self, replicate: int, start: int, count: int, span: int = 1, tilted: bool = True
-    ) -> Worlds:
+    def worlds(self, replicate: int, start: int, count: int, span: int = 1) -> Worlds:
         """`count` from each of `span` replicates. It is a power of 2 that divides `start`."""
-        worlds = self._stream(replicate, start, count, span)
+        read = None if self.tilts.worlds else self.function.leaves
+        worlds = self._stream(replicate, start, count, span, read)
         for fit, stream, function in self._apart:
             spare = _spare(fit) if fit.stored else max(_spare(fit), 1024 // count)
             own = stream(replicate, start * spare, count * spare, span)
@@ -211,7 +220,7 @@ class Job:
                 [at * len(w) + resampled(w, count, rng) for at, w in enumerate(weights)]
             )
             worlds.leaves.update({leaf: values[picked] for leaf, values in own.leaves.items()})
-        if not (tilted and self.tilts.worlds):
+        if not self.tilts.worlds:
             return worlds
         moved = self.tilts.worlds(worlds.leaves, worlds.leaves[source(PICKER)])
         return Worlds(moved.worlds, worlds.log_weights + moved.log_weights, None, moved.log_pulls)
@@ -247,6 +256,16 @@ class Job:
             loud(worlds.leaves, len(log_weights), draw)
             return []
         return broken | (~np.isfinite(rows[:-1]).all(axis=0) & (chances < FAINT**2))
+
+
+def _resampled(fit: Fit, count: int, spare: int) -> dict[Vertex, Any]:
+    worlds = _Stream([fit], 0, fit.seed)(0, 0, count * spare, REPLICATES)
+    logs = 0 if fit.is_weighed else fit.likelihood(worlds.leaves, len(worlds.log_weights))
+    if not (weights := normalised(logs + worlds.log_weights)).any():
+        raise no_world_left()
+    rng = generator(fit.seed, "ordinary", repr(fit.leaves[0]))
+    picked = resampled(weights, count * REPLICATES, rng)
+    return {leaf: values[picked] for leaf, values in worlds.leaves.items()}
 
 
 def _spare(fit: Fit) -> int:

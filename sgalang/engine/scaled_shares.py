@@ -15,6 +15,7 @@ from sgalang.engine.component import Solved
 from sgalang.engine.gibbs import Gibbs
 from sgalang.engine.shares import Shares, at_random
 from sgalang.engine.sobol import generator
+from sgalang.engine.stored import Read
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, leaves, rank
@@ -53,7 +54,7 @@ class ScaledShares:
         """Nothing is kept: a block depends only on its place."""
 
     def block(
-        self, replicate: int, start: int, count: int, span: int
+        self, replicate: int, start: int, count: int, span: int, read: Read = None
     ) -> tuple[dict[Vertex, Any], Array, None]:
         worlds, logs = {}, np.zeros(count * span)
         for leaf, scales in self._scales.items():

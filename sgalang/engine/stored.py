@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 STORED_BYTES = 280e6
 REACH = -13.0, 7.5  # normal scores; beyond them, floats and inverse CDFs run out of digits
+Read = Sequence[Vertex] | None  # the leaves that a job needs, unless it needs all
 
 
 class Stored(Protocol):
@@ -28,7 +30,7 @@ class Stored(Protocol):
         """Draw on until each replicate has `count`."""
 
     def block(
-        self, replicate: int, start: int, count: int, span: int
+        self, replicate: int, start: int, count: int, span: int, read: Read
     ) -> tuple[dict[Vertex, Any], Array | None, Array | None]:
         """Worlds, with any log weights and controls."""
 
@@ -39,7 +41,8 @@ class StoredPoints:
     def __init__(self, space: Coordinates, rng: np.random.Generator, first: int) -> None:
         self._space, self._rng, self._first = space, rng, first
         self._batches: list[Array] = []  # by leaf (then the log weight), replicate and draw
-        self._count, self.failure, self._leaves = 0, "", space.leaves
+        self._count, self.failure = 0, ""
+        self._leaves = {leaf: at for at, leaf in enumerate(space.leaves)}
         room = STORED_BYTES / (8 * REPLICATES * (len(space.leaves) + 1))
         self.most = max(1 << int(room).bit_length() - 1, first)
 
@@ -60,16 +63,17 @@ class StoredPoints:
             self._count += size
 
     def block(
-        self, replicate: int, start: int, count: int, span: int
+        self, replicate: int, start: int, count: int, span: int, read: Read
     ) -> tuple[dict[Vertex, Any], Array | None, None]:
         self.extend(start + count)
-        parts, passed = [], 0
+        wanted = [u for u in (self._leaves if read is None else read) if u in self._leaves]
+        places, parts, passed = [*(self._leaves[u] for u in wanted), -1], [], 0
         for batch in self._batches:
             own = slice(max(start - passed, 0), max(start + count - passed, 0))
-            parts.append(batch[:, replicate : replicate + span, own])
+            parts.append(batch[places, replicate : replicate + span, own])
             passed += batch.shape[2]
         rows = np.concatenate(parts, axis=2).reshape(len(parts[0]), -1)
-        return dict(zip(self._leaves, rows, strict=False)), rows[-1], None
+        return dict(zip(wanted, rows, strict=False)), rows[-1], None
 
     def __getstate__(self) -> dict[str, Any]:
         """What a worker on a cluster needs: the draws so far, and not what makes them."""

@@ -16,7 +16,7 @@ from sgalang.engine.particles import Particles, State
 from sgalang.engine.prior import width_of
 from sgalang.engine.shares import joined
 from sgalang.engine.sobol import REPLICATES
-from sgalang.engine.stored import STORED_BYTES, too_far
+from sgalang.engine.stored import STORED_BYTES, Read, too_far
 from sgalang.symbolic.tape import Array
 
 _MOST_STAGES = 200
@@ -83,14 +83,14 @@ class TemperedChains:
         self.failure = self.failure or (unmixed(worst) if worst > _MOST_R_HAT else "")
 
     def block(
-        self, replicate: int, start: int, count: int, span: int
+        self, replicate: int, start: int, count: int, span: int, read: Read
     ) -> tuple[State, None, Array | None]:
         self.extend(start + count)
         own = (
             np.arange(replicate, replicate + span).repeat(count),
             np.tile(np.arange(start, start + count), span),
         )
-        worlds = {leaf: values[own] for leaf, values in self._stored.items()}
+        worlds = {u: self._stored[u][own] for u in read or self._stored if u in self._stored}
         return worlds, None, None if self._controls is None else self._controls[:, *own]
 
     def extend(self, count: int) -> None:

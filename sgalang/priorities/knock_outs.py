@@ -13,7 +13,7 @@ from sgalang.model.series import collapsed
 from sgalang.priorities.dependence import of_interest
 from sgalang.priorities.results import KnockOut, Stressed
 from sgalang.priorities.scenarios import Scenarios
-from sgalang.priorities.verdicts import Allowance, Target, compile_cost
+from sgalang.priorities.verdicts import Allowance, Target
 
 TOO_LONG = "the search would take too long; a smaller --tolerance allows more work"
 
@@ -25,7 +25,7 @@ def knock_out(
     allowance: Allowance,
 ) -> dict[str, str]:
     """Fills in each target's `knock_outs`. Returns what could not be tried, and why."""
-    skipped, compiling = {}, 1.5 * compile_cost(scenarios.posterior.model)
+    skipped, compiling = {}, 1.5 * scenarios.compiling
     for name, population, change in _certainties(scenarios, supports):
         place = population.block
         title = name if place == "base" or name in supports else f"{name} in {place}"

@@ -24,6 +24,7 @@ class Scenarios:
         self.posterior, self._model = posterior, model
         self._settings = rough(posterior).settings
         self._fixed: dict[tuple[tuple[str, float], ...], Posterior | None] = {}
+        self.compiling = compile_cost(posterior.model)
         self._open: dict[str, OpenValue | None] = {}
 
     def fixing(self, values: Mapping[str, float]) -> Posterior | None:
@@ -50,9 +51,8 @@ class Scenarios:
 
     def cost_of(self, name: str) -> float:
         """Of fixing this input, which is far less where it need not be compiled anew."""
-        model = self.posterior.model
-        share = 0.05 if self._opened(name) else model.inputs[name].kind != "random"
-        return share * compile_cost(model)
+        share = 0.05 if self._opened(name) else self.posterior.model.inputs[name].kind != "random"
+        return share * self.compiling
 
     def _opened(self, name: str) -> OpenValue | None:
         if name not in self._open:

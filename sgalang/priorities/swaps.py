@@ -87,7 +87,10 @@ class Swaps:
         self._bundles, self._units = bundles, units or 64 * bool(job.function.averages)
         if job.tilts.units:
             self._units = max(self._units, job.function.fewest_units)
-        owner = _Owners({u.sources.bit_length(): b for b in bundles for u in leaves(b.bits)})
+        moved = -1 if tilt else bits_of(job.outputs)
+        owner = _Owners(
+            {u.sources.bit_length(): b for b in bundles for u in leaves(b.bits & moved)}
+        )
         # What one bundle alone moves is worked out once, and variants only pick among its values.
         self._value = WorldFunction(
             job.outputs[:1], job.seed, None, job.tilts.units, True, owner.is_sole

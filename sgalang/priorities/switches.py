@@ -16,7 +16,7 @@ from sgalang.priorities.glances import Glances
 from sgalang.priorities.outlook import Outlook
 from sgalang.priorities.results import Switch
 from sgalang.priorities.scenarios import Scenarios
-from sgalang.priorities.verdicts import Allowance, Standing, Target, compile_cost, rough
+from sgalang.priorities.verdicts import Allowance, Standing, Target, rough
 
 _FINE_SUPPORT = 0.001  # an error that leaves whole percentages right
 _LEVELS = (0.001, 0.1, 0.5, 0.9, 0.999)
@@ -92,7 +92,7 @@ def parameter_switch(
     """
     posterior = scenarios.posterior
     compiling = scenarios.cost_of(known.name)
-    allowance.take(compile_cost(posterior.model) * (known.kind != "random"))
+    allowance.take(scenarios.compiling * (known.kind != "random"))
     between: Between | None = None
     if known.kind == "constant":
         now = float(known.value.data)
@@ -149,7 +149,7 @@ def series_switch(
     """All its members together: constants times one factor, or else each at the same percentile."""
     posterior, names = scenarios.posterior, [each.name for each in known.members]
     values = [each.value for each in known.members]
-    cost = allowance.scenario + compile_cost(posterior.model)
+    cost = allowance.scenario + scenarios.compiling
     sample = (
         rough(posterior).sample(values, known=[True] * len(values)) if known.uncertain else None
     )

@@ -14,7 +14,7 @@ from sgalang.engine.rare.levels import cost_of, levels_in, movable, with_levels
 from sgalang.engine.rare.regions import Scores, level_of, score_of
 from sgalang.engine.stored import REACH
 from sgalang.symbolic.tape import Array, Bindings
-from sgalang.symbolic.vertex import Vertex, bits_of, leaves
+from sgalang.symbolic.vertex import Vertex, bits_of
 
 _MOST_WHOLE = 32  # with more leaves, those that are not read only follow those that are
 _BEND = 2.0  # scores are drawn in from about here: a posterior may have the tails of a t
@@ -22,6 +22,7 @@ _BEND = 2.0  # scores are drawn in from about here: a posterior may have the tai
 
 class Likelihood(Protocol):
     log_weight: Vertex
+    leaves: list[Vertex]
     cost: float
 
     def __call__(self, worlds: Bindings, size: int) -> Array: ...
@@ -35,8 +36,8 @@ class Whitened:
     ) -> None:
         """If it is `counted`, a moved world is later weighted by its own likelihood."""
         self._likelihood, self.counted = likelihood, counted
-        self.log_weight = log_weight = likelihood.log_weight
-        self._all = movable(leaves(log_weight.sources))
+        self.log_weight = likelihood.log_weight
+        self._all = movable(likelihood.leaves)
         few = len(self._all) <= _MOST_WHOLE
         self._own = [at for at, leaf in enumerate(self._all) if few or leaf.sources & read]
         self.leaves = [self._all[at] for at in self._own]
