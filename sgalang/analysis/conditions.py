@@ -103,12 +103,7 @@ def fixed(posterior: Posterior, known: Input, stated: Stated) -> Posterior:
         hint = f"fix one, as in `--fix '{known.members[0].name}=…'`"
         raise error(f"`{name}` has a value for each member", known.declaration.span, hint)
     if known.kind in ("derived", "shares") or known.source is None:
-        hint = "fix the values that it is worked out from"
-        raise error(
-            f"`{name}` is derived from other values, so it cannot be fixed",
-            known.declaration.span,
-            hint,
-        )
+        raise _derived(name, known)
     if known.kind == "assumption":
         if str(stated).lower() not in _TRUTHS:
             raise error(
@@ -145,6 +140,11 @@ def fixed(posterior: Posterior, known: Input, stated: Stated) -> Posterior:
     return posterior if weight.constant else posterior.keeping([*posterior.factors, factor])
 
 
+def _derived(name: str, known: Input) -> SgaError:
+    message = f"`{name}` is derived from other values, so it cannot be fixed"
+    return error(message, known.declaration.span, "fix the values that it is worked out from")
+
+
 def _takes_few_values(value: Vertex) -> bool:
     return (
         value.whole
@@ -179,6 +179,10 @@ def _input_named(model: Model, written: str) -> Input:
             )
             raise error(f"`{name}` is `{shared.name}`, which other populations share", hint=hint)
         return shared
+    members = f"{name.partition('[')[0]}["
+    kin = [each for key, each in model.inputs.items() if key.startswith(members)]
+    if kin and all(each.kind == "derived" for each in kin):
+        raise _derived(name, kin[0])
     owners = [each for each in model.inputs if each.endswith(f".{name}")]
     hint = (
         f"did you mean `{owners[0]}`?"

@@ -15,7 +15,7 @@ from sgalang.compile.frames import Along, Frame, State, Unfit
 from sgalang.compile.lists import item, list_depth
 from sgalang.compile.scopes import Indexed, Scope
 from sgalang.compile.whole import Held, Whole, free_axes
-from sgalang.diagnostics import error
+from sgalang.diagnostics import SgaError, error
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.arrays import contraction, graph, packing
@@ -55,28 +55,30 @@ def whole_of(compilation: Compilation, scope: Scope, name: str) -> Reading:
         try:
             return _recurrent(compilation, together) if together else _plain(compilation, first)
         except Unfit:
+            for each in (own.stated(key) for own, key in together or [first]):
+                if isinstance(each, ast.Param) and formulas.size(each, True) > 2 * MOST_TERMS:
+                    raise _too_long(each) from None
             return {}
 
     step = ast.Name(first[1], span=stated.span)
     return compilation.once("whole", first[0], step, work).get((scope, name))
 
 
+def _too_long(declaration: ast.Param) -> SgaError:
+    message = f"this must be written out in full, and is then past {MOST_TERMS:,} terms"
+    hint = (
+        "let its members read each other in one direction along one index, "
+        "and only through parameters that have that index and a formula"
+    )
+    return error(message, declaration.name.span, hint)
+
+
 def check_members(compilation: Compilation, scope: Scope, series: Indexed) -> None:
-    """Where an array has not shown each member to be sound, each is written out."""
-    declaration = series.declaration
-    assert isinstance(declaration, ast.Param)
-    if not whole_of(compilation, scope, declaration.name.id):
-        if compilation.formulas.size(declaration) > MOST_TERMS:
-            message = f"this must be written out in full, and is then past {MOST_TERMS:,} terms"
-            hint = (
-                "let its members read each other only along one index, in one direction, "
-                "and through no parameter with `~` or without that index"
-            )
-            raise error(message, declaration.name.span, hint)
-        for name in series.members:
-            member = scope.own(name)
-            assert isinstance(member, ast.Param)
-            inputs.input_of(compilation, scope, member)
+    """Where no array has shown each member to be sound, each is written out."""
+    for name in () if whole_of(compilation, scope, series.declaration.name.id) else series.members:
+        member = scope.own(name)
+        assert isinstance(member, ast.Param)
+        inputs.input_of(compilation, scope, member)
 
 
 def of_query(compilation: Compilation, declaration: ast.Query, scope: Scope) -> Whole | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from sgalang.compile import sizes
 from sgalang.compile.lists import list_depth
@@ -24,7 +25,7 @@ class Formulas:
     def __init__(self, scopes: Scopes) -> None:
         self._scopes = scopes
         self._named: dict[int, tuple[ast.Syntax, list[ast.Name]]] = {}
-        self._terms: dict[int, tuple[ast.Syntax, int]] = {}
+        self._terms: dict[tuple[int, bool], tuple[ast.Syntax, int]] = {}
 
     def names_in(self, syntax: ast.Syntax) -> list[ast.Name]:
         """With those of the functions that it calls, but not their arguments."""
@@ -42,43 +43,50 @@ class Formulas:
             self._named[id(syntax)] = syntax, list(found.values())
         return self._named[id(syntax)][1]
 
-    def terms(self, expr: ast.Syntax) -> int:
-        """About how many it comes to when it is written out."""
-        if id(expr) not in self._terms:
-            self._terms[id(expr)] = expr, 1
-            self._terms[id(expr)] = expr, self._counted(expr)
-        return self._terms[id(expr)][1]
+    def terms(self, expr: ast.Syntax, least: bool = False) -> int:
+        """About how many it comes to when it is written out.
 
-    def _counted(self, expr: ast.Syntax) -> int:
+        A sum whose ends are not plain numbers is taken to be long, unless the `least` is asked for.
+        """
+        if (key := (id(expr), least)) not in self._terms:
+            self._terms[key] = expr, 1
+            self._terms[key] = expr, self._counted(expr, least)
+        return self._terms[key][1]
+
+    def _counted(self, expr: ast.Syntax, least: bool) -> int:
+        terms = partial(self.terms, least=least)
         match expr:
             case ast.Series():
-                return self._length(expr) * self.terms(expr.body)
+                return self._length(expr, least) * terms(expr.body)
             case ast.If():
-                return self.terms(expr.condition) + max(
-                    map(self.terms, (expr.then, expr.otherwise))
-                )
+                return terms(expr.condition) + max(terms(expr.then), terms(expr.otherwise))
             case ast.Bracketed():
-                return max(map(self.terms, expr.items), default=1)
+                return max(map(terms, expr.items), default=1)
         inner = [part for field in vars(expr).values() for part in _syntax_in(field)]
         if isinstance(expr, ast.Call) and expr.function.id in self._scopes.functions:
             inner.append(self._scopes.functions[expr.function.id].body)
-        return 1 + sum(map(self.terms, inner))
+        return 1 + sum(map(terms, inner))
 
-    def _length(self, series: ast.Series) -> int:
+    def _length(self, series: ast.Series, least: bool) -> int:
         indexes = self._scopes.indexes
-        match series.first, series.last:
+        match self._plain(series.first), self._plain(series.last):
             case ast.Name(name), None if name in indexes:
                 return len(indexes[name].labels)
             case ast.Number(first), ast.Number(last):
                 return int(min(max(last - first + 1, 1), 1e6))
-        return max((len(i.labels) for i in indexes.values() if i.first is not None), default=1)
+        counted = (len(each.labels) for each in indexes.values() if each.first is not None)
+        return 1 if least else max(counted, default=1)
+
+    def _plain(self, end: ast.Expr | None) -> ast.Expr | None:
+        stated = self._scopes.base.stated(end.id) if isinstance(end, ast.Name) else None
+        return stated.value if isinstance(stated, ast.Param) and stated.form == "=" else end
 
     def indexes_of(self, declaration: ast.Named) -> list[Index]:
         named = (getattr(index, "id", "") for _, index in heading(declaration.name))
         return [self._scopes.indexes[each] for each in named if each in self._scopes.indexes]
 
-    def size(self, declaration: ast.Param | ast.Query) -> int:
-        return _members(self.indexes_of(declaration)) * self.terms(declaration.value)
+    def size(self, declaration: ast.Param | ast.Query, least: bool = False) -> int:
+        return _members(self.indexes_of(declaration)) * self.terms(declaration.value, least)
 
     def is_formula(self, declaration: ast.Named) -> bool:
         """Whether it is indexed, and each member is worked out from other values."""
