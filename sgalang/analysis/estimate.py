@@ -12,11 +12,12 @@ from sgalang.analysis.quantiles import EVERY_LEVEL, Quantiles
 from sgalang.analysis.tails import divisors, has_heavy_tails, least_freedom, share_out_of_reach
 from sgalang.engine import GOOD_ENOUGH, GOOD_FOR_RARE, Caution, Exactly, Method, Posterior, Sample
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.linear import linear_form
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, independent_groups, noise_bits
 
-_LAST_DIGITS = 1e-14  # a spread this small beside the value is only rounding
+_LONG_CHAIN = 200
 
 
 @dataclass(kw_only=True)
@@ -134,8 +135,12 @@ def summarise(
             "the units follow a t distribution with too few degrees of freedom to have this"
         )
         found.quantiles, found.sample = Estimate().quantiles, None
-    elif 0 < np.ptp(values[possible]) <= _LAST_DIGITS * abs(values[possible][0]):
-        found.mean, found.sd, found.error = float(f"{values[possible][0]:.14g}"), 0.0, 0.0
+    elif (
+        0
+        < np.ptp(values[possible])
+        <= 10.0 ** -(digits := _digits(resolved)) * abs(values[possible][0])
+    ):
+        found.mean, found.sd, found.error = float(f"{values[possible][0]:.{digits}g}"), 0.0, 0.0
         found.quantiles = Quantiles([found.mean])
     else:
         (found.mean, found.error), found.sd = sample.mean(row), sample.sd(row)
@@ -152,6 +157,12 @@ def summarise(
                 "a t distribution with at most 2 degrees of freedom has no sd",
             )
     return found
+
+
+def _digits(resolved: Vertex) -> int:
+    """A spread beyond so many is only rounding, which adds up along a recurrence."""
+    near = (resolved, *resolved.args)
+    return 12 if resolved.depth > _LONG_CHAIN or any(v.op is ops.MEMBER for v in near) else 14
 
 
 def _is_tame(values: Array, weights: Array, mean: float, sd: float) -> bool:

@@ -5,17 +5,18 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from typing import Literal
 
 from sgalang.compile import expressions, inputs, recurrences, sizes
-from sgalang.compile.context import MOST_TERMS, Compilation, Place, asking
+from sgalang.compile.context import Compilation, Place, asking
 from sgalang.compile.formulas import Placed
-from sgalang.compile.frames import Along, Frame, State, Unfit
+from sgalang.compile.frames import Along, Frame, State, Unfit, too_long
 from sgalang.compile.lists import item, list_depth
 from sgalang.compile.scopes import Indexed, Scope
 from sgalang.compile.whole import Held, Whole, free_axes
-from sgalang.diagnostics import SgaError, error
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.arrays import contraction, graph, packing
@@ -54,23 +55,14 @@ def whole_of(compilation: Compilation, scope: Scope, name: str) -> Reading:
     def work() -> Mapping[Placed, Reading]:
         try:
             return _recurrent(compilation, together) if together else _plain(compilation, first)
-        except Unfit:
+        except Unfit as why:
             for each in (own.stated(key) for own, key in together or [first]):
-                if isinstance(each, ast.Param) and formulas.size(each, True) > 2 * MOST_TERMS:
-                    raise _too_long(each) from None
+                if isinstance(each, ast.Param) and formulas.size(each, True) > 2 * sizes.MOST_TERMS:
+                    raise too_long(why, each.name.span) from None
             return {}
 
     step = ast.Name(first[1], span=stated.span)
     return compilation.once("whole", first[0], step, work).get((scope, name))
-
-
-def _too_long(declaration: ast.Param) -> SgaError:
-    message = f"this must be written out in full, and is then past {MOST_TERMS:,} terms"
-    hint = (
-        "let its members read each other in one direction along one index, "
-        "and only through parameters that have that index and a formula"
-    )
-    return error(message, declaration.name.span, hint)
 
 
 def check_members(compilation: Compilation, scope: Scope, series: Indexed) -> None:
@@ -105,15 +97,20 @@ def of_query(compilation: Compilation, declaration: ast.Query, scope: Scope) -> 
     return compilation.once("whole", scope, ast.Name(name, span=declaration.name.span), work)
 
 
-def as_one_number(lower: Callable[[Place], Vertex], place: Place, size: int) -> Vertex | None:
-    """A sum of this size, by arrays; nothing if it is to be written out."""
+def as_one_number(
+    series: ast.Series, lower: Callable[[Place], Vertex], place: Place
+) -> Vertex | None:
+    """A sum, by arrays; nothing if it is to be written out."""
+    formulas = place.compilation.formulas
     try:
         value = graph.folded(lower(place.but(frame=Frame())))
-    except Unfit:
+    except Unfit as why:
+        if formulas.terms(series, True) > 2 * sizes.MOST_TERMS:
+            raise too_long(why, series.span) from None
         return None
     if not value.unit:
         return value
-    if not _gains(place.compilation, [value], size):
+    if not _gains(place.compilation, [value], formulas.terms(series)):
         return None
     return packing.member(watched_pack(graph.stored(value, ())), 0)
 
@@ -149,8 +146,9 @@ def _body(series: Indexed, place: Place, frame: Frame, axes: Axes) -> Vertex:
         Position(index, held[axis]) if axis in held else Along(index, positions(axis))
         for index, axis in zip(series.indexes, axes, strict=True)
     ]
-    frame = frame.over(free_axes(axes, frame.held), series.declaration.name.span)
-    return formula_at(series, own, place.but(frame=frame))
+    return formula_at(
+        series, own, place.but(frame=replace(frame, axes=free_axes(axes, frame.held)))
+    )
 
 
 def _stored(
@@ -265,6 +263,12 @@ def _recurrent(compilation: Compilation, together: Sequence[Placed]) -> Mapping[
     ]
     if len(formulas) < len(stated):
         raise Unfit
+    # A diagonal that is 1 less the rest of its row reads its own name, but is no recurrence.
+    if len(together) == 1 and (series := _series(together[0])).count > sizes.MOST_STORED:
+        with suppress(Unfit):
+            frame, [axes] = Frame(unfolding=together[0]), _axes_for([series.indexes])
+            _guard(compilation, _body(series, Place(compilation, together[0][0]), frame, axes))
+            return {together[0]: "inline"}
     return _Recurrence(compilation, together).readings(
         sum(map(compilation.formulas.size, formulas))
     )

@@ -12,6 +12,7 @@ from sgalang.compile.formulas import Formulas
 from sgalang.compile.frames import Along, Frame
 from sgalang.compile.problems import GiveUp, Problems, Step
 from sgalang.compile.scopes import Scope, Scopes
+from sgalang.compile.sizes import MOST_TERMS
 from sgalang.diagnostics import Diagnostic, Span
 from sgalang.model import ExpertPanel, Input, Interval, Variation
 from sgalang.symbolic.build import ZERO
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from sgalang.symbolic.values import Values
 
 T = TypeVar("T")
-MOST_TERMS = 1_000_000
 # The declared values that a world value is made of. `None` stands for any array among them.
 Reads = dict[ast.Expr | None, Vertex]
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from sgalang.compile import arrays, expressions, indexes, names, subscripts
 from sgalang.compile.context import Place
-from sgalang.compile.frames import Along, StateRead, Unfit
+from sgalang.compile.frames import Along, StateRead, Unfit, check_size
 from sgalang.compile.scopes import Indexed, Scope
 from sgalang.compile.whole import Whole, element_of, free_axes
 from sgalang.symbolic import build
@@ -38,7 +39,14 @@ def lower_element(name: ast.Name, place: Place) -> Vertex | None:
         raise Unfit
     compilation.used.add(series.declaration.name.span)
     place.note_array()
-    if (placed := (found.scope, key)) in frame.states:
+    check_size(*at)
+    if (placed := (found.scope, key)) == frame.unfolding:
+        if placed in frame.states:
+            raise Unfit
+        return _inlined(
+            series, found.scope, at, place.but(frame=replace(frame, states={placed: None}))
+        )
+    if placed in frame.states:
         if state := frame.states[placed]:
             free = free_axes(state.axes, frame.held)
             own = [each for axis, each in zip(state.axes, at, strict=True) if axis in free]
@@ -54,13 +62,13 @@ def lower_element(name: ast.Name, place: Place) -> Vertex | None:
         return whole.element(at) if isinstance(whole, Whole) else _inlined(series, scope, at, place)
     places, axes = graph.flat_position(at, sizes)
     needed, entry = np.unique(places, return_inverse=True)
-    entries = compilation.problems.each(np.transpose(np.unravel_index(needed, sizes)), member)
-    compilation.spend(len(entries), name.span)
-    return (
-        graph.element(graph.table(entries), entry.reshape(places.shape), axes)
-        if axes
-        else entries[0]
-    )
+    known = "table", found.scope, key, needed.tobytes()
+    if known not in compilation.cache or isinstance(series.declaration, ast.Query):
+        entries = compilation.problems.each(np.transpose(np.unravel_index(needed, sizes)), member)
+        compilation.spend(len(entries), name.span)
+        compilation.cache[known] = graph.table(entries) if axes else entries[0]
+    table: Vertex = compilation.cache[known]
+    return graph.element(table, entry.reshape(places.shape), axes) if axes else table
 
 
 def _inlined(series: Indexed, scope: Scope, at: list[Vertex], place: Place) -> Vertex:

@@ -20,7 +20,7 @@ from sgalang.syntax import ast
 
 def lower(expr: ast.Expr, place: Place, as_it_is: bool = False) -> Vertex:
     if place.frame and not as_it_is:
-        return graph.where_reached(lower(expr, place, True), place.frame.reached)
+        return place.frame.settled(lower(expr, place, True))
     place.compilation.spend(1, expr.span)
     match expr:
         case ast.Number(value=value) | ast.Truth(value=value):

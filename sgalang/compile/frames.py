@@ -6,18 +6,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from sgalang.compile.scopes import Scope
-from sgalang.compile.sizes import MOST_POSITIONS
+from sgalang.compile.sizes import MOST_POSITIONS, MOST_TERMS
 from sgalang.compile.whole import Held
-from sgalang.diagnostics import Span, error
+from sgalang.diagnostics import SgaError, Span, error
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.arrays import graph
-from sgalang.symbolic.arrays.axes import Axes, Axis, count
+from sgalang.symbolic.arrays.axes import Axes, Axis, axes_of, count
 from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax.members import Index
 
 
 class Unfit(Exception):
     """This cannot be an array, and is written out member by member."""
+
+
+class TooLarge(Unfit):
+    pass
 
 
 @dataclass(frozen=True)
@@ -59,19 +64,37 @@ class Frame:
     # Within a recurrence: all its names, and what this one reads of those that are stored.
     states: Mapping[tuple[Scope, str], State | None] = field(default_factory=dict)
     reads: list[StateRead] = field(default_factory=list)
+    unfolding: tuple[Scope, str] | None = None  # a formula that may read itself once more
 
-    def along(self, size: int, span: Span) -> Frame:
+    def along(self, size: int) -> Frame:
         """With one more axis, which is its last."""
         level = 1 + max((axis.level for axis in self.axes), default=-1)
-        return self.over((*self.axes, Axis(level, size)), span)
+        return replace(self, axes=(*self.axes, Axis(level, size)))
 
-    def over(self, axes: Axes, span: Span) -> Frame:
-        if count(axes) > MOST_POSITIONS:
-            message = f"this is past the limit of {MOST_POSITIONS:,} terms in one formula"
-            hint = "use shorter indexes, or give an inner `sum` a name of its own"
-            raise error(message, span, hint)
-        return replace(self, axes=axes)
+    def settled(self, value: Vertex) -> Vertex:
+        check_size(value)
+        if value.op is ops.NUMBERS or graph.is_constant(value):
+            check_size(value, self.reached)
+        return graph.where_reached(value, self.reached)
 
     def where(self, holds: Vertex) -> Frame:
         """`holds` is a constant at each position."""
+        check_size(self.reached, holds)
         return replace(self, reached=graph.folded(build.mul(self.reached, holds)))
+
+
+def check_size(*arrays: Vertex) -> None:
+    if count(axes_of(*arrays)) > MOST_POSITIONS:
+        raise TooLarge
+
+
+def too_long(why: Unfit, span: Span) -> SgaError:
+    """For what can be no array, and is far past the limit when it is written out."""
+    if isinstance(why, TooLarge):
+        message = f"this is past the limit of {MOST_POSITIONS:,} terms in one formula"
+        return error(message, span, "use shorter indexes, or give an inner `sum` a name of its own")
+    hint = (
+        "read only parameters in it; and let members read each other in one direction along one "
+        "index, through formulas that all have that index"
+    )
+    return error(f"this must be written out, and is then past {MOST_TERMS:,} terms", span, hint)

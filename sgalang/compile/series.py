@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from sgalang.compile import arrays, expressions, indexes, sizes
-from sgalang.compile.context import MOST_TERMS, Argument, Place
+from sgalang.compile.context import Argument, Place
 from sgalang.compile.frames import Along, Unfit
 from sgalang.diagnostics import SgaError, error
 from sgalang.symbolic import build
@@ -38,7 +38,7 @@ def lower_series(series: ast.Series, place: Place) -> Vertex:
         return _as_array(series, place)
     size = place.compilation.formulas.terms(series)
     if size > sizes.FEW_TERMS and (size > 4 * sizes.AFFORDABLE or _reads_large(series, place)):
-        found = arrays.as_one_number(partial(_as_array, series), place, size)
+        found = arrays.as_one_number(series, partial(_as_array, series), place)
         return found or _written_out(series, place)
     return _written_out(series, place)
 
@@ -62,14 +62,14 @@ def _as_array(series: ast.Series, place: Place) -> Vertex:
         index = indexes.index_named(series.first, place)
         if index.of_sites:
             raise Unfit
-        frame = place.frame.along(len(index.labels), series.span)
+        frame = place.frame.along(len(index.labels))
         at = positions(frame.axes[-1])
     else:
         start, end = (_end(each, place) for each in (series.first, series.last))
         first = start if is_known(start) else build.const(start.low)
         reach = graph.where_reached(build.subtract(end, first), place.frame.reached)
         _check_length(series, int(first.low), int(first.low + reach.high))
-        frame = place.frame.along(max(int(reach.high) + 1, 1), series.span)
+        frame = place.frame.along(max(int(reach.high) + 1, 1))
         at = graph.folded(build.add(first, positions(frame.axes[-1])))
         sides = (build.compare(">=", at, start), build.compare("<=", at, end))
         last = end if is_known(end) else build.const(end.high)
@@ -119,7 +119,7 @@ def _written_out(series: ast.Series, place: Place) -> Vertex:
         terms.append(expressions.lower(series.body, own))
         # The first term may pay for names that it is the first to use, so the second is the guide.
         to_come = (compilation.terms - before) * (len(values) - 2) * (at == 1)
-        if to_come > MOST_TERMS and not expressions.has_subscripts(series.body, place):
+        if to_come > sizes.MOST_TERMS and not expressions.has_subscripts(series.body, place):
             compilation.spend(to_come, series.span)
     pairs = list(zip(included, terms, strict=True))
     neutral = {"sum": build.ZERO, "product": build.ONE}.get(series.function)

@@ -30,7 +30,8 @@ class Whole:
         """Unless it is read `by_members`, a member that is named alone is written out."""
         self._axes, self._array_at, self.by_members = axes, array_at, by_members
         self._separable = {axis for axis in separable if axis.size <= _MOST_APART}
-        self._packed = cache(self._pack)
+        self._packed = cache(lambda held: watched_pack(array_at(held)))
+        self._sure = cache(packing.sure_members)
 
     def element(self, subscripts: Sequence[Vertex]) -> Vertex:
         pairs = zip(self._axes, subscripts, strict=True)
@@ -46,14 +47,10 @@ class Whole:
                 held.append((axis, position.at))
             else:
                 place = place * axis.size + position.at
-        packed, sure = self._packed(frozenset(held))
-        return (
-            packing.member(packed, place) if math.isnan(sure[place]) else build.const(sure[place])
-        )
-
-    def _pack(self, held: Held) -> tuple[Vertex, list[float]]:
-        packed = watched_pack(self._array_at(held))
-        return packed, packing.sure_members(packed).tolist()
+        packed = self._packed(frozenset(held))
+        # The first member is always lowered, and must not cost a whole run through time.
+        sure = self._sure(packed)[place] if place else packing.sure_members(packed, [0])[0]
+        return packing.member(packed, place) if math.isnan(sure) else build.const(sure)
 
 
 def free_axes(axes: Axes, held: Held) -> Axes:

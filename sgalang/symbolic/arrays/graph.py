@@ -22,14 +22,14 @@ from sgalang.symbolic.arrays.plan import Plan, Schedule
 from sgalang.symbolic.vertex import Range, Vertex, leaf, make, reachable
 
 
-def _is_constant(value: Vertex) -> bool:
+def is_constant(value: Vertex) -> bool:
     if is_uncertain(value) or value.checked:
         return False
     return all(each.unit or each.constant for each in reachable([value], lambda v: v.unit))
 
 
 def folded(value: Vertex) -> Vertex:
-    if not value.unit or value.op is ops.NUMBERS or not _is_constant(value):
+    if not value.unit or value.op is ops.NUMBERS or not is_constant(value):
         return value
     return numbers(Plan([value])([], 1)[0][..., 0], axes_of(value))
 
@@ -68,7 +68,11 @@ def either(condition: Vertex, then: Vertex, otherwise: Vertex) -> Vertex:
 
 
 def table(entries: Sequence[Vertex]) -> Vertex:
-    return make(ops.TABLE, tuple(entries))
+    if not all(each.constant for each in entries):
+        return make(ops.TABLE, tuple(entries))
+    axes = (Axis(0, len(entries)),)
+    known = numbers([each.data for each in entries], axes)
+    return make(ops.STORED, (known,), axes) if known.unit else make(ops.TABLE, tuple(entries))
 
 
 def stored(body: Vertex, axes: Axes) -> Vertex:
@@ -99,7 +103,7 @@ def scan(bodies: Sequence[Vertex], schedule: Schedule) -> list[Vertex]:
     """Each state of a recurrence, at every step."""
     whole = make(ops.SCAN, tuple(b if b.unit else _as_array(b) for b in bodies), schedule)
     results = results_of(whole)
-    if not _is_constant(whole):
+    if not is_constant(whole):
         return results
     found = zip(Plan(results)([], 1), schedule.axes, strict=True)
     return [stored(_unflattened(values, axes), axes) for values, axes in found]

@@ -64,20 +64,25 @@ def read_by(packed: Vertex) -> Sequence[Vertex]:
 
 def member(packed: Vertex, place: int) -> Vertex:
     if not packed.sources and all(arg.constant for arg in packed.args):
-        return build.const(sure_members(packed)[place])
+        inputs = tuple(each.data for each in read_by(packed))
+        return build.const(_constant_members(packed.data, inputs)[place])
     return make(ops.MEMBER, (packed,), place)
 
 
+def _in_one_world(array: Vertex, blind: bool) -> Any:
+    plan = Plan([array], blind)
+    return plan([np.full(1, np.nan)] * len(plan.inputs), 1)[0].ravel()
+
+
 @lru_cache(maxsize=16)
-def _sure(program: Program, inputs: tuple[float | None, ...]) -> Any:
-    unknown = (leaf(ops.MARK, "unknown") if each is None else build.const(each) for each in inputs)
-    plan = Plan([program.unpacked(list(unknown))], blind=None in inputs)
-    return plan([np.full(1, np.nan)] * len(plan.inputs), 1)[0][:, 0]
+def _constant_members(program: Program, inputs: tuple[float, ...]) -> Any:
+    return _in_one_world(program.unpacked(list(map(build.const, inputs))), False)
 
 
-def sure_members(packed: Vertex) -> Any:
-    """The value of each member that no world moves, such as a cohort's start; else NaN."""
-    return _sure(packed.data, tuple(e.data if e.constant else None for e in read_by(packed)))
+def sure_members(packed: Vertex, places: Sequence[int] = ()) -> Any:
+    """Of these members or of all: the value, if no world moves it, as at a cohort's start; else NaN."""
+    array = _picked(packed, places) if places else packed.data.unpacked(read_by(packed))
+    return _in_one_world(array, not all(each.constant for each in read_by(packed)))
 
 
 class Joint:

@@ -28,6 +28,7 @@ from sgalang.symbolic.vertex import Vertex, rank, reachable
 
 _MOST_VALUES, _MOST_WORLDS = 2**24, 2048  # held at once, and worked on together
 _SLICE, _CONSTANT_SLICE = 128, 2**18  # positions
+_SMALL = 4096  # positions, for which there is always room
 _CALL = 1.5e3  # the cost of one step, however few values it has
 
 
@@ -226,7 +227,7 @@ class Plan:
 
     def _scan(self, scan: Vertex) -> _Step:
         schedule: Schedule = scan.data
-        time, small = schedule.time, _room(scan) // 4
+        time, small = schedule.time, max(_room(scan) // 4, _SMALL)
 
         def step_of(each: Vertex) -> _Step | None:
             """What does not read a state is done beforehand, if there is room for it."""
