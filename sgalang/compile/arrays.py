@@ -134,7 +134,7 @@ def formula_at(series: Indexed, bound: Sequence[Along | Position], place: Place)
         here = own | dict(zip(series.variables, at, strict=False))
         entries.append(
             build.ZERO
-            if inner.reached is build.ZERO
+            if not inner.is_reached
             else expressions.lower(stated, place.but(bound=here, in_member=True, frame=inner))
         )
     return graph.folded(build.lookup(code, entries))

@@ -85,7 +85,7 @@ def _positions_in(index: Index, expr: ast.Expr, place: Place) -> Vertex:
     inner, at = names.unwrapped(expr, place)
     bound = at.bound.get(inner.id) if isinstance(inner, ast.Name) and not inner.owner else None
     if isinstance(bound, Along) and bound.index is index:
-        return graph.where_reached(bound.at, place.frame.reached)
+        return place.frame.settled(bound.at)
     if index.first is not None and not names.labels_of(expr, place):
         number = expressions.lower(expr, place.but(in_branch=False))
         if number.op is ops.NUMBERS:
@@ -97,7 +97,7 @@ def _positions_in(index: Index, expr: ast.Expr, place: Place) -> Vertex:
                 raise subscripts.no_member(index, str(int(whole)), expr, place)
             return numbers(values - index.first, axes_of(number))
     elif isinstance(bound, Along) and bound.index and index.first is bound.index.first is None:
-        own = graph.where_reached(bound.at, place.frame.reached)
+        own = place.frame.settled(bound.at)
         values = np.asarray(own.data if own.constant else own.data.values, dtype=np.intp)
         for label in (bound.index.labels[each] for each in np.unique(values)):
             if label not in index.places:

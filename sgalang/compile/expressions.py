@@ -89,7 +89,7 @@ def within(expr: ast.Expr, place: Place, domain: Domain, subject: str) -> Vertex
 def demanded(value: Vertex, expr: ast.Expr, place: Place, domain: Domain, subject: str) -> Vertex:
     """`value`, checked now if its range is known and it is always reached, else when evaluated."""
     if place.frame and (value := graph.folded(value)).op is ops.NUMBERS:
-        value = graph.where_reached(value, place.frame.reached)
+        value = place.frame.settled(value)
     if value.op is ops.NUMBERS:
         every = value.data.values
         if not (outside := every[~domain.admits(every) & (every == every)]).size:

@@ -10,7 +10,6 @@ from sgalang.compile.sizes import MOST_POSITIONS, MOST_TERMS
 from sgalang.compile.whole import Held
 from sgalang.diagnostics import SgaError, Span, error
 from sgalang.symbolic import build
-from sgalang.symbolic import operations as ops
 from sgalang.symbolic.arrays import graph
 from sgalang.symbolic.arrays.axes import Axes, Axis, axes_of, count
 from sgalang.symbolic.vertex import Vertex
@@ -59,7 +58,7 @@ class StateRead:
 @dataclass(frozen=True, eq=False)
 class Frame:
     axes: Axes = ()
-    reached: Vertex = build.ONE  # the positions that constant conditions leave
+    masks: tuple[Vertex, ...] = ()  # the constant conditions on the way here; none share an axis
     held: Held = frozenset()
     # Within a recurrence: all its names, and what this one reads of those that are stored.
     states: Mapping[tuple[Scope, str], State | None] = field(default_factory=dict)
@@ -73,14 +72,23 @@ class Frame:
 
     def settled(self, value: Vertex) -> Vertex:
         check_size(value)
-        if value.op is ops.NUMBERS or graph.is_constant(value):
-            check_size(value, self.reached)
-        return graph.where_reached(value, self.reached)
+        return graph.where_reached(value, self.masks)
 
     def where(self, holds: Vertex) -> Frame:
         """`holds` is a constant at each position."""
-        check_size(self.reached, holds)
-        return replace(self, reached=graph.folded(build.mul(self.reached, holds)))
+        tied = [mask for mask in self.masks if mask.sources & holds.sources]
+        check_size(holds, *tied)
+        joined = graph.folded(build.mul(holds, *tied))
+        return replace(self, masks=(*(mask for mask in self.masks if mask not in tied), joined))
+
+    @property
+    def is_reached(self) -> bool:
+        return build.ZERO not in self.masks
+
+    @property
+    def reached(self) -> Vertex:
+        check_size(*self.masks)
+        return graph.folded(build.mul(build.ONE, *self.masks))
 
 
 def check_size(*arrays: Vertex) -> None:

@@ -158,7 +158,9 @@ def _parameter(blank: Input, declaration: ast.Param, u: Vertex, place: Place) ->
         raise error("an uncertain value takes `~`, not `=`", expr.span, hint)
     member = declaration.member
     whole = arrays.whole_of(compilation, place.scope, member.series) if member else None
-    if member and isinstance(whole, Whole) and whole.by_members:
+    # The first member is lowered even if nothing reads it, and most often needs no array.
+    later = member and any(position.at for position in member.positions)
+    if member and later and isinstance(whole, Whole) and whole.by_members:
         place.note_array()
         return replace(blank, value=whole.member(member.positions))
     value = expressions.lower(expr, place)

@@ -67,7 +67,7 @@ def _as_array(series: ast.Series, place: Place) -> Vertex:
     else:
         start, end = (_end(each, place) for each in (series.first, series.last))
         first = start if is_known(start) else build.const(start.low)
-        reach = graph.where_reached(build.subtract(end, first), place.frame.reached)
+        reach = place.frame.settled(build.subtract(end, first))
         _check_length(series, int(first.low), int(first.low + reach.high))
         frame = place.frame.along(max(int(reach.high) + 1, 1))
         at = graph.folded(build.add(first, positions(frame.axes[-1])))
@@ -78,10 +78,10 @@ def _as_array(series: ast.Series, place: Place) -> Vertex:
     neutral = _NEUTRAL[series.function]
     if not neutral.finite and counts is not build.ONE:
         sure = build.compare("<=", *(_certain(e, h) for e, h in ((start, True), (end, False))))
-        if graph.where_reached(sure, place.frame.reached) is not build.ONE:
+        if place.frame.settled(sure) is not build.ONE:
             raise _of_nothing(series)
         neutral = build.const(math.copysign(FAR, neutral.data))
-    if frame.reached is build.ZERO:
+    if not frame.is_reached:
         return neutral
     own = place if is_known(counts) else place.branch()
     bound = {**place.bound, series.index.id: Along(index, at)}

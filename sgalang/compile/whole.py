@@ -48,8 +48,7 @@ class Whole:
             else:
                 place = place * axis.size + position.at
         packed = self._packed(frozenset(held))
-        # The first member is always lowered, and must not cost a whole run through time.
-        sure = self._sure(packed)[place] if place else packing.sure_members(packed, [0])[0]
+        sure = self._sure(packed)[place]
         return packing.member(packed, place) if math.isnan(sure) else build.const(sure)
 
 

@@ -49,16 +49,15 @@ def sampled_indices(
         swaps.prepare(count)
         size = min(done or count, swaps.job.block_size)
         swapped = [each for each in active if each is None or len(bundles) > 1]
-        tasks = [
-            (r, at, size, swapped) for r in range(REPLICATES) for at in range(done, count, size)
-        ]
+        span = REPLICATES if swaps.shares_calls and size * REPLICATES <= swaps.job.block_size else 1
+        together = [range(first, first + span) for first in range(0, REPLICATES, span)]
+        tasks = [(each, at, size, swapped) for each in together for at in range(done, count, size)]
         cost = REPLICATES * (count - done) * _cost(swaps, active)
-        for task, block in zip(
-            tasks, run_all(swaps, tasks, cost, settings, "drivers"), strict=True
-        ):
-            if not np.isfinite(block.values).all():
-                return None
-            blocks[task[0]].append(block)
+        for task, made in zip(tasks, run_all(swaps, tasks, cost, settings, "drivers"), strict=True):
+            for replicate, block in zip(task[0], made, strict=True):
+                if not np.isfinite(block.values).all():
+                    return None
+                blocks[replicate].append(block)
         reading = PickFreeze([block for each in blocks for block in each], swaps, scale)
         spent, done, count, found.worlds = spent + cost, count, 2 * count, reading.size
         errors = {each: reading.doubt(each) for each in active}

@@ -6,7 +6,7 @@ All the variants of a world have the same units, so an input that does nothing c
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -32,6 +32,9 @@ from sgalang.symbolic.tape import Array, Bindings, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
 _POOL, _AT_ONCE = 4, 16
+_DEAR_CALL = 5e5
+# It hands over each tape that it needs, with its inputs, and takes back the outputs.
+_Turns = Generator[tuple[Tape, Bindings], list[Any], "Swapped"]
 
 
 @dataclass(frozen=True)
@@ -80,9 +83,13 @@ class Swaps:
         self.job = job = posterior.job([value, *every], 1)
         job.try_single()
         self.tilt = tilt = job.tilts.worlds
-        self._signals, self._weight = map(
-            job.function_of, (job.outputs[1:], job.function.outputs[-1:])
+        # Without a tilt, a series that stands alone has its share from donors. Its signals are dear.
+        alone = (
+            e for b in bundles if not (b.dependent or tilt) for e in b.members if e.members[1:]
         )
+        unread = {row for each in alone for row in self.rows[each.name]}
+        read = [build.ZERO if row in unread else v for row, v in enumerate(job.outputs[1:])]
+        self._signals, self._weight = map(job.function_of, (read, job.function.outputs[-1:]))
         self._likelihood = job.function_of([job.log_likelihood if tilt else build.ZERO])
         self._bundles, self._units = bundles, units or 64 * bool(job.function.averages)
         if job.tilts.units:
@@ -114,6 +121,9 @@ class Swaps:
         picks = scale.kurtosis > 5 and len(bundles) > 4 and not job.fits and not tilt
         self.pool = _POOL if picks else 1
         self._scale = scale
+        # A call of a long recurrence is dear however few its worlds, so replicates share calls.
+        shared = self._broadcasts and all(leaf.op is ops.SOURCE for leaf in drawn)
+        self.shares_calls = shared and self._value.overhead > _DEAR_CALL
         self.fewest = 256 if job.fits or tilt else 16
         self.most = max(job.most // self._spare, 16)
         self.variant_cost = self._cost(self._value) + len(self._owners) + 30
@@ -128,8 +138,13 @@ class Swaps:
         self.job.prepare(count * self._spare)
 
     def __call__(
+        self, replicates: range, start: int, count: int, wanted: Sequence[Bundle | None]
+    ) -> list[Swapped]:
+        return _in_lock_step([self._swapped(each, start, count, wanted) for each in replicates])
+
+    def _swapped(
         self, replicate: int, start: int, count: int, wanted: Sequence[Bundle | None]
-    ) -> Swapped:
+    ) -> _Turns:
         rng = generator(self.job.seed, "swaps", replicate, start)
         draw = UnitDraw(replicate, start // count, self._units, min(count, 64), self.job.single)
         size = count * self.pool
@@ -137,13 +152,20 @@ class Swaps:
         level = float(logs.min())  # a likelihood has any constant
         tilted = np.exp((logs - level).clip(-300, 300))
         signals = self._signals(worlds, size, draw).full
-        parts = dict(zip(self._owners, self._parts(worlds), strict=True))
-        pooled, noise = self._evaluated(parts, size, draw)
+        parts = dict(zip(self._owners, (yield self._parts, worlds), strict=True))
+        if self._broadcasts:
+            pooled, noise = (yield self._value.tape, parts)[0] + np.zeros(size), np.zeros(size)
+        else:
+            pooled, noise = self._evaluated(parts, size, draw)
         values, own, mean_pull = pooled, np.arange(count), 1.0
         if self.pool > 1:
             picking = self._pull(pooled)
             own, mean_pull = resampled(picking, count, rng), float(picking.mean())
-            values, noise = self._evaluated({v: x[own] for v, x in parts.items()}, count, draw)
+            values, noise = (
+                (pooled[own], noise[own])
+                if self._broadcasts
+                else self._evaluated({v: x[own] for v, x in parts.items()}, count, draw)
+            )
         partners = partial(_partners, shuffle=rng.random(size), weights=1 / tilted)
         anyone = partners(np.zeros(size, dtype=np.intp))
         alike = {
@@ -176,7 +198,9 @@ class Swaps:
                         stacked[vertex][part[bundle]] = others[vertex]
             every = len(part) * count
             if self._broadcasts:  # so only what a swap reaches is worked out for each variant
-                found = (self._value.tape(stacked)[0] + np.zeros((len(part), count))).ravel()
+                found = (
+                    (yield self._value.tape, stacked)[0] + np.zeros((len(part), count))
+                ).ravel()
                 gaps = np.zeros(every)
             else:
                 stacked = {v: _flattened(each, len(part)) for v, each in stacked.items()}
@@ -256,6 +280,28 @@ class Swaps:
 
     def _cost(self, function: WorldFunction) -> float:
         return function.world_cost + self._units * function.unit_cost
+
+
+def _in_lock_step(blocks: Sequence[_Turns]) -> list[Swapped]:
+    """All ask for the same tapes in the same order, so one call of each serves them all."""
+    answers: list[Any] = [None] * len(blocks)
+    while True:
+        asked, done = [], []
+        for block, answer in zip(blocks, answers, strict=True):
+            try:
+                asked.append(block.send(answer))
+            except StopIteration as end:
+                done.append(end.value)
+        if done:
+            return done
+        tape, first = asked[0]
+        if len(blocks) == 1:
+            answers = [tape(first)]
+            continue
+        rows = tape({v: np.concatenate([own[v] for _, own in asked], -1) for v in tape.inputs})
+        width = first[tape.inputs[0]].shape[-1]
+        parts = (slice(at * width, (at + 1) * width) for at in range(len(blocks)))
+        answers = [[row[..., part] if row.ndim else row for row in rows] for part in parts]
 
 
 def _flattened(column: Any, variants: int) -> Any:

@@ -20,6 +20,10 @@ from sgalang.symbolic.vertex import Vertex, make, rank
 
 _MOST_TERMS = 64
 _WORTH_BLAS = 144  # entries of a matrix for each world
+_NEVER_HUGE = {  # unless what they read is
+    *(ops.ADD, ops.MUL, ops.MIN, ops.MAX, ops.SELECT, ops.LOOKUP),
+    *(ops.ELEMENT, ops.REDUCE, ops.CONTRACT, ops.BY_WORLD),
+}
 # The fixed coefficient of each product of changing factors.
 Terms = dict[tuple[Vertex, ...], Vertex]
 
@@ -37,12 +41,8 @@ def total(axis: Axis, body: Vertex) -> Vertex:
 def _may_be_masked(value: Vertex) -> bool:
     """Whether 0 times it is 0. A fault in an array that it reads is a fault in any case."""
 
-    def is_tame(part: Vertex) -> bool:
-        if part.op in (ops.ADD, ops.MUL, ops.SELECT, ops.CONTRACT, ops.ELEMENT, ops.BY_WORLD):
-            return True
-        return not part.checked and (part.bounded or not part.unit)
-
-    return value.finite and all(map(is_tame, parts_of(value)))
+    others = (part for part in parts_of(value) if part.op not in _NEVER_HUGE)
+    return value.finite and all(not e.checked and (e.bounded or not e.unit) for e in others)
 
 
 def _factors(value: Vertex) -> list[Vertex]:

@@ -34,18 +34,22 @@ def folded(value: Vertex) -> Vertex:
     return numbers(Plan([value])([], 1)[0][..., 0], axes_of(value))
 
 
-def where_reached(value: Vertex, reached: Vertex) -> Vertex:
+def where_reached(value: Vertex, masks: Sequence[Vertex]) -> Vertex:
     """A constant has, where it is never reached, a value from where it is.
 
-    So its range is that of the positions that count, and no other can raise a fault.
+    So its range is that of the positions that count, and no other can raise a fault. A position
+    is reached if all the `masks`, which share no axis, hold there.
     """
     value = folded(value)
-    if value.op is not ops.NUMBERS or reached.constant:
+    if value.op is not ops.NUMBERS:
         return value
-    own, every = axes_of(value), axes_of(value, reached)
-    others = tuple(at for at, axis in enumerate(every) if axis not in own)
-    values = value.data.values
-    counts = np.broadcast_to(values_of(reached, every).any(others), values.shape)
+    own, values = axes_of(value), value.data.values
+    counts = np.ones(values.shape, dtype=bool)
+    for mask in (each for each in masks if each.sources & value.sources):
+        every = axes_of(value, mask)
+        counts &= values_of(mask, every).any(
+            tuple(at for at, a in enumerate(every) if a not in own)
+        )
     if counts.all():
         return value
     return numbers(np.where(counts, values, values.flat[counts.argmax()]), own)

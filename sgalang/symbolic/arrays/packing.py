@@ -79,9 +79,9 @@ def _constant_members(program: Program, inputs: tuple[float, ...]) -> Any:
     return _in_one_world(program.unpacked(list(map(build.const, inputs))), False)
 
 
-def sure_members(packed: Vertex, places: Sequence[int] = ()) -> Any:
-    """Of these members or of all: the value, if no world moves it, as at a cohort's start; else NaN."""
-    array = _picked(packed, places) if places else packed.data.unpacked(read_by(packed))
+def sure_members(packed: Vertex) -> Any:
+    """The value of each member that no world moves, as at a cohort's start; else NaN."""
+    array = packed.data.unpacked(read_by(packed))
     return _in_one_world(array, not all(each.constant for each in read_by(packed)))
 
 

@@ -80,6 +80,8 @@ def _ways(bodies: Sequence[Vertex]) -> Iterator[tuple[Vertex, Vertex]]:
             if at and vertex.op.chooses:
                 code = build.const(2 - at if vertex.op is ops.SELECT else at - 1)
                 taken = build.conjunction([here, build.compare("==", vertex.args[0], code)])
+            for axis in sorted(set(axes_of(taken)) - set(axes_of(arg))):
+                taken = graph.reduced("max", axis, taken)
             ways.setdefault(arg, []).append(graph.folded(taken))
 
 
