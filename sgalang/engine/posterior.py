@@ -213,6 +213,10 @@ class Posterior:
             job.tilt(tilts[key])
         return job
 
+    def is_fitted(self, values: Sequence[Vertex]) -> bool:
+        logs = (c.solved.log_weight for c in self.bearing_on(self.resolved(values)))
+        return all(log in self._shared.fits for log in logs if log.sources)
+
     def is_costly(self, values: Sequence[Vertex]) -> bool:
         """Whether worlds come from a fitted sampler, which costs far more than plain draws."""
         logs = ((c, c.solved.log_weight) for c in self.bearing_on(self.resolved(values)))

@@ -69,7 +69,7 @@ def stored_draws(
             rows[:, :: rows.shape[1] // _TRIAL + 1].clip(-_HUGE, _HUGE), "<f4"
         )
         fitting = _MOST_BYTES * trial.shape[1] / len(zlib.compress(trial.tobytes()))
-        count = min(count, 2 * power_of_two_below(fitting))
+        count = min(count, power_of_two_below(1.3 * fitting))
     while True:
         exact = sample.listed and len(weights) <= count
         kept = (
@@ -154,9 +154,9 @@ def _thinned(rows: Array, weights: Array, held: Array, values: int, count: int) 
     """Fewer draws. Rare states and losses get more than their share, and less weight to match."""
     favour = np.ones(len(weights))
     for states in held:
-        which = np.unique(states, return_inverse=True)[1]
+        which = states.astype(np.intp)
         shares = np.bincount(which, weights)
-        favour += 1 / (shares[which] * len(shares) * len(held))
+        favour += 1 / (shares[which] * np.count_nonzero(shares) * len(held))
     for row in np.nan_to_num(rows[:values], posinf=0, neginf=0).clip(-_HUGE, _HUGE):
         squares = np.square(row - dot(weights, row))
         squares /= dot(weights, squares) or 1

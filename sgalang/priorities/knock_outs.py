@@ -16,6 +16,7 @@ from sgalang.priorities.scenarios import Scenarios
 from sgalang.priorities.verdicts import Allowance, Target
 
 TOO_LONG = "the search would take too long; a smaller --tolerance allows more work"
+_MISFIT = 4  # times the work of a fit, as a model without an arrow that it needs is harder to fit
 
 
 def knock_out(
@@ -29,7 +30,7 @@ def knock_out(
     for name, population, change in _certainties(scenarios, supports):
         place = population.block
         title = name if place == "base" or name in supports else f"{name} in {place}"
-        if allowance.left < allowance.scenario or not allowance.take(compiling):
+        if allowance.left < allowance.scenario - allowance.fit or not allowance.take(compiling):
             skipped[title] = TOO_LONG
             continue
         try:
@@ -42,7 +43,13 @@ def knock_out(
         for target, now in targets.items():
             if not scenarios.touches(changed, target):
                 continue
-            allowance.take()
+            cost = allowance.scenario - allowance.fit
+            if scenarios.refits(changed, target):
+                cost += _MISFIT * allowance.fit
+                if cost > allowance.left:
+                    skipped[title] = TOO_LONG
+                    continue
+            allowance.take(cost)
             if (found := scenarios.standing(changed, target)) is None:
                 skipped[title] = f"without it, `{target.name}` has no mean"
                 continue

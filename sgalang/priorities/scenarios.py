@@ -80,6 +80,10 @@ class Scenarios:
 
         return essence(changed) != essence(self.posterior)
 
+    def refits(self, changed: Posterior, target: Target) -> bool:
+        """Whether it needs a fit that no scenario has made."""
+        return not target.subject(changed).is_fitted(target.values(changed.model))
+
     def standing(self, changed: Posterior | None, target: Target) -> Standing | None:
         try:
             return target.under(changed) if changed else None

@@ -122,7 +122,8 @@ class Allowance:
         job = posterior.job(values)
         worlds = (1 / rough(posterior).settings.tolerance) ** 2
         self.scenario = 3e6 + _VERTEX_COST / 4 * size(*job.outputs)
-        self.scenario += sum(2e8 + 8192 * each.cost for each in job.stored)
+        self.fit = sum(2e8 + 8192 * each.cost for each in job.stored)
+        self.scenario += self.fit
         sampling = worlds * (job.world_cost + 16 * job.function.unit_cost)
         self.run = self.scenario + _ROUGHER * sampling  # of a scenario at the run's own tolerance
         self.scenario += sampling
