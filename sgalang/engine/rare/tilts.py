@@ -17,7 +17,7 @@ from sgalang.engine.sobol import generator
 from sgalang.engine.units import noise_of
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import Array, Bindings, world_inputs
-from sgalang.symbolic.vertex import Vertex, reachable
+from sgalang.symbolic.vertex import Vertex, leaf_bits, reachable
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +38,10 @@ def tilts_for(
     """`pool` has some ordinary worlds."""
     units = _among_units(values, pool, seed, work)
     worlds = Sought()
-    if space.leaves:
-        subject = Subject(values, pool, space, seed, log_likelihood, unit_tilt=units.tilt)
+    # Shares are dear to move, and a chance that reads them is wanted only to a fifth of a point.
+    sought = [v for v in values if not (v.binary and v.sources & leaf_bits(ops.SHARES))]
+    if space.leaves and (sought or not log_likelihood.constant):
+        subject = Subject(sought or values, pool, space, seed, log_likelihood, unit_tilt=units.tilt)
         worlds = seek(subject, work)
     return Tilts(worlds.tilt, units.tilt, worlds.shortfall or units.shortfall)
 
