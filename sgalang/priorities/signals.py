@@ -97,7 +97,9 @@ class Signal:
             total = partial(np.bincount, groups + halves, minlength=groups.max() + 2)
             masses = total(self._weights) + 1e-300
             means = total(self._weights * row) / masses
-            squares = total(np.square(self._weights * (row - means[groups + halves])))
+            # A few heavy worlds leave the mean's size in doubt, but a score test has its sign.
+            wald, score = row - means[groups + halves], row
+            squares = np.minimum(*(total(np.square(self._weights * e)) for e in (wald, score)))
             clear = (np.abs(means) * masses > 3 * np.sqrt(squares)) & (total(None) > 16)
             judges = groups + (1 - halves) * halves.any()
             return np.where(clear[judges] & (means[judges] * fit < 0), means[judges], fit)

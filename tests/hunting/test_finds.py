@@ -9,6 +9,8 @@ from scipy import special, stats
 
 import sgalang
 from sgalang.analysis.search import hollows
+from sgalang.engine import Sample
+from sgalang.priorities.signals import Signal
 from sgalang.priorities.stress import stress
 
 SCORES = np.linspace(-8, 8, 3201)
@@ -116,6 +118,16 @@ def test_a_loss_that_only_the_data_make_rare_is_sought():
     gaps, weights = (3.1 - x) / 0.2, NORMAL * stats.norm.pdf(1.6, x, 0.25)
     values = np.sin(x) + 2e7 * (stats.norm.pdf(gaps) - gaps * stats.norm.sf(gaps))
     assert answer(text).mean == pytest.approx(np.average(values, weights=weights), rel=0.03)
+
+
+def test_a_few_heavy_worlds_do_not_hide_which_option_a_signal_favours():
+    rng, size = np.random.default_rng(0), 2**15
+    signal = rng.uniform(0, 1, size)
+    lost = rng.random(size) < 0.995
+    weights = np.where(lost, 1e-4, 1.0)
+    sample = Sample(signal[None], weights / weights.sum(), 16, "")
+    leads, wrong = np.where(lost, 1e5, -2.0)[None], np.full((1, size), -1.0)
+    assert all((fit > 0).all() for fit in Signal(signal, sample).signs_mended(leads, wrong, wrong))
 
 
 def test_a_plan_knows_its_share_better_than_the_variance():
