@@ -59,6 +59,16 @@ query q = ate(X, Y)"""
     return text, mean_under(logs, high - low)
 
 
+def firm_types():
+    """The same cases, under a prior that is worth as many."""
+    text = types()[0].replace("types(X)", "types(X) { prior: 40 }")
+    low, high, always = np.ix_(*[(np.arange(150) + 0.5) / 150] * 3)
+    shares = (always, low - always, high - always, 1 - low - high + always)
+    logs = sum(39 * np.log(np.maximum(each, 1e-99)) for each in shares)
+    logs = logs + stats.binom.logpmf(20, 80, low) + stats.binom.logpmf(65, 80, high)
+    return text, mean_under(logs, high - low)
+
+
 @pytest.mark.parametrize(
     ("model", "method", "seeds"),
     [
@@ -67,6 +77,7 @@ query q = ate(X, Y)"""
         (villages, "Markov chains on a nested Laplace fit", 10),
         (villages, "Hamiltonian Monte Carlo", 5),
         (two_modes, "adaptive importance sampling", 30),
+        (firm_types, "importance sampling", 100),
         (types, "sequential Monte Carlo", 20),
     ],
 )
