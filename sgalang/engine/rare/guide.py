@@ -86,7 +86,7 @@ class Guide:
 
     def _step(self, vertex: Vertex, hard: Array, margin: Array) -> Any:
         """Once past the step nothing leaks, or worlds would go deeper and not take the next."""
-        usual = self._usual.setdefault(vertex, bool(np.nanmean(hard) > 0.5))
+        usual = self._usual.setdefault(vertex, bool((hard == 1).sum() > (hard == 0).sum()))
         toward = _squashed(-margin if usual else margin)
         return hard + _LEAK * (1 - 2 * hard) * np.where(hard == usual, toward, 0.01)
 

@@ -12,13 +12,15 @@ import numpy as np
 from sgalang.engine.rare.pilot import SELDOM, Pilot
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
+from sgalang.symbolic.integrate import Integrator
+from sgalang.symbolic.linear import size
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of, rank, reachable
 
 _PASSING = (ops.ADD, ops.SELECT, ops.LOOKUP, ops.CHECK, ops.SEALED)  # as lopsided as what they read
 _SMOOTH = (ops.ADD, ops.MUL, ops.DRAW, ops.CONST)
-_MOST_WAYS = 4
+_MOST_WAYS, _MOST_INTEGRATED = 4, 200
 _LEADING, _SHARED = 8, 6  # of the pilot's worlds that are farthest along a tail
 _OFTEN_WIDE = 4  # so many wide worlds, none of them surprising, show a way to be harmless
 
@@ -58,7 +60,17 @@ def suspects_in(pilot: Pilot) -> list[Suspect]:
             walk.visit(vertex, walk.ways.pop(vertex))
     for value, side in pilot.long_tails() if pilot.surprising[1].any() else ():
         walk.tails(value, walk.start, sides=[side])
-    return sorted(walk.found, key=lambda suspect: (not suspect.rising.constant, len(suspect.gates)))
+    found = (each for each in walk.found if not _exclude_each_other(each.gates))
+    return sorted(found, key=lambda suspect: (not suspect.rising.constant, len(suspect.gates)))
+
+
+def _exclude_each_other(gates: Sequence[Vertex]) -> bool:
+    """As two supports of one draw may. A search for such worlds would run its whole length."""
+    bits = bits_of(gates)
+    shared = sum(gate.sources.bit_count() for gate in gates) > bits.bit_count()
+    if not shared or any(gate.sampled for gate in gates) or size(*gates) > _MOST_INTEGRATED:
+        return False
+    return Integrator(bits, _MOST_INTEGRATED).exact(*gates) is build.ZERO
 
 
 class _Walk:
