@@ -107,7 +107,7 @@ def _watches(vertex: Vertex, taken: Vertex) -> Iterator[Vertex]:
         for arg in filter(is_uncertain, vertex.args):
             rest = build.extreme(vertex.op, (each for each in vertex.args if each is not arg))
             lead = build.scale(1 if vertex.op is ops.MAX else -1, build.subtract(arg, rest))
-            yield from (build.compare(">", each) for each in greatest(lead))
+            yield from (build.greatest(each, ZERO) for each in greatest(lead))
     elif vertex.op in (ops.MUL, ops.COMPARE):
         claims = [arg for arg in vertex.args if arg.binary] if vertex.op is ops.MUL else [vertex]
         yield build.mul(ONE, *(each for each in claims if not each.unit))
