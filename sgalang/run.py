@@ -21,7 +21,8 @@ from sgalang.version import VERSION, source_digest
 # Values past the range of floats become infinite or undefined, and are reported as such.
 @numpy.errstate(all="ignore")
 @seldom_collecting()
-def run(conditioned: Conditioned) -> Result:
+def run(conditioned: Conditioned, brief: bool = False) -> Result:
+    """A `brief` result is for the terminal, which shows no derived parameter."""
     posterior = conditioned.posterior
     model, settings = posterior.model, posterior.settings
     asked = model.queries if settings.wants("queries") or settings.wants("drivers") else {}
@@ -29,7 +30,7 @@ def run(conditioned: Conditioned) -> Result:
         queries = answers_to(posterior, asked)
     with settings.stage("parameters and supports"):
         choices, supports = marginals.choices(posterior), marginals.supports(conditioned)
-        params = marginals.parameters(posterior)
+        params = marginals.parameters(posterior, brief)
     with settings.stage("checks of fit"):
         checks = check_fit(posterior)
     result = Result(

@@ -122,7 +122,8 @@ def means(
     return [found[value] for value in values]
 
 
-def parameters(posterior: Posterior) -> dict[str, Parameter]:
+def parameters(posterior: Posterior, brief: bool = False) -> dict[str, Parameter]:
+    """If `brief`, without the derived values that would need work of their own."""
     every = [
         e
         for e in posterior.model.inputs.values()
@@ -142,6 +143,8 @@ def parameters(posterior: Posterior) -> dict[str, Parameter]:
     sampled |= (
         in_bulk(posterior, [v for v in shares if v not in sampled]) if shares[_AT_ONCE:] else {}
     )
+    if brief:
+        every = [e for e in every if e.kind != "derived" or e.value in sampled]
     derived = [e.value for e in every if e.kind == "derived" and e.value not in sampled]
     if len(derived) > _MOST_ALONE:  # along a chain, each alone would work out all before it again
         coarse = posterior.at_tolerance(max(posterior.settings.tolerance, _IN_BULK))

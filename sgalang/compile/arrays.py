@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -213,7 +213,7 @@ class _Recurrence:
                 names = [self._series[state].member_at(at) for state, at in cycle]
                 raise self._compilation.problems.cycle_of_members(names, span)
             raise Unfit
-        if not _gains(self._compilation, bodies, size):
+        if not _gains(self._compilation, bodies, size, schedule.time):
             raise Unfit
         apart = recurrences.parallel_axes(self._axes, reads) - {schedule.time}
         found: dict[Placed, Reading] = dict.fromkeys(self._together, "inline")
@@ -294,28 +294,37 @@ def _states_among(compilation: Compilation, together: Sequence[Placed]) -> list[
     return [each for each in together if each not in inlined]
 
 
-def _gains(compilation: Compilation, bodies: Sequence[Vertex], size: int) -> bool:
+def _gains(
+    compilation: Compilation, bodies: Sequence[Vertex], size: int, time: Axis | None = None
+) -> bool:
     """Whether arrays should stand in for what could be written out.
 
     Written out, a value may have an exact mean, and shows each of its gates to the search for rare
-    worlds. It has no exact mean where uncertain values multiply each other step after step.
+    worlds. It has no exact mean where the same uncertain values multiply it step after step.
     """
-    parts = parts_of(*bodies)
-    if size > sizes.AFFORDABLE or not any(map(is_drawn, bodies)):
+    parts, opaque = parts_of(*bodies), compilation.cache.get("opaque", ())
+    if size * len(compilation.scopes.by_name) > sizes.MOST_TERMS // 4 or size > sizes.AFFORDABLE:
         return True
     if any(map(is_gate, parts)):
         return False
-    opaque = compilation.cache.get("opaque", ())
-    return any(part in opaque for part in reachable(bodies, lambda v: v.unit)) or (
-        size > sizes.WORTH_ARRAYS / 4 and any(map(_compounds, parts))
-    )
+    if not any(map(is_drawn, bodies)) or any(map(opaque.__contains__, _arrays_behind(bodies))):
+        return True
+    # One short product of powers may yet have an exact mean.
+    products = (ops.CONTRACT, ops.MUL) if size > sizes.AFFORDABLE / 5 else (ops.CONTRACT,)
+    return bool(time) and any(_compounds(each, time) for each in parts if each.op in products)
 
 
-def _compounds(vertex: Vertex) -> bool:
-    if vertex.op not in (ops.MUL, ops.CONTRACT):
-        return False
-    pairs = itertools.permutations(vertex.args, 2)
-    return any(one.sources & state_bits() and is_uncertain(other) for one, other in pairs)
+def _arrays_behind(bodies: Sequence[Vertex]) -> Iterator[Vertex]:
+    return reachable(bodies, lambda vertex: vertex.unit)
+
+
+def _compounds(product: Vertex, time: Axis | None) -> bool:
+    def is_reused(factor: Vertex) -> bool:
+        steady = (each for each in parts_of(factor) if time not in axes_of(each))
+        return bool(factor.sources & state_bits()) or any(map(is_uncertain, steady))
+
+    pairs = itertools.permutations(product.args, 2)
+    return any(one.sources & state_bits() and is_reused(other) for one, other in pairs)
 
 
 def _opaque(compilation: Compilation, array: Vertex) -> Vertex:

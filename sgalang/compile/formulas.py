@@ -114,7 +114,7 @@ class Formulas:
                 joined = groups[each.name.id] | groups[other]
                 groups |= dict.fromkeys(joined, joined)
         # Each population may work them out anew.
-        enough = min(sizes.WORTH_ARRAYS, 30 * sizes.WORTH_ARRAYS // len(self._scopes.by_name))
+        enough = min(sizes.WORTH_ARRAYS, sizes.MOST_TERMS // 4 // len(self._scopes.by_name))
         return {name for name in terms if sum(terms[each] for each in groups[name]) > enough}
 
     def is_large_query(self, query: ast.Query, large: set[str]) -> bool:

@@ -5,7 +5,13 @@ from sgalang.engine.function import WorldFunction
 from sgalang.engine.particles import no_world_left
 from sgalang.engine.posterior import Posterior
 from sgalang.engine.probe import probe_domains
-from sgalang.engine.refinement import GOOD_ENOUGH, GOOD_FOR_RARE, power_of_two_below, work_allowed
+from sgalang.engine.refinement import (
+    GOOD_ENOUGH,
+    GOOD_FOR_RARE,
+    power_of_two_below,
+    work_allowed,
+    worlds_needed,
+)
 from sgalang.engine.sample import Sample, dot, normalised, resampled, weighted_quantiles
 from sgalang.engine.sobol import REPLICATES, Sobol, generator, stream_key
 from sgalang.engine.units import UnitDraw
@@ -34,4 +40,5 @@ __all__ = [
     "stream_key",
     "weighted_quantiles",
     "work_allowed",
+    "worlds_needed",
 ]

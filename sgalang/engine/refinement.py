@@ -40,6 +40,17 @@ def power_of_two_below(value: float) -> int:
     return 1 << int(math.log2(max(value, 1)))
 
 
+def is_eased(world_cost: float, tolerance: float) -> bool:
+    return world_cost > _DEAR and tolerance >= Settings.tolerance
+
+
+def worlds_needed(world_cost: float, tolerance: float) -> float:
+    """About how many one answer takes."""
+    plain = tolerance**-2
+    brief = max(_BRIEF_WORK / world_cost, _FEWEST * REPLICATES) if world_cost else plain
+    return min(plain, brief) if is_eased(world_cost, tolerance) else plain
+
+
 def sample_worlds(
     job: Job, watched: int, known: Sequence[bool], settings: Settings, label: str
 ) -> Sample:
@@ -55,14 +66,14 @@ def sample_worlds(
     affordable = max(power_of_two_below(min(work / cost, room)), _FEWEST)
     cost += job.stored_cost
     most = min(job.most, affordable, max(power_of_two_below(work / cost), _ALWAYS_STORED))
-    dear = job.world_cost > _DEAR
-    eased = (bool(job.stored) or dear) and tolerance == Settings.tolerance
+    usual = tolerance == Settings.tolerance
+    eased = (bool(job.stored) and usual) or is_eased(job.world_cost, tolerance)
     # Quantiles need worlds even where the mean does not.
     wanted = (
         2 * (1 + bool(job.tilts.worlds)) * power_of_two_below((0.35 / tolerance) ** 2 / REPLICATES)
     )
     first = _BRIEF_WORK / REPLICATES if eased else work / 16
-    fewest = _FEWEST_STORED if job.stored else _FEWEST * (2 if eased else 1)
+    fewest = _FEWEST_STORED if job.stored else _FEWEST * (2 if eased and usual else 1)
     count = min(most, max(fewest, min(wanted, power_of_two_below(first / cost))))
     blocks: list[list[Block]] = [[] for _ in range(REPLICATES)]
     done = 0
@@ -85,7 +96,7 @@ def sample_worlds(
         done = count
         if eased and 2 * cost * count * REPLICATES > _BRIEF_WORK:
             tolerance, wanted = (
-                _UNSEEN if cost * count < work else 0.9 * GOOD_ENOUGH,
+                max(tolerance, _UNSEEN if cost * count < work else 0.9 * GOOD_ENOUGH),
                 min(wanted, 1024),
             )
         sample = _gathered([block for each in blocks for block in each], job, units)

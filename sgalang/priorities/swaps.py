@@ -83,7 +83,7 @@ class Swaps:
         self.job = job = posterior.job([value, *every], 1)
         job.try_single()
         self.tilt = tilt = job.tilts.worlds
-        # Without a tilt, a series that stands alone has its share from donors. Its signals are dear.
+        # Without a tilt, a series that stands alone has its share from donors, not dear signals.
         alone = (
             e for b in bundles if not (b.dependent or tilt) for e in b.members if e.members[1:]
         )

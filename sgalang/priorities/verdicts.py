@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from sgalang.analysis.queries import subject_of
-from sgalang.engine import Posterior, Sample, work_allowed
+from sgalang.engine import Posterior, Sample, work_allowed, worlds_needed
 from sgalang.model import Model
 from sgalang.priorities.leads import leader, leads_among, leads_of, leads_of_best, with_differences
 from sgalang.rounding import Reading
@@ -120,7 +120,7 @@ class Allowance:
         self.left = 2 * part * work_allowed(posterior.settings.tolerance)
         values = target.values(posterior.model)
         job = posterior.job(values)
-        worlds = (1 / rough(posterior).settings.tolerance) ** 2
+        worlds = worlds_needed(job.world_cost, rough(posterior).settings.tolerance)
         self.scenario = 3e6 + _VERTEX_COST / 4 * size(*job.outputs)
         self.fit = sum(2e8 + 8192 * each.cost for each in job.stored)
         self.scenario += self.fit

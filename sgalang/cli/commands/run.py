@@ -34,7 +34,7 @@ def command(
         model = load_with_warnings(files, settings)
         check_outputs(*filter(None, (draws, csv)), inputs=files)
         conditioned = condition(model, settings)
-        result = run(conditioned)
+        result = run(conditioned, brief=not as_json)
         if draws or csv:
             from sgalang.exhibits.joint_draws import draws_csv
             from sgalang.report.tables import summary_csv
