@@ -19,6 +19,7 @@ _WORLDS_FOR_A_TERM = 6  # in the smallest cells
 _DEEPEST, _NEIGHBOURS = 13, 1024
 _PENALTY = 2.0  # for each term of a cell's plane, in variances of its residuals
 _BESIDE, _HOLLOW = 32, 0.01  # the smallest cells on each side; a part of the heaviest's mass
+_FEWEST_TO_HALVE = 50  # effective worlds
 _HARM, _MOST_APART, _FEWEST_APART = 1.5, 32, 512  # times the errors; cells; worlds in each
 
 
@@ -184,7 +185,13 @@ class Signal:
         floors = [np.minimum(most[:, : -_BESIDE - 1], most[:, _BESIDE + 1 :]).ravel()]
         for _ in range(self._depth):
             floors.append(np.minimum(floors[-1][::2], floors[-1][1::2]))
-        return masses.min(axis=0) < _HOLLOW * np.concatenate(floors)
+        hollow = masses.min(axis=0) < _HOLLOW * np.concatenate(floors)
+        # Where a handful of worlds hold a whole root's weight, most of its cells are so.
+        assert self._squared_gram is not None
+        squares = self._squared_gram[:, -self._roots :, 0, 0].sum(axis=0)
+        scant = finest.sum(axis=1) ** 2 < _FEWEST_TO_HALVE * squares
+        levels = [scant.repeat(1 << depth) for depth in range(self._depth, 0, -1)]
+        return hollow | np.concatenate([*levels, np.zeros_like(scant)])
 
     def _codes(self, ranked: Array, order: Any, at: int, rows: int) -> Any:
         """One row's bits of each world's cell: the rows take turns to halve it (a Morton code)."""

@@ -130,6 +130,14 @@ def test_a_few_heavy_worlds_do_not_hide_which_option_a_signal_favours():
     assert all((fit > 0).all() for fit in Signal(signal, sample).signs_mended(leads, wrong, wrong))
 
 
+def test_a_signal_explains_nothing_by_missing_a_handful_of_heavy_worlds():
+    rng, size = np.random.default_rng(0), 4096
+    signal, lost = rng.uniform(0, 1, size), np.arange(size) % 512 > 0
+    weights = np.where(lost, 1.0, 1000.0) / (size - 8 + 8000)
+    fitted, _ = Signal(signal, Sample(signal[None], weights, 16, "")).means(1.0 * lost[None])
+    assert np.cov(fitted[0], aweights=weights) < 0.2 * np.cov(lost, aweights=weights)
+
+
 def test_a_plan_knows_its_share_better_than_the_variance():
     text = """param x ~ lognormal(0, 0.4); param y ~ normal(0, 1)
     observe seen = 3 ~ poisson(2 * x * exp(y / 100))
