@@ -13,7 +13,14 @@ import numpy as np
 
 from sgalang.analysis.search import Objective, descend, hollows, lines_through, starting_points
 from sgalang.diagnostics import SgaError
-from sgalang.engine import Posterior, UnitDraw, dot, normalised, weighted_quantiles
+from sgalang.engine import (
+    Posterior,
+    UnitDraw,
+    dot,
+    normalised,
+    power_of_two_below,
+    weighted_quantiles,
+)
 from sgalang.model import Interval
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
@@ -237,6 +244,7 @@ def _sampled(
             np.hstack([_likely_ends(rough, each, sources) for each in watched]),
         )
     count = min(job.block_size, job.most, 1024 if job.function.averages else 4096)
+    count = min(count, max(power_of_two_below(8e7 / job.world_cost), 256))  # they may be dear
     worlds, function = job.worlds(0, 0, count), job.function
     units = max(32 if len(function.leaves) > len(sources) else 4096, function.fewest_units)
     draw = UnitDraw(0, 0, max(32, function.fewest_units))

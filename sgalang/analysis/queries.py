@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 
-from sgalang.analysis.across import with_summaries
+from sgalang.analysis.across import along_a_line, with_summaries
 from sgalang.analysis.bounds import End, interval_bounds, mean_and_error
 from sgalang.analysis.estimate import Estimate, estimate
 from sgalang.analysis.explanation import Driver, Swing, Uncertainty, WeakestLink
@@ -167,11 +167,13 @@ def answers_to(
 ) -> dict[str, Answer]:
     """The points of a series are read from shared samples, and have only their own figures."""
     lines: dict[tuple[str, str], list[Query]] = {}
-    for query in (q for q in queries.values() if q.is_point and not reads_summary(q.value)):
+    for query in (q for q in queries.values() if q.is_point):
         lines.setdefault((query.declaration.stated_name, query.population), []).append(query)
     points = {}
     for line in lines.values():
-        found = in_bulk(posterior, list(dict.fromkeys(query.value for query in line)))
+        values = list(dict.fromkeys(query.value for query in line))
+        found = in_bulk(posterior, [each for each in values if not reads_summary(each)])
+        found |= along_a_line(posterior, [each for each in values if reads_summary(each)])
         for query in line:
             own = points[query.name] = _as_answer(found[query.value], query, posterior)
             own.word = confidence_word(own.mean) if query.claim and own.mean is not None else None

@@ -154,8 +154,11 @@ def _parameter(blank: Input, declaration: ast.Param, u: Vertex, place: Place) ->
         and expr.function.id in distributions.NAMES
         and expr.function.id not in compilation.scopes.functions
     ):
-        hint = f"write `param {declaration.name.span.text} ~ {expr.span.text}`"
-        raise error("an uncertain value takes `~`, not `=`", expr.span, hint)
+        series = place.scope.series(declaration.stated_name)
+        stated = getattr(series.declaration, "value", expr) if series else expr
+        shown = "[…]" if isinstance(stated, ast.Bracketed) else stated.span.text
+        hint = f"write `param {declaration.name.span.text} ~ {shown}`"
+        raise error("an uncertain value takes `~`, not `=`", stated.span, hint)
     member = declaration.member
     whole = arrays.whole_of(compilation, place.scope, member.series) if member else None
     # The first member is lowered even if nothing reads it, and most often needs no array.

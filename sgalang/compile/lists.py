@@ -20,7 +20,9 @@ def item(value: ast.Expr, positions: Sequence[Position], form: str | None = "=")
         index, count = position.index, len(value.items)
         if count != len(index.labels):
             message = f"this lists {count}, but `{index.name}` has {len(index.labels)} members"
-            hint = attributes.comma_hint(value.span) or f"give one for each: it {index.extent}"
+            flat = not any(isinstance(each, ast.Bracketed) for each in value.items)
+            hint = attributes.comma_hint(value.span) * (flat and count > len(index.labels))
+            hint = hint or f"give one for each: it {index.extent}"
             if depth + 1 < len(positions) and not isinstance(value.items[0], ast.Bracketed):
                 hint = f"give a list for each member of `{index.name}`: `[[…], […]]`"
             raise error(message, value.span, hint)

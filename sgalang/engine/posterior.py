@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
@@ -49,6 +50,7 @@ class _Shared:
     tilts: dict[Hashable, Tilts] = field(default_factory=dict)
     summaries: dict[Hashable, Reading] = field(default_factory=dict)
     samples: dict[Hashable, Sample] = field(default_factory=dict)
+    rows: dict[Hashable, Sample] = field(default_factory=dict)
     integrators: dict[int, Integrator] = field(default_factory=dict)
     names: dict[Vertex, str] = field(default_factory=dict)
 
@@ -244,11 +246,24 @@ class Posterior:
         # A query, a summary of it and the check of that summary all ask for the same sample.
         key = self.basis(values), self.settings.tolerance, any(known), seek
         recent = self._shared.samples
-        if (sample := recent.get(key)) is None:
+        if (sample := self._shared.rows.get(key[:2]) or recent.get(key)) is None:
             sample = recent[key] = self._sampled(values, (), known, label, seek)
             for old in list(recent)[:-_MOST_REMEMBERED]:
                 recent.pop(old, None)
         return sample.with_constants(extras)
+
+    @contextmanager
+    def sharing(self, values: Sequence[Vertex]) -> Iterator[None]:
+        """Meanwhile, the sample of any one of these is its row of one sample of them all."""
+        keys = {(self.basis([each]), self.settings.tolerance): each for each in values}
+        if keys:
+            sample = self.sample(list(keys.values()))
+            self._shared.rows |= {key: sample.row(at) for at, key in enumerate(keys)}
+        try:
+            yield
+        finally:
+            for key in keys:
+                self._shared.rows.pop(key, None)
 
     def _sampled(
         self,

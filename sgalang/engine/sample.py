@@ -45,6 +45,11 @@ class Sample:
     def effective_size(self) -> float:
         return 1 / dot(self.weights, self.weights)
 
+    def row(self, at: int) -> Sample:
+        own = slice(at, at + 1)
+        errors = None if self.unit_errors is None else self.unit_errors[own]
+        return replace(self, values=self.values[own], unit_errors=errors, outputs=self.outputs[own])
+
     def with_constants(self, constants: Sequence[Vertex]) -> Sample:
         """A copy, with a further row for each."""
         rows = [np.full(self.size, each.data) for each in constants]

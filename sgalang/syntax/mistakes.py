@@ -57,6 +57,7 @@ def explain(statement: list[Token], index: int, expected: set[str], in_block: bo
         or _bracket(failure)
         or _reserved_word(failure)
         or _operator(failure)
+        or _comprehension(failure)
         or _conditional(failure)
         or _word(failure)
         or _unexpected(failure)
@@ -173,6 +174,26 @@ def _operator(failure: _Failure) -> Diagnostic | None:
     if token.kind == "to":
         hint = "write it as an argument, as in `normal(1 to 5)`, or give it a `param` of its own"
         return failure.say("a range cannot stand here", hint)
+    return None
+
+
+def _comprehension(failure: _Failure) -> Diagnostic | None:
+    """What other languages allow after `for t in year`."""
+    token, depth = failure.at(0), 0
+    for earlier in reversed(failure.statement[: failure.index]):
+        depth += (earlier.kind in (")", "]")) - (earlier.kind in ("(", "["))
+        if depth < 0:
+            return None
+        if not depth and earlier.kind == "for":
+            break
+    else:
+        return None
+    if token.kind == "for" or (token.kind == "," and failure.at(2).kind == "in"):
+        hint = "put one inside another: `sum(sum(… for s in state) for t in year)`"
+        return failure.say("a sum runs over one index", hint)
+    if token.kind == "if" or token.text == "where":
+        hint = "write `sum(if CONDITION then … else 0 for t in year)`"
+        return failure.say("a condition goes inside the term", hint)
     return None
 
 

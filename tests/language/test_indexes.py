@@ -218,6 +218,10 @@ def test_sites_are_an_index_beside_others(tmp_path):
         ("param x ~ dirichlet(1, 2)", "each member of an index"),
         ("assume a[year] support 0.5", "bernoulli"),
         ("param x[year] = 1\npopulation p { param x = 2 }", "replaces it whole"),
+        ("param x[year] = [1 to 2, 3 to 4, 5 to 6, 7]", "`param x[year] ~ […]`"),
+        ("query q = sum(t for t in year for s in state)", "one inside another"),
+        ("query q = sum(t for t in year, s in state)", "one inside another"),
+        ("query q = sum(t for t in year if t > 1)", "else 0 for"),
         ("index big = 1 to 1e9", "limit of 10,000"),
         ("index n = 1 to 1000\nparam x[a in n, b in n] = 1", "limit of 100,000"),
         (
