@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from sgalang.compile.scopes import Scope
-from sgalang.compile.sizes import MOST_POSITIONS, MOST_TERMS
+from sgalang.compile.sizes import MOST_TERMS
 from sgalang.compile.whole import Held
 from sgalang.diagnostics import SgaError, Span, error
 from sgalang.symbolic import build
 from sgalang.symbolic.arrays import graph
 from sgalang.symbolic.arrays.axes import Axes, Axis, axes_of, count
+from sgalang.symbolic.arrays.graph import MOST_POSITIONS
 from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax.members import Index
 

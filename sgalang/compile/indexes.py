@@ -13,8 +13,9 @@ from sgalang.compile.formulas import heading
 from sgalang.compile.lists import item
 from sgalang.compile.problems import GiveUp
 from sgalang.compile.scopes import Indexed, Scope, kind_of
-from sgalang.compile.sizes import MOST_IN_AN_INDEX, MOST_MEMBERS, MOST_POSITIONS
+from sgalang.compile.sizes import MOST_IN_AN_INDEX, MOST_MEMBERS
 from sgalang.diagnostics import did_you_mean, error
+from sgalang.symbolic.arrays.graph import MOST_POSITIONS
 from sgalang.symbolic.domains import Domain
 from sgalang.syntax import ast
 from sgalang.syntax.identity import arrow_name

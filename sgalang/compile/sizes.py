@@ -6,7 +6,6 @@ A size is counted in terms, as if every member, sum and function were written ou
 MOST_TERMS = 1_000_000  # that are in fact written out
 MOST_IN_AN_INDEX = 10_000
 MOST_MEMBERS = 100_000  # that each have a declaration
-MOST_POSITIONS = 10_000_000  # of one formula as an array: its members, times the terms of its sums
 
 FEW_MEMBERS, FEW_TERMS = 100, 300  # a name or a sum as small as this is always written out
 WORTH_ARRAYS = 3_000  # formulas that read each other are tried as arrays from this size on

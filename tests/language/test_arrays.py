@@ -22,11 +22,9 @@ param z ~ normal(0, 1)
 param n ~ binomial(5, 0.5)
 param cost[state] ~ [gamma(4, 2), normal(3, 1), 0]
 param q[t] = [0.1, 0.1, 0.2, 0.3, 0.3, 0.6, 1]
-param p[arm, a in state, b in state] ~ dirichlet([[8, 2, 1], [3, 6, 1], [0, 0, 1]])
+param counts[a in state, b in state] = [[8, 2, 1], [3, 6, 1], [0, 0, 1]]
+param p[arm, a in state, b in state] ~ dirichlet(counts[a, b])
 """
-HEAD = HEAD.replace("dirichlet([[8, 2, 1], [3, 6, 1], [0, 0, 1]])", "dirichlet(counts[a, b])") + (
-    "param counts[a in state, b in state] = [[8, 2, 1], [3, 6, 1], [0, 0, 1]]\n"
-)
 SHARE = """param x[t, arm, state] = if t == 0 then state == well
   else sum(x[t - 1, arm, s] * {} for s in state)
 query line[t, arm, state] = x[t, arm, state]
@@ -44,6 +42,10 @@ MODELS = {
     + "if t < 4 and arm == new then p[new, a, b] * r else p[usual, a, b]",
     "an uncertain end of it": MOVING + "if t <= n then p[arm, a, b] else p[usual, a, b]",
     "a cap": MOVING + "min(p[arm, a, b] * (1 + q[t] * r), 0.9)",
+    "a diagonal that takes the rest": MOVING
+    + """if a == b then 1 - sum(if c == a then 0 else m[t, arm, a, c] for c in state)
+      else p[arm, a, b] * q[t] / 2""",
+    "arms that read each other": SHARE.format("p[arm, s, state] + x[t - 1, usual, s] * r"),
     "a list of formulas": SHARE.format("m[s, state, t]")
     + """param m[a in state, b in state, t] =
       [[1 - q[t] - r, r, q[t]], [r / 2, 1 - q[t - (t > 0)], q[t]], [0 * t, 0 * t, 1 + 0 * t]]""",

@@ -13,6 +13,7 @@ from sgalang.symbolic.arrays.axes import (
     Axes,
     Axis,
     axes_of,
+    count,
     is_known,
     is_uncertain,
     numbers,
@@ -20,6 +21,8 @@ from sgalang.symbolic.arrays.axes import (
 )
 from sgalang.symbolic.arrays.plan import Plan, Schedule
 from sgalang.symbolic.vertex import Range, Vertex, leaf, make, reachable
+
+MOST_POSITIONS = 10_000_000  # of any one array
 
 
 def is_constant(value: Vertex) -> bool:
@@ -30,6 +33,8 @@ def is_constant(value: Vertex) -> bool:
 
 def folded(value: Vertex) -> Vertex:
     if not value.unit or value.op is ops.NUMBERS or not is_constant(value):
+        return value
+    if count(axes_of(value)) > MOST_POSITIONS:  # it is about to be refused
         return value
     return numbers(Plan([value])([], 1)[0][..., 0], axes_of(value))
 
@@ -58,7 +63,11 @@ def where_reached(value: Vertex, masks: Sequence[Vertex]) -> Vertex:
 def quotient(top: Vertex, bottom: Vertex) -> Vertex:
     """Constants are truly divided, so that `floor(t / 49)` is 1 where `t` is 49."""
     top, bottom = folded(top), folded(bottom)
-    if is_known(top) and is_known(bottom) and (axes := axes_of(top, bottom)):
+    if (
+        is_known(top)
+        and is_known(bottom)
+        and 1 < count(axes := axes_of(top, bottom)) <= MOST_POSITIONS
+    ):
         with np.errstate(all="ignore"):
             return numbers(values_of(top, axes) / values_of(bottom, axes), axes)
     return build.mul(top, folded(build.recip(bottom))) if bottom.unit else build.divide(top, bottom)
