@@ -52,7 +52,8 @@ def test_twenty_states_for_a_century_follow_their_matrices(tmp_path):
           (b == 20) * dying[month] / arm + (1 - dying[month] / arm) * p[a, b]
         param share[month, arm, state] = if month == 0 then state == 1
           else sum(share[month - 1, arm, s] * move[month, arm, s, state] for s in state)
-        query spent[arm] = sum(sum(share[t, arm, s] * s for s in state) / 1.002^t for t in month)""")
+        query spent[arm] =
+          sum(sum(share[t, arm, s] * s for s in state) / 1.002^t for t in month)""")
     model = sgalang.load(tmp_path / "m.sga")
     moves = [model.inputs[f"p[{a},{b}]"].value for a in range(1, 21) for b in range(1, 21)]
     tape = Tape([*(query.value for query in model.queries.values()), *moves])
@@ -83,7 +84,8 @@ def test_a_line_is_exact_at_its_start_and_an_arm_reads_only_its_own_inputs():
 
 
 def test_fixing_viewing_sweeping_and_stressing_reach_into_the_array():
-    text = f"""{COHORT}decision d {{ option old = 0; option new = years[new] - years[usual] - price }}
+    text = f"""{COHORT}
+        decision d {{ option old = 0; option new = years[new] - years[usual] - price }}
         view sure {{ param stay = 0.9 }}
         sweep price = [0, 40]"""
     gain = years(1 - 0.1 * 0.5) - years(0.9)
