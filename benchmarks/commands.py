@@ -21,7 +21,7 @@ ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "PYTHON
 
 
 def python(*arguments: Any) -> tuple[float, float]:
-    """Seconds by the clock, and peak memory in MB."""
+    """CPU seconds, and peak memory in MB."""
     command = [sys.executable, Path(__file__).with_name("launch.py"), *map(str, arguments)]
     seconds, memory = subprocess.check_output(command, env=ENVIRONMENT).split()
     return float(seconds), float(memory)

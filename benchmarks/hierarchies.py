@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
+from commands import ENVIRONMENT, python
 from scipy.special import expit
 from timing import row
 
@@ -64,22 +66,36 @@ def ours(folder):
     """A run stops at an error of a 62nd of the sd or less: about 4,000 effective draws."""
     code, before = "from sgalang.cli.main import main; main()", sum(os.times()[2:4])
     words = ["run", folder / "m.sga", "--only", "queries", "--json", "--jobs", "1"]
-    found = json.loads(subprocess.check_output([sys.executable, "-c", code, *words]))
+    found = json.loads(
+        subprocess.check_output([sys.executable, "-c", code, *words], env=ENVIRONMENT)
+    )
     assert found["checks"]["converged"]
     return sum(os.times()[2:4]) - before
 
 
 def measure():
     script = Path(__file__).with_name("hierarchy_peers.py")
-    python = os.environ.get("PEER_PYTHON", sys.executable)
+    interpreter = os.environ.get("PEER_PYTHON", sys.executable)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for title, shape in MODELS.items():
             written(folder, *shape)
-            seconds = ours(folder)
+            seconds = statistics.median(ours(folder) for _ in range(3))
             for key, (peer, goal) in PEERS.items():
                 if key != "stan" or os.environ.get("CMDSTAN"):
-                    printed = subprocess.check_output([python, script, key, folder / "data.json"])
+                    printed = subprocess.check_output(
+                        [interpreter, script, key, folder / "data.json"]
+                    )
                     whole, drawing, effective = json.loads(printed.splitlines()[-1])
                     theirs = whole + (drawing or 0) * (4000 / effective - 1)
                     yield row(title, peer, seconds, theirs, goal)
+
+
+def growth():
+    """Logistic, with varying slopes and 100 rows at each site."""
+    with tempfile.TemporaryDirectory() as name:
+        for sites in (20, 200, 2000):
+            written(Path(name), sites, 100, 1, 2, 0, 1, 0)
+            words = "run", Path(name, "m.sga"), "--only", "queries", "--jobs", 1
+            title = f"`run --only queries`, logistic, {sites:,} sites of 100 rows"
+            yield title, *python("-m", "sgalang", *words)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 import time
+from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
@@ -48,14 +49,25 @@ def peer(arrows: list[Link], confounded: list[Link], treatment: str, outcome: st
     return identify_outcomes(graph, Variable(treatment), Variable(outcome))
 
 
-def measure() -> list[dict[str, Any]]:
-    problems = [random_problem(seed) for seed in range(DIAGRAMS)]
-    seconds, verdicts = [], []
-    for solve in (ours, peer):
-        solve(*problems[0])  # imports are not timed
-        start = time.process_time()
-        verdicts.append([solve(*problem) is not None for problem in problems])
-        seconds.append((time.process_time() - start) / DIAGRAMS)
-    assert verdicts[0] == verdicts[1], "the verdicts differ"
-    work = f"an effect's formula, {len(NODES)}-node diagrams"
-    return [row(work, "y0", seconds[0], seconds[1], 10)]
+def with_a_bow(problem: Problem) -> Problem:
+    """The treatment is confounded with a child through which it acts, so there is no formula."""
+    arrows, confounded, treatment, outcome = problem
+    causes = Diagram.of(NODES, arrows).ancestors([outcome])
+    bow = next(arrow for arrow in arrows if arrow[0] == treatment and arrow[1] in causes)
+    return arrows, list(dict.fromkeys([*confounded, bow])), treatment, outcome
+
+
+def measure() -> Iterator[dict[str, Any]]:
+    plain = [random_problem(seed) for seed in range(DIAGRAMS)]
+    for work, problems in (
+        ("an effect's formula", plain),
+        ("a refusal", [*map(with_a_bow, plain)]),
+    ):
+        seconds, verdicts = [], []
+        for solve in (ours, peer):
+            solve(*problems[0])  # imports are not timed
+            start = time.process_time()
+            verdicts.append([solve(*problem) is not None for problem in problems])
+            seconds.append((time.process_time() - start) / DIAGRAMS)
+        assert verdicts[0] == verdicts[1] == [problems is plain] * DIAGRAMS
+        yield row(f"{work}, {len(NODES)}-node diagrams", "y0", *seconds, 10)

@@ -19,6 +19,7 @@ PARTS = (
     "cohorts",
     "identification",
     "commands",
+    "waits",
 )
 
 
@@ -43,8 +44,9 @@ def main(parts: list[str]) -> None:
             print(f"| {peer} | {len(each)} | {min(each):.1f} | {statistics.median(each):.1f} |")
     if "growth" in parts:
         print("\n| command | seconds | MB |\n| --- | --- | --- |")
-        for title, seconds, memory in importlib.import_module("commands").growth():
-            print(f"| {title} | {seconds:.1f} | {memory:.0f} |")
+        for part in ("commands", "hierarchies"):
+            for title, seconds, memory in importlib.import_module(part).growth():
+                print(f"| {title} | {seconds:.1f} | {memory:.0f} |", flush=True)
 
 
 if __name__ == "__main__":
