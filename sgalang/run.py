@@ -22,7 +22,7 @@ from sgalang.version import VERSION, source_digest
 @numpy.errstate(all="ignore")
 @seldom_collecting()
 def run(conditioned: Conditioned, brief: bool = False) -> Result:
-    """A `brief` result is for the terminal, which shows no derived parameter."""
+    """A `brief` result is for the terminal, which shows few of the parameters."""
     posterior = conditioned.posterior
     model, settings = posterior.model, posterior.settings
     asked = model.queries if settings.wants("queries") or settings.wants("drivers") else {}

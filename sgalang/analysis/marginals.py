@@ -17,7 +17,7 @@ from sgalang.rounding import Reading
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import Tape
-from sgalang.symbolic.vertex import Vertex, independent_groups, rank, reachable
+from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, rank, reachable
 
 _AT_ONCE, _MOST_ALONE, _SHALLOW = 32, 24, 8
 _OF_ARRAYS = 2000  # at once: each sample works out the whole array
@@ -123,11 +123,16 @@ def means(
 
 
 def parameters(posterior: Posterior, brief: bool = False) -> dict[str, Parameter]:
-    """If `brief`, without the derived values that would need work of their own."""
+    """If `brief`, without derived values that need work, or sites' own that nothing asks of."""
+    model = posterior.model
+    options = (value for each in model.decisions.values() for value in each.options.values())
+    asked = bits_of([*(query.value for query in model.queries.values()), *options])
     every = [
         e
         for e in posterior.model.inputs.values()
         if e.kind in ("constant", "interval", "random") or (e.kind == "derived" and not e.is_member)
+        if not (brief and e.source and model.populations[e.population].site_of)
+        or e.source.sources & asked
     ]
     values = dict(
         zip((e.name for e in every), posterior.resolved([e.value for e in every]), strict=True)
