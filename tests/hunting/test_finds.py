@@ -120,6 +120,18 @@ def test_a_loss_that_only_the_data_make_rare_is_sought():
     assert answer(text).mean == pytest.approx(np.average(values, weights=weights), rel=0.03)
 
 
+def test_a_loss_that_data_allow_only_in_an_unlikely_model_is_found():
+    text = """param x ~ normal(0.8, 0.6); assume b support 0.0001
+    observe seen = 13 ~ poisson(3 * exp(x * (1 - b / 2)))
+    observe other = 1.3 ~ normal(x * (1 - 0.6 * b), 0.2)
+    query q = sin(x) + 1e9 * (x > 3.3515)"""
+    b, x = np.ix_([0, 1], 0.8 + 0.6 * SCORES)
+    weights = np.where(b, 1e-4, 1) * NORMAL * stats.poisson.pmf(13, 3 * np.exp(x * (1 - b / 2)))
+    weights *= stats.norm.pdf(1.3, x * (1 - 0.6 * b), 0.2)
+    truth = (weights * (np.sin(x) + 1e9 * (x > 3.3515))).sum() / weights.sum()
+    assert answer(text).mean == pytest.approx(truth, rel=0.05)
+
+
 def test_a_few_heavy_worlds_do_not_hide_which_option_a_signal_favours():
     rng, size = np.random.default_rng(0), 2**15
     signal = rng.uniform(0, 1, size)

@@ -19,6 +19,7 @@ from sgalang.symbolic.vertex import bits_of
 
 _FEWEST_POSSIBLE = 16
 _SEEN = 1e-3  # a chance that plain sampling can weigh
+_BARRED = 1e-10
 _ROUGH = 0.02  # a search is seldom out by more than this factor
 
 
@@ -38,14 +39,23 @@ def seek(subject: Subject, work: float) -> Sought:
     reader = Reader(subject, [*subject.values, subject.log_likelihood])
     finds: list[Find] = []
     shortfall, left = "", work
+    has_losses = not all(value.binary for value in subject.values)
     for suspect in suspects:
         climb = Climb(pilot, suspect, rng)
         if climb.cost > left:
             explained = finds and not suspect.gates
             shortfall = shortfall if explained else Caution.RARE_WORLDS
         elif climb.space.leaves:
-            finds += filter(None, [_searched(pilot, climb, reader)])
+            found = _searched(pilot, climb, reader)
             left -= climb.spent
+            # Data may bar the nearest way in, and leave another open in an unlikely model.
+            barred = climb.is_informed and (not found or found.chances.sum() < _BARRED)
+            if barred and has_losses and suspect.rising.constant and climb.cost < left:
+                blind = Climb(pilot, suspect, rng, blind=True)
+                other, left = _searched(pilot, blind, reader), left - blind.spent
+                least = max(found.chances.sum() * 3 if found else 0, RAREST)
+                found = other if other and other.chances.sum() > least else found
+            finds += [found] if found else []
     worth = Worth(pilot, finds)
     # A search's chances are rough, so only the cross-entropy method drops the least of the finds.
     worths = [(find, worth(find)) for find in finds]
@@ -58,7 +68,7 @@ def seek(subject: Subject, work: float) -> Sought:
     )
     lost = total < _ROUGH * max(needed, default=0)
     # A fitted chance is wanted only to a fifth of a point, so its draws were not moved.
-    if not subject.among_units and all(value.binary for value in subject.values):
+    if not subject.among_units and not has_losses:
         lost = lost and not bits_of(subject.values) & ~subject.space.bits
     return Sought(tilt, Caution.RARE_WORLDS if lost else shortfall)
 

@@ -12,13 +12,14 @@ from sgalang.engine.rare.guide import ARRIVED, Guide
 from sgalang.engine.rare.pilot import Pilot
 from sgalang.engine.rare.regions import level_of, score_of
 from sgalang.engine.rare.suspects import Suspect
-from sgalang.engine.sample import normalised, resampled
+from sgalang.engine.sample import efficiency, normalised, resampled
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
 RAREST = 1e-13  # levels near 1 have few digits left there
 _KEPT = 1 / 6  # at each level
 _LEVELS = 10  # in a typical search
+_MOST_STEPS = 12  # of annealing
 _ACCEPTED = 0.45
 _FAR = 7.9
 _FEWEST, _MOST, _EACH_MOVE = 128, 2048, 6e6  # worlds, and work
@@ -39,8 +40,12 @@ class Particles:
 
 
 class Climb:
-    def __init__(self, pilot: Pilot, suspect: Suspect, rng: np.random.Generator) -> None:
+    def __init__(
+        self, pilot: Pilot, suspect: Suspect, rng: np.random.Generator, blind: bool = False
+    ) -> None:
+        """If it is `blind`, it heeds what is known only once it has arrived."""
         self._subject = subject = pilot.subject
+        self._heed, self._log_evidence = float(not blind), pilot.log_evidence
         self._guide, self._rng, self._only_gates = (
             Guide(pilot, suspect),
             rng,
@@ -52,6 +57,9 @@ class Climb:
         )
         self._bits = bits | self.space.bits
         self.weighs = not self.space.fitted or self.space.cost < _DEAR
+        self.is_informed = self.weighs and bool(
+            self.space.fitted or suspect.bits & subject.log_likelihood.sources
+        )
         count = len(self.space.leaves)
         self._moves: list[Callable[[Particles], Particles]] = [
             self._nudged,
@@ -79,7 +87,7 @@ class Climb:
         scores = np.array([ordinary[leaf][places] for leaf in self.space.leaves])
         scores[: len(self.space.free)] = rng.standard_normal((len(self.space.free), size))
         now = self._at(scores, places)
-        if not (weights := normalised(now.logs)).any():
+        if not (weights := normalised(self._heeded(now))).any():
             return
         now, chance, stalls = now.at(resampled(weights, size, rng)), 1.0, 0
         while chance > RAREST and stalls < 3:
@@ -89,7 +97,7 @@ class Climb:
             if self._only_gates and now.guide.min() > ARRIVED:
                 break
             stalls += bool(above.all())
-            if chance < 1:
+            if chance < 1 and self._heed:
                 yield now.at(~above & (now.guide > ARRIVED)), chance / size
             # Taken before the choice, as the survivors may all be copies of one world.
             self._spreads = np.maximum(now.scores.std(axis=1, keepdims=True), self._spreads / 8)
@@ -98,6 +106,11 @@ class Climb:
             now = now.at(resampled(1.0 * above, size, rng))
             for move in self._moves:
                 now = move(now)
+        if not self._heed:
+            if now.guide.min() <= ARRIVED:
+                return
+            now, fit = self._annealed(now)
+            chance *= fit
         # With many leaves, there are more ways to arrive than the survivors' ancestors took.
         copies = 1 + min(len(now.scores) // 8, 6) * bool(now.guide.min() > ARRIVED)
         for left in reversed(range(copies)):
@@ -108,6 +121,27 @@ class Climb:
     def worlds(self, scores: Array, places: Any, bits: int = -1) -> dict[Vertex, Any]:
         named = dict(zip(self.space.leaves, scores, strict=True))
         return self.space.moved(self._subject.worlds(places, bits), named)
+
+    def _heeded(self, now: Particles) -> Array:
+        return np.where(now.logs > -np.inf, self._heed * now.logs, -np.inf)
+
+    def _annealed(self, now: Particles) -> tuple[Particles, float]:
+        """Sequential Monte Carlo among those that arrived, and how well they fit what is known."""
+        self._floor, log_fit = ARRIVED, -self._log_evidence
+        for left in reversed(range(_MOST_STEPS)):
+            step = 1 - self._heed
+            while left and step > 1e-9 and efficiency(step * now.logs) < _KEPT:
+                step /= 2
+            logs = step * now.logs
+            log_fit += logs.max() + np.log(np.exp(logs - logs.max()).mean())
+            self._spreads = np.maximum(now.scores.std(axis=1, keepdims=True), self._spreads / 8)
+            now = now.at(resampled(normalised(logs), self._size, self._rng))
+            self._heed += step
+            for move in self._moves:
+                now = move(now)
+            if self._heed > 1 - 1e-9:
+                break
+        return now, float(np.exp(min(log_fit, 0)))
 
     def _at(self, scores: Array, places: Any) -> Particles:
         worlds = self.worlds(scores, places, self._bits)
@@ -121,7 +155,8 @@ class Climb:
 
     def _tried(self, now: Particles, offered: Particles, bias: Any = 0) -> tuple[Particles, Any]:
         luck = -self._rng.exponential(size=self._size)
-        taken = (offered.guide >= self._floor) & (luck < offered.logs - now.logs + bias)
+        gain = self._heeded(offered) - self._heeded(now) + bias
+        taken = (offered.guide >= self._floor) & (luck < gain)
         rows = zip(vars(offered).values(), vars(now).values(), strict=True)
         return Particles(*(np.where(taken, new, old) for new, old in rows)), taken
 
