@@ -121,14 +121,15 @@ def test_a_loss_that_only_the_data_make_rare_is_sought():
 
 
 def test_a_loss_that_data_allow_only_in_an_unlikely_model_is_found():
-    text = """param x ~ normal(0.8, 0.6); assume b support 0.0001
+    text = """param x ~ normal(0.8, 0.6); assume b support 0.001; assume works support 0.97
     observe seen = 13 ~ poisson(3 * exp(x * (1 - b / 2)))
-    observe other = 1.3 ~ normal(x * (1 - 0.6 * b), 0.2)
-    query q = sin(x) + 1e9 * (x > 3.3515)"""
-    b, x = np.ix_([0, 1], 0.8 + 0.6 * SCORES)
-    weights = np.where(b, 1e-4, 1) * NORMAL * stats.poisson.pmf(13, 3 * np.exp(x * (1 - b / 2)))
-    weights *= stats.norm.pdf(1.3, x * (1 - 0.6 * b), 0.2)
-    truth = (weights * (np.sin(x) + 1e9 * (x > 3.3515))).sum() / weights.sum()
+    observe gain = 0.15 ~ normal(works * (normal_cdf(0.83 * x - 0.28) - 0.39), 0.06)
+    query q = sin(x) + 1e8 * (x > 3.3515)"""
+    b, works, x = np.ix_([0, 1], [0, 1], 0.8 + 0.6 * SCORES)
+    weights = np.where(b, 0.001, 0.999) * np.where(works, 0.97, 0.03) * NORMAL
+    weights *= stats.poisson.pmf(13, 3 * np.exp(x * (1 - b / 2)))
+    weights *= stats.norm.pdf(0.15, works * (special.ndtr(0.83 * x - 0.28) - 0.39), 0.06)
+    truth = (weights * (np.sin(x) + 1e8 * (x > 3.3515))).sum() / weights.sum()
     assert answer(text).mean == pytest.approx(truth, rel=0.05)
 
 
