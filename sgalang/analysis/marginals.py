@@ -197,13 +197,14 @@ def _together(
     found: dict[Vertex, Estimate] = {}
     for _, group in independent_groups(reach):
         group.sort(key=lambda value: value.key)
-        brief = not aimed and len(group) > _AT_ONCE and posterior.is_costly(group)
+        costly = not aimed and posterior.is_costly(group)
+        brief = costly and len(group) > _AT_ONCE
         own = (
             posterior.at_tolerance(max(posterior.settings.tolerance, GOOD_ENOUGH))
             if brief
             else posterior
         )
-        found |= _summaries(own, group, 16 * _AT_ONCE if brief else _AT_ONCE, not brief)
+        found |= _summaries(own, group, 16 * _AT_ONCE if brief else _AT_ONCE, not costly)
     return found
 
 

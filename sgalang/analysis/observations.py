@@ -19,7 +19,7 @@ from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import independent_groups
 
 _AT_ONCE = 512
-_DRAWS, _FEWEST_WORLDS, _MOST_WORLDS = 2**16, 256, 4096  # for all observations; and for each
+_DRAWS, _FEWEST_WORLDS, _MOST_WORLDS = 2**14, 256, 4096  # for all observations; and for each
 _MOST_SOUGHT = 12
 
 

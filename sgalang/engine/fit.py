@@ -11,6 +11,7 @@ from sgalang.engine.component import Solved
 from sgalang.engine.convergence import MOST_PARETO_K, pareto_k
 from sgalang.engine.faults import Names
 from sgalang.engine.function import WorldFunction
+from sgalang.engine.likelihood import Likelihood
 from sgalang.engine.prior import PriorDraws
 from sgalang.engine.sample import efficiency
 from sgalang.engine.sobol import generator
@@ -19,25 +20,11 @@ from sgalang.engine.tempering import TemperedChains
 from sgalang.engine.units import UnitDraw
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.network import outcome_count
-from sgalang.symbolic.tape import Array, Bindings
 from sgalang.symbolic.vertex import Vertex, leaves, reachable
 
 _FIRST_PILOT, _PILOT, _HOPELESS = 256, 4096, 0.015
 _PILOT_UNITS = UnitDraw(0, 0, 128)
 _MOST_TEMPERED = 80  # draws; with more, no mixture fits them
-
-
-class Likelihood:
-    """With the same units in every world, so that its ratios are precise."""
-
-    def __init__(self, log_weight: Vertex, seed: int) -> None:
-        self.log_weight = log_weight
-        self._function = WorldFunction([log_weight], seed, quiet=True)
-        self._draw, self.leaves = UnitDraw(0, 0, 128, 1), self._function.leaves
-        self.cost = self._function.world_cost + self._draw.count * self._function.unit_cost
-
-    def __call__(self, worlds: Bindings, size: int) -> Array:
-        return np.asarray(self._function(worlds, size, self._draw, refine=False).full[0])
 
 
 @dataclass(frozen=True, eq=False)
