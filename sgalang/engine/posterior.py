@@ -18,7 +18,7 @@ from sgalang.engine.listed_evaluation import evaluate_listed
 from sgalang.engine.over_worlds import summed_up
 from sgalang.engine.particles import no_world_left
 from sgalang.engine.rare.tilts import Tilts, tilt_of_listed
-from sgalang.engine.refinement import sample_worlds, work_allowed
+from sgalang.engine.refinement import betters, has_settled, sample_worlds, work_allowed
 from sgalang.engine.sample import Sample
 from sgalang.engine.world_list import all_worlds
 from sgalang.model import Factor, Model
@@ -286,7 +286,15 @@ class Posterior:
             function = WorldFunction(outputs, seed, self.names, tilt)
             return evaluate_listed(function, *listed, len(values), self.settings, label)
         job = self.job([*values, *extras], len(values) * seek)
-        return sample_worlds(job, len(values), known or [False] * len(values), self.settings, label)
+        asked = len(values), known or [False] * len(values), self.settings, label
+        sample = sample_worlds(job, *asked)
+        if job.stored and job.tilts.worlds and not has_settled(sample, len(values)):
+            # A fit draws unlikely assumptions often, and may know their worlds better than a tilt.
+            plain = self.job([*values, *extras])
+            plain.tilt(Tilts(None, job.tilts.units, job.tilts.shortfall))
+            if betters(other := sample_worlds(plain, *asked), sample, len(values)):
+                return other
+        return sample
 
     @property
     def names(self) -> dict[Vertex, str]:

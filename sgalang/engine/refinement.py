@@ -118,6 +118,20 @@ def sample_worlds(
     )
 
 
+def has_settled(sample: Sample, watched: int) -> bool:
+    allowed = (sample.error_allowed(row, GOOD_ENOUGH, GOOD_FOR_RARE) for row in range(watched))
+    return all(not sample.mean(row)[1] > most for row, most in enumerate(allowed))
+
+
+def betters(one: Sample, other: Sample, watched: int) -> bool:
+    """Whether it has the other's means and spread, so all its rare worlds, and less error."""
+    pairs = ((one.mean(row), other.mean(row), one.sd(row), other.sd(row)) for row in range(watched))
+    return all(
+        abs(mean - theirs) <= 3 * math.hypot(error, more) and error <= more and sd >= 0.9 * spread
+        for (mean, error), (theirs, more), sd, spread in pairs
+    )
+
+
 def _excess(sample: Sample, row: int, tolerance: float) -> float:
     """The error over what it may be. Where there is no mean, the shares of such worlds stand in."""
     values = sample.values[row]

@@ -113,3 +113,23 @@ query q = a"""
     held = chances @ stats.norm.pdf(4, values)
     found = sgalang.loads(text).run(only=["queries"]).queries["q"]
     assert found.mean == pytest.approx(held / (held + stats.norm.pdf(4)), abs=0.002)
+
+
+@pytest.mark.parametrize("slope", [0.28, 0.33])
+def test_a_slope_converges_though_its_prior_stands_where_the_arrow_fails(tmp_path, slope):
+    rng = np.random.default_rng(2)
+    x = rng.normal(size=800)
+    y = rng.random(800) < special.expit(slope * x)
+    model = """param b ~ normal(0, 10)
+node X
+node Y ~ bernoulli(logistic(b * X))
+edge X -> Y support 0.5 else X = 0
+query q = b"""
+    result, grid = fitted(tmp_path, model, X=x, Y=y), np.linspace(-0.5, 1.2, 1701)
+    logs = special.log_expit(np.outer(grid, x * (2 * y - 1))).sum(axis=1) + 800 * np.log(2)
+    weights = np.exp(logs) * stats.norm.pdf(grid, 0, 10) * 0.001
+    fails, found = 1 / (1 + weights.sum()), result.queries["q"]
+    mean = fails * weights @ grid
+    assert 1e-4 < fails < 0.02 and found.converged and result.params["b"].converged
+    assert found.mean == pytest.approx(mean, abs=0.02 * found.sd)
+    assert found.sd == pytest.approx((fails * (100 + weights @ grid**2) - mean**2) ** 0.5, rel=0.05)
