@@ -204,7 +204,11 @@ def _together(
             if brief
             else posterior
         )
-        found |= _summaries(own, group, 16 * _AT_ONCE if brief else _AT_ONCE, not costly)
+        known = (
+            each.solved.log_weight for each in posterior.bearing_on(resolved[v] for v in group)
+        )
+        many = brief or _reads_arrays(known)
+        found |= _summaries(own, group, 16 * _AT_ONCE if many else _AT_ONCE, not costly)
     return found
 
 
@@ -212,8 +216,13 @@ def in_bulk(posterior: Posterior, values: Sequence[Vertex]) -> dict[Vertex, Esti
     """Along a recurrence, each value alone would work out all those before it again."""
     certain = {value: estimate(posterior, value) for value in values if value.constant}
     rest = [value for value in values if value not in certain]
-    of_arrays = any(each.op is ops.MEMBER for each in reachable(rest))
-    return certain | _summaries(posterior, rest, _OF_ARRAYS if of_arrays else 8 * _AT_ONCE)
+    return certain | _summaries(
+        posterior, rest, _OF_ARRAYS if _reads_arrays(rest) else 8 * _AT_ONCE
+    )
+
+
+def _reads_arrays(values: Iterable[Vertex]) -> bool:
+    return any(each.op is ops.MEMBER for each in reachable(values))
 
 
 def _summaries(
