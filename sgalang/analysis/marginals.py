@@ -14,6 +14,7 @@ from sgalang.analysis.quantiles import EVERY_LEVEL, Quantiles
 from sgalang.engine import GOOD_ENOUGH, Posterior
 from sgalang.model import Input
 from sgalang.rounding import Reading
+from sgalang.settings import Settings
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import Tape
@@ -21,6 +22,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, rank, r
 
 _AT_ONCE, _MOST_ALONE, _SHALLOW = 32, 24, 8
 _OF_ARRAYS = 2000  # at once: each sample works out the whole array
+_OF_POINTS = 0.004  # their default tolerance
 _ROUGH = 0.015
 _IN_BULK = 0.01  # the tolerance for long chains of derived values
 
@@ -216,9 +218,11 @@ def in_bulk(posterior: Posterior, values: Sequence[Vertex]) -> dict[Vertex, Esti
     """Along a recurrence, each value alone would work out all those before it again."""
     certain = {value: estimate(posterior, value) for value in values if value.constant}
     rest = [value for value in values if value not in certain]
-    return certain | _summaries(
-        posterior, rest, _OF_ARRAYS if _reads_arrays(rest) else 8 * _AT_ONCE
-    )
+    if not _reads_arrays(rest):
+        return certain | _summaries(posterior, rest, 8 * _AT_ONCE)
+    if posterior.settings.tolerance == Settings.tolerance and not posterior.is_costly(rest):
+        posterior = posterior.at_tolerance(_OF_POINTS)
+    return certain | _summaries(posterior, rest, _OF_ARRAYS)
 
 
 def _reads_arrays(values: Iterable[Vertex]) -> bool:

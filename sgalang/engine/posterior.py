@@ -18,7 +18,7 @@ from sgalang.engine.listed_evaluation import evaluate_listed
 from sgalang.engine.over_worlds import summed_up
 from sgalang.engine.particles import no_world_left
 from sgalang.engine.rare.tilts import Tilts, tilt_of_listed
-from sgalang.engine.refinement import betters, has_settled, sample_worlds, work_allowed
+from sgalang.engine.refinement import betters, has_settled, is_eased, sample_worlds, work_allowed
 from sgalang.engine.sample import Sample
 from sgalang.engine.world_list import all_worlds
 from sgalang.model import Factor, Model
@@ -208,7 +208,10 @@ class Posterior:
         components = self.bearing_on(resolved)
         fits = [self._fit(c) for c in components if c.solved.log_weight.sources]
         job = Job(self.restated(resolved, components), fits, self.settings.seed, self.names)
-        if sought := in_brief([value for value in job.outputs[:watched] if not value.constant]):
+        cheap = not is_eased(job.world_cost, self.settings.tolerance)
+        if sought := in_brief(
+            [value for value in job.outputs[:watched] if not value.constant], cheap
+        ):
             key, tilts = (sought, fixed, *fits), self._shared.tilts
             if key not in tilts:
                 tilts[key] = job.sought(sought, fixed, work_allowed(self.settings.tolerance))

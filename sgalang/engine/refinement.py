@@ -66,14 +66,16 @@ def sample_worlds(
     affordable = max(power_of_two_below(min(work / cost, room)), _FEWEST)
     cost += job.stored_cost
     most = min(job.most, affordable, max(power_of_two_below(work / cost), _ALWAYS_STORED))
-    usual = tolerance == Settings.tolerance
-    eased = (bool(job.stored) and usual) or is_eased(job.world_cost, tolerance)
+    eased = bool(job.stored) and tolerance == Settings.tolerance
+    eased = eased or is_eased(job.world_cost, tolerance)
     # Quantiles need worlds even where the mean does not.
     wanted = (
         2 * (1 + bool(job.tilts.worlds)) * power_of_two_below((0.35 / tolerance) ** 2 / REPLICATES)
     )
     first = _BRIEF_WORK / REPLICATES if eased else work / 16
-    fewest = _FEWEST_STORED if job.stored else _FEWEST * (2 if eased and usual else 1)
+    fewest = (
+        _FEWEST_STORED if job.stored else _FEWEST * (2 if eased and tolerance < _UNSEEN / 2 else 1)
+    )
     count = min(most, max(fewest, min(wanted, power_of_two_below(first / cost))))
     blocks: list[list[Block]] = [[] for _ in range(REPLICATES)]
     done = 0
@@ -100,13 +102,15 @@ def sample_worlds(
                 min(wanted, 1024),
             )
         sample = _gathered([block for each in blocks for block in each], job, units)
+        if count >= most:
+            break
         excess = max(
             (_excess(sample, row, tolerance) for row in range(watched) if not known[row]), default=0
         )
         excess = max(
             excess, math.sqrt(wanted * REPLICATES / 8 / sample.effective_size) if job.fits else 0
         )
-        if excess <= 1 or count >= most:
+        if excess <= 1:
             break
         count = min(most, count * (2 if excess < 2.5 or eased else 4))
     shortfalls = [job.tilts.shortfall, "" if enough else Caution.FEW_UNITS]

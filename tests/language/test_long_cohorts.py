@@ -173,3 +173,10 @@ def test_what_is_too_large_is_refused_with_one_error(text, said):
         sgalang.loads(f"index n = 1 to 900\n{text}")
     [found] = [each for each in caught.value.diagnostics if each.severity == "error"]
     assert said in found.message and found.span and found.hint
+
+
+def test_a_share_that_has_all_but_vanished_still_has_its_mean():
+    text = COHORT.replace("beta(190, 10)", "beta(75, 25)").replace("query lived = years[usual]", "")
+    found = run(f"{text}query line[month] = share[month, usual, well]", tolerance=0.01).queries
+    assert all(each.converged for each in found.values())
+    assert found["line[150]"].mean == pytest.approx(stats.beta(75, 25).moment(150), rel=0.05, abs=0)

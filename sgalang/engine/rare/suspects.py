@@ -183,10 +183,11 @@ class _Walk:
 
     def _is_followed(self, suspect: Suspect, values: Array) -> bool:
         """Whether another suspect leads to the same worlds, as each link of a chain does."""
-        lopsided = self._pilot.lopsided
-        behind = reachable([suspect.rising], lambda v: v in lopsided or v is suspect.rising)
-        if any(each.op is ops.MEMBER and each in lopsided for each in behind):
-            return False  # no guide sees into an array, so its search cannot stand for another's
+        pilot = self._pilot
+        behind = reachable([suspect.rising], lambda v: v in pilot.lopsided or v is suspect.rising)
+        members = (each for each in behind if each.op is ops.MEMBER and each in pilot.lopsided)
+        if any(len(np.unique(pilot.plain(each))) < self._size / 2 for each in members):
+            return False  # no guide sees into a flat array, so its search stands for no other
         order = np.argsort(-np.nan_to_num(values, nan=-np.inf))[: _LEADING + 1]
         if not (np.diff(values[order]) < 0).all():
             return False

@@ -20,7 +20,7 @@ from sgalang.symbolic.arrays.axes import Axis, numbers
 from sgalang.symbolic.arrays.plan import Plan
 from sgalang.symbolic.vertex import Range, Vertex, in_order, leaf, make
 
-_MOST_APART = 32
+_MOST_APART, _KEPT = 32, 6
 
 
 class Program:
@@ -110,15 +110,19 @@ class Joint:
         return [found[packed][row] for packed, row in self._rows]
 
 
-def in_brief(values: Sequence[Vertex]) -> tuple[Vertex, ...]:
-    """With many members of one array replaced by a weighted sum, which leaps wherever one does."""
+def in_brief(values: Sequence[Vertex], some: bool) -> tuple[Vertex, ...]:
+    """With many members of one array replaced by a weighted sum, which leaps wherever one does.
+
+    `some` of them may stay too, since the tails of the least of them are lost in that sum.
+    """
     places: dict[Vertex, list[int]] = {}
     for each in (each for each in values if each.op is ops.MEMBER):
         places.setdefault(each.args[0], []).append(each.data)
     many = {packed: own for packed, own in places.items() if len(own) > _MOST_APART}
     found = [each for each in values if each.op is not ops.MEMBER or each.args[0] not in many]
     for packed, own in many.items():
-        axis = Axis(0, len(own))
+        axis, kept = Axis(0, len(own)), np.linspace(len(own) - 1, 0, _KEPT * some).astype(int)
+        found += (member(packed, own[at]) for at in kept)
         # Unequal weights, since shares have a constant sum.
         weights = numbers(1 + np.random.default_rng(0).random(len(own)), (axis,))
         total = make(ops.CONTRACT, (axis.leaf, _picked(packed, own), weights))
