@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from running import assert_near, posterior_of, refusal, run
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import sgalang
 from sgalang.engine import cluster
@@ -178,5 +178,6 @@ def test_what_is_too_large_is_refused_with_one_error(text, said):
 def test_a_share_that_has_all_but_vanished_still_has_its_mean():
     text = COHORT.replace("beta(190, 10)", "beta(75, 25)").replace("query lived = years[usual]", "")
     found = run(f"{text}query line[month] = share[month, usual, well]", tolerance=0.01).queries
+    truth = special.beta(75 + 150, 25) / special.beta(75, 25)
     assert all(each.converged for each in found.values())
-    assert found["line[150]"].mean == pytest.approx(stats.beta(75, 25).moment(150), rel=0.05, abs=0)
+    assert found["line[150]"].mean == pytest.approx(truth, rel=0.05, abs=0)
