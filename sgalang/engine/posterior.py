@@ -209,6 +209,7 @@ class Posterior:
         fits = [self._fit(c) for c in components if c.solved.log_weight.sources]
         job = Job(self.restated(resolved, components), fits, self.settings.seed, self.names)
         cheap = not is_eased(job.world_cost, self.settings.tolerance)
+        watched = 0 if any(each.failure for each in job.stored) else watched
         if sought := in_brief(
             [value for value in job.outputs[:watched] if not value.constant], cheap
         ):

@@ -102,7 +102,7 @@ def sample_worlds(
                 min(wanted, 1024),
             )
         sample = _gathered([block for each in blocks for block in each], job, units)
-        if count >= most:
+        if count >= most or any(each.failure for each in job.stored):
             break
         excess = max(
             (_excess(sample, row, tolerance) for row in range(watched) if not known[row]), default=0

@@ -6,7 +6,7 @@ All the variants of a world have the same units, so an input that does nothing c
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -24,6 +24,8 @@ from sgalang.engine import (
     resampled,
 )
 from sgalang.priorities.dependence import Bundle
+from sgalang.priorities.lock_step import Turns, in_lock_step
+from sgalang.priorities.partners import partners_of
 from sgalang.priorities.scales import VarianceScale
 from sgalang.priorities.signals import cells_of
 from sgalang.symbolic import build
@@ -33,8 +35,6 @@ from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
 _POOL, _AT_ONCE = 4, 16
 _DEAR_CALL = 5e5
-# It hands over each tape that it needs, with its inputs, and takes back the outputs.
-_Turns = Generator[tuple[Tape, Bindings], list[Any], "Swapped"]
 
 
 @dataclass(frozen=True)
@@ -140,11 +140,11 @@ class Swaps:
     def __call__(
         self, replicates: range, start: int, count: int, wanted: Sequence[Bundle | None]
     ) -> list[Swapped]:
-        return _in_lock_step([self._swapped(each, start, count, wanted) for each in replicates])
+        return in_lock_step([self._swapped(each, start, count, wanted) for each in replicates])
 
     def _swapped(
         self, replicate: int, start: int, count: int, wanted: Sequence[Bundle | None]
-    ) -> _Turns:
+    ) -> Turns[Swapped]:
         rng = generator(self.job.seed, "swaps", replicate, start)
         draw = UnitDraw(replicate, start // count, self._units, min(count, 64), self.job.single)
         size = count * self.pool
@@ -166,7 +166,7 @@ class Swaps:
                 if self._broadcasts
                 else self._evaluated({v: x[own] for v, x in parts.items()}, count, draw)
             )
-        partners = partial(_partners, shuffle=rng.random(size), weights=1 / tilted)
+        partners = partial(partners_of, shuffle=rng.random(size), weights=1 / tilted)
         anyone = partners(np.zeros(size, dtype=np.intp))
         alike = {
             b: self._alike(b, signals, partners, anyone)[own]
@@ -282,44 +282,9 @@ class Swaps:
         return function.world_cost + self._units * function.unit_cost
 
 
-def _in_lock_step(blocks: Sequence[_Turns]) -> list[Swapped]:
-    """All ask for the same tapes in the same order, so one call of each serves them all."""
-    answers: list[Any] = [None] * len(blocks)
-    while True:
-        asked, done = [], []
-        for block, answer in zip(blocks, answers, strict=True):
-            try:
-                asked.append(block.send(answer))
-            except StopIteration as end:
-                done.append(end.value)
-        if done:
-            return done
-        tape, first = asked[0]
-        if len(blocks) == 1:
-            answers = [tape(first)]
-            continue
-        rows = tape({v: np.concatenate([own[v] for _, own in asked], -1) for v in tape.inputs})
-        width = first[tape.inputs[0]].shape[-1]
-        parts = (slice(at * width, (at + 1) * width) for at in range(len(blocks)))
-        answers = [[row[..., part] if row.ndim else row for row in rows] for part in parts]
-
-
 def _flattened(column: Any, variants: int) -> Any:
     """The variants one after another, where it has a row for each or one for all."""
     if isinstance(column, np.ndarray):
         return column.ravel() if column.ndim > 1 else np.tile(column, variants)
     places = np.divmod(np.arange(variants * column.shape[-1]), column.shape[-1])
     return column[places[-len(column.shape) :]]
-
-
-def _partners(cells: Any, shuffle: Array, weights: Array) -> Any:
-    """For each world, one by weight from its cell in the other half of the block; else -1."""
-    keys = 2 * cells + (np.arange(len(cells)) >= len(cells) // 2)
-    order, sizes = np.argsort(keys + shuffle), np.bincount(keys, minlength=2 * cells.max() + 2)
-    starts, place = np.cumsum(sizes) - sizes, np.empty_like(order)
-    place[order] = np.arange(len(cells))
-    passed = np.cumsum((weights / np.bincount(keys, weights)[keys])[order])
-    other, before = keys ^ 1, np.cumsum(sizes > 0) - 1
-    at = np.searchsorted(passed, before[other] + (place - starts[keys] + shuffle[0]) / sizes[keys])
-    at = at.clip(starts[other], starts[other] + sizes[other] - 1)
-    return np.where(sizes[other] > 0, order[at % len(cells)], -1)
