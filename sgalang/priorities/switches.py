@@ -23,6 +23,7 @@ _LEVELS = (0.001, 0.1, 0.5, 0.9, 0.999)
 _SEEN = (0.01, 0.1, 0.5, 0.9, 0.99)  # those that a glance has worlds enough for
 _MULTIPLES = (0, 0.5, 1, 2, 10)  # of a constant
 _CLEAR = 4  # errors
+_NEAR = 0.005  # of the values searched
 _MOST_VALUES = 12  # of a parameter, for each to be tried
 
 
@@ -113,12 +114,14 @@ def parameter_switch(
     else:
         now, points, between = _likely_values(rough(posterior).sample([known.value]), 0, known)
     glance, is_bracketed = glances.along(known.name) if glances and not between else None, False
+    glanced: dict[float, Standing] = {}
 
     def judge(value: float) -> Standing | None:
         if glances and glance:
             found, is_spent = glance(value), allowance.left < allowance.scenario
             is_clear = found is not None and abs(found.lead) > _CLEAR * found.error
             if (is_clear and glances.is_sure) or is_spent:
+                glanced.update({value: found} if found else {})
                 return found if is_clear or is_bracketed else None
         allowance.take(allowance.scenario + compiling)
         is_coarse = bool(between or value in points)
@@ -138,6 +141,13 @@ def parameter_switch(
         line.try_also(required := glances.sample.quantiles(glances.row(known.name), _SEEN).tolist())
     is_bracketed = True
     found = _switch(known.name, known.kind, now, line)
+    if found.at is not None and glanced and allowance.left >= allowance.scenario:
+        # A window smooths over a step, and may be sure of the wrong side just short of it.
+        at = found.at
+        nearest, glance = min(glanced, key=lambda value: abs(value - at)), None
+        is_near = abs(nearest - at) < _NEAR * np.ptp(points)
+        if is_near and (run := judge(nearest)) and run.changed != glanced[nearest].changed:
+            return parameter_switch(scenarios, target, known, allowance)
     if found.at is None and not line.allowed.keys() >= set(required):
         raise TooLong
     return found

@@ -160,6 +160,16 @@ def test_a_plan_knows_its_share_better_than_the_variance():
     assert plan.queries["q"].reduction < 0.003 and plan.queries["q"].reduction_error < 0.003
 
 
+def test_a_switching_value_at_a_step_is_the_step():
+    text = """param x ~ triangular(0, 0.8, 2.2); param y ~ uniform(0.2, 1.8)
+    assume a support 0.9; assume b support if a then 0.9 else 0.2
+    decision d {
+      option go = (if b then x else y / 2) + a * y + (x > 1.3645) - 2.141; option stop = 0
+    }"""
+    switches = stress(sgalang.loads(text), sgalang.Settings()).decisions["d"].switches
+    assert next(s.at for s in switches if s.name == "x") == pytest.approx(1.3645, abs=1e-3)
+
+
 def test_a_verdict_that_rests_on_rare_values_switches_among_them():
     text = """param z ~ normal(0, 1)
     decision d { option keep = -1e9 * (z > 4.75); option insure = -400 }"""
