@@ -18,7 +18,7 @@ from sgalang.symbolic.values import possible_values
 from sgalang.symbolic.vertex import BELOW_ONE, TINY, Vertex, bits_of, leaves
 
 Point = dict[Vertex, float]
-_FAR, _TRIED, _ROUNDS = 8.2, 15, 14  # each round of the search narrows a normal score 16-fold
+_FAR, _BITS = 8.2, 56  # the reach of the search in normal scores, and the digits that it finds
 
 
 def is_listed(each: Input) -> bool:
@@ -83,17 +83,19 @@ def _solved(
     if not drawn:
         return found
     sources, values, targets = zip(*drawn, strict=True)
-    tape, steps = Tape(values), np.arange(1, _TRIED + 1) / (_TRIED + 1)
+    tape = Tape(values)
+    gained = 8 if tape.cost < 50 * len(drawn) < 500 else 4  # digits in each round, by their cost
+    steps = np.arange(1, 2**gained) / 2**gained
     others = {leaf: np.float64(point.get(leaf, 0.5)) for leaf in leaves(bits_of(values))}
     # For each: the least score that reaches the value, and the least that passes it.
     lows, width = np.full((len(drawn), 2, 1), -_FAR), 2 * _FAR
-    for _ in range(_ROUNDS):
+    for _ in range(_BITS // gained):
         levels = _levels(lows + width * steps)
         rows = tape(others | dict(zip(sources, levels, strict=True)))
         gaps = np.array([np.broadcast_to(row, levels[0].shape) for row in rows]) - np.reshape(
             targets, (-1, 1, 1)
         )
-        width /= _TRIED + 1
+        width /= 2**gained
         lows += width * np.stack([(gaps[:, 0] < 0).sum(1), (gaps[:, 1] <= 0).sum(1)], 1)[..., None]
     middles = _levels(lows + width / 2).mean(axis=(1, 2))
     return found | dict(zip(sources, middles.tolist(), strict=True))
