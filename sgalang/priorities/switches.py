@@ -141,7 +141,8 @@ def parameter_switch(
         line.try_also(required := glances.sample.quantiles(glances.row(known.name), _SEEN).tolist())
     is_bracketed = True
     found = _switch(known.name, known.kind, now, line)
-    if found.at is not None and glanced and allowance.left >= allowance.scenario:
+    may_check = allowance.left >= allowance.scenario or not found.error
+    if found.at is not None and glanced and may_check:
         # A window smooths over a step, and may be sure of the wrong side just short of it.
         at = found.at
         nearest, glance = min(glanced, key=lambda value: abs(value - at)), None
