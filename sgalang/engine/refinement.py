@@ -25,6 +25,7 @@ _UNSEEN = 0.016  # of the sd: by default, a posterior is not sampled at length f
 _DEAR = 4e4  # nor are worlds that each cost more than this, as those of a long cohort do
 _BRIEF_WORK = 4e8
 _FEWEST_STORED, _ALWAYS_STORED = 256, 2048  # draws in a replicate: at first, and if need be
+_SD_ERROR, _FOR_THE_SD, _FEW = 0.03, 1024, 2  # aimed at up to so many worlds, for so few values
 _FEWEST = 64  # worlds in a replicate
 
 
@@ -110,6 +111,9 @@ def sample_worlds(
         excess = max(
             excess, math.sqrt(wanted * REPLICATES / 8 / sample.effective_size) if job.fits else 0
         )
+        if watched <= _FEW and count < _FOR_THE_SD:
+            spread = (row for row in range(watched) if not job.outputs[row].binary)
+            excess = max([excess, *(_sd_excess(sample, row) for row in spread)])
         if excess <= 1:
             break
         count = min(most, count * (2 if excess < 2.5 or eased else 4))
@@ -134,6 +138,13 @@ def betters(one: Sample, other: Sample, watched: int) -> bool:
         abs(mean - theirs) <= 3 * math.hypot(error, more) and error <= more and sd >= 0.9 * spread
         for (mean, error), (theirs, more), sd, spread in pairs
     )
+
+
+def _sd_excess(sample: Sample, row: int) -> float:
+    """An sd is shown with no error, and in a long tail it settles more slowly than the mean."""
+    with np.errstate(all="ignore"):
+        variance, error = sample.mean_of(np.square(sample.values[row] - sample.mean(row)[0]))
+    return min(error / (2 * variance) / _SD_ERROR, 2) if variance > 0 else 0.0
 
 
 def _excess(sample: Sample, row: int, tolerance: float) -> float:
