@@ -33,7 +33,7 @@ from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of, leaf, leaf_bits
 from sgalang.syntax import ast
 
-_ENDS = 0.05, 0.95
+_ENDS, _OF_SHARES = (0.05, 0.95), 0.05
 _AVERAGED, _VARIED = (
     4096,
     2048,
@@ -71,7 +71,12 @@ class BestGuess:
         self._outputs = dict(zip(self._values, outputs, strict=True))
         function = self._function_of(outputs)
         self._averaged = _affordable(_AVERAGED, function)
-        middles = (mean for mean, _ in means(posterior, list(self._shares.values()), aimed=False))
+        shares = list(self._shares.values())
+        # The slowest of many shares would keep chains running long after the answers had settled.
+        brief = posterior.at_tolerance(max(posterior.settings.tolerance, _OF_SHARES))
+        middles = (
+            m for m, _ in means(brief if posterior.is_costly(shares) else posterior, shares, False)
+        )
         read, named = bits_of(resolved), posterior.model.inputs
         wanted = {
             n: x for n, x in self._guesses.items() if bits_of(self._own_draws(named[n])) & read
