@@ -78,7 +78,9 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
         from sgalang.engine.smooth import MANY, fit_smooth
 
         found = fit_smooth(weight, generator(seed, "laplace", draws[0].data), work)
-        if found and (not found.failure or len(draws) > MANY):
+        # Where slopes were no help, a random walk may be only if steps stood in their way.
+        has_steps = any(each.whole and each.args for each in reachable([weight]))
+        if found and (not found.failure or len(draws) > (_MOST_TEMPERED if has_steps else MANY)):
             return Fit(weight, seed, found.efficiency, found)
     if serves and (has_shares or not hides):
         return Fit(weight, seed, share)

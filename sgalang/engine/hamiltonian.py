@@ -30,6 +30,10 @@ _DIVERGED = (
 )
 
 
+class NoStart(Exception):
+    """Rules forbid so much of the prior that paths would mostly end at them."""
+
+
 class HamiltonianChains(CheckedChains):
     method, _least_allowed = "Hamiltonian Monte Carlo", 2
 
@@ -39,6 +43,8 @@ class HamiltonianChains(CheckedChains):
         self._tape, count = StackedTape([space.log_weight], space.inputs), len(space.inputs)
         self._points = self._from_the_prior() if start is None else start
         self._heights, self._gradients = self._at(self._points)
+        if not np.isfinite(self._heights).all():
+            raise NoStart
         sizes = np.sqrt(np.median(abs(self._gradients), axis=1, keepdims=True) + 1)
         self._metric = Metric(1 / sizes, np.zeros((count, 0)), np.zeros((0, 1)))
         self._strides, self._steps, self._turn, self._widest = np.full(CHAINS, 0.02), 6.0, 0.0, 1.0

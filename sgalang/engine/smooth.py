@@ -9,7 +9,7 @@ import numpy as np
 
 from sgalang.engine.checked_chains import CheckedChains
 from sgalang.engine.coordinates import Coordinates
-from sgalang.engine.hamiltonian import CHAINS, GRADIENT, HamiltonianChains
+from sgalang.engine.hamiltonian import CHAINS, GRADIENT, HamiltonianChains, NoStart
 from sgalang.engine.laplace import Laplace, NoApproximation
 from sgalang.engine.laplace_chains import LaplaceChains
 from sgalang.engine.laplace_weights import LaplaceWeights
@@ -52,7 +52,8 @@ def _chains(
     space = model.space
     if not weights:
         if not space.states and len(space.leaves) > MANY:
-            yield HamiltonianChains(space, rng, None)
+            with suppress(NoStart):
+                yield HamiltonianChains(space, rng, None)
         return
     # Chains start from the approximation, so they can all miss the same bend of a ridge.
     # Tempering starts from the prior, and serves where the draws are few.
@@ -63,6 +64,7 @@ def _chains(
     if space.states or not dear:
         yield nested
     if not space.states:
-        yield HamiltonianChains(space, rng, nested.points[:, :CHAINS])
+        with suppress(NoStart):
+            yield HamiltonianChains(space, rng, nested.points[:, :CHAINS])
         if dear and nested.rate > _HOPELESS:
             yield nested

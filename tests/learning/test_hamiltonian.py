@@ -69,3 +69,14 @@ def test_a_funnel_or_two_modes_fail_the_checks(seen, fault):
         chains = HamiltonianChains(space_of(posterior_of(text)), np.random.default_rng(0), None)
         chains.settle(0)
     assert fault in chains.failure
+
+
+def test_rules_that_forbid_most_of_the_prior_are_left_to_tempering():
+    """Each pair's lesser value is a beta(1, 2), and the observation says next to nothing."""
+    text = "".join(f"param x{at} ~ uniform(0, 1)\n" for at in range(44))
+    text += "".join(f"require x{at} < x{at + 1}\n" for at in range(0, 14, 2))
+    text += "".join(f"require x{at} < 0.999\n" for at in range(14, 44))
+    text += f"observe o = 22 ~ normal({' + '.join(f'x{at}' for at in range(44))}, 100)\n"
+    found = sgalang.loads(text + "query q = x0").run(only=["queries"], tolerance=0.05).queries["q"]
+    assert found.converged and "Hamiltonian" not in found.method
+    assert found.mean == pytest.approx(1 / 3, abs=0.02)
