@@ -175,3 +175,17 @@ def test_a_verdict_that_rests_on_rare_values_switches_among_them():
     decision d { option keep = -1e9 * (z > 4.75); option insure = -400 }"""
     [switch] = stress(sgalang.loads(text), sgalang.Settings()).decisions["d"].switches[:1]
     assert math.isclose(switch.at, 4.75, rel_tol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_hinge_that_only_an_unlikely_model_reaches(seed):
+    text = """param x ~ weibull(2.5, 1.1); param y ~ gamma(5, 0.2); assume b support 0.001
+    correlate x, y = 0.5
+    observe o = 6 ~ poisson(3 * exp(x * (1 - b / 2)))
+    require x > 1.06
+    query q = x + y - 4e7 * (x - min(x, 2.9))"""
+    x, halved = np.linspace(1.06, 5, 40_001), np.array([[0], [1]])
+    weights = stats.poisson.pmf(6, 3 * np.exp(x * (1 - halved / 2))) * [[0.999], [0.001]]
+    weights = weights.sum(axis=0) * stats.weibull_min.pdf(x, 2.5, scale=1.1)
+    sd = 4e7 * np.average(np.maximum(x - 2.9, 0) ** 2, weights=weights) ** 0.5
+    assert answer(text, seed=seed).sd == pytest.approx(sd, rel=0.1)

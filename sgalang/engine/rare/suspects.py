@@ -180,6 +180,9 @@ class _Walk:
                 suspect = Suspect(gates, build.scale(side, vertex))
                 if not self._is_followed(suspect, side * self._row(vertex)):
                     self.found[suspect] = None
+                    if not (more or np.ptp(values)):  # it is flat up to a gate that no one wrote
+                        gate = build.compare(">", suspect.rising, build.const(side * float(middle)))
+                        self.found[Suspect(tuple(sorted({*gates, gate}, key=rank)))] = None
 
     def _is_followed(self, suspect: Suspect, values: Array) -> bool:
         """Whether another suspect leads to the same worlds, as each link of a chain does."""
