@@ -5,21 +5,21 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from sgalang.analysis.checks import Checks
-from sgalang.analysis.ensemble import Member
-from sgalang.analysis.estimate import Estimate
-from sgalang.analysis.marginals import Parameter, Support
-from sgalang.analysis.queries import Answer
-from sgalang.appraisal.results import GroupResult, SweepResult
-from sgalang.compare.results import Gap, Ranking, RankPlace, ViewResult
 from sgalang.plain import plain
-from sgalang.planning.results import BudgetResult, PlanResult
-from sgalang.priorities.results import DecisionResult, EvidenceTrail, Priority, Stress
 
 if TYPE_CHECKING:
+    from sgalang.analysis.checks import Checks
+    from sgalang.analysis.ensemble import Member
+    from sgalang.analysis.estimate import Estimate
     from sgalang.analysis.experts import Experts
+    from sgalang.analysis.marginals import Parameter, Support
+    from sgalang.analysis.queries import Answer
+    from sgalang.appraisal.results import GroupResult, SweepResult
     from sgalang.causal.inspection import Inspection
     from sgalang.causal.results import Identification
+    from sgalang.compare.results import Gap, Ranking, RankPlace, ViewResult
+    from sgalang.planning.results import BudgetResult, PlanResult
+    from sgalang.priorities.results import DecisionResult, EvidenceTrail, Priority, Stress
 
 FORMAT = 1
 

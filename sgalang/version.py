@@ -1,4 +1,5 @@
 import hashlib
+import os
 from functools import cache
 from pathlib import Path
 
@@ -10,7 +11,10 @@ def source_digest() -> str:
     """Tells apart two states of the code under one version, as installs from git can be."""
     package, digest = Path(__file__).parent, hashlib.sha256()
     # The grammar lies inside the package in a wheel, and beside it in a checkout.
-    code = [path for path in package.rglob("*.py") if path.parent.name != "grammar"]
-    for path in sorted([*code, *package.rglob("templates/*.*")], key=lambda path: path.parts):
-        digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
+    for folder, inner, names in os.walk(package):
+        inner[:] = sorted(set(inner) - {"grammar", "__pycache__"})
+        for name in sorted(names):
+            if name.endswith(".py") or folder.endswith("templates"):
+                with open(os.path.join(folder, name), "rb", buffering=0) as file:
+                    digest.update(file.read().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:12]

@@ -104,9 +104,9 @@ def summarise(
     if sample.failure:
         why = sample.failure
         return Estimate(converged=False, caution=why, null_because=why, method=sample.method)
-    values, possible = sample.values[row], sample.weights > 0
+    values, possible = sample.values[row], sample.possible
     found = Estimate(
-        quantiles=Quantiles(sample.quantiles(row, EVERY_LEVEL).tolist()),
+        quantiles=Quantiles(sample.quantiles(row, EVERY_LEVEL)),
         infinite=sample.share(np.isinf(values)),
         undefined=sample.share(np.isnan(values)),
         zero=sample.share(values == 0),
@@ -213,6 +213,6 @@ def exact_variance(posterior: Posterior, resolved: Vertex) -> float | None:
 
 
 def _of_chance(chance: float) -> Estimate:
-    quantiles = Quantiles([float(level > 1 - chance + 1e-12) for level in EVERY_LEVEL])
+    quantiles = Quantiles(1 - chance + 1e-12 < EVERY_LEVEL)
     sd = math.sqrt(chance * (1 - chance))
     return Estimate(mean=chance, sd=sd, error=0.0, quantiles=quantiles, zero=1 - chance)

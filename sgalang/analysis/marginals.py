@@ -180,7 +180,7 @@ def _alone(posterior: Posterior, parameter: Input, value: Vertex) -> Estimate:
     ):
         mean = None if posterior.bearing_on([value]) else posterior.exact_mean(value)
         if mean is not None and (variance := exact_variance(posterior, value)) is not None:
-            [every] = Tape([value])({parameter.source or value: np.array(EVERY_LEVEL)})
+            [every] = Tape([value])({parameter.source or value: EVERY_LEVEL})
             return Estimate(mean=mean, sd=variance**0.5, error=0.0, quantiles=Quantiles(every))
     return estimate(posterior, parameter.value, parameter.name)
 

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 LEVELS = (0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975)
-EVERY_LEVEL = tuple(step / 200 for step in range(1, 200))
+EVERY_LEVEL = np.arange(1, 200) / 200
 
 
 class Quantiles(dict[str, float | None]):
     """Those of `LEVELS`, by name."""
 
-    def __init__(self, every: Sequence[float] = (math.nan,)) -> None:
+    def __init__(self, every: ArrayLike = (math.nan,)) -> None:
         """From the quantile at each of `EVERY_LEVEL`, or from one value for all."""
         self._every = np.broadcast_to(np.array(every, dtype=float), len(EVERY_LEVEL))
         super().__init__({str(level): self.at(level) for level in LEVELS})

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from sgalang.cli.deferred import defer_imports
 from sgalang.cli.progress import progress_bar
 from sgalang.files import Files
 from sgalang.settings import SECTIONS, Settings
@@ -92,6 +93,7 @@ def load_with_warnings(files: Files, settings: Settings) -> Model:
     from sgalang.compile.compiler import compile_program
     from sgalang.syntax.program import load_program
 
+    defer_imports()
     with settings.stage("compiling"):
         model = compile_program(load_program(files))
     for warning in model.warnings:

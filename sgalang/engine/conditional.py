@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from sgalang.engine.latent import LatentModel
+from sgalang.engine.sample import column_dots
 from sgalang.engine.stand_in import Quadratic, StandIns
 from sgalang.symbolic.tape import Array
 
 _MOST_ROUNDS = 30
-_CACHED = 2**19  # entries of the Jacobian
+_CACHED = 2**17  # entries of the Jacobian
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +33,13 @@ class Conditional:
     def latent(self, standard: Array) -> Array:
         """From independent standard normals."""
         size, (width, _, blocks, worlds) = len(self.common), self.local.shape
-        common = np.einsum("abn,an->bn", self.common, standard[:size])
-        local = standard[size:].reshape(width, blocks, worlds).copy()
-        local -= np.einsum("agbn,gn->abn", self.local[:, width:], common)
+        found = standard.copy()
+        found[:size] = np.einsum("abn,an->bn", self.common, standard[:size])
+        local = found[size:].reshape(width, blocks, worlds)
+        local -= np.einsum("agbn,gn->abn", self.local[:, width:], found[:size])
         _back_substitute(self.local, local)
-        return np.asarray(self.mean + np.vstack([common, local.reshape(-1, worlds)]))
+        found += self.mean
+        return found
 
     def at(self, worlds: Any) -> Conditional:
         return Conditional(*(each[..., worlds] for each in vars(self).values()))
@@ -128,20 +131,19 @@ class Conditioner:
         values = model.predictors(np.tile(hyper, count + 1), moved).reshape(-1, count + 1, worlds)
         # The gap from the centre, then the Jacobian.
         values[:, 1:] -= values[:, :1]
-        values[:, 1:] /= step
         values[:, 0] -= quadratic.centre[:, None]
-        broken = ~np.isfinite(values[model.is_smooth]).all(axis=(0, 1))
-        values[..., broken] = 0
         values = values[slots.predictor]
+        if not self.is_linear:
+            values[:, 1:] /= step
+        broken = ~np.isfinite(values.sum(axis=(0, 1)))
+        values[..., broken] = 0
         pulls = (quadratic.curvature @ values.reshape(len(values), (count + 1) * worlds)).reshape(
             values.shape
         )
         pulls *= weights[:, None]
         slopes = quadratic.slopes[:, None] * weights
-        height = ((slopes - pulls[:, 0] / 2) * values[:, 0]).sum(axis=0) - np.square(latent).sum(
-            axis=0
-        ) / 2
-        pulls[:, 0] = slopes - pulls[:, 0]
+        np.subtract(slopes, pulls[:, 0], out=pulls[:, 0])
+        height = (column_dots(slopes + pulls[:, 0], values[:, 0]) - column_dots(latent, latent)) / 2
 
         # Each row of the system has the gradient first, then the precision.
         local = np.empty((width, count + 1, blocks, worlds))
@@ -168,7 +170,7 @@ class Conditioner:
         found = Conditional(latent.copy(), inverse, local[:, 1:], volume, np.empty(worlds))
         standard = np.vstack([ahead, local[:, 0].reshape(-1, worlds)])
         found.mean[:] = found.latent(standard)
-        return found, np.where(broken, -np.inf, height), np.square(standard).sum(axis=0) / 2
+        return found, np.where(broken, -np.inf, height), column_dots(standard, standard) / 2
 
 
 def _products(one: Array, other: Array) -> Array:
@@ -191,5 +193,6 @@ def _cholesky(matrices: Array) -> Any:
 
 def _back_substitute(factor: Array, values: Array) -> None:
     for row in reversed(range(len(values))):
-        values[row] -= (factor[row, row + 1 : len(values)] * values[row + 1 :]).sum(axis=0)
+        for later in range(row + 1, len(values)):
+            values[row] -= factor[row, later] * values[later]
         values[row] /= factor[row, row]

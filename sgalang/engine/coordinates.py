@@ -47,11 +47,11 @@ class Coordinates:
         self.log_chance = build.add(build.ZERO, *map(build.log_weight, widths))  # of the states
         self._stretches = StackedTape([*(start for start, _ in ends), *widths], self.inputs)
 
-    def given(self, points: Array) -> Array:
+    def given(self, points: Array, overwrite: bool = False) -> Array:
         """The values of `inputs`."""
         if not self._levelled.size:
             return points
-        values = points.copy()
+        values = points if overwrite else points.copy()
         values[self._levelled] = levels_at(points[self._levelled])
         return values
 
@@ -69,6 +69,8 @@ class Coordinates:
 
     def levels(self, points: Array, rng: np.random.Generator) -> Array:
         """A row for each of `leaves`: uniforms that give these points."""
+        if not self.states:
+            return levels_at(points)
         starts, widths = np.split(self._stretches(self.given(points)), 2)
         within = np.nan_to_num(starts + widths * rng.uniform(1e-3, 1 - 1e-3, starts.shape), nan=0.5)
         return np.vstack([within.clip(TINY, BELOW_ONE), levels_at(points[len(self.states) :])])

@@ -20,7 +20,7 @@ from sgalang.engine.tempering import TemperedChains
 from sgalang.engine.units import UnitDraw
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.network import outcome_count
-from sgalang.symbolic.vertex import Vertex, leaves, reachable
+from sgalang.symbolic.vertex import Vertex, reachable
 
 _FIRST_PILOT, _PILOT, _HOPELESS = 256, 4096, 0.015
 _PILOT_UNITS = UnitDraw(0, 0, 128)
@@ -31,18 +31,21 @@ _MOST_TEMPERED = 80  # draws; with more, no mixture fits them
 class Fit:
     """Without `stored` draws, the prior's own are weighted."""
 
-    log_weight: Vertex
-    seed: int
+    function: WorldFunction  # of the log weight
     efficiency: float
     stored: Stored | None = None
 
-    @cached_property
+    @property
+    def log_weight(self) -> Vertex:
+        return self.function.outputs[0]
+
+    @property
     def leaves(self) -> list[Vertex]:
-        return leaves(self.log_weight.sources)
+        return self.function.leaves
 
     @cached_property
     def likelihood(self) -> Likelihood:
-        return Likelihood(self.log_weight, self.seed)
+        return Likelihood(self.function)
 
     @property
     def is_weighed(self) -> bool:
@@ -70,8 +73,9 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
     serves &= share >= 0.25 or (has_shares and share * size >= 300)
     serves = serves and pareto_k(logs) < MOST_PARETO_K
     # Where an arrow fails, every draw may fit a little, and hide the few that fit far better.
+    vertices = list(reachable([weight]))
     hides = (
-        any(map(outcome_count, reachable([weight])))
+        any(map(outcome_count, vertices))
         and np.ptp(logs[np.isfinite(logs)] if share else 0) > 12
     )
     if not (has_shares or weight.sampled) and (hides or not serves):
@@ -79,11 +83,11 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
 
         found = fit_smooth(weight, generator(seed, "laplace", draws[0].data), work)
         # Where slopes were no help, a random walk may be only if steps stood in their way.
-        has_steps = any(each.whole and each.args for each in reachable([weight]))
-        if found and (not found.failure or len(draws) > (_MOST_TEMPERED if has_steps else MANY)):
-            return Fit(weight, seed, found.efficiency, found)
+        steps = (each.whole and each.args for each in vertices)
+        if found and (not found.failure or len(draws) > (_MOST_TEMPERED if any(steps) else MANY)):
+            return Fit(function, found.efficiency, found)
     if serves and (has_shares or not hides):
-        return Fit(weight, seed, share)
+        return Fit(function, share)
     if has_shares and (scaled := _by_scaled_shares(solved, function)):
         return scaled
     chains = None
@@ -92,11 +96,11 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
 
         weights = TemperedWeights(solved, function, work)
         if weights.passes():
-            return Fit(weight, seed, weights.efficiency, weights)
+            return Fit(function, weights.efficiency, weights)
         chains = weights.chains
     chains = chains or TemperedChains(solved, seed, names, work)
     chains.settle()
-    return Fit(weight, seed, 1.0, chains)
+    return Fit(function, 1.0, chains)
 
 
 def _by_scaled_shares(solved: Solved, function: WorldFunction) -> Fit | None:
@@ -107,5 +111,5 @@ def _by_scaled_shares(solved: Solved, function: WorldFunction) -> Fit | None:
     draws = ScaledShares(solved, function.seed)
     worlds, logs, _ = draws.block(0, 0, _PILOT // 2, 1)
     logs += function(worlds, len(logs), _PILOT_UNITS).full[0]
-    passes = efficiency(logs) >= 0.25 and pareto_k(logs) < MOST_PARETO_K
-    return Fit(solved.log_weight, function.seed, efficiency(logs), draws) if passes else None
+    share = efficiency(logs)
+    return Fit(function, share, draws) if share >= 0.25 and pareto_k(logs) < MOST_PARETO_K else None

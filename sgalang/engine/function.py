@@ -62,7 +62,7 @@ class WorldFunction:
         self.averages = [vertex for vertex in nesting if vertex.op.samples]
         noise = noise_of(self.averages)
         tilt = tilt if tilt and tilt.space.bits & bits_of(noise) else None
-        self.tilt, self.is_tilted = tilt, bool(tilt)
+        self.tilt = tilt
         noise = leaves(bits_of(noise) | tilt.space.bits) if tilt else noise
         sobol = Sobol([f"unit {u.data}" for u in noise] + [PICKER] * bool(tilt), seed)
         known = _Known(is_given)
@@ -115,7 +115,7 @@ class WorldFunction:
 
     def allows_single(self, worlds: Bindings, size: int) -> bool:
         """Whether units in single precision move no output by a visible part of its spread."""
-        if self.is_tilted or self._ranked or not self.averages:
+        if self.tilt or self._ranked or not self.averages:
             return False
         draws = (UnitDraw(0, 0, 8, single=each) for each in (False, True))
         wide, narrow = (self(worlds, size, draw, refine=False).full for draw in draws)

@@ -107,8 +107,10 @@ class Job:
             and len(weighted) >= _MOST_WEIGHTED
             else []
         )
-        streams = ((fit, _Stream([fit], 0, seed)) for fit in apart)
-        self._apart = [(f, own, WorldFunction([own.log_weight], seed, names)) for f, own in streams]
+        streams = {fit: _Stream([fit], 0, seed) for fit in apart}
+        self._apart = {
+            fit: (own, WorldFunction([own.log_weight], seed, names)) for fit, own in streams.items()
+        }
         free = bits_of(outputs) & ~bits_of(fit.log_weight for fit in fits)
         self._stream = _Stream([fit for fit in fits if fit not in apart], free, seed)
         plain = (fit.log_weight for fit in fits if not fit.stored and fit not in apart)
@@ -127,7 +129,7 @@ class Job:
         shared = min(lengths, default=2**30) >> max(len(lengths).bit_length() - 2, 0)
         self.most = max(shared, min([*lengths, 256]))
         self.world_cost = self.function.world_cost + 3 * width
-        self.world_cost += sum(8 * (function.world_cost + 50) for _, _, function in self._apart)
+        self.world_cost += sum(8 * (function.world_cost + 50) for _, function in self._apart.values())
         self.stored_cost = sum(each.cost for each in self.stored)  # paid once, by the first to ask
 
     def function_of(self, outputs: Sequence[Vertex]) -> WorldFunction:
@@ -137,7 +139,7 @@ class Job:
 
     def sought(self, values: Sequence[Vertex], fixed: int, work: float) -> Tilts:
         """The tilts that some of the outputs need. No draw whose bit is in `fixed` is moved."""
-        read, apart = bits_of(values), [fit for fit, _, _ in self._apart]
+        read, apart = bits_of(values), self._apart
         settled = [fit for fit in self.fits if fit.stored or fit in apart]
         free = movable([u for u in self._stream.drawn if not u.sources & fixed])
         # A fitted chance is wanted only to a fifth of a point.
@@ -177,10 +179,7 @@ class Job:
     def _ordinary(self, count: int) -> dict[Vertex, Any]:
         """So many from each replicate, with the weights of fitted draws spent on resampling."""
         count = min(count, self.most)
-        found, apart = (
-            self._stream.prior(0, 0, count * REPLICATES),
-            [each[0] for each in self._apart],
-        )
+        found, apart = self._stream.prior(0, 0, count * REPLICATES), self._apart
         for fit in (each for each in self.fits if each.stored or each in apart):
             key, known = (count, _spare(fit) if fit in apart else 1), _ordinary.setdefault(fit, {})
             if key not in known:
@@ -201,14 +200,13 @@ class Job:
         """Stored draws are made in order, so they must be there before blocks are shared out."""
         for fit in self.fits:
             if fit.stored:
-                apart = any(fit is each for each, _, _ in self._apart)
-                fit.stored.extend(count * _spare(fit) if apart else count)
+                fit.stored.extend(count * _spare(fit) if fit in self._apart else count)
 
     def worlds(self, replicate: int, start: int, count: int, span: int = 1) -> Worlds:
         """`count` from each of `span` replicates. It is a power of 2 that divides `start`."""
         read = None if self.tilts.worlds else self.function.leaves
         worlds = self._stream(replicate, start, count, span, read)
-        for fit, stream, function in self._apart:
+        for fit, (stream, function) in self._apart.items():
             spare = _spare(fit) if fit.stored else max(_spare(fit), 1024 // count)
             own = stream(replicate, start * spare, count * spare, span)
             logs = function(own.leaves, len(own.log_weights), UnitDraw(0, 0, 0)).full[0]
@@ -259,11 +257,11 @@ class Job:
 
 
 def _resampled(fit: Fit, count: int, spare: int) -> dict[Vertex, Any]:
-    worlds = _Stream([fit], 0, fit.seed)(0, 0, count * spare, REPLICATES)
+    worlds = _Stream([fit], 0, fit.function.seed)(0, 0, count * spare, REPLICATES)
     logs = 0 if fit.is_weighed else fit.likelihood(worlds.leaves, len(worlds.log_weights))
     if not (weights := normalised(logs + worlds.log_weights)).any():
         raise no_world_left()
-    rng = generator(fit.seed, "ordinary", repr(fit.leaves[0]))
+    rng = generator(fit.function.seed, "ordinary", repr(fit.leaves[0]))
     picked = resampled(weights, count * REPLICATES, rng)
     return {leaf: values[picked] for leaf, values in worlds.leaves.items()}
 

@@ -9,10 +9,10 @@ import numpy as np
 from sgalang.engine.convergence import MOST_PARETO_K, pareto_k
 from sgalang.engine.laplace import Laplace
 from sgalang.engine.proposal import Proposal, fit_proposal
-from sgalang.engine.sample import efficiency, normalised
+from sgalang.engine.sample import column_dots, efficiency, normalised
 from sgalang.engine.sobol import REPLICATES, Sobol
 from sgalang.engine.stored import StoredPoints
-from sgalang.symbolic import special
+from sgalang.symbolic.quantile_tables import normal_quantile
 from sgalang.symbolic.tape import Array
 
 _FIRST = 256  # draws in each replicate, which the checks are made on
@@ -71,8 +71,9 @@ class LaplaceWeights(StoredPoints):
     def _weighed(self, outer: Proposal, uniforms: Array) -> tuple[Array, Array]:
         model, drawn = self.laplace.model, outer.draw(uniforms[: outer.width])
         hyper, common = np.split(drawn, [len(model.hyper)])
-        local, given = special.ndtri(uniforms[outer.width :]), self.laplace.given(hyper)
-        latent = np.nan_to_num(given.latent(np.vstack([common, self._stretch * local])))
+        local, given = normal_quantile(uniforms[outer.width :]), self.laplace.given(hyper)
+        latent = given.latent(np.vstack([common, self._stretch * local]))
+        latent[~np.isfinite(latent)] = 0
         logs = model.log_posterior(hyper, latent) + given.log_volume
-        logs += np.square(local).sum(axis=0) / 2 - outer.log_density(drawn)
+        logs += column_dots(local, local) / 2 - outer.log_density(drawn)
         return model.points(hyper, latent), np.where(np.isnan(logs), -np.inf, logs)

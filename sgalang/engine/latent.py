@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from sgalang.engine.coordinates import Coordinates
+from sgalang.engine.sample import column_dots
 from sgalang.engine.stacked import StackedTape, indicator
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
@@ -87,22 +88,24 @@ class LatentModel:
 
     def terms(self, hyper: Array, latent: Array) -> Array:
         """A row for each term of the log weight; and last, for what reads no latent score."""
-        return self._terms(self.space.given(self.points(hyper, latent)))
+        return self._terms(self._inputs(hyper, latent))
 
     def log_posterior(self, hyper: Array, latent: Array, terms: Array | None = None) -> Array:
         terms = self.terms(hyper, latent) if terms is None else terms
-        scores = np.square(hyper[len(self.space.states) :]).sum(0) + np.square(latent).sum(0)
+        scores = np.square(hyper[len(self.space.states) :]).sum(0) + column_dots(latent, latent)
         return np.asarray(
             np.nan_to_num(terms.sum(0) - scores / 2, nan=-np.inf, posinf=-np.inf, neginf=-np.inf)
         )
 
     def factors(self, hyper: Array) -> Array:
         """What multiplies each term; and last, what reads no latent score."""
-        latent = np.zeros((len(self.latent), hyper.shape[1]))
-        return self._factors(self.space.given(self.points(hyper, latent)))
+        return self._factors(self._inputs(hyper, np.zeros((len(self.latent), 1))))
 
     def predictors(self, hyper: Array, latent: Array) -> Array:
-        return self._upper(self.space.given(self.points(hyper, latent)))
+        return self._upper(self._inputs(hyper, latent))
+
+    def _inputs(self, hyper: Array, latent: Array) -> Array:
+        return self.space.given(self.points(hyper, latent), overwrite=True)
 
     def terms_at(self, predictors: Array) -> Array:
         """Without their factors."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -18,9 +19,10 @@ from sgalang.symbolic.vertex import Vertex, reachable
 class Likelihood:
     """With the same units in every world, so that its ratios are precise."""
 
-    def __init__(self, log_weight: Vertex, seed: int) -> None:
-        self.log_weight = log_weight
-        self._function = WorldFunction([log_weight], seed, quiet=True)
+    def __init__(self, function: WorldFunction) -> None:
+        """`function` gives the log weight."""
+        [self.log_weight], self._function = function.outputs, copy(function)
+        self._function.quiet = True
         self._draw, self.leaves = UnitDraw(0, 0, 128, 1), self._function.leaves
         self.cost = self._function.world_cost + self._draw.count * self._function.unit_cost
 

@@ -38,7 +38,7 @@ def evaluate_listed(
     most = power_of_two_below(min(work_allowed(settings.tolerance) / cost, 2**20))
     units = min(max(most, 16), max(64, 4096 // power_of_two_below(size)))
     # Beside rare units, the sd among units is no yardstick; so many give what they add to 1%.
-    units = max(units, function.fewest_units, min(most, 2**15) if function.is_tilted else 0)
+    units = max(units, function.fewest_units, min(most, 2**15) if function.tilt else 0)
     while True:
         tasks = [(worlds, size, UnitDraw(replicate, 0, units)) for replicate in range(REPLICATES)]
         each = run_all(function.averaged, tasks, cost * units, settings, label)

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from sgalang.engine.sample import normalised
 from sgalang.symbolic import special
 from sgalang.symbolic.families import GAMMA, LOG_ROOT_TWO_PI
 from sgalang.symbolic.tape import Array
 
 _PRIOR_PART = 0.02
+_MOST_STEPS, _SETTLED = 25, 3e-4  # of EM; and its gain for each point, in nats
 _EXPLORED = 0.04  # of each state's chances are spread evenly, unless the states are many
 
 
@@ -105,7 +105,8 @@ def fit_proposal(
         * 1e-13
         + 1e-26
     )
-    for _ in range(25 if parts > 1 else 1):
+    fit = -math.inf
+    for _ in range(_MOST_STEPS):
         belonging = belonging[belonging.sum(axis=1) >= min(least, belonging.sum(axis=1).max())]
         totals = belonging.sum(axis=1)
         shares = belonging / totals[:, None]
@@ -118,8 +119,14 @@ def fit_proposal(
         proposal = Proposal(
             mixing, centres, np.linalg.cholesky(spreads), np.vstack([chances, even[None]])
         )
-        if parts > 1:
-            belonging = normalised(proposal.log_parts(points)[:-1].T).T * weights
+        if parts == 1:
+            break
+        logs = proposal.log_parts(points)[:-1]
+        totals = np.logaddexp.reduce(logs)
+        fit, before = float(np.average(totals, weights=weights)), fit
+        if abs(fit - before) < _SETTLED:
+            break
+        belonging = np.exp(logs - totals) * weights
     return proposal
 
 

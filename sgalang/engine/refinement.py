@@ -150,7 +150,7 @@ def _sd_excess(sample: Sample, row: int) -> float:
 def _excess(sample: Sample, row: int, tolerance: float) -> float:
     """The error over what it may be. Where there is no mean, the shares of such worlds stand in."""
     values = sample.values[row]
-    if np.isfinite(values[sample.weights > 0]).all():
+    if np.isfinite(values[sample.possible]).all():
         error = sample.mean(row)[1]
         allowed = sample.error_allowed(row, tolerance, min(4 * tolerance, _RARE_AIM))
     else:

@@ -60,10 +60,10 @@ class Sample:
 
     def mean_of(self, values: Array) -> tuple[float, float]:
         """The mean of one value for each world, and its standard error among replicates."""
-        values = np.where(self.weights > 0, values, 0)
+        values = self._where_possible(values)
         if self.failure or not np.isfinite(values).all():
             return math.nan, math.nan
-        anchor = float(values[np.argmax(self.weights)])  # so that a constant comes out exactly
+        anchor = float(values[self._heaviest])  # so that a constant comes out exactly
         values = values - anchor
         if self.controls is not None:
             slopes = self._inverse_spread @ (self.controls @ (values - values.mean()))
@@ -87,38 +87,56 @@ class Sample:
         mean, error = self.mean_of(self.values[row])
         if not self.listed and self.controls is None and error <= 1e-12 * abs(mean):
             # Replicates may all count the same hits at a step, and still be off by part of one.
-            error = 2 * float(np.ptp(self.values[row, self.weights > 0])) / self.effective_size
+            error = 2 * float(np.ptp(self.values[row, self.possible])) / self.effective_size
         return mean, math.hypot(error, 0 if self.unit_errors is None else self.unit_errors[row])
 
     def sd(self, row: int) -> float:
-        values = np.where(
-            self.weights > 0, self.values[row] - self.values[row, np.argmax(self.weights)], 0
-        )
-        with np.errstate(all="ignore"):
-            return math.sqrt(dot(self.weights, np.square(values - dot(self.weights, values))))
+        if row not in self._sds:
+            with np.errstate(all="ignore"):
+                values = self._where_possible(self.values[row] - self.values[row, self._heaviest])
+                squares = np.square(values - dot(self.weights, values))
+                self._sds[row] = math.sqrt(dot(self.weights, squares))
+        return self._sds[row]
+
+    @cached_property
+    def _sds(self) -> dict[int, float]:
+        return {}
+
+    @cached_property
+    def _heaviest(self) -> int:
+        return int(self.weights.argmax())
+
+    @cached_property
+    def possible(self) -> Any:
+        """An index of the worlds that have any weight."""
+        return slice(None) if self.weights.min() > 0 else self.weights > 0
+
+    def _where_possible(self, values: Array) -> Array:
+        return values if isinstance(self.possible, slice) else np.where(self.possible, values, 0)
 
     def error_allowed(self, row: int, of_sd: float, of_rare: float) -> float:
         """A part of the sd; but where far worlds hold most of the variance, of what they add.
 
         No more is asked than the other worlds alone would ask.
         """
-        values, sd = np.where(self.weights > 0, self.values[row], 0), self.sd(row)
+        values, sd = self._where_possible(self.values[row]), self.sd(row)
         if self.weighted and self.outputs and self.outputs[row].binary:  # a fitted chance
             return of_sd * max(sd, 0.1)
         if not 0 < sd < math.inf:
             return of_sd * sd
         distances = np.abs(values - dot(self.weights, values)) / sd
         far = distances > _FAR
-        if dot(self.weights[far], distances[far] ** 2) <= 0.5:
+        if not far.any() or dot(self.weights[far], distances[far] ** 2) <= 0.5:
             return of_sd * sd
         others = replace(self, weights=self.weights * ~far / self.share(~far)).sd(row)
         added = sd * dot(self.weights[far], distances[far])
         return min(of_sd * sd, max(of_rare * added, of_sd * others))
 
     def share(self, which: Any) -> float:
-        return 1.0 if np.all(which) else float(self.weights[which].sum())
+        count = np.count_nonzero(which)
+        return float(self.weights[which].sum()) if 0 < count < self.size else float(count > 0)
 
-    def quantiles(self, row: int, levels: Sequence[float]) -> Array:
+    def quantiles(self, row: int, levels: Sequence[float] | Array) -> Array:
         """Over the worlds in which the value is defined."""
         return weighted_quantiles(self.values[row], self.weights, levels)
 
@@ -132,14 +150,19 @@ class Sample:
 
 def dot(one: Array, other: Array) -> float:
     """The same bits whatever the number of threads, which BLAS does not promise."""
-    return float((one * other).sum())
+    return float(np.add.reduce(one * other, axis=None))
 
 
-def weighted_quantiles(values: Array, weights: Array, levels: Sequence[float]) -> Array:
+def column_dots(one: Array, other: Array) -> Array:
+    return np.asarray(np.einsum("an,an->n", one, other))
+
+
+def weighted_quantiles(values: Array, weights: Array, levels: Sequence[float] | Array) -> Array:
     kept = ~np.isnan(values) & (weights > 0)
-    if not kept.any():
+    if not (count := np.count_nonzero(kept)):
         return np.full(len(levels), np.nan)
-    values, weights = values[kept], weights[kept]
+    if count < len(kept):
+        values, weights = values[kept], weights[kept]
     if weights.min() == weights.max():
         ranked, passed = np.sort(values), np.arange(1.0, len(values) + 1)
     else:

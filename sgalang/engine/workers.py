@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
@@ -46,5 +45,7 @@ def _results(
     if cost <= _WORTH_THREADS or jobs <= 1:
         yield from (work(*task) for task in tasks)
         return
+    from concurrent.futures import ThreadPoolExecutor
+
     with ThreadPoolExecutor(jobs, initializer=partial(np.seterr, all="ignore")) as pool:
         yield from pool.map(work, *zip(*tasks, strict=True))

@@ -105,7 +105,9 @@ def _binomial_cdf(x: Any, n: Any, p: Any) -> Any:
 
 def _binomial_density(x: Any, n: Any, p: Any) -> Any:
     ways = special.gammaln(n + 1) - special.gammaln(x + 1) - special.gammaln(n - x + 1)
-    kernel = special.xlogy(x, p) + special.xlog1py(n - x, -p)
+    kernel = x * np.log(p) + (n - x) * np.log1p(-p)
+    if np.isnan(kernel).any():  # SciPy's allow for 0 times the log of 0, at three times the cost
+        kernel = special.xlogy(x, p) + special.xlog1py(n - x, -p)
     return _log_within(_is_count(x) & (x <= n), ways + kernel)
 
 
@@ -136,11 +138,21 @@ def _count_quantile(u: Any, cdf: Numeric, guess: Any, *parameters: Any) -> Any:
     return count.reshape(np.shape(start))
 
 
-def _cornish_fisher(u: Any, mean: Any, variance: Any) -> Any:
-    """Near the quantile of a binomial or Poisson count."""
-    z = special.ndtri(u)
-    skew = np.where(mean > 0, 2 * np.divide(variance, mean) - 1, 0) * np.minimum(variance, 1)
-    return mean + np.sqrt(variance) * z + skew * (z * z - 1) / 6
+def _expanded_quantile(u: Any, cdf: Numeric, mean: Any, p: Any, *parameters: Any) -> Any:
+    """Of a binomial count, or with `p` at 0 of a Poisson one, by Giles's normal expansion.
+
+    The CDF is called only where the expansion's error could change its whole part.
+    """
+    z, variance = normal_quantile(u), mean * (1 - p)
+    sd, square, both = np.sqrt(variance), z * z, p * (1 - p)
+    guess = mean + sd * z + ((2 + 2 * p) + (1 - 2 * p) * square * np.minimum(variance, 1)) / 6
+    guess += z * ((14 * both - 2) - (1 + 2 * both) * square) / (72 * np.maximum(sd, 2))
+    doubt = (1 / 40 + square * (1 / 80 + square / 160)) / np.maximum(variance, 4) + 1e-8 * sd
+    count = np.array(np.floor(guess))
+    unsure = ~((np.abs(guess - count - 0.5) < 0.5 - doubt) & (square < 9) & (variance > 4))
+    level, start, *own = (each[unsure] for each in np.broadcast_arrays(u, count, *parameters))
+    count[unsure] = _count_quantile(level, cdf, start, *own)
+    return count
 
 
 def _negative_binomial_cdf(x: Any, mean: Any, size: Any) -> Any:
@@ -161,8 +173,8 @@ def _negative_binomial_quantile(u: Any, mean: Any, size: Any) -> Any:
 
 def _poisson_quantile(u: Any, mean: Any) -> Any:
     """With small means, adding up the chances is far quicker than calling the CDF."""
-    if np.size(u) < 64 or not np.max(mean) < 60 or not np.max(u) < 1 - 1e-12:
-        return _count_quantile(u, _poisson_cdf, _cornish_fisher(u, mean, mean), mean)
+    if np.size(u) < 64 or not np.max(mean) < 12 or not np.max(u) < 1 - 1e-12:
+        return _expanded_quantile(u, _poisson_cdf, mean, 0, mean)
     chance = np.exp(-mean)
     left = u - chance
     count, step = np.zeros(left.shape), 0
@@ -330,9 +342,7 @@ BERNOULLI = Family(
 BINOMIAL = Family(
     "binomial",
     (("n", COUNT), ("p", PROBABILITY)),
-    lambda u, n, p: _count_quantile(
-        u, _binomial_cdf, _cornish_fisher(u, n * p, n * p * (1 - p)), n, p
-    ),
+    lambda u, n, p: _expanded_quantile(u, _binomial_cdf, n * p, p, n, p),
     _binomial_cdf,
     _binomial_density,
     lambda parameters: (0, parameters[0].high),

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import click
 
+from sgalang.cli.deferred import defer_imports
 from sgalang.diagnostics import Diagnostic, SgaError
 
 
@@ -10,6 +11,7 @@ from sgalang.diagnostics import Diagnostic, SgaError
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 def command(files: tuple[str, ...], strict: bool) -> None:
     """Compile each FILE, and its views, and list all errors and warnings."""
+    defer_imports()
     failed = False
     for file in files:
         found = _diagnostics(file)
