@@ -7,8 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from sgalang.records import record
 
-@dataclass(frozen=True)
+
+@record()
 class Source:
     """A file's text, with `\\n` line ends. `name` is the path as the user would type it."""
 
@@ -41,7 +43,7 @@ class Span:
         return f"{self.source.name}:{self.line}:{self.column}"
 
 
-@dataclass(frozen=True)
+@record()
 class Diagnostic:
     message: str
     span: Span | None = None

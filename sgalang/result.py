@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from sgalang.plain import plain
+from sgalang.records import record
 
 if TYPE_CHECKING:
     from sgalang.analysis.checks import Checks
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 
 
-@dataclass(frozen=True)
+@record()
 class Provenance:
     version: str
     seed: int
@@ -34,7 +35,7 @@ class Provenance:
     options: dict[str, Any]  # those that change the answers, where they were given
 
 
-@dataclass(frozen=True)
+@record()
 class Ensemble:
     models: int | None
     set_aside: float
@@ -59,7 +60,7 @@ class Exhibits:
     what_if: WhatIf | None = None
 
 
-@dataclass(frozen=True)
+@record()
 class Plane:
     """Some worlds: each option's extra effect and cost, and whether `assumption` fails."""
 
@@ -68,7 +69,7 @@ class Plane:
     worlds: dict[str, list[tuple[float, float, bool]]]
 
 
-@dataclass(frozen=True)
+@record()
 class WhatIf:
     queries: list[str]
     decisions: list[str]

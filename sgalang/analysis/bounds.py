@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import zip_longest
 from weakref import WeakKeyDictionary
@@ -22,6 +21,7 @@ from sgalang.engine import (
     weighted_quantiles,
 )
 from sgalang.model import Interval
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.linear import size
@@ -37,7 +37,7 @@ _FEWEST_FITTING = 100  # effective draws at a point; with fewer, it gets a fit o
 _FIT_COST, _VERTEX_COST = 1e8, 5e4
 
 
-@dataclass(frozen=True)
+@record()
 class End:
     value: float
     error: float

@@ -13,12 +13,13 @@ from sgalang.analysis.site_predictions import SitesCheck, predict_sites
 from sgalang.engine import Posterior
 from sgalang.model import Cell, Model, NodePart, RowPredictions
 from sgalang.model.dataset import DataSet
+from sgalang.records import record
 
 _TOLERANCE = 0.02
 _SURPRISE = 0.01  # the chance of a false alarm, over all the comparisons of one kind
 
 
-@dataclass(frozen=True)
+@record()
 class DataCheck:
     cases: float
     effective_cases: float

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sgalang.analysis.bounds import interval_bounds
 from sgalang.compile import edits
 from sgalang.diagnostics import SgaError, did_you_mean, error
 from sgalang.engine import Posterior, no_world_left, probe_domains
 from sgalang.model import Factor, Input, Model
+from sgalang.records import record
 from sgalang.settings import Settings
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
@@ -24,7 +25,7 @@ Stated = bool | float | str
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
 
 
-@dataclass(frozen=True)
+@record()
 class Conditioned:
     posterior: Posterior
     before_threshold: Posterior

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from sgalang.analysis.estimate import estimate
 from sgalang.analysis.queries import subject_of
 from sgalang.engine import Posterior
 from sgalang.model import Input
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic.eliminate import COUNTING, Budget, Potential, TooHard, eliminate
 from sgalang.symbolic.network import Network, discrete_bits
@@ -20,14 +20,14 @@ from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups
 _FOR_EACH_MODEL = 0.01  # the tolerance of one model's own answers
 
 
-@dataclass(frozen=True)
+@record()
 class ModelAnswer:
     mean: float | None
     error: float | None
     quantiles: dict[str, float | None]
 
 
-@dataclass(frozen=True)
+@record()
 class Member:
     weight: float
     states: dict[str, bool | str]  # of each assumption and choice

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 
 from sgalang.analysis.bounds import mean_and_error
 from sgalang.analysis.ensemble import within_model
@@ -14,16 +13,17 @@ from sgalang.data.consistency import TableReview, review_tables
 from sgalang.diagnostics import SgaError
 from sgalang.engine import Posterior
 from sgalang.model import Model, qualified
+from sgalang.records import record
 from sgalang.symbolic.vertex import Vertex, bits_of
 
 
-@dataclass(frozen=True)
+@record()
 class PanelReview:
     weights: dict[str, float] | None  # of each expert after the data; nothing if they are averaged
     review: TableReview
 
 
-@dataclass(frozen=True)
+@record()
 class Experts:
     tables: dict[str, PanelReview]  # by node
     # By expert: each query's mean on their tables, before data. NaN if it needs another's table.

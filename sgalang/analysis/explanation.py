@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from sgalang.engine import Method
+from sgalang.records import record
 from sgalang.rounding import Reading
 
 
@@ -37,7 +38,7 @@ class Driver:
         return self.shapley, self.shapley_error or 0.0
 
 
-@dataclass(frozen=True)
+@record()
 class Swing:
     """A query with one input at its low end and at its high, and the rest at their guesses."""
 
@@ -45,7 +46,7 @@ class Swing:
     high: float
 
 
-@dataclass(frozen=True)
+@record()
 class DependentInputs:
     """Inputs that depend on each other."""
 
@@ -68,7 +69,7 @@ class Uncertainty:
     note: str | None = None  # for the reader: why another scale, or what is missing
 
 
-@dataclass(frozen=True)
+@record()
 class WeakestLink:
     """Two shortcuts to a claim's confidence, from the supports without which it is false."""
 

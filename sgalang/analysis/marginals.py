@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from sgalang.analysis.estimate import Estimate, estimate, exact_variance, summar
 from sgalang.analysis.quantiles import EVERY_LEVEL, Quantiles
 from sgalang.engine import GOOD_ENOUGH, Posterior
 from sgalang.model import Input
+from sgalang.records import record
 from sgalang.rounding import Reading
 from sgalang.settings import Settings
 from sgalang.symbolic import build
@@ -27,7 +28,7 @@ _ROUGH = 0.015
 _IN_BULK = 0.01  # the tolerance for long chains of derived values
 
 
-@dataclass(frozen=True)
+@record()
 class Support:
     stated: float
     support: float
@@ -39,7 +40,7 @@ class Support:
     converged: bool
 
 
-@dataclass(frozen=True)
+@record()
 class Parameter:
     mean: float | None
     sd: float | None

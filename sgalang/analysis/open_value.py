@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sgalang.analysis.conditions import replaced_name
 from sgalang.compile import edits
 from sgalang.diagnostics import SgaError
 from sgalang.engine import Posterior
 from sgalang.model import Model
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.rewrite import substitute_all
@@ -17,7 +18,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of, leaf
 from sgalang.syntax import ast
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class OpenValue:
     _posterior: Posterior
     _model: Model

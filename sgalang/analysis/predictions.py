@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
 from sgalang.engine import Posterior, generator, resampled, weighted_quantiles
 from sgalang.model import Cell, RowPredictions
+from sgalang.records import record
 from sgalang.rounding import FEWEST_IN_A_MEAN
 from sgalang.symbolic.tape import BLOCK, Array, Tape, world_inputs
 from sgalang.symbolic.vertex import Vertex
@@ -19,7 +19,7 @@ _MOST_BINS, _CASES_A_BIN = 8, 20
 _WORLDS, _FEWEST_WORLDS, _MOST_PREDICTIONS = 256, 30, 500_000
 
 
-@dataclass(frozen=True)
+@record()
 class Prediction:
     """What was expected: the middle, a central 90% interval, and the chance of such a miss."""
 
@@ -29,7 +29,7 @@ class Prediction:
     tail: float
 
 
-@dataclass(frozen=True)
+@record()
 class FitCheck:
     subject: str
     observed: float

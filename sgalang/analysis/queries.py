@@ -17,6 +17,7 @@ from sgalang.analysis.quantiles import Quantiles
 from sgalang.engine import Method, Posterior, Sample, generator
 from sgalang.ipcc import confidence_word
 from sgalang.model import Query
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import source
@@ -31,7 +32,7 @@ _ONLY_BOUNDED = (
 )
 
 
-@dataclass(frozen=True)
+@record()
 class Nested:
     """A central interval, its chance, and the weight of the models whose mean lies in it."""
 
@@ -43,7 +44,7 @@ class Nested:
     models: float | None
 
 
-@dataclass(frozen=True)
+@record()
 class Before:
     mean: float | None
     sd: float | None

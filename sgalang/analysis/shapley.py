@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import chain, combinations
 
 import numpy as np
 
 from sgalang.engine import generator
+from sgalang.records import record
 from sgalang.rounding import Reading
 from sgalang.symbolic.tape import Array
 
@@ -22,7 +22,7 @@ Ends = tuple[str, Reading, Reading]  # what kind of figure, and its best reading
 _ROUNDING = 1e-11
 
 
-@dataclass(frozen=True)
+@record()
 class Part:
     """What one difference, or a few that cannot be made apart, adds to a gap."""
 
@@ -31,7 +31,7 @@ class Part:
     error: float
 
 
-@dataclass(frozen=True)
+@record()
 class Split:
     """A waterfall: `start` plus the parts' amounts is `end`. The largest part comes first."""
 

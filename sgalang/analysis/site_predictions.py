@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
 from sgalang.engine import Posterior, Sample, generator, normalised, weighted_quantiles
 from sgalang.model.dataset import SiteFinding
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import source
@@ -29,14 +29,14 @@ _LEAST_KEPT = 0.4  # of the effective sample, for weights to stand in for a refi
 _FOR_ALL_SITES = 20  # with fewer, each site's other data move the rest too much
 
 
-@dataclass(frozen=True)
+@record()
 class Range:
     middle: float
     low: float
     high: float
 
 
-@dataclass(frozen=True)
+@record()
 class SitePrediction:
     observed: float
     error: float
@@ -45,7 +45,7 @@ class SitePrediction:
     shrunk: Range  # of its true value, from all the sites
 
 
-@dataclass(frozen=True)
+@record()
 class SitesCheck:
     outcome: str
     level: float  # of the ranges

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from sgalang.records import record
 
-@dataclass(frozen=True)
+
+@record()
 class SweptAnswer:
     mean: float | None
     error: float | None
 
 
-@dataclass(frozen=True)
+@record()
 class SweptOption:
     mean: float
     error: float
@@ -19,7 +21,7 @@ class SweptOption:
     chance_best: float | None
 
 
-@dataclass(frozen=True)
+@record()
 class SweptDecision:
     best: str
     options: dict[str, SweptOption]
@@ -34,7 +36,7 @@ class SweepPoint:
     null_because: str | None = None  # why the file cannot be run there
 
 
-@dataclass(frozen=True)
+@record()
 class Change:
     """Where another option becomes best, with straight lines between the points."""
 
@@ -42,7 +44,7 @@ class Change:
     to: str
 
 
-@dataclass(frozen=True)
+@record()
 class SweepResult:
     values: list[float]
     points: list[SweepPoint]
@@ -50,20 +52,20 @@ class SweepResult:
     label: str | None
 
 
-@dataclass(frozen=True)
+@record()
 class GroupShare:
     first: float
     total: float | None  # None where it depends on inputs outside it
     error: float
 
 
-@dataclass(frozen=True)
+@record()
 class GroupWorth:
     evppi: float
     error: float
 
 
-@dataclass(frozen=True)
+@record()
 class GroupResult:
     members: list[str]
     queries: dict[str, GroupShare]

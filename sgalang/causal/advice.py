@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from sgalang.causal.adjustment import Adjustment, Flaw
@@ -12,9 +10,10 @@ from sgalang.causal.from_model import Knowledge, visible
 from sgalang.causal.search import find
 from sgalang.causal.situation import Study
 from sgalang.model.quantity import Variable, probability
+from sgalang.records import record
 
 
-@dataclass(frozen=True)
+@record()
 class Weighting:
     """The covariates whose strata must count as in the whole population, and not as in the rows."""
 
@@ -22,7 +21,7 @@ class Weighting:
     known: bool  # whether the file's data give their distribution there
 
 
-@dataclass(frozen=True)
+@record()
 class MarkedSet:
     """The verdict on adjusting for the nodes marked `adjusted`."""
 
@@ -33,13 +32,13 @@ class MarkedSet:
     weighting: Weighting | None = None
 
 
-@dataclass(frozen=True)
+@record()
 class Instrument:
     node: str
     given: list[str]
 
 
-@dataclass(frozen=True)
+@record()
 class Effect:
     cause: str
     effect: str

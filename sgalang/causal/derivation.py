@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from sgalang.causal.diagram import Nodes
@@ -15,9 +14,10 @@ from sgalang.causal.recovery import recovered
 from sgalang.causal.simplify import in_order, merged
 from sgalang.model.quantity import Average, Quantity, nodes_of, set_in
 from sgalang.model.trees import Tree, leaves, replaced
+from sgalang.records import record
 
 
-@dataclass(frozen=True)
+@record()
 class Lacking:
     """No study gives this district's factor."""
 

@@ -7,9 +7,10 @@ plain sets: building a NetworkX graph costs more than they do.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
+
+from sgalang.records import record
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -18,7 +19,7 @@ Nodes = frozenset[str]
 Link = tuple[str, str]
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Diagram:
     parents: Mapping[str, Set[str]]  # every node, parents first
     siblings: Mapping[str, Set[str]]  # the other ends of `<->`

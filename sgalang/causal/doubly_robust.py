@@ -6,7 +6,7 @@ over the source rows, weighted to look like the target. It is consistent if eith
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
@@ -30,6 +30,7 @@ from sgalang.causal.rows import (
 from sgalang.causal.situation import Situation
 from sgalang.least_squares import slopes_from
 from sgalang.model.trees import Tree, evaluate, is_event
+from sgalang.records import record
 
 _RIDGE = 1e-8  # keeps a fit finite where groups do not overlap, or columns repeat
 _STRAYING = 0.1
@@ -124,7 +125,7 @@ def check_ranges(
     return tuple(warnings)
 
 
-@dataclass(frozen=True)
+@record()
 class Fit:
     linear: Floats
     fitted: Floats

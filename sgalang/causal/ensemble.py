@@ -9,17 +9,17 @@ from __future__ import annotations
 import heapq
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 
 from sgalang.causal.search import Verdict
 from sgalang.causal.support import Chance
+from sgalang.records import record
 
 MAX_BRANCHINGS = 1000
 _MAX_CHANCES = 2000
 
 
-@dataclass(frozen=True)
+@record()
 class Branch:
     """All the models in which these assumptions have these values."""
 

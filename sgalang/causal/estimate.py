@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from itertools import product as combinations
 
 from scipy.special import stdtrit
@@ -15,12 +14,13 @@ from sgalang.causal.plug_in import plug_in
 from sgalang.causal.rows import EmptyStratum, NoEstimate, RowEstimate, Rows, combined, doses_in
 from sgalang.causal.situation import Situation
 from sgalang.model.trees import evaluate, leaves
+from sgalang.records import record
 from sgalang.rounding import FEWEST_IN_A_MEAN
 
 MAX_TABLE = 256
 
 
-@dataclass(frozen=True)
+@record()
 class Estimator:
     rows: Rows
     situation: Situation

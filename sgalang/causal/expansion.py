@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sgalang.causal.diagram import Diagram, Nodes, closure
 from sgalang.causal.formula import Slots, names
 from sgalang.causal.worlds import Number, ParallelWorlds, Readings
 from sgalang.model.quantity import Average
 from sgalang.model.trees import Tree, apply, leaves, replaced
+from sgalang.records import record
 
 
-@dataclass(frozen=True)
+@record()
 class Expansion:
     """The sum over `over` of the `values` times the c-factor of each district at its slots."""
 
@@ -20,13 +19,13 @@ class Expansion:
     districts: tuple[tuple[Nodes, Slots], ...]
 
 
-@dataclass(frozen=True)
+@record()
 class Fraction:
     above: Expansion
     below: Expansion
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class CrossWorld:
     """The average needs these nodes in two worlds at once, which no study can show."""
 

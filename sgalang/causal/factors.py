@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
@@ -13,9 +12,10 @@ from sgalang.causal.pooling import unselected
 from sgalang.causal.recovery import recovered
 from sgalang.causal.simplify import simplified
 from sgalang.causal.situation import Situation, Study
+from sgalang.records import record
 
 
-@dataclass(frozen=True)
+@record()
 class Obstacle:
     study: Study
     kind: Literal["differs", "randomized", "unmeasured", "confounded", "incomplete"]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from sgalang.causal.diagram import Nodes
 from sgalang.causal.situation import Study
 from sgalang.model.trees import Tree, leaves, replaced
+from sgalang.records import record
 
 
 class Slot(NamedTuple):
@@ -34,7 +35,7 @@ def fixed(among: Iterable[Slot]) -> dict[str, float]:
     return {node: value for node, value in among if value is not None}
 
 
-@dataclass(frozen=True)
+@record()
 class Term:
     """P(outcomes | given) among a study's rows; or, with `mean`, the mean of that given these."""
 
@@ -61,7 +62,7 @@ class Term:
         return self.study.randomized & self.study.diagram.ancestors(self.nodes)
 
 
-@dataclass(frozen=True)
+@record()
 class Value:
     """A known function of nodes."""
 
@@ -72,7 +73,7 @@ class Value:
         return frozenset(leaves(self.tree))
 
 
-@dataclass(frozen=True)
+@record()
 class Sum:
     """Inside, `over` hides any outer use of the same nodes."""
 
@@ -87,7 +88,7 @@ class Sum:
 Factor: TypeAlias = Term | Value | Sum
 
 
-@dataclass(frozen=True)
+@record()
 class Product:
     above: tuple[Factor, ...] = ()
     below: tuple[Factor, ...] = ()

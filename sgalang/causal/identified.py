@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sgalang.causal import cautions
 from sgalang.causal.derivation import Derivation
@@ -21,6 +21,7 @@ from sgalang.causal.situation import Situation
 from sgalang.causal.table import cells_of, tabulated
 from sgalang.model.quantity import Average, Quantity, symbols_of
 from sgalang.model.trees import Apply, is_event, leaves
+from sgalang.records import record
 
 MAX_REFINEMENTS = 8
 _STRONG = 10
@@ -59,7 +60,7 @@ def described(quantity: Quantity, derivation: Derivation, notation: Notation) ->
     )
 
 
-@dataclass(frozen=True)
+@record()
 class _Fit:
     derivation: Derivation
     formula: Formula

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -13,6 +13,7 @@ from sgalang.causal.rows import Floats, Index, Mask, Rows
 from sgalang.causal.separation import independencies
 from sgalang.causal.situation import Study
 from sgalang.least_squares import residuals_of
+from sgalang.records import record
 
 MAX_TESTS = 300  # for each data set
 ALARM = 0.01
@@ -20,7 +21,7 @@ _FEW = 20
 _MOST_ALONE, _SHARE_ALONE = 8, 0.05  # strata also tested alone, and what they add to false alarms
 
 
-@dataclass(frozen=True)
+@record()
 class Independence:
     one: str
     other: str
@@ -31,7 +32,7 @@ class Independence:
         return f"{self.one} is independent of {self.other}{condition}"
 
 
-@dataclass(frozen=True)
+@record()
 class Check:
     claim: Independence
     data: str

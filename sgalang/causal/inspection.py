@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 from sgalang.causal.advice import Effect, advice_on
@@ -15,11 +14,12 @@ from sgalang.causal.support import Chance, support_of
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.model import Model, Population
 from sgalang.model.quantity import outcomes_of, set_in
+from sgalang.records import record
 
 MAX_INDEPENDENCIES = 500
 
 
-@dataclass(frozen=True)
+@record()
 class Edge:
     tail: str
     head: str
@@ -27,7 +27,7 @@ class Edge:
     support: float | None  # None if it is certain
 
 
-@dataclass(frozen=True)
+@record()
 class Inspection:
     population: str
     nodes: list[str]

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from sgalang.causal.formula import Factor, Formula, Product, Slot, Sum, Term, Value, free_in, names
 from sgalang.model.trees import Apply, Tree, is_event
+from sgalang.records import record
 
 _BINDING = {"or": 1, "and": 2, "not": 3, "+": 5, "-": 5, "*": 6, "/": 6, "^": 8}
 _COMPARISON, _PRODUCT, _ATOM = 4, 6, 9
@@ -26,7 +26,7 @@ Primes = Mapping[str, int]  # how many outer uses of each node a sum hides
 Written = tuple[str, int]  # text, and how tightly it binds
 
 
-@dataclass(frozen=True)
+@record()
 class Notation:
     latex: bool = False
     unmarked: str = "base"  # the population that needs no subscript

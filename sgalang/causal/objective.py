@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
@@ -17,6 +16,7 @@ from sgalang.causal.rows import Floats, NoEstimate
 from sgalang.causal.worlds import Number, ParallelWorlds, Reading, Readings
 from sgalang.model.quantity import Average, Quantity
 from sgalang.model.trees import Apply, evaluate, leaves, replaced
+from sgalang.records import record
 
 MAX_WORK = 20_000_000
 
@@ -55,7 +55,7 @@ def events_of(average: Average, factors: Factors) -> tuple[Event, Event]:
     return Event(average, factors), Event(Average(given=average.given), factors)
 
 
-@dataclass(frozen=True)
+@record()
 class Objective:
     factors: Factors
     types: BlockTypes

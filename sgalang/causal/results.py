@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from sgalang.records import record
 
 
-@dataclass(frozen=True)
+@record()
 class Need:
     population: str
     data: str | None  # None in a file without `data`
@@ -13,7 +15,7 @@ class Need:
     randomized: list[str]
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Estimates:
     estimate: float | None = None
     standard_error: float | None = None
@@ -24,14 +26,14 @@ class Estimates:
     sharp: bool | None = None  # whether the bounds are known to be the narrowest that hold
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class ValueLine(Estimates):
     """One line of the answer to a question that leaves nodes without values."""
 
     values: dict[str, str]
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Resolution(Estimates):
     formula: str | None = None
     latex: str | None = None
@@ -47,7 +49,7 @@ class Resolution(Estimates):
     notes: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class ModelGroup(Resolution):
     """The models that share an answer: those that meet any one entry of `when`."""
 
@@ -56,7 +58,7 @@ class ModelGroup(Resolution):
     when: list[dict[str, bool]]
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Identification(Resolution):
     """The formula and estimate are those of the heaviest group that has a formula.
 

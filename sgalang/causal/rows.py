@@ -14,6 +14,7 @@ from sgalang.causal.notation import Notation
 from sgalang.model import Node
 from sgalang.model.dataset import DataSet
 from sgalang.model.trees import evaluate
+from sgalang.records import record
 from sgalang.rounding import FEWEST_IN_A_MEAN, are_whole
 
 Floats = NDArray[np.floating[Any]]
@@ -38,7 +39,7 @@ class EmptyStratum(Exception):
         return f"`{self.term.study.name}` has no {cases}, which {notation.term(self.term)} needs"
 
 
-@dataclass(frozen=True)
+@record()
 class Overlap:
     """How many cases a term reads, and how many unweighted ones would be as informative."""
 
@@ -47,7 +48,7 @@ class Overlap:
     effective: float
 
 
-@dataclass(frozen=True)
+@record()
 class RowEstimate:
     value: float
     influence: Floats  # how far one case of each row moves the value
@@ -67,7 +68,7 @@ def combined(value: float, parts: Sequence[RowEstimate], slopes: Iterable[float]
     )
 
 
-@dataclass(frozen=True)
+@record()
 class Rows:
     columns: Mapping[str, Floats]  # NaN where a study does not have the node, or a cell is empty
     of_study: Mapping[str, Mask]

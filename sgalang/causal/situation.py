@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 from sgalang.causal.diagram import Diagram, Link, Nodes
+from sgalang.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Study:
     """One `data` declaration."""
 
@@ -31,7 +32,7 @@ class Study:
         return frozenset(self.indicators[node] for node in nodes if node in self.indicators)
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Situation:
     population: str
     diagram: Diagram

@@ -10,6 +10,7 @@ from sgalang.causal.diagram import Diagram
 from sgalang.causal.formula import Slot
 from sgalang.model.quantity import Fact, Variable
 from sgalang.model.trees import Tree, leaves, replaced
+from sgalang.records import record
 
 
 @dataclass(frozen=True, order=True)
@@ -26,7 +27,7 @@ Reading: TypeAlias = Slot | Number  # a value that the question gives, or an ins
 Readings: TypeAlias = Any  # a `Tree` of readings
 
 
-@dataclass(frozen=True)
+@record()
 class Instance:
     """A node's own mechanism on the given readings of its parents, or a policy in its place."""
 

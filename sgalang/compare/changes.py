@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sgalang.compare.results import Change
 from sgalang.files import Files, possible_files
+from sgalang.records import record
 from sgalang.syntax import ast
 from sgalang.syntax.identity import identity
 from sgalang.syntax.printer import format_declaration, format_expression
@@ -18,7 +19,7 @@ Stated = tuple[ast.Declaration, ...]
 _WORDING = ("because", "source", "unit")
 
 
-@dataclass(frozen=True)
+@record()
 class Edit:
     """A change, and the places of the declarations that it touches."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
@@ -33,6 +33,7 @@ from sgalang.compare.results import (
 from sgalang.diagnostics import SgaError
 from sgalang.engine import Posterior
 from sgalang.model import Query
+from sgalang.records import record
 from sgalang.rounding import Reading
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ Key = tuple[str, str]  # "query", "decision" or "rank", and the name
 Tracked = tuple[Ends, Callable[[Posterior], Reading]]
 
 
-@dataclass(frozen=True)
+@record()
 class Side:
     posterior: Posterior
     answers: Mapping[str, Answer]

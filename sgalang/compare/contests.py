@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 from sgalang.analysis.shapley import differ
@@ -13,10 +12,11 @@ from sgalang.compare.ranks import final_lead
 from sgalang.compare.results import Ranking
 from sgalang.engine import Posterior
 from sgalang.priorities.leads import leads_of, leads_of_best
+from sgalang.records import record
 from sgalang.rounding import Reading
 
 
-@dataclass(frozen=True)
+@record()
 class Contest:
     winners: list[str]  # those tied for the highest score; none if a score is undefined
     is_close: bool  # sampling leaves the winner in doubt

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from sgalang.analysis.shapley import Split
+from sgalang.records import record
 
 
-@dataclass(frozen=True)
+@record()
 class RankPlace:
     """Where one query stands in a ranking. 1 is the highest, and equal figures share a rank."""
 
@@ -16,7 +17,7 @@ class RankPlace:
     rank_interval: tuple[int, int]  # the 5th and 95th percentiles of its rank among worlds
 
 
-@dataclass(frozen=True)
+@record()
 class RankedQuery:
     """One query in one order."""
 
@@ -29,7 +30,7 @@ class RankedQuery:
     place: RankPlace
 
 
-@dataclass(frozen=True)
+@record()
 class Shrinkage:
     """The order once noisy estimates are drawn toward each other."""
 
@@ -40,7 +41,7 @@ class Shrinkage:
     order: list[RankedQuery]
 
 
-@dataclass(frozen=True)
+@record()
 class Lead:
     """A query that is high and uncertain enough to be worth research."""
 
@@ -49,7 +50,7 @@ class Lead:
     gain: float  # in the mean of the one chosen, from learning this one's own value first
 
 
-@dataclass(frozen=True)
+@record()
 class Ranking:
     """`Result.ranks` has the places of the `final` order."""
 
@@ -68,7 +69,7 @@ class Ranking:
         return self.shrinkage.order if self.shrinkage else self.order
 
 
-@dataclass(frozen=True)
+@record()
 class Change:
     """A declaration, or a file of data, that is not the same on both sides."""
 
@@ -79,7 +80,7 @@ class Change:
     wording_only: bool = False  # only labels, reasons or sources differ
 
 
-@dataclass(frozen=True)
+@record()
 class Gap:
     """Why one quantity is not the same in two populations."""
 
@@ -93,7 +94,7 @@ class Gap:
     split: Split
 
 
-@dataclass(frozen=True)
+@record()
 class KeyFigure:
     """An answer, in brief."""
 
@@ -107,7 +108,7 @@ class KeyFigure:
     converged: bool
 
 
-@dataclass(frozen=True)
+@record()
 class Shift:
     """One query on both sides. A side that does not ask it has None."""
 
@@ -120,7 +121,7 @@ class Shift:
     split: Split | None  # None where it has not moved, or has no figure to split
 
 
-@dataclass(frozen=True)
+@record()
 class WinnerShift:
     """One decision's best option on both sides, or the first of a ranking."""
 
@@ -131,7 +132,7 @@ class WinnerShift:
     decisive: list[str] = field(default_factory=list)  # the changes that flip it on their own
 
 
-@dataclass(frozen=True)
+@record()
 class Identified:
     """The answer to an `identify`, in brief."""
 
@@ -142,7 +143,7 @@ class Identified:
     bounds: list[float] | None
 
 
-@dataclass(frozen=True)
+@record()
 class IdentifyShift:
     """One `identify` on both sides. A side that does not ask it has None."""
 
@@ -150,7 +151,7 @@ class IdentifyShift:
     after: Identified | None
 
 
-@dataclass(frozen=True)
+@record()
 class Comparison:
     """Two forms of one analysis."""
 
@@ -162,7 +163,7 @@ class Comparison:
     cautions: list[str]
 
 
-@dataclass(frozen=True)
+@record()
 class ViewResult(Comparison):
     """The file as it stands is `before`, and the view `after`."""
 

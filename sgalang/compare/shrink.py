@@ -8,18 +8,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from sgalang.engine import REPLICATES, Sample, generator
+from sgalang.records import record
 from sgalang.symbolic.tape import Array
 
 _FEWEST_WORLDS = 2**15
 
 
-@dataclass(frozen=True)
+@record()
 class Shrunk:
     sample: Sample
     scale: str

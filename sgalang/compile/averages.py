@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 from sgalang.compile import attributes, calls, expressions, names, nodes
 from sgalang.compile.context import Place
 from sgalang.diagnostics import SgaError, Span, error
+from sgalang.records import record
 from sgalang.symbolic import build, domains
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, ZERO, mul
@@ -29,7 +29,7 @@ from sgalang.syntax import ast
 NAMES = ("E", "P", "var", "quantile")
 
 
-@dataclass(frozen=True)
+@record()
 class Units:
     """The units of an average: those of `place` that meet a condition or an observation."""
 

@@ -15,6 +15,7 @@ from sgalang.compile.scopes import Scope, Scopes
 from sgalang.compile.sizes import MOST_TERMS
 from sgalang.diagnostics import Diagnostic, Span
 from sgalang.model import ExpertPanel, Input, Interval, Variation
+from sgalang.records import record
 from sgalang.symbolic.build import ZERO
 from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
@@ -107,7 +108,7 @@ class Argument:
     values: dict[Hashable, Vertex] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@record()
 class Place:
     """Where an expression stands.
 

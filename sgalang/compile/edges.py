@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from sgalang.compile import attributes, distributions, inputs, names
 from sgalang.compile.context import Compilation, Place
 from sgalang.compile.scopes import Scope
 from sgalang.diagnostics import error
 from sgalang.model import Input
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic.build import noise
 from sgalang.symbolic.vertex import Vertex
@@ -19,7 +19,7 @@ from sgalang.syntax.printer import format_expression
 Stated = tuple[Scope, ast.Arrow, ast.Edge]
 
 
-@dataclass(frozen=True)
+@record()
 class Link:
     """All that one population's edges say of one arrow, inherited ones first."""
 

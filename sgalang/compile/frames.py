@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from sgalang.compile.scopes import Scope
 from sgalang.compile.sizes import MOST_TERMS
 from sgalang.compile.whole import Held
 from sgalang.diagnostics import SgaError, Span, error
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic.arrays import graph
 from sgalang.symbolic.arrays.axes import Axes, Axis, axes_of, count
@@ -25,7 +26,7 @@ class TooLarge(Unfit):
     pass
 
 
-@dataclass(frozen=True)
+@record()
 class Along:
     """What a name for a member stands for in an array: its place in the index, at each position.
 
@@ -40,7 +41,7 @@ class Along:
         return build.add(self.at, build.const((self.index.first or 0) if self.index else 0))
 
 
-@dataclass(frozen=True)
+@record()
 class State:
     """A name that a recurrence stores, as the recurrence itself reads it."""
 
@@ -49,14 +50,14 @@ class State:
     axes: Axes
 
 
-@dataclass(frozen=True)
+@record()
 class StateRead:
     state: int
     subscripts: Sequence[Vertex]  # but for the axes that are held
     reached: Vertex
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Frame:
     axes: Axes = ()
     masks: tuple[Vertex, ...] = ()  # the constant conditions on the way here; none share an axis

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
@@ -14,6 +13,7 @@ from sgalang.diagnostics import Span, did_you_mean, error
 from sgalang.model import Population
 from sgalang.model.quantity import Average, Fact, Identifiable, Quantity, Variable, under
 from sgalang.model.trees import ONE_ARGUMENT, Apply, Tree, apply, is_event, leaves
+from sgalang.records import record
 from sgalang.symbolic.domains import ANY
 from sgalang.syntax import ast
 
@@ -52,7 +52,7 @@ def _written_out(expr: ast.Expr, compilation: Compilation, span: Span) -> ast.Ex
     return ast.rewritten(expr, expanded)
 
 
-@dataclass(frozen=True)
+@record()
 class _Reader:
     population: Population
     place: Place

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from sgalang.compile import (
     attributes,
@@ -20,6 +20,7 @@ from sgalang.compile.context import Compilation, Place
 from sgalang.compile.scopes import Scope
 from sgalang.diagnostics import error
 from sgalang.model import Node
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import noise
@@ -33,7 +34,7 @@ from sgalang.syntax import ast
 Settings = tuple[tuple[str, Vertex], ...]
 
 
-@dataclass(frozen=True)
+@record()
 class Mechanism:
     declaration: ast.Node
     template: Vertex  # the node's value, with a placeholder for each parent
@@ -52,7 +53,7 @@ class Mechanism:
         return sum(u.sources for u in read if u.op is ops.NOISE and u.data.startswith(own))
 
 
-@dataclass(frozen=True)
+@record()
 class Built:
     node: Node
     mechanism: Mechanism

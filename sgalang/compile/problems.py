@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 from sgalang.diagnostics import Diagnostic, SgaError, Span, error
+from sgalang.records import record
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -28,7 +29,7 @@ class _TooDeep(Exception):
     pass
 
 
-@dataclass(frozen=True)
+@record()
 class Step:
     """Something that is worked out once, and may need others."""
 

@@ -17,6 +17,7 @@ from sgalang.compile.views import overlaid
 from sgalang.diagnostics import Diagnostic, SgaError, Span, did_you_mean, error
 from sgalang.files import Files
 from sgalang.model.dataset import UnitsTable
+from sgalang.records import record
 from sgalang.syntax import ast
 from sgalang.syntax.identity import arrow_name
 from sgalang.syntax.members import Index, Position, member_name
@@ -33,7 +34,7 @@ _OF_A_POPULATION = (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Indexed:
     """A name that is declared over indexes. Its members stand in `names` in its place.
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from sgalang.compile import attributes, nodes, populations
 from sgalang.compile.context import Compilation
 from sgalang.compile.scopes import Scope
 from sgalang.diagnostics import Diagnostic
+from sgalang.records import record
 
 
-@dataclass(frozen=True)
+@record()
 class Observed:
     """What would be learned from, with a population in which it reads nodes, and which."""
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from sgalang.records import record
+
 _COLUMNS_AT_ONCE = 4_000
 
 
-@dataclass(frozen=True)
+@record()
 class TypeProgramme:
     """`types` gives each type's value in each row.
 

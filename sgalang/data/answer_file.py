@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from weakref import WeakKeyDictionary
 
@@ -17,6 +16,7 @@ from sgalang.data.numbers import TwoReadings
 from sgalang.data.table import read_table
 from sgalang.diagnostics import SgaError
 from sgalang.files import Files
+from sgalang.records import record
 from sgalang.syntax import ast
 
 HEADERS = ("expert", "node", "given", "level", "probability", "certainty")
@@ -26,7 +26,7 @@ RECORDED = ("question", "population", "setting")  # what the forms add: as each 
 CERTAINTY_SCALE = {"very low": 2, "low": 5, "medium": 10, "high": 30, "very high": 100}
 
 
-@dataclass(frozen=True)
+@record()
 class AnswerRow:
     expert: str
     given: str

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 from sgalang.data.answer_file import AnswerRow, answers_in
 from sgalang.data.cells import listed
@@ -11,10 +10,11 @@ from sgalang.data.faults import Faults
 from sgalang.data.wording import former_labels, plain
 from sgalang.diagnostics import SgaError, did_you_mean, error
 from sgalang.files import Files
+from sgalang.records import record
 from sgalang.syntax import ast
 
 
-@dataclass(frozen=True)
+@record()
 class Asked:
     """An elicited node, and the population's block that declares it."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
@@ -15,13 +15,14 @@ from sgalang.data.faults import BadCell, Faults
 from sgalang.data.values import node_value
 from sgalang.diagnostics import did_you_mean, error
 from sgalang.model import Node, Population
+from sgalang.records import record
 from sgalang.syntax import ast
 from sgalang.syntax.tokens import quote
 
 MAX_COUNT = 10**12
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class WrittenCases:
     columns: dict[str, NDArray[np.float64]]
     counts: NDArray[np.float64]

@@ -5,11 +5,10 @@ It is the CR2 form of Bell and McCaffrey (2002), with Satterthwaite's degrees of
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
+from sgalang.records import record
 from sgalang.symbolic.tape import Array
 
 _COVERED = 0.975  # the spread is widened to Student's variance, or at most to this quantile
@@ -23,7 +22,7 @@ class OneCluster(Exception):
         self.row = row
 
 
-@dataclass(frozen=True)
+@record()
 class Directions:
     """Among independent rows, each score `rows @ (y - mean)` has a variance of 1."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from sgalang.data.cells import Cell, listed, matching, text
 from sgalang.data.faults import BadCell
 from sgalang.data.numbers import TwoReadings, marks_shown, number, plain_decimals
 from sgalang.diagnostics import SgaError, Span, did_you_mean, error
+from sgalang.records import record
 from sgalang.syntax import ast
 
 Header = tuple[str, Span]  # and where the model names it
@@ -20,7 +21,7 @@ _USUAL_MARK = {",": ".", ";": ","}  # by delimiter
 _BAD_VALUES_SHOWN = 3  # in each column
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class InputColumn:
     """Each distinct cell is kept, and so converted, once."""
 
@@ -53,7 +54,7 @@ class InputColumn:
         return InputColumn(self.header, tuple(self.cells[i] for i in used), codes.astype(np.int32))
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class InputTable:
     path: str
     span: Span  # where the model names the file

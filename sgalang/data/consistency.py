@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal
 
@@ -17,6 +16,7 @@ from sgalang.data.wording import facts_at, situation_of, subject_of, words_of
 from sgalang.diagnostics import error
 from sgalang.model import Node
 from sgalang.model.dataset import ExpertTable
+from sgalang.records import record
 from sgalang.syntax import ast
 
 # Answers are round numbers, so effects that differ by no more than this count as the same.
@@ -27,7 +27,7 @@ _DIGITS = 12  # so that 0.7 - 0.5 equals 0.3 - 0.1
 Said = Literal["increasing", "decreasing", "interactions", "no interactions"]
 
 
-@dataclass(frozen=True)
+@record()
 class TableFinding:
     """One expert's table against one thing that was said of the node."""
 
@@ -40,7 +40,7 @@ class TableFinding:
     claim: str  # what was said of the arrows
 
 
-@dataclass(frozen=True)
+@record()
 class Disagreement:
     given: str
     level: str  # the node's value on which the experts are furthest apart
@@ -51,7 +51,7 @@ class Disagreement:
     situation: str
 
 
-@dataclass(frozen=True)
+@record()
 class TableReview:
     node: str
     experts: tuple[str, ...]

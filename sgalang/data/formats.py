@@ -6,7 +6,6 @@ import csv
 import io
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
@@ -18,6 +17,7 @@ import numpy as np
 from sgalang.data.cells import Cell, Labelled, are_truths
 from sgalang.data.formulas import uncomputed_formulas
 from sgalang.diagnostics import Span, error
+from sgalang.records import record
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _PACKAGES = {
@@ -29,7 +29,7 @@ _ENCODINGS = ["utf-8", "windows-1252"]  # where no byte-order mark names one
 _SAMPLE_CHARACTERS = 20_000
 
 
-@dataclass(frozen=True)
+@record()
 class Sheet:
     rows: Iterator[Sequence[Cell]]
     name: str | None = None  # in a workbook

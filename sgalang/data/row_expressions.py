@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -14,6 +13,7 @@ import numpy as np
 from sgalang.data.cells import Cell, is_missing, listed, loose, text, truth
 from sgalang.data.columns import InputColumn, InputTable
 from sgalang.diagnostics import did_you_mean, error
+from sgalang.records import record
 from sgalang.symbolic.functions import FUNCTIONS
 from sgalang.symbolic.tape import Array
 from sgalang.syntax import ast
@@ -63,7 +63,7 @@ def derived(table: InputTable, expr: ast.Expr) -> InputColumn:
     return _Reader(table, is_filter=False).cells(expr)
 
 
-@dataclass(frozen=True)
+@record()
 class _Reader:
     """NaN stands for an empty cell. In a filter, that is simply unequal to any value."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +15,11 @@ from sgalang.data.groups import groups_in, rows_by_group
 from sgalang.data.row_expressions import filtered
 from sgalang.data.table import read_table
 from sgalang.files import Files
+from sgalang.records import record
 from sgalang.syntax import ast
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Site:
     name: str
     table: InputTable = field(repr=False)

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from sgalang.data.values import is_binary, value_names
 from sgalang.diagnostics import error
 from sgalang.model import Node
+from sgalang.records import record
 from sgalang.syntax import ast
 
 _ASKING = "How likely is it that "
 _PLAIN = str.maketrans("“”‘’", "\"\"''")
 
 
-@dataclass(frozen=True)
+@record()
 class Fact:
     """Read as: “subject” is value."""
 

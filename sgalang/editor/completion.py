@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import takewhile
 from typing import Literal
 
@@ -14,6 +13,7 @@ from sgalang.editor.document import OpenFile
 from sgalang.editor.navigation import local_names, members, parts_at, visible
 from sgalang.editor.vocabulary import ATTRIBUTES, CALLS
 from sgalang.ipcc import SUPPORT_WORDS
+from sgalang.records import record
 from sgalang.syntax import ast
 from sgalang.syntax.forms import FORMS
 from sgalang.syntax.layout import lay_out
@@ -22,7 +22,7 @@ from sgalang.syntax.printer import format_declaration
 from sgalang.syntax.tokens import CLAUSE_WORDS, RESERVED, Token, scan
 
 
-@dataclass(frozen=True)
+@record()
 class Suggestion:
     word: str
     kind: Literal["Keyword", "Variable", "Function", "Property", "EnumMember", "Module"]

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import lark
 
 from sgalang.diagnostics import Source, Span, error
+from sgalang.records import record
 from sgalang.syntax.limits import MAX_TOKENS
 
 # A header, `dag name { … }`, reads as bare nodes and a group; the caller tells them apart.
@@ -37,21 +37,21 @@ HTML: /<(?:[^<>]|<[^<>]*>)*>/
 """
 
 
-@dataclass(frozen=True)
+@record()
 class Id:
     text: str
     quoted: bool
     span: Span
 
 
-@dataclass(frozen=True)
+@record()
 class Subgraph:
     statements: tuple[Statement, ...]
     span: Span
     braced: bool = True  # or a list, `a, b`
 
 
-@dataclass(frozen=True)
+@record()
 class Statement:
     """A node or a group, or a path of them; `links[i]` follows `operands[i]`."""
 

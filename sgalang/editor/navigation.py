@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from sgalang.compile.attributes import is_alternative
 from sgalang.diagnostics import Source, Span
+from sgalang.records import record
 from sgalang.syntax import ast
 from sgalang.syntax.program import Program
 
 Block = ast.Population | ast.View
 
 
-@dataclass(frozen=True)
+@record()
 class Referent:
     """`span` is where it is named in `declaration`, which stands in `blocks`, outermost first."""
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 from sgalang.engine.conjugate import absorb_counts
 from sgalang.engine.conjugate_draws import absorb_draws
 from sgalang.engine.supports import as_plain_weight, condition_discrete
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.eliminate import TooHard
@@ -21,7 +21,7 @@ from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups
 
 
-@dataclass(frozen=True)
+@record()
 class WeightTerm:
     """A `weight`; the `chance` of each of `count` cases; or `count` times a `log` weight."""
 
@@ -50,7 +50,7 @@ def terms_of(value: Vertex, log: bool) -> list[WeightTerm]:
     return terms
 
 
-@dataclass(frozen=True)
+@record()
 class Solved:
     """Make the `substitutions` in turn; then weight the worlds by what is left."""
 

@@ -6,7 +6,6 @@ Its precision matrix is an arrowhead, so the blocks are eliminated first, all at
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,14 @@ import numpy as np
 from sgalang.engine.latent import LatentModel
 from sgalang.engine.sample import column_dots
 from sgalang.engine.stand_in import Quadratic, StandIns
+from sgalang.records import record
 from sgalang.symbolic.tape import Array
 
 _MOST_ROUNDS = 30
 _CACHED = 2**17  # entries of the Jacobian
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Conditional:
     """The last axis of each array is the worlds'."""
 

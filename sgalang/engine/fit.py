@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +17,7 @@ from sgalang.engine.sobol import generator
 from sgalang.engine.stored import Stored
 from sgalang.engine.tempering import TemperedChains
 from sgalang.engine.units import UnitDraw
+from sgalang.records import record
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.network import outcome_count
 from sgalang.symbolic.vertex import Vertex, reachable
@@ -27,7 +27,7 @@ _PILOT_UNITS = UnitDraw(0, 0, 128)
 _MOST_TEMPERED = 80  # draws; with more, no mixture fits them
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Fit:
     """Without `stored` draws, the prior's own are weighted."""
 
@@ -75,8 +75,7 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
     # Where an arrow fails, every draw may fit a little, and hide the few that fit far better.
     vertices = list(reachable([weight]))
     hides = (
-        any(map(outcome_count, vertices))
-        and np.ptp(logs[np.isfinite(logs)] if share else 0) > 12
+        any(map(outcome_count, vertices)) and np.ptp(logs[np.isfinite(logs)] if share else 0) > 12
     )
     if not (has_shares or weight.sampled) and (hides or not serves):
         from sgalang.engine.smooth import MANY, fit_smooth

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from sgalang.engine.faults import Names, trace, trace_rows
 from sgalang.engine.rare.tilt import PICKER, Tilt
 from sgalang.engine.sobol import Sobol
 from sgalang.engine.units import UnitAverager, UnitDraw, noise_of
+from sgalang.records import record
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import Array, Bindings, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, in_order, leaves
@@ -23,7 +24,7 @@ _UNSEEN = 0.01  # of the spread among worlds, in any one world
 _DOUBT = 3.0  # a comparison is settled if moving its averages this many errors leaves it as it is
 
 
-@dataclass(frozen=True)
+@record()
 class Values:
     """A row for each output, and a column for each world."""
 
@@ -31,7 +32,7 @@ class Values:
     halves: Array | None = None  # the same from each half of the units, if any were sampled
 
 
-@dataclass(frozen=True)
+@record()
 class _Known:
     is_given: Callable[[Vertex], bool] | None
 

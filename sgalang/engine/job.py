@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -27,6 +26,7 @@ from sgalang.engine.rare.tilts import Tilts, tilts_for
 from sgalang.engine.sample import normalised, resampled
 from sgalang.engine.sobol import REPLICATES, generator
 from sgalang.engine.units import UnitDraw
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic.build import source
 from sgalang.symbolic.tape import Array
@@ -39,7 +39,7 @@ _MOST_WEIGHTED = 2  # components whose weights are multiplied; any more are each
 _ordinary: WeakKeyDictionary[Fit, dict[tuple[int, int], dict[Vertex, Any]]] = WeakKeyDictionary()
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Worlds:
     leaves: dict[Vertex, Any]
     log_weights: Array  # but for the function's last output, which adds to them
@@ -47,7 +47,7 @@ class Worlds:
     log_pulls: Array | float = 0.0  # how many times as often as its chance a tilt draws each
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Block:
     values: Array
     log_weights: Array
@@ -129,7 +129,9 @@ class Job:
         shared = min(lengths, default=2**30) >> max(len(lengths).bit_length() - 2, 0)
         self.most = max(shared, min([*lengths, 256]))
         self.world_cost = self.function.world_cost + 3 * width
-        self.world_cost += sum(8 * (function.world_cost + 50) for _, function in self._apart.values())
+        self.world_cost += sum(
+            8 * (function.world_cost + 50) for _, function in self._apart.values()
+        )
         self.stored_cost = sum(each.cost for each in self.stored)  # paid once, by the first to ask
 
     def function_of(self, outputs: Sequence[Vertex]) -> WorldFunction:

@@ -13,7 +13,7 @@ from sgalang.engine.function import WorldFunction
 from sgalang.engine.units import UnitDraw
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import Array, Bindings
-from sgalang.symbolic.vertex import Vertex, reachable
+from sgalang.symbolic.vertex import reachable
 
 
 class Likelihood:

@@ -6,7 +6,7 @@ Sites whose equations have one form get one template, and their rows are evaluat
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import accumulate
 from typing import Any
 
@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from sgalang.engine.slopes import NUDGE
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.linear import linear_form
@@ -25,7 +26,7 @@ _PROBES = np.array([[-14.0], [-2], [0.3], [5], [12]])
 _CACHED = 2**15  # values in each array of the template
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class LinearRows:
     """The vertex's arguments are the coefficients of each design's columns, in order."""
 

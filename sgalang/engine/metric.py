@@ -6,17 +6,16 @@ which minimises the Fisher divergence from a standard normal (Seyboldt and other
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from sgalang.records import record
 from sgalang.symbolic.tape import Array
 
 _RANK = 24  # directions from the draws, and as many from the gradients
 _RIDGE = 1e-9
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Metric:
     scales: Array
     axes: Array  # orthonormal columns

@@ -22,6 +22,7 @@ from sgalang.engine.refinement import betters, has_settled, is_eased, sample_wor
 from sgalang.engine.sample import Sample
 from sgalang.engine.world_list import all_worlds
 from sgalang.model import Factor, Model
+from sgalang.records import record
 from sgalang.rounding import Reading
 from sgalang.settings import Settings
 from sgalang.symbolic import build
@@ -55,7 +56,7 @@ class _Shared:
     names: dict[Vertex, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Posterior:
     """Its methods take world values as the model has them."""
 

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from sgalang.records import record
 from sgalang.symbolic import special
 from sgalang.symbolic.families import GAMMA, LOG_ROOT_TWO_PI
 from sgalang.symbolic.tape import Array
@@ -21,7 +22,7 @@ _MOST_STEPS, _SETTLED = 25, 3e-4  # of EM; and its gain for each point, in nats
 _EXPLORED = 0.04  # of each state's chances are spread evenly, unless the states are many
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Proposal:
     """A point has a row for the code of each state, and then its scores."""
 

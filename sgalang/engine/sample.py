@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from sgalang.least_squares import slopes_from
+from sgalang.records import record
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
 _FAR = 7  # sds, which under one world in fifty can lie from the mean
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Sample:
     """The worlds lie replicate after replicate; listed worlds make one replicate."""
 

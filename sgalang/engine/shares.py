@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sgalang.records import record
 from sgalang.symbolic.dirichlet import Dirichlet
 from sgalang.symbolic.families import BETA
 from sgalang.symbolic.response_types import Cube
@@ -16,7 +16,7 @@ from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import TINY
 
 
-@dataclass(frozen=True)
+@record()
 class Shares:
     """Indexing it picks worlds, as it does of an array."""
 

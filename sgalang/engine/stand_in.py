@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
 from itertools import combinations, count
 from typing import Any
 
@@ -12,12 +11,13 @@ from scipy import sparse
 
 from sgalang.engine.latent import LatentModel
 from sgalang.engine.stacked import indicator
+from sgalang.records import record
 from sgalang.symbolic.tape import Array
 
 _STEP = 0.004  # of the distance over which a term falls by a half
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Quadratic:
     """Its slopes and curvature run by *slot*: each predictor of each term, in turn."""
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -21,6 +21,7 @@ from sgalang.engine.rare.tilt import FAINT, Tilt
 from sgalang.engine.sobol import Sobol, generator
 from sgalang.engine.unit_pool import UnitPool
 from sgalang.engine.unit_quantiles import unit_quantiles
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import BLOCK, Array, Bindings, Tape, world_inputs
@@ -35,7 +36,7 @@ _FLOATS = np.ndarray, np.floating
 _LONG = 128  # from this many units on they make the inner loop, and below it the worlds do
 
 
-@dataclass(frozen=True)
+@record()
 class UnitDraw:
     """Which units to use. Each `position` has fresh ones."""
 

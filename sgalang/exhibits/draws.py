@@ -10,13 +10,13 @@ from __future__ import annotations
 import base64
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from sgalang.engine import Posterior, dot, power_of_two_below
 from sgalang.model import Input
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of
@@ -40,7 +40,7 @@ def can_reweight(posterior: Posterior, group: Sequence[Input]) -> bool:
     return not edges or prior.at_tolerance(0.01).mean(build.disjunction(edges)) == 0
 
 
-@dataclass(frozen=True)
+@record()
 class _Factor:
     """One declaration's part in a world's weight."""
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from sgalang.diagnostics import Diagnostic
 from sgalang.model.dataset import SiteFinding, UnitsTable
 from sgalang.model.notes import Notes as Notes
+from sgalang.records import record
 from sgalang.symbolic.tape import Array, RowTable
 from sgalang.syntax import ast
 
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 _MOST_APART = 8
 
 
-@dataclass(frozen=True)
+@record()
 class Node:
     """A node as one population has it."""
 
@@ -40,7 +41,7 @@ class Node:
     adjusted: bool = False  # the analysis adjusts for it, and `sga graph` judges that
 
 
-@dataclass(frozen=True)
+@record()
 class Arrow:
     """An arrow of a population's diagram, from an equation or an `edge`."""
 
@@ -66,7 +67,7 @@ class Arrow:
         return ("<->" if self.bidirected else "->").join(self.ends)
 
 
-@dataclass(frozen=True)
+@record()
 class Population:
     name: str
     declaration: ast.Population | None
@@ -84,7 +85,7 @@ class Population:
         return own.name.id if own and own.table else self.name
 
 
-@dataclass(frozen=True)
+@record()
 class NodePart:
     """What a node leaves unknown: whose table is right, a row of it, or the shares of its types."""
 
@@ -113,14 +114,14 @@ class NodePart:
         )
 
 
-@dataclass(frozen=True)
+@record()
 class ExpertPanel:
     population: str
     node: str
     tables: tuple[ExpertTable, ...]
 
 
-@dataclass(frozen=True)
+@record()
 class Input:
     """A parameter, assumption or choice. Names from a population carry its prefix."""
 
@@ -163,7 +164,7 @@ class Input:
         )
 
 
-@dataclass(frozen=True)
+@record()
 class Interval:
     """A value that bounds range over: a parameter, or the support of the assumption `of`."""
 
@@ -174,7 +175,7 @@ class Interval:
     of: str
 
 
-@dataclass(frozen=True)
+@record()
 class Factor:
     """Something known, which weights the worlds by `value`, or by its exponential if `log`."""
 
@@ -185,7 +186,7 @@ class Factor:
     log: bool = False
 
 
-@dataclass(frozen=True)
+@record()
 class Outcome:
     """A value among units, and how much each unit counts: what `distribution` asks for."""
 
@@ -193,7 +194,7 @@ class Outcome:
     weight: Vertex
 
 
-@dataclass(frozen=True)
+@record()
 class Case:
     """What a `case` query asks about. `data` names the one case, unless it is a new one."""
 
@@ -202,7 +203,7 @@ class Case:
     data: str | None
 
 
-@dataclass(frozen=True)
+@record()
 class Query:
     name: str
     value: Vertex  # in each world; for a `distribution`, the outcome's mean
@@ -224,7 +225,7 @@ class Query:
         return counted or math.prod(len(index.labels) for index in indexes) > _MOST_APART
 
 
-@dataclass(frozen=True)
+@record()
 class Decision:
     name: str
     options: Mapping[str, Vertex]
@@ -236,7 +237,7 @@ class Decision:
     willingness_to_pay: Vertex | None = None
 
 
-@dataclass(frozen=True)
+@record()
 class Sweep:
     name: str  # as `--fix` takes it
     of: str  # the input whose value, or whose support, it is
@@ -244,20 +245,20 @@ class Sweep:
     notes: Notes
 
 
-@dataclass(frozen=True)
+@record()
 class Group:
     name: str
     members: tuple[str, ...]  # inputs
     notes: Notes
 
 
-@dataclass(frozen=True)
+@record()
 class Presentation:
     headline: tuple[str, ...] = ()  # the queries of page one, as they are declared
     interval: float = 0.9
 
 
-@dataclass(frozen=True)
+@record()
 class Rank:
     name: str
     queries: tuple[str, ...]
@@ -267,7 +268,7 @@ class Rank:
     notes: Notes
 
 
-@dataclass(frozen=True)
+@record()
 class Observation:
     name: str
     value: float
@@ -276,7 +277,7 @@ class Observation:
     notes: Notes
 
 
-@dataclass(frozen=True)
+@record()
 class Cell:
     """The cases of a data set that show `node` with these measured parents, for checking fit."""
 
@@ -290,7 +291,7 @@ class Cell:
     is_share: bool
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class RowPredictions:
     """A node with a continuous cause: its fit is checked in bins of the prediction."""
 
@@ -304,7 +305,7 @@ class RowPredictions:
     is_share: bool
 
 
-@dataclass(frozen=True)
+@record()
 class Variation:
     """How a model departs from its files: a view, and constants or intervals replaced by name."""
 
@@ -312,7 +313,7 @@ class Variation:
     replaced: Mapping[str, float | Vertex] = field(default_factory=dict)  # a vertex leaves it open
 
 
-@dataclass(frozen=True)
+@record()
 class Model:
     program: Program
     declarations: tuple[ast.Declaration, ...]  # as the view has them

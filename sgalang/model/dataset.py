@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sgalang.records import record
 from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class DataSet:
     """Rows that are alike in every column (and cluster and weight) are kept once, and counted."""
 
@@ -38,7 +39,7 @@ class DataSet:
         return float(self.counts.sum())
 
 
-@dataclass(frozen=True)
+@record()
 class ExpertTable:
     """`rows` follow `row_keys`; each has the probabilities of the node's values, in order."""
 
@@ -47,7 +48,7 @@ class ExpertTable:
     rows: tuple[tuple[float, ...], ...]
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class UnitsTable:
     """The distinct rows of `units from`."""
 
@@ -58,7 +59,7 @@ class UnitsTable:
     left_out: int
 
 
-@dataclass(frozen=True)
+@record()
 class SiteFinding:
     """What one site's rows or published figure show alone, and the model's value for it."""
 

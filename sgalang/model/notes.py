@@ -1,9 +1,9 @@
 """The words that a declaration carries."""
 
-from dataclasses import dataclass
+from sgalang.records import record
 
 
-@dataclass(frozen=True)
+@record()
 class Notes:
     """What a declaration says for the reader."""
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 from sgalang.model.notes import Notes
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import source
@@ -16,7 +17,7 @@ from sgalang.symbolic.vertex import Vertex
 from sgalang.syntax import ast
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Sight:
     """One thing that one look may show. Its chance in each world is the product of `parts`."""
 
@@ -30,7 +31,7 @@ class Sight:
         return build.mul(build.ONE, *self.parts)
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Looks:
     """`count` looks alike, each of which shows one of the `sights`."""
 
@@ -43,7 +44,7 @@ class Looks:
         return [v for sight in self.sights for v in (sight.chance, *sight.own.values())]
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Measurement:
     """One number. With no `likelihood` it is a world value itself, learned for certain."""
 
@@ -59,7 +60,7 @@ class Measurement:
         return [self.value, *(self.likelihood.parameters if self.likelihood else ())]
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Survey:
     """New cases with too many possible rows to list. The noise `lot` deals them into arms."""
 
@@ -79,7 +80,7 @@ Probe = Looks | Measurement | Survey
 Picks = Mapping[tuple[str, int, str], int]  # by data set, kind of row and node: in how many cases
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Way:
     """One way to carry a plan out."""
 
@@ -91,7 +92,7 @@ class Way:
     revisits: tuple[Looks, ...] = ()  # the probes that the `picks` come to
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Plan:
     name: str
     kind: str

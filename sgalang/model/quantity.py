@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import TypeAlias
 
 from sgalang.model.trees import Tree, leaves
+from sgalang.records import record
 from sgalang.syntax import ast
 
 
-@dataclass(frozen=True)
+@record()
 class Variable:
     """A node, had others been set. A setting of None stands for every value, as in `do(X)`."""
 
@@ -29,7 +29,7 @@ class Variable:
 Fact: TypeAlias = tuple[Variable, float | None]  # None stands for every value
 
 
-@dataclass(frozen=True)
+@record()
 class Average:
     """The mean of `value` times the indicator of `event`, among the units with `given`."""
 
@@ -50,7 +50,7 @@ class Average:
 Quantity: TypeAlias = Tree[Average]
 
 
-@dataclass(frozen=True)
+@record()
 class Identifiable:
     """The question of an `identify`."""
 

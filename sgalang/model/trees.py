@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.functions import FUNCTIONS
@@ -43,7 +43,7 @@ _VERTEX_FOR: dict[str, Callable[..., Vertex]] = {
 LOGICAL = frozenset({*_COMPARISONS, "and", "or", "not"})
 
 
-@dataclass(frozen=True)
+@record()
 class Apply(Generic[Leaf]):
     op: str
     operands: tuple[Any, ...]  # trees

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 
 from sgalang.analysis.estimate import Estimate
 from sgalang.compile.plans import units_differ
@@ -24,9 +24,10 @@ from sgalang.planning.targets import (
     question_of,
 )
 from sgalang.planning.weighing import Weighing
+from sgalang.records import record
 
 
-@dataclass(frozen=True)
+@record()
 class _Started:
     way: Way
     tally: Tally

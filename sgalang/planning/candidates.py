@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from sgalang.model.plans import Looks, Measurement, Probe, Sight
 from sgalang.planning.draws import Draws
 from sgalang.planning.goal import Goal
 from sgalang.planning.results import PlanResult
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.values import possible_values
@@ -21,7 +21,7 @@ from sgalang.symbolic.vertex import TINY
 _MOST_VALUES = 16
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Candidate:
     name: str
     kind: str

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from sgalang.analysis.tails import has_heavy_tails
 from sgalang.engine import Posterior, Sample, power_of_two_below
 from sgalang.model.plans import Looks, Measurement, Probe, Sight
 from sgalang.planning.targets import PlanTarget
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic.build import source
 from sgalang.symbolic.network import discrete_bits
@@ -22,7 +23,7 @@ FEWEST_WORLDS = 4096
 _NO_SUCH_CASE = Sight("no such case exists", (), (-1.0,))
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Draws:
     sample: Sample
     rows: Mapping[Vertex, int]

@@ -5,16 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from sgalang.engine import Method
+from sgalang.records import record
 
 
-@dataclass(frozen=True)
+@record()
 class Belief:
     mean: float
     variance: float
     error: float = 0.0  # of the mean
 
 
-@dataclass(frozen=True)
+@record()
 class Finding:
     """One thing that a plan may find, and what would then be believed and done."""
 
@@ -77,7 +78,7 @@ class PlanResult(Design):
     best_for: dict[str, str] = field(default_factory=dict)  # the design, for each query alone
 
 
-@dataclass(frozen=True)
+@record()
 class Purchase:
     """A plan to carry out, or a matter to settle, after the steps before it."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from sgalang.analysis.estimate import Estimate, estimate, exact_variance
 from sgalang.analysis.queries import subject_of
@@ -12,11 +11,12 @@ from sgalang.engine import Posterior
 from sgalang.model import Decision, Query
 from sgalang.model.plans import Looks, Probe
 from sgalang.planning.results import Learning
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic.vertex import Vertex
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class QueryTarget:
     """A query. `square` is the mean square of what it asks about, in each world."""
 
@@ -55,7 +55,7 @@ class QueryTarget:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Choice:
     decision: Decision
     reach: int

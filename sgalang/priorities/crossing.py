@@ -9,12 +9,12 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 from scipy.optimize import brentq
 
 from sgalang.priorities.verdicts import Standing
+from sgalang.records import record
 
 Judge = Callable[[float], Standing | None]  # None where the file does not allow that value
 Between = Callable[[float, float], Sequence[float]]  # the values from one to another, both included
@@ -23,7 +23,7 @@ _FINENESS_AT_ZERO = 1e-13  # of the bracket
 _HALVINGS = 6  # toward the end of what the file allows
 
 
-@dataclass(frozen=True)
+@record()
 class Crossing:
     at: float
     error: float

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from sgalang.engine import Posterior
 from sgalang.model import Input, Model
 from sgalang.model.series import as_one, series_among
 from sgalang.priorities.sufficient import sufficient
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.dirichlet import share
@@ -33,7 +33,7 @@ _MOST_MEMBERS = 6  # of a series, for each to be a signal
 _MOST_SHARES = 8  # that stand for one `shares` input
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Bundle:
     """Draws independent of all others, given what is known, and the inputs made of them."""
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from sgalang.analysis.explanation import Swing
+from sgalang.records import record
 
 
-@dataclass(frozen=True)
+@record()
 class EvidenceStep:
     """One thing known, and its part in moving a support. The parts add up to the whole move."""
 
@@ -19,7 +20,7 @@ class EvidenceStep:
     direct: bool  # a report on this very assumption
 
 
-@dataclass(frozen=True)
+@record()
 class EvidenceTrail:
     stated: float
     support: float
@@ -27,7 +28,7 @@ class EvidenceTrail:
     error: float
 
 
-@dataclass(frozen=True)
+@record()
 class Gain:
     """An option's value less that of the best of the others, with the report's interval."""
 
@@ -47,7 +48,7 @@ class GuessedOption:
     icer: float | None = None
 
 
-@dataclass(frozen=True)
+@record()
 class GuessedDecision:
     best: str
     options: dict[str, GuessedOption]
@@ -70,7 +71,7 @@ class OptionResult:
     icer_error: float | None = None
 
 
-@dataclass(frozen=True)
+@record()
 class Reversal:
     """Values within the stated intervals at which another option beats the best."""
 
@@ -121,7 +122,7 @@ class Priority:
     reason: str = ""
 
 
-@dataclass(frozen=True)
+@record()
 class Switch:
     """The value of one support or parameter at which the verdict changes."""
 
@@ -136,7 +137,7 @@ class Switch:
     stated_at: float | None = None  # the stated support that evidence would carry to `at`
 
 
-@dataclass(frozen=True)
+@record()
 class Failure:
     """Assumptions whose failing together changes the verdict, though no part of them does."""
 
@@ -146,7 +147,7 @@ class Failure:
     margin: float
 
 
-@dataclass(frozen=True)
+@record()
 class KnockOut:
     """What follows if an arrow, or an assumption, that the file takes as certain fails."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,12 +12,13 @@ from sgalang.priorities.indices import Indices
 from sgalang.priorities.pick_freeze import REPLICATES, PickFreeze
 from sgalang.priorities.scales import VarianceScale
 from sgalang.priorities.swaps import Swapped, Swaps
+from sgalang.records import record
 from sgalang.settings import Settings
 
 _FIT_COST = 150.0  # for each world and input
 
 
-@dataclass(frozen=True)
+@record()
 class Effort:
     needed: float  # the error to reach
     most: float  # the work allowed for that

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from sgalang.analysis.estimate import Estimate
 from sgalang.analysis.tails import has_heavy_tails
 from sgalang.engine import Exactly, Sample, dot
+from sgalang.records import record
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
@@ -21,7 +22,7 @@ _BULK, _TAME = (
 )  # beside a rare loss: the most variance in the central 98%, and its kurtosis
 
 
-@dataclass(frozen=True)
+@record()
 class VarianceScale:
     """A transform, and the query's moments under it."""
 

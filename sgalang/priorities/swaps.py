@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -28,6 +27,7 @@ from sgalang.priorities.lock_step import Turns, in_lock_step
 from sgalang.priorities.partners import partners_of
 from sgalang.priorities.scales import VarianceScale
 from sgalang.priorities.signals import cells_of
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import Array, Bindings, Tape
@@ -37,7 +37,7 @@ _POOL, _AT_ONCE = 4, 16
 _DEAR_CALL = 5e5
 
 
-@dataclass(frozen=True)
+@record()
 class Swapped:
     """A column for each world."""
 
@@ -51,7 +51,7 @@ class Swapped:
     pulls: dict[Bundle | None, Array]  # how many times as often as the world its variant is drawn
 
 
-@dataclass(frozen=True)
+@record()
 class _Owners:
     by_last_bit: dict[int, Bundle]
 

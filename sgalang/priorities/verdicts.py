@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sgalang.analysis.queries import subject_of
 from sgalang.engine import Posterior, Sample, work_allowed, worlds_needed
 from sgalang.model import Model
 from sgalang.priorities.leads import leader, leads_among, leads_of, leads_of_best, with_differences
+from sgalang.records import record
 from sgalang.rounding import Reading
 from sgalang.symbolic import build
 from sgalang.symbolic.linear import size
@@ -19,7 +20,7 @@ _ROUGHER = 5  # times the run's tolerance, for each of the many scenarios
 _VERTEX_COST = 6e4  # of compiling one; integrating it takes about a quarter of that
 
 
-@dataclass(frozen=True)
+@record()
 class Standing:
     verdict: str
     margin: float  # as `Stressed` has it
@@ -32,7 +33,7 @@ class Standing:
         return self.changed and self.lead <= -2 * self.error
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Target:
     kind: str  # claim, decision or query
     name: str

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
+from sgalang.records import record
 from sgalang.report.drawing.marks import Drawing
 
 Style = Literal[
@@ -13,7 +14,7 @@ Style = Literal[
 ]
 
 
-@dataclass(frozen=True)
+@record()
 class Run:
     text: str
     style: Style = "plain"
@@ -61,13 +62,13 @@ def ticked(message: str) -> Text:
     return [Run(part, "code") if at % 2 else part for at, part in enumerate(message.split("`"))]
 
 
-@dataclass(frozen=True)
+@record()
 class Paragraph:
     text: Text
     style: Literal["plain", "lead", "note", "caution"] = "plain"
 
 
-@dataclass(frozen=True)
+@record()
 class Bullets:
     items: Sequence[Text]
     numbered: bool = False
@@ -76,7 +77,7 @@ class Bullets:
         return bool(self.items)
 
 
-@dataclass(frozen=True)
+@record()
 class Table:
     """A heading that starts with `>` is of a column of figures. Empty columns are left out."""
 
@@ -108,14 +109,14 @@ class Table:
         return [[(each, each.cells[at]) for each in columns] for at in range(len(self.rows))]
 
 
-@dataclass(frozen=True)
+@record()
 class Column:
     head: str
     figures: bool
     cells: Sequence[Text]
 
 
-@dataclass(frozen=True)
+@record()
 class Figure:
     drawings: Sequence[Drawing]  # set side by side
     caption: Text
@@ -125,14 +126,14 @@ class Figure:
         return bool(self.drawings)
 
 
-@dataclass(frozen=True)
+@record()
 class Tile:
     label: str
     value: Text
     note: Text = ""
 
 
-@dataclass(frozen=True)
+@record()
 class Tiles:
     tiles: Sequence[Tile]
 
@@ -140,7 +141,7 @@ class Tiles:
         return bool(self.tiles)
 
 
-@dataclass(frozen=True)
+@record()
 class Entry:
     """One item of a log. Facts with nothing to say are left out."""
 
@@ -153,20 +154,20 @@ class Entry:
         return [(term, text) for term, text in self.facts if any(runs(text))]
 
 
-@dataclass(frozen=True)
+@record()
 class Commands:
     lines: Sequence[str]
     language: str = "sh"
 
 
-@dataclass(frozen=True)
+@record()
 class Panel:
     """The what-if panel, which only a page can hold."""
 
     data: dict[str, Any]
 
 
-@dataclass(frozen=True)
+@record()
 class Section:
     title: str
     blocks: Sequence[Block]
@@ -179,7 +180,7 @@ class Section:
 Block = Paragraph | Bullets | Table | Figure | Tiles | Entry | Commands | Panel | Section | None
 
 
-@dataclass(frozen=True)
+@record()
 class Headline:
     """A figure that a paper may quote, and that `sga verify` looks for."""
 
@@ -188,7 +189,7 @@ class Headline:
     error: float = 0.0
 
 
-@dataclass(frozen=True)
+@record()
 class Document:
     title: str
     subtitle: str

@@ -9,10 +9,11 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from sgalang import records
 from sgalang.diagnostics import error
 from sgalang.files import MAX_SOURCE_BYTES
 from sgalang.result import Result
@@ -25,14 +26,14 @@ _IN_LATEX = re.compile(r"^%sga (.*)\|\n", re.M)
 _LINE = 94
 
 
-@dataclass(frozen=True)
+@records.record()
 class Layout:
     form: str = "html"  # or "latex", "fragment", "markdown" or "word"
     prefix: str = "sga"  # of LaTeX's labels and macros
     custom: bool = False  # whether templates were overridden
 
 
-@dataclass(frozen=True)
+@records.record()
 class Record:
     main: str
     sources: dict[str, str]  # the text of each .sga file, by its path from the main file's folder

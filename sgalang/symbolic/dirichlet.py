@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sgalang.records import record
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, ZERO
 from sgalang.symbolic.response_types import Cube, TypeSpace
@@ -17,7 +17,7 @@ MOST_LISTED = 65_536
 LIGHT_PRIOR = 8.0  # up to this total weight, few types hold all but a trace of the units
 
 
-@dataclass(frozen=True)
+@record()
 class Dirichlet:
     """`weights` has one for each value or listed type, or just one that all types share."""
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from sgalang.records import record
 from sgalang.symbolic import build, families
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, ZERO, add, const, divide, draw, mul, subtract
@@ -22,7 +21,7 @@ def is_standard_normal(vertex: Vertex) -> bool:
     return vertex.op is ops.DRAW and vertex.data is NORMAL and not vertex.args[0].args
 
 
-@dataclass(frozen=True)
+@record()
 class Distribution:
     family: Family
     parameters: tuple[Vertex, ...]

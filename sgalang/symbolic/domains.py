@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 
 from sgalang.diagnostics import Span
+from sgalang.records import record
 from sgalang.symbolic.vertex import BELOW_ONE, TINY, Vertex
 
 ROUNDING = 1e-12  # relative differences this small are the arithmetic's, not the model's
 
 
-@dataclass(frozen=True)
+@record()
 class Domain:
     wording: str
     low: float = -math.inf
@@ -35,7 +36,7 @@ class Domain:
         return inside & (value != 0) if self.nonzero else inside
 
 
-@dataclass(frozen=True)
+@record()
 class Demand:
     """That `subject`, written at `span`, lies in `domain`."""
 

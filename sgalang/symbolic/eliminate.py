@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic.vertex import Vertex
 
@@ -32,7 +33,7 @@ class Budget:
             raise TooHard
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Potential(Generic[T]):
     """An entry for each assignment of the variables in `scope`. Those left out count as 0."""
 
@@ -63,7 +64,7 @@ def join(tables: Sequence[Potential[T]], budget: Budget) -> Potential[tuple[T, .
     return Potential(tuple(scope), dict(rows))
 
 
-@dataclass(frozen=True)
+@record()
 class Arithmetic(Generic[T]):
     product: Callable[[Sequence[T]], T]
     total: Callable[[Sequence[T]], T]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 
+from sgalang.records import record
 from sgalang.symbolic import special
 from sgalang.symbolic.domains import ANY, COUNT, NOT_NEGATIVE, POSITIVE, PROBABILITY, Domain
 from sgalang.symbolic.quantile_tables import (
@@ -23,7 +24,7 @@ LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 Numeric = Callable[..., Any]
 
 
-@dataclass(frozen=True)
+@record()
 class Family:
     """Each numeric function takes a point and then the parameters.
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from sgalang.records import record
 from sgalang.symbolic import special
 from sgalang.symbolic.domains import ANY, OPEN_PROBABILITY, POSITIVE, ROUNDING, Domain
 from sgalang.symbolic.vertex import BELOW_ONE, TINY
 
 
-@dataclass(frozen=True)
+@record()
 class Function:
     apply: Callable[[Any], Any]
     domain: Domain = ANY

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from sgalang.diagnostics import Span
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.linear import factors_of, opened
@@ -15,7 +16,7 @@ from sgalang.symbolic.vertex import Vertex, rank, reachable
 _MOST_TERMS = 200
 
 
-@dataclass(frozen=True)
+@record()
 class LooseNode:
     name: str
     equation: Vertex = field(repr=False)

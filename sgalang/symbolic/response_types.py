@@ -9,12 +9,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from sgalang.records import record
 
 Cube = tuple[tuple[int, int], ...]  # (row, outcome) pairs in order: the types that respond so
 MOST_RESTRICTED = 5
@@ -45,7 +46,7 @@ def _rising_functions(inputs: int) -> NDArray[np.bool_]:
     return response_functions(2, 2**inputs, steps_along([2] * inputs, range(inputs))).astype(bool)
 
 
-@dataclass(frozen=True)
+@record()
 class TypeSpace:
     parents: int
     increasing: tuple[int, ...] = ()

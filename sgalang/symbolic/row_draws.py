@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sgalang.records import record
+
 _MOST_WEIGHTS, _FEWEST, _MOST = 2**23, 17, 1025  # in all; and replicates
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class RowPicker:
     """Each world has one of some replicates of the rows' weights. The middle one is the plain."""
 
@@ -42,7 +44,7 @@ class RowPicker:
         return np.clip(found, 0.0, rows - 1)
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class RowValues:
     name: str
     values: NDArray[np.float64] = field(repr=False)

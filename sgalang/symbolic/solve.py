@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, ZERO, call, compare, const, divide, mul, select
@@ -15,7 +16,7 @@ from sgalang.symbolic.vertex import Vertex, leaves
 NEVER = const(float("-inf"))
 
 
-@dataclass(frozen=True)
+@record()
 class Solution:
     """What stands for the solved noise, and the log density of the value given all else."""
 

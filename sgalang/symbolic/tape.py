@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property, partial
 from operator import itemgetter
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sgalang.records import record
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.arrays.packing import Joint, read_by
 from sgalang.symbolic.cancelling import must_cancel
@@ -26,7 +27,7 @@ BLOCK = 16_384  # values in an array that stays in the cache
 np.empty(30 << 20, dtype=np.uint8)
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class RowTable:
     name: str
     columns: Mapping[Vertex, Array] = field(repr=False)

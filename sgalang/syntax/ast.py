@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Literal, TypeVar, cast
 
 from sgalang.diagnostics import Span
+from sgalang.records import record
 from sgalang.syntax.members import Member
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@record()
 class Syntax:
     span: Span = field(compare=False, repr=False, kw_only=True)
 
@@ -33,24 +34,24 @@ class Expr(Syntax):
     """An expression. Parentheses leave no trace but the shape of the tree."""
 
 
-@dataclass(frozen=True)
+@record()
 class Number(Expr):
     """`30%` has the value 0.3; `span.text` keeps the spelling. Never negative: see `Unary`."""
 
     value: float
 
 
-@dataclass(frozen=True)
+@record()
 class Truth(Expr):
     value: bool
 
 
-@dataclass(frozen=True)
+@record()
 class Text(Expr):
     value: str
 
 
-@dataclass(frozen=True)
+@record()
 class Name(Expr):
     """`b`, or with an owner: `district.b`, `row.low`, `value.Kenya`, `value."Côte d'Ivoire"`.
 
@@ -62,7 +63,7 @@ class Name(Expr):
     subscripts: tuple[Expr, ...] = ()
 
 
-@dataclass(frozen=True)
+@record()
 class Binding(Expr):
     """`a in state`, among the indexes of a declaration."""
 
@@ -70,7 +71,7 @@ class Binding(Expr):
     index: Name
 
 
-@dataclass(frozen=True)
+@record()
 class Arrow(Expr):
     """`(X -> I)`, `(district.X -> I)` or `(X <-> Y)`; the population is `tail.owner`."""
 
@@ -79,13 +80,13 @@ class Arrow(Expr):
     bidirected: bool = False
 
 
-@dataclass(frozen=True)
+@record()
 class Unary(Expr):
     op: Literal["-", "not"]
     operand: Expr
 
 
-@dataclass(frozen=True)
+@record()
 class Chain(Expr):
     """Two or more operands at one precedence: `+ -`, `* /`, `and`, or `or`.
 
@@ -96,27 +97,27 @@ class Chain(Expr):
     ops: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@record()
 class Power(Expr):
     base: Expr
     exponent: Expr
 
 
-@dataclass(frozen=True)
+@record()
 class Compare(Expr):
     op: str  # == != < <= > >=
     left: Expr
     right: Expr
 
 
-@dataclass(frozen=True)
+@record()
 class If(Expr):
     condition: Expr
     then: Expr
     otherwise: Expr
 
 
-@dataclass(frozen=True)
+@record()
 class Range(Expr):
     """`30 to 500`, `0.2 to 0.4 at 80%`: after `~`, or as an argument."""
 
@@ -125,14 +126,14 @@ class Range(Expr):
     level: Expr | None = None
 
 
-@dataclass(frozen=True)
+@record()
 class Bracketed(Expr):
     """`[0.6, 0.8]`: an interval, or a row of probabilities."""
 
     items: tuple[Expr, ...]
 
 
-@dataclass(frozen=True)
+@record()
 class Setting(Expr):
     """`X=1`: a named argument, an intervention, an exact observation or part of a row's key."""
 
@@ -140,7 +141,7 @@ class Setting(Expr):
     value: Expr
 
 
-@dataclass(frozen=True)
+@record()
 class Weighted(Expr):
     """`1: 0.2`, as an argument of `discrete` or `mixture`."""
 
@@ -148,7 +149,7 @@ class Weighted(Expr):
     weight: Expr
 
 
-@dataclass(frozen=True)
+@record()
 class Call(Expr):
     """`f(a, b | c, d)`. In `given`, `do(X=1)` is a `Call` and `X = 0.5` a `Setting`."""
 
@@ -157,7 +158,7 @@ class Call(Expr):
     given: tuple[Expr, ...] = ()
 
 
-@dataclass(frozen=True)
+@record()
 class Under(Expr):
     """`Y[X=1, M=M[X=0]]`"""
 
@@ -165,7 +166,7 @@ class Under(Expr):
     settings: tuple[Setting, ...]
 
 
-@dataclass(frozen=True)
+@record()
 class Series(Expr):
     """`sum(body for index in first to last)`. With no `last`, `first` names an index."""
 
@@ -176,7 +177,7 @@ class Series(Expr):
     function: str = "sum"  # or product, min, max
 
 
-@dataclass(frozen=True)
+@record()
 class Attribute(Syntax):
     """`key: value, value…` in a block; also an alternative of a `choice`."""
 
@@ -184,7 +185,7 @@ class Attribute(Syntax):
     values: tuple[Expr, ...]
 
 
-@dataclass(frozen=True)
+@record()
 class Row(Syntax):
     """`X=0, K=1: value, value…` in a block."""
 
@@ -192,7 +193,7 @@ class Row(Syntax):
     values: tuple[Expr, ...]
 
 
-@dataclass(frozen=True)
+@record()
 class Declaration(Syntax):
     """A statement, with its label and the entries of its block, each kind in source order."""
 
@@ -205,7 +206,7 @@ class Declaration(Syntax):
         return next((entry for entry in self.attributes if entry.key.id == key), None)
 
 
-@dataclass(frozen=True)
+@record()
 class Named(Declaration):
     name: Name
 
@@ -215,40 +216,40 @@ class Named(Declaration):
         return self.member.series if self.member else self.name.id
 
 
-@dataclass(frozen=True)
+@record()
 class Index(Named):
     members: tuple[Expr, ...]  # one range, or names
 
 
-@dataclass(frozen=True)
+@record()
 class Title(Declaration):
     text: str
 
 
-@dataclass(frozen=True)
+@record()
 class Import(Declaration):
     path: Text
 
 
-@dataclass(frozen=True)
+@record()
 class Def(Named):
     parameters: tuple[Name, ...]
     body: Expr
 
 
-@dataclass(frozen=True)
+@record()
 class Param(Named):
     form: Literal["=", "in", "~", "from"]
     value: Expr
 
 
-@dataclass(frozen=True)
+@record()
 class Correlate(Declaration):
     names: tuple[Name, ...]
     value: Expr
 
 
-@dataclass(frozen=True)
+@record()
 class Node(Named):
     """`node X, Y, Z` gives three of these, which share one span."""
 
@@ -257,12 +258,12 @@ class Node(Named):
     value: Expr | None = None
 
 
-@dataclass(frozen=True)
+@record()
 class Assume(Named):
     support: Expr
 
 
-@dataclass(frozen=True)
+@record()
 class StandIn(Syntax):
     """`else Z = 40`, `else Z ~ bernoulli(0.5)`"""
 
@@ -271,7 +272,7 @@ class StandIn(Syntax):
     value: Expr
 
 
-@dataclass(frozen=True)
+@record()
 class Edge(Declaration):
     """One arrow, or the arrows of a chain. The label follows the last name."""
 
@@ -280,32 +281,32 @@ class Edge(Declaration):
     stand_in: StandIn | None = None
 
 
-@dataclass(frozen=True)
+@record()
 class Choice(Named):
     """The alternatives are among the attributes."""
 
 
-@dataclass(frozen=True)
+@record()
 class Require(Declaration):
     condition: Expr
 
 
-@dataclass(frozen=True)
+@record()
 class Threshold(Declaration):
     value: Expr
 
 
-@dataclass(frozen=True)
+@record()
 class Evidence(Named):
     on: Name | Arrow
 
 
-@dataclass(frozen=True)
+@record()
 class Differs(Declaration):
     names: tuple[Name, ...]
 
 
-@dataclass(frozen=True)
+@record()
 class Population(Named):
     """`parent` for `from OTHER`; `table` for `from "sites.csv"`."""
 
@@ -314,24 +315,24 @@ class Population(Named):
     body: tuple[Declaration, ...] = ()
 
 
-@dataclass(frozen=True)
+@record()
 class View(Named):
     body: tuple[Declaration, ...] = ()
 
 
-@dataclass(frozen=True)
+@record()
 class Query(Named):
     value: Expr
     population: Name | None = None
     each: bool = False
 
 
-@dataclass(frozen=True)
+@record()
 class Rank(Named):
     queries: tuple[Name, ...]
 
 
-@dataclass(frozen=True)
+@record()
 class Observe(Named):
     """`observe NAME [in [each] P] = value ~ likelihood`"""
 
@@ -341,26 +342,26 @@ class Observe(Named):
     each: bool = False
 
 
-@dataclass(frozen=True)
+@record()
 class Data(Named):
     population: Name | None = None
     path: Text | None = None
     each: bool = False
 
 
-@dataclass(frozen=True)
+@record()
 class Option(Named):
     value: Expr | None = None  # or else it has a `cost` and an `effect`
 
 
-@dataclass(frozen=True)
+@record()
 class Decision(Named):
     options: tuple[Option, ...]
     population: Name | None = None
     each: bool = False
 
 
-@dataclass(frozen=True)
+@record()
 class Sweep(Declaration):
     """The `id` of `input`, here and in a group, is its whole name: `district.X->Y.support`."""
 
@@ -368,31 +369,31 @@ class Sweep(Declaration):
     value: Expr
 
 
-@dataclass(frozen=True)
+@record()
 class Group(Named):
     members: tuple[Name, ...]
 
 
-@dataclass(frozen=True)
+@record()
 class Answers(Declaration):
     """The files of experts' answers, for all the elicited nodes."""
 
     files: tuple[Text, ...]
 
 
-@dataclass(frozen=True)
+@record()
 class Units(Declaration):
     """A table whose rows give some nodes of a population their values."""
 
     path: Text
 
 
-@dataclass(frozen=True)
+@record()
 class Report(Declaration):
     """Its attributes say what a report leads with."""
 
 
-@dataclass(frozen=True)
+@record()
 class Plan(Named):
     """At most one of `~ likelihood`, `on`, `from data` and `= a and b` (the parts) is there."""
 
@@ -403,12 +404,12 @@ class Plan(Named):
     parts: tuple[Name, ...] = ()
 
 
-@dataclass(frozen=True)
+@record()
 class Budget(Declaration):
     value: Expr
 
 
-@dataclass(frozen=True)
+@record()
 class Identify(Named):
     value: Expr
     population: Name | None = None

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
 
 from sgalang.diagnostics import Span, error
+from sgalang.records import record
 from sgalang.syntax import ast
 from sgalang.syntax.limits import MAX_TOKENS
 from sgalang.syntax.printer import format_expression
@@ -18,7 +19,7 @@ Fields = dict[str, Any]  # what a clause such as `in district` adds to its decla
 Trail = tuple["Trail", tuple[ast.Syntax, ...]] | None  # a list that a recovery can step back along
 
 
-@dataclass(frozen=True)
+@record()
 class Broken(ast.Declaration):
     """Where a statement with a mistake stood, and the whole declarations that fell with it."""
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
+from sgalang.records import record
 
-@dataclass(frozen=True, eq=False)
+
+@record(eq=False)
 class Index:
     name: str
     labels: tuple[str, ...]
@@ -27,7 +28,7 @@ class Index:
         return f"has {', '.join(self.labels[:8])}" + ", …" * (len(self.labels) > 8)
 
 
-@dataclass(frozen=True)
+@record()
 class Position:
     index: Index
     at: int
@@ -41,7 +42,7 @@ class Position:
         return self.at + (self.index.first or 0)
 
 
-@dataclass(frozen=True)
+@record()
 class Member:
     """Which member of the indexed name `series` a declaration is. `variables` name positions."""
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from decimal import Decimal
 
 from sgalang.diagnostics import Diagnostic, Span, did_you_mean
 from sgalang.ipcc import SUPPORT_WORDS
+from sgalang.records import record
 from sgalang.syntax.forms import FORMS
 from sgalang.syntax.layout import OPERATORS
 from sgalang.syntax.numbers import comma_in_number
@@ -19,7 +19,7 @@ _SUFFIXES = {"k": 3, "K": 3, "m": 6, "M": 6, "mn": 6, "B": 9, "bn": 9}
 _PHRASES = {"NAME": "a name", "TEXT": "text in quotes", "END": "the end of the line"}
 
 
-@dataclass(frozen=True)
+@record()
 class _Failure:
     statement: list[Token]  # up to its END, or the `{` of its block
     index: int

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice, pairwise
 
 from sgalang.diagnostics import Diagnostic, SgaError, Source
+from sgalang.records import record
 from sgalang.syntax import ast
 from sgalang.syntax.declarations import Broken
 from sgalang.syntax.layout import lay_out
@@ -16,7 +17,7 @@ from sgalang.syntax.mistakes import explain
 from sgalang.syntax.tokens import RESERVED, Token, scan
 
 
-@dataclass(frozen=True)
+@record()
 class Parsed:
     declarations: tuple[ast.Declaration, ...]
     diagnostics: tuple[Diagnostic, ...]

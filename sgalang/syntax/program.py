@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sgalang.diagnostics import Diagnostic, SgaError, Source, Span, error
 from sgalang.files import MAX_SOURCE_BYTES, Files, read_from_disk
+from sgalang.records import record
 from sgalang.syntax import ast
 from sgalang.syntax.limits import MAX_IMPORTS, MAX_TOKENS
 from sgalang.syntax.parser import parse_file
@@ -17,7 +18,7 @@ from sgalang.syntax.strays import SAVE_AS_UTF8
 _LINE_END = re.compile("\r\n|[\r\v\x85\u2028\u2029]")
 
 
-@dataclass(frozen=True)
+@record()
 class Program:
     """`unparsed_names` are those that failed statements, or unread imports, seem to declare."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from sgalang.records import record
 from sgalang.syntax.tokens import Token, quote, unquote, words
 
 _VALUE_ENDS = words("NAME NUMBER TEXT true false ) ]")
@@ -12,7 +13,7 @@ _TIGHT_BEFORE = words(") ] , : . ^")
 _TIGHT_AFTER = words("( [ . ^ sign")
 
 
-@dataclass(frozen=True)
+@record()
 class Comment:
     text: str
     own_line: bool

@@ -151,3 +151,17 @@ def test_scrambled_points_are_a_net_wherever_they_start():
     later = points.points(5, 256, 256)
     assert (later == points.points(5, 0, 512)[:, 256:]).all()
     assert (np.histogram2d(*later, bins=16, range=[[0, 1], [0, 1]])[0] == 1).all()
+
+
+@pytest.mark.parametrize("digits", [1.5, 3, 7])
+def test_a_counts_quantile_is_the_least_count_that_reaches_the_level(digits):
+    rng, size = np.random.default_rng(0), 100_000
+    n, p = np.floor(10 ** rng.uniform(0, digits, size)), rng.beta(0.5, 0.5, size)
+    levels = stats.norm.cdf(rng.uniform(-3.3, 3.3, size))
+    for name, peer, parameters in (
+        ("binomial", stats.binom, (n, p)),
+        ("poisson", stats.poisson, [n]),
+    ):
+        counts = FAMILIES[name].quantile(levels, *parameters)
+        assert (peer.cdf(counts - 1, *parameters) < levels).all()
+        assert (peer.cdf(counts, *parameters) >= levels).all()

@@ -183,3 +183,16 @@ def test_watch_outlives_a_mistake_and_follows_an_imported_file(folder):
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE) == 130
         assert process.stderr.read() == b"interrupted\n"
+
+
+def test_a_deferred_module_is_loaded_when_it_is_first_used():
+    code = """
+import sys
+from sgalang.cli.deferred import defer_imports
+defer_imports()
+import bs4, numpy, scipy.special
+assert "soupsieve.css_parser" not in sys.modules and "numpy.f2py.rules" not in sys.modules
+from numpy.testing import assert_equal
+print(len(bs4.BeautifulSoup("<p></p><p></p>", "html.parser").select("p")), assert_equal(1, 1))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["2", "None"]

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from sgalang.records import record
 from sgalang.symbolic.tape import Array
 
 _WORTH_A_CUT = 7.0  # in log likelihood; chance alone seldom gains so much
@@ -13,7 +12,7 @@ _FEWEST_INSIDE = 5  # points, in a cell that reaches neither end
 _WINGS = np.array([[1.0], [6.0]])  # beside each cell, in its widths
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Histogram:
     edges: Array
     passed: Array  # the mass below each edge

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from sgalang.engine.rare.histogram import Histogram, fit_histogram
+from sgalang.records import record
 from sgalang.symbolic import special
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import BELOW_ONE, Vertex
@@ -30,7 +30,7 @@ def score_of(levels: Array) -> Array:
     return np.asarray(special.ndtri(np.clip(levels, 1e-40, BELOW_ONE)))
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Axis:
     """The histogram is of levels in a normal distribution with the sd `width`."""
 
@@ -55,7 +55,7 @@ class Axis:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Region:
     """A one-to-one map of scores, which takes ordinary worlds into the region."""
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from sgalang.engine.accuracy import Caution
@@ -15,6 +13,7 @@ from sgalang.engine.rare.suspects import suspects_in
 from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.rare.worth import MATTERS, Find, Worth
 from sgalang.engine.sobol import generator
+from sgalang.records import record
 from sgalang.symbolic.vertex import bits_of
 
 _FEWEST_POSSIBLE = 16
@@ -23,7 +22,7 @@ _BARRED = 1e-10
 _ROUGH = 0.02  # a search is seldom out by more than this factor
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Sought:
     tilt: Tilt | None = None
     shortfall: str = ""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -13,6 +12,7 @@ import numpy as np
 from sgalang.engine.rare.levels import cost_of, levels_in, movable, with_levels
 from sgalang.engine.rare.regions import Scores, level_of, score_of
 from sgalang.engine.stored import REACH
+from sgalang.records import record
 from sgalang.symbolic.tape import Array, Bindings
 from sgalang.symbolic.vertex import Vertex, bits_of
 
@@ -93,7 +93,7 @@ class Whitened:
         return np.asarray(whitening @ (points[self._own] - centre))
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Space:
     free: Sequence[Vertex]  # uniform in ordinary worlds
     fitted: Sequence[Whitened] = ()

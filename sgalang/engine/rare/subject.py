@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +13,7 @@ from sgalang.engine.rare.levels import levels_in
 from sgalang.engine.rare.space import Space
 from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.units import UnitDraw
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic.tape import Bindings, Tape
 from sgalang.symbolic.vertex import Vertex, reachable
@@ -21,7 +21,7 @@ from sgalang.symbolic.vertex import Vertex, reachable
 _UNITS = 32
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Subject:
     """Among units, `pool` also has the averages that the values read."""
 

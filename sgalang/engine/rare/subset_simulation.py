@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from sgalang.engine.rare.pilot import Pilot
 from sgalang.engine.rare.regions import level_of, score_of
 from sgalang.engine.rare.suspects import Suspect
 from sgalang.engine.sample import efficiency, normalised, resampled
+from sgalang.records import record
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
@@ -26,7 +26,7 @@ _FEWEST, _MOST, _EACH_MOVE = 128, 2048, 6e6  # worlds, and work
 _DEAR = 3e3  # a posterior's density that costs more is left for the fit of the regions to weigh
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Particles:
     scores: Array  # a row for each leaf that is moved
     places: Any  # in the pool, which gives all else

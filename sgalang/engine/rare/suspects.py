@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from sgalang.engine.rare.pilot import SELDOM, Pilot
+from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.integrate import Integrator
@@ -25,7 +25,7 @@ _LEADING, _SHARED = 8, 6  # of the pilot's worlds that are farthest along a tail
 _OFTEN_WIDE = 4  # so many wide worlds, none of them surprising, show a way to be harmless
 
 
-@dataclass(frozen=True)
+@record()
 class Suspect:
     """Worlds in which all the `gates` hold, and then `rising` is as great as it can be."""
 
@@ -37,13 +37,13 @@ class Suspect:
         return bits_of([*self.gates, self.rising])
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class _Gate:
     claim: Vertex
     holds: Any  # in the plain worlds, and then in the wide ones
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class _Way:
     """The gates between a value and a vertex that it reads."""
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from sgalang.engine.rare.regions import Region, Scores
 from sgalang.engine.rare.space import Space
+from sgalang.records import record
 from sgalang.symbolic.tape import Array, Bindings
 from sgalang.symbolic.vertex import Vertex, bits_of
 
@@ -19,7 +20,7 @@ FAINT = 1e-6  # a domain error that only a tilt meets, and with less chance, doe
 _FARTHEST = 50.0  # the log of a pull: such worlds are a billion times rarer than any sought
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Moved:
     worlds: dict[Vertex, Any]
     log_pulls: Array  # how many times as often as its chance each world is drawn

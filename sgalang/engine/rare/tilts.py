@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,12 +14,13 @@ from sgalang.engine.rare.subject import Reader, Subject
 from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.sobol import generator
 from sgalang.engine.units import noise_of
+from sgalang.records import record
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import Array, Bindings, world_inputs
 from sgalang.symbolic.vertex import Vertex, leaf_bits, reachable
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Tilts:
     worlds: Tilt | None = None
     units: Tilt | None = None

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from sgalang.engine.rare.pilot import Pilot
 from sgalang.engine.rare.regions import Scores
+from sgalang.records import record
 from sgalang.symbolic.tape import Array
 
 MATTERS = 1e-3  # of what all rare worlds add to a mean or a variance
@@ -15,7 +14,7 @@ _FAR_MORE = 100
 _BESIDE_SPREAD = 0.01  # they are held to add at least so much of the ordinary spread
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Find:
     """Worlds that are far from ordinary, each with the chance that it stands for."""
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 
+from sgalang.records import record
 from sgalang.report.drawing.marks import FONT, Drawing, Lettering, Outline, Point
 from sgalang.rounding import amid
 
@@ -18,7 +18,7 @@ WIDTH, HALF_WIDTH, LINE = 560, 275, 14
 Format = Callable[[float], str]
 
 
-@dataclass(frozen=True)
+@record()
 class Scale:
     """From values, `low` to `high`, to places on the canvas, `start` to `end`."""
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 
+from sgalang.records import record
 from sgalang.report.drawing.canvas import (
     BLUE,
     HALF_WIDTH,
@@ -30,7 +30,7 @@ from sgalang.report.drawing.marks import Drawing, Point
 _LABEL_LETTERS, _MOST_NAMED = 28, 12
 
 
-@dataclass(frozen=True)
+@record()
 class Bar:
     start: float | None
     end: float | None
@@ -38,14 +38,14 @@ class Bar:
     thickness: float = 14
 
 
-@dataclass(frozen=True)
+@record()
 class Mark:
     value: float | None
     colour: str = BLUE
     radius: float = 4.5
 
 
-@dataclass(frozen=True)
+@record()
 class Row:
     label: str
     bars: Sequence[Bar] = ()

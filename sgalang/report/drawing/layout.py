@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import textwrap
 import unicodedata
-from dataclasses import dataclass
-
-import pygraphviz
 
 from sgalang.causal.support import Chance, support_of
 from sgalang.diagnostics import error
 from sgalang.model import Arrow, Node, Population
 from sgalang.model.series import collapsed
+from sgalang.records import record
 from sgalang.report.drawing.marks import Point
 
 FONT_SIZE = 13.0
@@ -22,7 +20,7 @@ _PAGE_WIDTH = 1000
 _POINTS_AN_INCH = 72
 
 
-@dataclass(frozen=True)
+@record()
 class Box:
     name: str
     lines: tuple[str, ...]  # the label, or else the name, wrapped
@@ -33,7 +31,7 @@ class Box:
     differs: bool
 
 
-@dataclass(frozen=True)
+@record()
 class Curve:
     tail: str
     head: str
@@ -45,7 +43,7 @@ class Curve:
     label_at: Point | None
 
 
-@dataclass(frozen=True)
+@record()
 class Arrangement:
     population: str
     width: float
@@ -73,6 +71,8 @@ def _placed(population: Population, chance: Chance, direction: str) -> Arrangeme
     ids = {name: f"n{index}" for index, name in enumerate(population.nodes)}
     lines = {name: _wrapped(node) for name, node in population.nodes.items()}
     sizes = {name: _size(text) for name, text in lines.items()}
+    import pygraphviz
+
     graph = pygraphviz.AGraph(directed=True, strict=False, nodesep=0.4, ranksep=0.55)
     for name, size in sizes.items():
         width, height = (side / _POINTS_AN_INCH for side in size)

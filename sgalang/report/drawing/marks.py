@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import html
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Literal
 
 from sgalang.diagnostics import printable
+from sgalang.records import record
 
 Point = tuple[float, float]
 FONT = 12.5
 
 
-@dataclass(frozen=True)
+@record()
 class Outline:
     """A `curve` has a start, then three points for each cubic Bézier piece.
 
@@ -49,7 +49,7 @@ class Outline:
         return f"<{tag} {place} {look}{end}"
 
 
-@dataclass(frozen=True)
+@record()
 class Lettering:
     at: Point  # on the baseline
     text: str
@@ -69,7 +69,7 @@ class Lettering:
 Marks = Iterable[Outline | Lettering]
 
 
-@dataclass(frozen=True)
+@record()
 class Drawing:
     """As text it is SVG, with no ids or style sheet, so that several can share a page."""
 

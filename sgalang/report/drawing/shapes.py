@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from sgalang.engine import Sample, weighted_quantiles
+from sgalang.records import record
 from sgalang.report.drawing.canvas import (
     BLUE,
     INK,
@@ -31,7 +31,7 @@ _ZERO_APART = 70
 TAIL = 0.005  # the most that is left off each end of the axis
 
 
-@dataclass(frozen=True)
+@record()
 class Shape:
     lumps: list[tuple[float, float]]  # value and weight, heaviest first
     values: Array  # the rest

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from sgalang.compile.attributes import form_of
 from sgalang.compile.unanswered import unanswered_populations
 from sgalang.data.answers import given_text, row_keys
 from sgalang.data.values import is_binary, value_names
 from sgalang.data.wording import Fact, facts_at, former_labels, question_of, subject_of, words_of
 from sgalang.model import Node, Population
+from sgalang.records import record
 from sgalang.syntax import ast
 from sgalang.syntax.program import Program
 
@@ -23,13 +22,13 @@ CERTAINTY_MEANINGS = {
 }
 
 
-@dataclass(frozen=True)
+@record()
 class FormRow:
     given: str  # as an answers file has it
     facts: tuple[Fact, ...]
 
 
-@dataclass(frozen=True)
+@record()
 class FormQuestion:
     """One node's table."""
 
@@ -42,7 +41,7 @@ class FormQuestion:
         return question_of(situation.facts, Fact(self.subject, outcome))
 
 
-@dataclass(frozen=True)
+@record()
 class Form:
     title: str | None
     file: str  # the model's name, without its folder or ending

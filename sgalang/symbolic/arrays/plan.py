@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from sgalang.records import record
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.arrays.axes import (
     CLOSED,
@@ -32,7 +33,7 @@ _SMALL = 4096  # positions, for which there is always room
 _CALL = 1.5e3  # the cost of one step, however few values it has
 
 
-@dataclass(frozen=True)
+@record()
 class Schedule:
     """How a recurrence runs along `time`.
 
@@ -75,7 +76,7 @@ def _held(vertex: Vertex) -> int:
     return _room(vertex) * (is_uncertain(vertex) and vertex.op is not ops.SCAN)
 
 
-@dataclass(frozen=True)
+@record()
 class _Step:
     kernel: Kernel
     reads: Sequence[Vertex]
