@@ -9,7 +9,7 @@ from functools import partial
 from sgalang.engine import Posterior
 from sgalang.model import Input, Model
 from sgalang.model.series import as_one, series_among
-from sgalang.priorities.sufficient import sufficient
+from sgalang.priorities.sufficient import combinations_of, sufficient
 from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
@@ -30,6 +30,7 @@ from sgalang.symbolic.vertex import (
 from sgalang.syntax import ast
 
 _MOST_MEMBERS = 6  # of a series, for each to be a signal
+_MOST_COMBINED = 2
 _MOST_SHARES = 8  # that stand for one `shares` input
 
 
@@ -122,7 +123,12 @@ class Dependence:
             parts = [each for each in parts if self.posterior.reach([each.value]) & reach]
             telling = [vertex for each in parts for vertex in self.signals(each, values)]
         if fewest := [each for each in (few, telling) if 0 < len(each) <= _MOST_MEMBERS]:
-            return min(fewest, key=lambda each: sum(not vertex.whole for vertex in each))
+            least = min(fewest, key=lambda each: sum(not vertex.whole for vertex in each))
+            drawn = bits_of(each.source for each in known.members if each.source)
+            # A member that also reads an outside draw does not reveal its own.
+            hidden = bits_of(each for each in members if each.sources & ~drawn)
+            more = combinations_of(drawn & ~hidden & ~leaf_bits(ops.SHARES), values, least)
+            return [*least, *more[:_MOST_COMBINED]]
         if len(own) <= _MOST_MEMBERS:
             return own or [known.value]
         # A sum or a product absorbs a member, so that only its own draw can be told apart.

@@ -16,6 +16,7 @@ from sgalang.records import record
 from sgalang.settings import Settings
 
 _FIT_COST = 150.0  # for each world and input
+_ROUGH = 6  # times the error that is needed
 
 
 @record()
@@ -74,8 +75,15 @@ def sampled_indices(
         for each in active:
             if each not in going:
                 reading.record(each, found)
+        # A regression's own error is known only now.
+        rough = [e for e in active if e and e not in going and _is_rough(e, found, effort)]
+        going += rough[: max(fitting - len(going), 0)] if count <= swaps.most else []
         active = [each for each in active if each in going]
     return found
+
+
+def _is_rough(bundle: Bundle, found: Indices, effort: Effort) -> bool:
+    return any(found.firsts[each.name][1] > _ROUGH * effort.needed for each in bundle.members)
 
 
 def _cost(swaps: Swaps, active: Sequence[Bundle | None]) -> float:

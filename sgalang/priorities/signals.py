@@ -19,7 +19,7 @@ _WORLDS_FOR_A_TERM = 6  # in the smallest cells
 _DEEPEST, _NEIGHBOURS = 13, 1024
 _PENALTY = 2.0  # for each term of a cell's plane, in variances of its residuals
 _BESIDE, _HOLLOW = 32, 0.01  # the smallest cells on each side; a part of the heaviest's mass
-_FEWEST_TO_HALVE = 50  # effective worlds
+_FEWEST_FOR_A_SLOPE, _FEWEST_TO_HALVE = 20, 50  # effective worlds
 _HARM, _MOST_APART, _FEWEST_APART = 1.5, 32, 512  # times the errors; cells; worlds in each
 
 
@@ -58,10 +58,13 @@ class Signal:
         room = size // (self._roots * _WORLDS_FOR_A_TERM * (len(smooth) + 1))
         self._depth = min(max(room.bit_length() - 1, 0), _DEEPEST) if len(smooth) else 0
         self._basis = [np.ones(size)]
+        masses, squares = (np.bincount(cells, self._weights**power) for power in (1, 2))
+        self._effective = masses**2 / (squares + 1e-300)  # worlds in each root
+        sloped = (self._effective >= _FEWEST_FOR_A_SLOPE)[cells]
         for at, row in enumerate(smooth):
             order = np.argsort(row)
             ranked = row[order]
-            self._basis.append((row - ranked[size // 2]) / (ranked[-1] - ranked[0]))
+            self._basis.append((row - ranked[size // 2]) / (ranked[-1] - ranked[0]) * sloped)
             cells = cells << self._depth * (not at) | self._codes(ranked, order, at, len(smooth))
         self._cells = cells
         # Each half of the replicates has sums of its own, so that each can be judged on the other.
@@ -187,9 +190,7 @@ class Signal:
             floors.append(np.minimum(floors[-1][::2], floors[-1][1::2]))
         hollow = masses.min(axis=0) < _HOLLOW * np.concatenate(floors)
         # Where a handful of worlds hold a whole root's weight, most of its cells are so.
-        assert self._squared_gram is not None
-        squares = self._squared_gram[:, -self._roots :, 0, 0].sum(axis=0)
-        scant = finest.sum(axis=1) ** 2 < _FEWEST_TO_HALVE * squares
+        scant = self._effective < _FEWEST_TO_HALVE
         levels = [scant.repeat(1 << depth) for depth in range(self._depth, 0, -1)]
         return hollow | np.concatenate([*levels, np.zeros_like(scant)])
 

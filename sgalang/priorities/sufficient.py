@@ -21,20 +21,8 @@ def sufficient(bits: int, values: Sequence[Vertex], weights: Sequence[Vertex]) -
     """A minimum cut between these draws and all else that the values and the weights read."""
     from scipy.sparse import csgraph, csr_array
 
-    def is_own(vertex: Vertex) -> bool:
-        return bool(vertex.sources and not vertex.sources & ~bits and not vertex.sampled)
-
-    reads: dict[Vertex, Sequence[Vertex]] = {}
-    ends = set(filter(is_own, values))
-    for vertex in in_order([*values, *weights], lambda vertex: vertex.sources & bits):
-        own = list(filter(is_own, vertex.args))
-        if is_own(vertex):
-            reads[vertex] = own
-        elif len(own) > 1 and (part := _part_of(vertex, own)) and is_own(part):
-            reads.setdefault(part, own)
-            ends.add(part)
-        else:
-            ends.update(own)
+    reads, ends = _own_graph(bits, [*values, *weights])
+    ends -= set(weights) - set(values)
     if not ends:
         return []
     # Each vertex is an edge from its place to the next. The flow runs from 0 to 1.
@@ -48,6 +36,39 @@ def sufficient(bits: int, values: Sequence[Vertex], weights: Sequence[Vertex]) -
     spare = (graph - csgraph.maximum_flow(graph, 0, 1).flow) > 0
     near = set(csgraph.breadth_first_order(spare, 0, return_predecessors=False).tolist())
     return sorted((v for v, at in place.items() if at in near and at + 1 not in near), key=rank)
+
+
+def combinations_of(bits: int, values: Sequence[Vertex], signals: Sequence[Vertex]) -> list[Vertex]:
+    """What the values make of several continuous signals together, the most derived first.
+
+    They tell nothing more, but a loss that lies across the signals lies along one of these.
+    """
+    smooth = [each.sources for each in signals if not each.whole]
+    ends = _own_graph(bits, values)[1] - set(signals)
+    mixed = (each for each in ends if sum(bool(each.sources & own) for own in smooth) > 1)
+    return sorted(mixed, key=rank, reverse=True)
+
+
+def _own_graph(
+    bits: int, roots: Sequence[Vertex]
+) -> tuple[dict[Vertex, Sequence[Vertex]], set[Vertex]]:
+    """The values of these draws alone, with their arguments; and those that anything else reads."""
+
+    def is_own(vertex: Vertex) -> bool:
+        return bool(vertex.sources and not vertex.sources & ~bits and not vertex.sampled)
+
+    reads: dict[Vertex, Sequence[Vertex]] = {}
+    ends = set(filter(is_own, roots))
+    for vertex in in_order(roots, lambda vertex: vertex.sources & bits):
+        own = list(filter(is_own, vertex.args))
+        if is_own(vertex):
+            reads[vertex] = own
+        elif len(own) > 1 and (part := _part_of(vertex, own)) and is_own(part):
+            reads.setdefault(part, own)
+            ends.add(part)
+        else:
+            ends.update(own)
+    return reads, ends
 
 
 def _part_of(vertex: Vertex, own: Sequence[Vertex]) -> Vertex | None:

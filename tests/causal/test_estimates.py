@@ -237,7 +237,7 @@ def test_many_discrete_covariates_can_be_adjusted_for_by_regression(tmp_path):
     with pytest.raises(sgalang.SgaError, match="regression: true"):
         ask(text, "ate(X, Y)")
     found = ask(text, "ate(X, Y) { regression: true }")
-    assert found.estimate == pytest.approx(1, abs=4 * found.standard_error)
+    assert found.estimate == pytest.approx(1, abs=min(4 * found.standard_error, 0.4))
 
 
 def test_one_case_does_not_show_through_a_mean(tmp_path):

@@ -46,7 +46,7 @@ def test_any_function_is_split_as_every_order_would_on_average():
 def test_sampled_orders_are_within_their_errors_whatever_the_order_given():
     found, truth = parts_of("abcdefg", product, most=100), over_all_orders("abcdefg", product)
     assert found == parts_of("gfedcba", product, most=100)
-    assert all(0 < abs(part.amount - truth[n]) < 3 * part.error for n, part in found.items())
+    assert all(0 < abs(p.amount - truth[n]) < min(3 * p.error, 0.03) for n, p in found.items())
 
 
 def test_forty_causes_that_interact_in_pairs_are_exact():

@@ -50,5 +50,5 @@ def test_sampling_agrees_with_the_exact_answer(seed):
     job = posterior.job([posterior.model.queries["gap"].value])
     sample = sample_worlds(job, 1, [False], posterior.settings, "")
     mean, error = sample.mean(0)
-    assert mean == pytest.approx(exact.mean, abs=4 * error + 1e-9)
+    assert mean == pytest.approx(exact.mean, abs=min(4 * error, 0.01 * exact.sd) + 1e-9)
     assert sample.sd(0) == pytest.approx(exact.sd, rel=0.02, abs=1e-9)

@@ -189,3 +189,11 @@ def test_a_hinge_that_only_an_unlikely_model_reaches(seed):
     weights = weights.sum(axis=0) * stats.weibull_min.pdf(x, 2.5, scale=1.1)
     sd = 4e7 * np.average(np.maximum(x - 2.9, 0) ** 2, weights=weights) ** 0.5
     assert answer(text, seed=seed).sd == pytest.approx(sd, rel=0.1)
+
+
+def test_a_group_tied_to_an_outside_input_explains_a_loss_that_lies_across_its_members():
+    text = """assume a support 0.7; assume b support if a then 0.2 else 0.01
+    param x ~ normal(0, 1); param y ~ normal(0, 1); param z ~ normal(0, 1)
+    query q = min(x * y, 9) + min(z, 9) + b + 1e5 * max(x + y - 5.5, 0)
+    group g = a, x, y"""
+    assert run(text, only=["drivers"]).groups["g"].queries["q"].first == pytest.approx(1, abs=0.01)

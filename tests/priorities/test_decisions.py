@@ -52,7 +52,9 @@ def test_three_curved_options_after_an_observation_against_nested_sums():
     weights = stats.t.pdf(1, 4, x * y, 0.4)
     options = np.array([np.sin(3 * x) + a * y, x * x - y, 0.6 + 0 * x]) * weights / weights.sum()
     now = options.sum(axis=(1, 2, 3)).max()
-    assert found.evpi == approx(options.max(axis=0).sum() - now, abs=4 * found.evpi_error)
+    assert found.evpi == approx(
+        options.max(axis=0).sum() - now, abs=min(4 * found.evpi_error, 0.01)
+    )
     for name, others in {"x": (2, 3), "y": (1, 3), "a": (1, 2)}.items():
         truth = options.sum(axis=others).max(axis=0).sum() - now
         assert found.evppi_error[name] < 0.004
@@ -96,7 +98,9 @@ def test_the_worst_part_with_a_continuous_signal():
         decision d { option go = x + y; option stay = 0; worst: 60% }
     """)
     value = 1 - 2**0.5 * stats.norm.pdf(stats.norm.ppf(0.6)) / 0.6
-    assert found.options["go"].value == approx(value, abs=4 * found.options["go"].value_error)
+    assert found.options["go"].value == approx(
+        value, abs=min(4 * found.options["go"].value_error, 0.01)
+    )
     x, y = np.meshgrid(*[stats.norm.ppf(midpoints(400))] * 2)
     rules = (np.where(x + 1 > cut, x + 1 + y, 0) for cut in np.linspace(0, 1.5, 16))
     best = max(worst_mean(each, 1 / x.size, 0.6) for each in rules)

@@ -304,7 +304,7 @@ def test_picking_out_the_tails_leaves_the_shares_as_they_are():
         total = part * np.prod(1 + parts) / (1 + part)
         assert_within_errors(found.drivers[name], part / variance, total / variance)
     a = found.drivers["a"]
-    assert a.if_holds == approx(np.exp((spreads**2).sum() / 2), abs=4 * a.if_error)
+    assert a.if_holds == approx(np.exp((spreads**2).sum() / 2), abs=min(4 * a.if_error, 0.03))
     assert found.uncertainty.structural == approx(
         1.5 / variance, abs=4 * min(found.uncertainty.error, 0.01)
     )

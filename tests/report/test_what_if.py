@@ -67,7 +67,8 @@ def assert_agrees(panel, text):
             float(shown(panel, name).get_attribute(f"data-{k}")) for k in ("value", "error")
         )
         assert error <= 0.05 * answer.sd + 1e-6
-        assert value == pytest.approx(answer.mean, abs=4 * (error + answer.error) + 1e-6), view
+        margin = min(4 * (error + answer.error), 0.02 * abs(answer.mean) + 0.02)
+        assert value == pytest.approx(answer.mean, abs=margin + 1e-6), view
     for name, decision in due.decisions.items():
         assert shown(panel, name).locator(".answer").text_content() == decision.best, view
     return due

@@ -26,6 +26,7 @@ _AS_IF_WIDER = (
     2.2  # less, as a region with corners is likelier than a flat one that is hit as often
 )
 _ORDINARY_REACH = 2.5  # times the distance from the median that is seldom passed
+_NO_MATTER = 1e-4  # of the variance
 _NEARLY_ALL, _LEAP = 0.97, 10
 _UNSEEN, _MOST_UNSEEN = 1e-4, 0.25  # a tail so rare may hold so much variance, beside the rest
 
@@ -33,7 +34,7 @@ _UNSEEN, _MOST_UNSEEN = 1e-4, 0.25  # a tail so rare may hold so much variance, 
 class Pilot:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
-        roots = [*subject.values, subject.log_likelihood]
+        roots = self._roots = [*subject.values, subject.log_likelihood]
         self.order = in_order(roots, subject.enters)
         reader, size = Reader(subject, self.order), min(SIZE, subject.size)
         while size > _FEWEST and (
@@ -110,24 +111,34 @@ class Pilot:
     @cached_property
     def surprising(self) -> tuple[Any, Any]:
         """Which of the plain worlds are far from ordinary, and which of the wide ones."""
-        roots = [*self.subject.values, self.subject.log_likelihood]
-        plain = self.excess([self.plain(root) for root in roots])
-        wide = self.excess([self.wide(root) for root in roots], widened=True)
-        return plain.any(axis=0), wide.any(axis=0)
+        plain = self.excess([self.plain(root) for root in self._roots])
+        return plain.any(axis=0), self._wide_excess.any(axis=0)
+
+    @cached_property
+    def weighty(self) -> Any:
+        """The surprising wide worlds, of those values to whose variance such worlds add at all."""
+        added = np.square(-np.sort(-self._wide_excess, axis=1)) @ self._chances
+        counts = np.append(added[:-1] > _NO_MATTER * np.square(self.spreads[:-1]), True)
+        return self._wide_excess[counts].any(axis=0)
+
+    @cached_property
+    def _wide_excess(self) -> Array:
+        return self.excess([self.wide(root) for root in self._roots], widened=True)
+
+    @cached_property
+    def _chances(self) -> Array:
+        """Of the wide worlds, the farthest first. As in scaled-sigma sampling, ranks give them."""
+        ranks = np.arange(len(self._wide) + 1) / max(len(self._wide), 1)
+        return np.diff(special.ndtr(_AS_IF_WIDER * special.ndtri(ranks)).clip(0, _UNSEEN))
 
     def long_tails(self) -> list[tuple[Vertex, int]]:
-        """The values whose unseen tails may hold much variance, each with the side of that tail.
-
-        As in scaled-sigma sampling, a wide world's rank gives its normal score.
-        """
-        ranks = np.arange(len(self._wide) + 1) / max(len(self._wide), 1)
-        chances = np.diff(special.ndtr(_AS_IF_WIDER * special.ndtri(ranks)).clip(0, _UNSEEN))
+        """The values whose unseen tails may hold much variance, each with the side of that tail."""
         found = []
         for value, middle, distances in zip(self.subject.values, *self._distances, strict=True):
             variance = np.square(distances[: int((1 - SELDOM) * self.size)]).mean()
             gaps = np.sort(np.nan_to_num(self.wide(value) - middle, posinf=0, neginf=0))
             for side in (1, -1):
                 far = (side * gaps[::-side]).clip(0, 1e150)
-                if (chances * np.square(far)).sum() > _MOST_UNSEEN * variance > 0:
+                if (self._chances * np.square(far)).sum() > _MOST_UNSEEN * variance > 0:
                     found.append((value, side))
         return found

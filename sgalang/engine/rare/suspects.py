@@ -174,7 +174,7 @@ class _Walk:
         for side in sides:
             room = vertex.high - middle if side > 0 else middle - vertex.low
             beyond = side * self._pilot.wide(vertex) > (side * values).max()
-            harmless = not way.gates and not more and self._is_harmless(beyond)
+            harmless = not way.gates and not more and _is_harmless(beyond, self._pilot.weighty)
             if room > np.abs(values - middle).max() / 2 and not harmless:
                 gates = tuple(sorted({*way.gates, *more}, key=rank))
                 suspect = Suspect(gates, build.scale(side, vertex))
@@ -219,7 +219,7 @@ class _Walk:
         if claims == way.gates or count > max(SELDOM * size, 1):
             return _Way(claims, taken, lately)
         startling = (taken[:size] & self._pilot.surprising[0]).any()
-        seen = taken[:size].sum() > 1 or self._is_harmless(taken[size:])
+        seen = taken[:size].sum() > 1 or _is_harmless(taken[size:], self._pilot.surprising[1])
         if seen and not startling:
             return _Way(claims, taken, lately)
         if build.ZERO not in claims and bits_of(claims) & self._pilot.subject.space.bits:
@@ -229,9 +229,6 @@ class _Walk:
                 for each in _alternatives(claim):
                     self.found[Suspect(tuple(sorted(claims - {claim} | {each}, key=rank)))] = None
         return _Way(claims, taken, np.ones_like(taken))
-
-    def _is_harmless(self, wide: Any) -> bool:
-        return bool(wide.sum() >= _OFTEN_WIDE and not (wide & self._pilot.surprising[1]).any())
 
     def _reach(self, vertex: Vertex, way: _Way) -> None:
         known = self.ways.setdefault(vertex, way)
@@ -243,6 +240,10 @@ class _Walk:
 
     def _row(self, vertex: Vertex) -> Array:
         return self._pilot.both(vertex)
+
+
+def _is_harmless(wide: Any, surprising: Any) -> bool:
+    return bool(wide.sum() >= _OFTEN_WIDE and not (wide & surprising).any())
 
 
 def _alternatives(claim: Vertex) -> list[Vertex]:

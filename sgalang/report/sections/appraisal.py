@@ -83,8 +83,9 @@ def groups_table(subject: Subject) -> Table:
         label = subject.called(name, group.label)
         for query, share in group.queries.items():
             if query in subject.featured:
-                total = "" if share.total is None else percent(share.total)
-                rows.append([label, subject.query_label(query), percent(share.first), total, ""])
+                first = percent(share.first, share.error)
+                total = "" if share.total is None else percent(share.total, share.error)
+                rows.append([label, subject.query_label(query), first, total, ""])
         for decision, worth in list(group.decisions.items())[:_MOST_BARS]:
             rows.append(
                 [label, subject.decision_label(decision), "", "", figure(worth.evppi, worth.error)]

@@ -47,7 +47,8 @@ def share_text(driver: Driver, alone: bool = False) -> str:
     share, error = (driver.first, driver.first_error) if alone else driver.share
     if share < max(2 * error, 0.01):
         return f"under {math.ceil(100 * (share + 2 * error)) or 1}%"
-    return "at least " * (driver.at_least and (alone or driver.shapley is None)) + percent(share)
+    is_least = driver.at_least and (alone or driver.shapley is None)
+    return "at least " * is_least + percent(share, error)
 
 
 def on_scale(subject: Subject, query: str) -> str:
@@ -164,7 +165,7 @@ def _of_query(subject: Subject, query: str, first: bool) -> Iterator[Block]:
     rows, listed, most = [], [], 5 if subject.brief else _MOST_BARS
     shared = any(driver.shapley is not None for _, driver in order)
     for name, driver in order[:most]:
-        total = "*" * (not shared) if driver.total is None else percent(driver.total)
+        total = "*" * (not shared) if driver.total is None else percent(driver.total, driver.error)
         rank, states = f"{driver.rank}{'=' * driver.tied}", either_way(subject, query, driver)
         shares = [share_text(driver) * shared, share_text(driver, alone=True), total * (not shared)]
         listed.append([rank, subject.input_label(name), *shares, states])
@@ -191,7 +192,7 @@ def _of_query(subject: Subject, query: str, first: bool) -> Iterator[Block]:
     groups = answer.uncertainty.groups if answer.uncertainty else {}
     for name in dict.fromkeys(each.group for _, each in order[:most] if each.group and not shared):
         members = first_of([subject.input_label(each) for each in groups[name].members], 5)
-        total = percent(groups[name].total)
+        total = percent(groups[name].total, groups[name].error)
         yield Paragraph(
             [
                 "* These depend on each other, so their shares overlap: ",
