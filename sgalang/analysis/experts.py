@@ -82,8 +82,9 @@ def review_experts(posterior: Posterior, choices: dict[str, dict[str, float]]) -
         asked = {n: pair for n, pair in every.items() if not pair[0].reach([pair[1]]) & borrowed}
         plain = [value for subject, value in asked.values() if subject is own]
         # Over many tables one sample for all the queries is far quicker than exact sums for each.
-        seek = any(each.high - each.low > 2 for each in own.resolved(plain))  # not for chances
-        sample = own.sample(plain, seek=seek) if plain and len(mixed) > 3 else None
+        sample = None
+        if plain and len(mixed) > 3:
+            sample = own.sample(plain, seek=any(v.high - v.low > 2 for v in plain))  # no chance
         alone[expert] = dict.fromkeys(every, math.nan) | {
             name: sample.mean(plain.index(value))[0]
             if sample and subject is own

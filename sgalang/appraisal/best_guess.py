@@ -23,6 +23,7 @@ from sgalang.engine import (
 from sgalang.model import Decision, Input
 from sgalang.priorities.frontier import frontier
 from sgalang.priorities.results import DecisionResult, GuessedDecision, GuessedOption
+from sgalang.settings import Settings
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.dirichlet import share
@@ -218,8 +219,14 @@ class BestGuess:
         drawn: Mapping[Vertex, Array],
     ) -> Array:
         size = len(points) * count
-        worlds = {u: np.repeat([p.get(u, 0.5) for p in points], count) for u in function.leaves}
-        units = power_of_two_below(min(_WORK / size / (function.unit_cost or 1), _MOST_UNITS))
+        levels = {u: np.array([p.get(u, 0.5) for p in points]) for u in function.leaves}
+        # What no point moves is one number, and so is all that follows from it.
+        worlds = {
+            u: row.repeat(count) if function.averages or np.ptp(row) else row[0]
+            for u, row in levels.items()
+        }
+        most = _MOST_UNITS * min(Settings.tolerance / self._posterior.settings.tolerance, 1) ** 2
+        units = power_of_two_below(min(_WORK / size / (function.unit_cost or 1), max(most, 4096)))
         draw = UnitDraw(0, 0, max(units, function.fewest_units), 1)
         return function(worlds | dict(drawn), size, draw, refine=False).full
 

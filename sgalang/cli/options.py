@@ -58,6 +58,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     def wrapped(only: str | None, fix: tuple[str, ...], **others: Any) -> None:
         import numpy
 
+        defer_imports()
         plain = {
             key: others.pop(key)
             for key in ("seed", "tolerance", "threshold", "without", "view", "jobs", "scheduler")
@@ -93,7 +94,6 @@ def load_with_warnings(files: Files, settings: Settings) -> Model:
     from sgalang.compile.compiler import compile_program
     from sgalang.syntax.program import load_program
 
-    defer_imports()
     with settings.stage("compiling"):
         model = compile_program(load_program(files))
     for warning in model.warnings:

@@ -54,7 +54,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def compile_program(program: Program, variation: Variation | None = None) -> Model:
+def compile_program(
+    program: Program, variation: Variation | None = None, checks_fit: bool = True
+) -> Model:
     """Raises `SgaError` with every fault found, warnings among them."""
     variation = variation or Variation()
     problems, model = Problems(()), None
@@ -64,7 +66,7 @@ def compile_program(program: Program, variation: Variation | None = None) -> Mod
         compilation = Compilation(program, variation, problems, scopes)
         expand_indexes(compilation)
         expand_units(compilation)
-        model = _Assembler(compilation).model()
+        model = _Assembler(compilation).model(checks_fit)
     if problems.errors or model is None:
         raise SgaError(*problems.in_order())
     return model
@@ -94,7 +96,7 @@ class _Assembler:
         self._factors: list[Factor] = []
         self._observed: list[Observed] = []
 
-    def model(self) -> Model:
+    def model(self, checks_fit: bool) -> Model:
         compilation = self._compilation
         self._check_statements()
         every = self._attempt(
@@ -125,7 +127,7 @@ class _Assembler:
                         weight,
                         [(compilation.scopes.by_name[dataset.population], set(dataset.columns))],
                     )
-                if dataset.counts.size and dataset in checked:
+                if checks_fit and dataset.counts.size and dataset in checked:
                     cells += cells_of(compilation, dataset)
         planned = self._attempt(self._top(ast.Plan), self._plan)
         identifies = self._attempt(self._top(ast.Identify), partial(lower_identify, compilation))

@@ -23,8 +23,9 @@ def with_values(model: Model, values: Mapping[str, float | Vertex]) -> Model:
 
 
 def with_declarations(model: Model, declarations: Iterable[ast.Declaration]) -> Model:
+    """For its answers alone: it has no cells in which to check its fit."""
     program = replace(model.program, declarations=tuple(declarations))
-    return compile_program(program, Variation(None, model.variation.replaced))
+    return compile_program(program, Variation(None, model.variation.replaced), checks_fit=False)
 
 
 def with_text(model: Model, text: str, population: Population | None = None) -> Model:

@@ -16,6 +16,8 @@ from sgalang.engine.shares import Shares
 from sgalang.symbolic.tape import Array, Bindings, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of
 
+_FEW = 4
+
 
 class Gibbs:
     def __init__(self, chances: Sequence[Vertex], leaves: Sequence[Vertex]) -> None:
@@ -103,9 +105,12 @@ def _allotment(held: Shares, cases: CubeCounts) -> Array:
 
 
 def _binomial(rng: np.random.Generator, cases: Array, chances: Array) -> Array:
-    """Most gates hold one case or none, for which a uniform draw is much the quicker."""
+    """Most gates hold a case or two, for which a uniform draw each is much the quicker."""
     taken = (rng.random(cases.shape) < chances) * cases
     several = np.flatnonzero(cases > 1)
-    counts = cases.take(several).astype(np.int64)
-    taken.flat[several] = rng.binomial(counts, np.minimum(chances.take(several), 1))
+    counts, own = cases.take(several), np.minimum(chances.take(several), 1)
+    hits = (rng.random((_FEW, len(own))) < own) & (np.arange(_FEW)[:, None] < counts)
+    found, many = hits.sum(axis=0), np.flatnonzero(counts > _FEW)
+    found[many] = rng.binomial(counts[many].astype(np.int64), own[many])
+    taken.reshape(-1)[several] = found
     return taken

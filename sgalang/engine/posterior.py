@@ -352,7 +352,8 @@ def _weight_of(components: Sequence[Component]) -> list[Vertex] | None:
         if component.powers is None:
             return None
         powers |= component.powers
-    whole = all(count >= 0 and abs(count - round(count)) < 1e-9 for count in powers.values())
-    if not whole or sum(powers.values()) > _MOST_POWERS:
+    if sum(powers.values()) > _MOST_POWERS or not all(
+        count >= 0 and abs(count - round(count)) < 1e-9 for count in powers.values()
+    ):
         return None
     return [value for value, count in powers.items() for _ in range(round(count))]

@@ -74,6 +74,14 @@ def joined(parts: Sequence[Any]) -> Any:
     return Shares(first.prior, np.concatenate([p.weights for p in parts], axis=-1), lines)
 
 
+def flattened(worlds: Any) -> Any:
+    """Rows of worlds, one after another."""
+    if not isinstance(worlds, Shares):
+        return worlds.ravel()
+    lines = None if worlds.lines is None else worlds.lines.reshape(*worlds.lines.shape[:2], -1)
+    return Shares(worlds.prior, worlds.weights.reshape(len(worlds.weights), -1), lines)
+
+
 def dimensions(prior: Dirichlet) -> int:
     """How many uniform draws `from_uniforms` takes; 0 where `at_random` is much the quicker."""
     return prior.atoms - 1 if prior.atoms <= 16 and min(prior.weights) >= 0.2 else 0

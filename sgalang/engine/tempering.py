@@ -14,7 +14,7 @@ from sgalang.engine.convergence import split_r_hat, unmixed
 from sgalang.engine.faults import Names
 from sgalang.engine.particles import Particles, State
 from sgalang.engine.prior import width_of
-from sgalang.engine.shares import joined
+from sgalang.engine.shares import flattened, joined
 from sgalang.engine.sobol import REPLICATES
 from sgalang.engine.stored import STORED_BYTES, Read, too_far
 from sgalang.symbolic.tape import Array
@@ -86,12 +86,11 @@ class TemperedChains:
         self, replicate: int, start: int, count: int, span: int, read: Read
     ) -> tuple[State, None, Array | None]:
         self.extend(start + count)
-        own = (
-            np.arange(replicate, replicate + span).repeat(count),
-            np.tile(np.arange(start, start + count), span),
-        )
-        worlds = {u: self._stored[u][own] for u in read or self._stored if u in self._stored}
-        return worlds, None, None if self._controls is None else self._controls[:, *own]
+        own, stored = np.s_[replicate : replicate + span, start : start + count], self._stored
+        worlds = {u: flattened(stored[u][own]) for u in read or stored if u in stored}
+        if self._controls is None:
+            return worlds, None, None
+        return worlds, None, self._controls[:, *own].reshape(-1, span * count)
 
     def extend(self, count: int) -> None:
         """Run on until each replicate has `count` draws."""

@@ -11,8 +11,6 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from scipy.optimize import brentq
-
 from sgalang.priorities.verdicts import Standing
 from sgalang.records import record
 
@@ -101,6 +99,8 @@ class Line:
         return Crossing(at, 0.0, self.allowed[at].verdict, above, True)
 
     def _solved(self, low: float, high: float) -> Crossing:
+        from scipy.optimize import brentq
+
         def lead(point: float) -> float:
             if (found := self._at(point)) is None:
                 raise ValueError

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
@@ -27,10 +28,15 @@ def knock_out(
 ) -> dict[str, str]:
     """Fills in each target's `knock_outs`. Returns what could not be tried, and why."""
     skipped, compiling = {}, 1.5 * scenarios.compiling
+    measured: dict[str, set[str]] = defaultdict(set)  # cutting an arrow into one needs a new fit
+    for dataset in scenarios.posterior.model.datasets.values():
+        measured[dataset.population].update(dataset.columns)
     for name, population, change in _certainties(scenarios, supports):
         place = population.block
         title = name if place == "base" or name in supports else f"{name} in {place}"
-        if allowance.left < allowance.scenario - allowance.fit or not allowance.take(compiling):
+        is_measured = name.rpartition("->")[2] in measured[population.name]
+        least = allowance.once_fitted + _MISFIT * allowance.fit * is_measured
+        if allowance.left < least or not allowance.take(compiling):
             skipped[title] = TOO_LONG
             continue
         try:
@@ -43,7 +49,7 @@ def knock_out(
         for target, now in targets.items():
             if not scenarios.touches(changed, target):
                 continue
-            cost = allowance.scenario - allowance.fit
+            cost = allowance.once_fitted
             if scenarios.refits(changed, target):
                 cost += _MISFIT * allowance.fit
                 if cost > allowance.left:

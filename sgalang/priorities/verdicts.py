@@ -122,12 +122,11 @@ class Allowance:
         values = target.values(posterior.model)
         job = posterior.job(values)
         worlds = worlds_needed(job.world_cost, rough(posterior).settings.tolerance)
-        self.scenario = 3e6 + _VERTEX_COST / 4 * size(*job.outputs)
-        self.fit = sum(2e8 + 8192 * each.cost for each in job.stored)
-        self.scenario += self.fit
         sampling = worlds * (job.world_cost + 16 * job.function.unit_cost)
-        self.run = self.scenario + _ROUGHER * sampling  # of a scenario at the run's own tolerance
-        self.scenario += sampling
+        self.fit = sum(2e8 + 8192 * each.cost for each in job.stored)
+        self.once_fitted = 3e6 + _VERTEX_COST / 4 * size(*job.outputs) + sampling
+        self.scenario = self.fit + self.once_fitted
+        self.run = self.scenario + (_ROUGHER - 1) * sampling  # at the run's own tolerance
 
     def take(self, cost: float | None = None) -> bool:
         """Whether that much was left. The default cost is that of judging one scenario."""

@@ -52,7 +52,7 @@ def _cubics(exact: Exact, *parameters: float) -> NDArray[np.float64] | None:
         return None
     slope = (y[:-4] - 8 * y[1:-3] + 8 * y[3:-1] - y[4:]) / 12
     rise, start, end = np.diff(y[2:-2]), slope[:-1], slope[1:]
-    return np.array([start + end - 2 * rise, 3 * rise - 2 * start - end, start, y[2:-3]])
+    return np.column_stack([start + end - 2 * rise, 3 * rise - 2 * start - end, start, y[2:-3]])
 
 
 def _tabulated(exact: Exact, u: Any, *parameters: Any) -> Any:
@@ -67,13 +67,19 @@ def _tabulated(exact: Exact, u: Any, *parameters: Any) -> Any:
         value[far] = exact(levels, 1 - levels, *parameters)[which]
         return value
     logit = np.log(u / (1 - u))
-    position = (np.log(logit + np.sqrt(logit * logit + 1)) + _REACH) / _STEP
+    return _by_pieces(cubics, (np.log(logit + np.sqrt(logit * logit + 1)) + _REACH) / _STEP)
+
+
+def _by_pieces(cubics: NDArray[np.float64], position: Any) -> Any:
+    """Horner's rule. It overwrites `position`, whose whole part picks a row of `cubics`."""
     piece = position.astype(np.intp)
     position -= piece
-    value = cubics[0].take(piece)
-    for row in cubics[1:]:
+    own = cubics.take(piece, axis=0, mode="clip")
+    value = own[..., 0] * position
+    for power in (1, 2):
+        value += own[..., power]
         value *= position
-        value += row.take(piece)
+    value += own[..., 3]
     return value
 
 
@@ -85,7 +91,7 @@ def _normal_cubics() -> NDArray[np.float64]:
     inverse = np.linalg.inv(np.vander(nodes))[:, :, None]
     cubics = (inverse * (scores - scores[0])).sum(axis=1)
     cubics[-1] = scores[0]
-    return np.asarray(cubics)
+    return np.ascontiguousarray(cubics.T)
 
 
 @np.errstate(invalid="ignore")
@@ -93,13 +99,7 @@ def normal_quantile(u: Any) -> Any:
     """To nine decimals or more. SciPy's branches on each value, and takes four times as long."""
     if np.size(u) < _WORTH_NORMAL_TABLE:
         return special.ndtri(u)
-    cubics, position = _normal_cubics(), np.multiply(u, _NORMAL_PIECES, order="C")
-    piece = position.astype(np.intp)
-    position -= piece
-    value = cubics[0].take(piece, mode="clip")
-    for row in cubics[1:]:
-        value *= position
-        value += row.take(piece, mode="clip")
+    value = _by_pieces(_normal_cubics(), np.multiply(u, _NORMAL_PIECES, order="C"))
     far = np.flatnonzero(~(np.abs(value) < _NORMAL_REACH))
     value.flat[far] = special.ndtri(u.flat[far])
     return value

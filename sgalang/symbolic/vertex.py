@@ -266,9 +266,11 @@ def independent_groups(items: Iterable[tuple[int, Any]]) -> list[tuple[int, list
         if bits & seen:
             joined = [group for group in groups if group[0] & bits]
             groups = [group for group in groups if not group[0] & bits]
-            members = [member for group in joined for member in group[1]] + members
+            members = joined[0][1]
             for group in joined:
                 bits |= group[0]
+                members += group[1] if group is not joined[0] else ()
+            members.append(item)
         seen |= bits
         groups.append((bits, members))
     return groups

@@ -20,6 +20,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of, in_order
 
 SIZE = 512
 SELDOM = 0.015
+_AT_ONCE = 64  # vertices, whose rows stay in the cache
 _FEWEST, _MOST_VALUES, _MOST_WORK = 64, 2**22, 5e7
 _WIDER = 2.5  # times the scores: one world in a billion is then one in 120
 _AS_IF_WIDER = (
@@ -74,8 +75,12 @@ class Pilot:
         """The vertices whose variance, if they show any, is nearly all in a few worlds."""
         bits, few = self.subject.space.bits, max(self.size // 100, 1)
         moving = [v for v in self.order if v.args and v.sources & bits and v.low < v.high]
-        rows = np.array([self._rows[v] for v in moving] or np.zeros((0, 2 * SIZE)))[:, self._plain]
-        rows -= rows[:, :1]
+        parts = (moving[at : at + _AT_ONCE] for at in range(0, len(moving), _AT_ONCE))
+        return {vertex for part in parts for vertex in self._lopsided_among(part, few)}
+
+    def _lopsided_among(self, moving: Sequence[Vertex], few: int) -> set[Vertex]:
+        rows = np.array([self._rows[v] for v in moving]).take(self._plain, axis=1)
+        rows -= rows[:, :1].copy()
         rows /= np.abs(rows).max(axis=1, keepdims=True) + 1e-300
         squares = np.square(rows - rows.mean(axis=1, keepdims=True))
         totals = squares.sum(axis=1)
