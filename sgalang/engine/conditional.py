@@ -17,7 +17,7 @@ from sgalang.records import record
 from sgalang.symbolic.tape import Array
 
 _MOST_ROUNDS = 30
-_CACHED = 2**17  # entries of the Jacobian
+_CACHED = 2**18  # entries of the Jacobian
 
 
 @record(eq=False)

@@ -34,6 +34,11 @@ class LaplaceWeights(StoredPoints):
         self._stretch = 1 + min(0.4 / math.sqrt(self._locals + 1), 0.15)  # for skewed blocks
         names = [f"{name} {at}" for at in range(self.outer.width + self._locals)]
         self._sobol = Sobol(names, int(rng.integers(2**62)))
+        # The approximation given the scales is most of a draw's cost, so two draws share one.
+        has_only_scales = len(model.hyper) and not laplace.sizes
+        self._sharing = 2 if has_only_scales and len(model.latent) else 1
+        self._shared = np.r_[: len(model.hyper), self.outer.width - 2 : self.outer.width]
+        self._of_shared = Sobol([names[at] for at in self._shared], int(rng.integers(2**62)))
         size = int(min(max(1e8 / self.cost, 128), 256 + 64 * self.outer.width, 2048))
         self.pilot, self.pilot_logs = self._tried(self.outer, size)
         for parts in (1, 3, 3):
@@ -63,17 +68,25 @@ class LaplaceWeights(StoredPoints):
         room = max(
             _AT_ONCE
             // (REPLICATES * (self.laplace.model.size + len(self.laplace.model.common) ** 2)),
-            1,
+            self._sharing,
         )
-        count = min(1 << room.bit_length() - 1, start or _FIRST, _FIRST)
-        return self._weighed(self.outer, self._shuffled(self._sobol, start, count))
+        count, sharing = min(1 << room.bit_length() - 1, start or _FIRST, _FIRST), self._sharing
+        uniforms = self._shuffled(self._sobol, start, count)
+        if sharing > 1:
+            fewer = self._shuffled(self._of_shared, start // sharing, count // sharing)
+            uniforms[self._shared] = fewer.repeat(sharing, axis=1)
+        return self._weighed(self.outer, uniforms, sharing)
 
-    def _weighed(self, outer: Proposal, uniforms: Array) -> tuple[Array, Array]:
+    def _weighed(self, outer: Proposal, uniforms: Array, sharing: int = 1) -> tuple[Array, Array]:
+        """Each run of `sharing` columns has the same hyperparameters."""
         model, drawn = self.laplace.model, outer.draw(uniforms[: outer.width])
         hyper, common = np.split(drawn, [len(model.hyper)])
-        local, given = normal_quantile(uniforms[outer.width :]), self.laplace.given(hyper)
-        latent = given.latent(np.vstack([common, self._stretch * local]))
+        local = normal_quantile(uniforms[outer.width :])
+        given = self.laplace.given(hyper[:, ::sharing])
+        latent = np.vstack([common, self._stretch * local])
+        for turn in range(sharing):
+            latent[:, turn::sharing] = given.latent(latent[:, turn::sharing])
         latent[~np.isfinite(latent)] = 0
-        logs = model.log_posterior(hyper, latent) + given.log_volume
+        logs = model.log_posterior(hyper, latent) + given.log_volume.repeat(sharing)
         logs += column_dots(local, local) / 2 - outer.log_density(drawn)
         return model.points(hyper, latent), np.where(np.isnan(logs), -np.inf, logs)

@@ -98,9 +98,8 @@ class Sobol:
 
 
 def levels_of(codes: Codes) -> NDArray[np.float64]:
-    levels = codes.astype(np.float64)
-    levels += 0.5
-    levels *= 2.0**-_DIGITS
+    levels = codes * 2.0**-_DIGITS
+    levels += 2.0 ** -(_DIGITS + 1)
     return levels
 
 

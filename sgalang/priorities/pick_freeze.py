@@ -109,7 +109,8 @@ class PickFreeze:
         """What neighbours share of the residuals: the fit has smoothed over a step or a wiggle."""
         if len(rows) != 1:
             return 0.0
-        once = np.unique(rows[0], return_index=True)[1]  # picked worlds repeat
+        order = np.argsort(rows[0])
+        once = order[np.diff(rows[0, order], prepend=np.nan) != 0]  # picked worlds repeat
         if len(once) < 100:
             return 0.0
         ranked = (left * self._weights)[once]

@@ -27,8 +27,10 @@ def cells_of(rows: Sequence[Array], size: int) -> Any:
     """A number from 0 for each world, the same where all the rows are."""
     cells = np.zeros(size, dtype=np.intp)
     for row in rows:
-        levels, codes = np.unique(row, return_inverse=True)
-        cells = cells * len(levels) + codes
+        levels = np.unique(row)
+        cells = cells * len(levels) + (
+            np.searchsorted(levels, row) if levels[2:].size else row != levels[0]
+        )
         if cells.max() >= size:
             cells = np.unique(cells, return_inverse=True)[1]
     return cells
@@ -58,9 +60,9 @@ class Signal:
         room = size // (self._roots * _WORLDS_FOR_A_TERM * (len(smooth) + 1))
         self._depth = min(max(room.bit_length() - 1, 0), _DEEPEST) if len(smooth) else 0
         self._basis = [np.ones(size)]
-        masses, squares = (np.bincount(cells, self._weights**power) for power in (1, 2))
-        self._effective = masses**2 / (squares + 1e-300)  # worlds in each root
-        sloped = (self._effective >= _FEWEST_FOR_A_SLOPE)[cells]
+        even = self._weights.min() == self._weights.max()
+        self._effective = None if even else _effective_sizes(cells, self._weights)
+        sloped = 1 if self._effective is None else (self._effective >= _FEWEST_FOR_A_SLOPE)[cells]
         for at, row in enumerate(smooth):
             order = np.argsort(row)
             ranked = row[order]
@@ -71,7 +73,6 @@ class Signal:
         self._halves = np.arange(size) >= (size if sample.listed else size // 2)
         self._own = cells + self._halves * (self._roots << self._depth)
         self._gram = self._gram_for(self._weights)
-        even = self._weights.min() == self._weights.max()
         self._squared_gram = None if even else self._gram_for(self._weights**2)
         self._hollow = [] if even or not self._depth else self._hollow_cells()
 
@@ -190,6 +191,7 @@ class Signal:
             floors.append(np.minimum(floors[-1][::2], floors[-1][1::2]))
         hollow = masses.min(axis=0) < _HOLLOW * np.concatenate(floors)
         # Where a handful of worlds hold a whole root's weight, most of its cells are so.
+        assert self._effective is not None
         scant = self._effective < _FEWEST_TO_HALVE
         levels = [scant.repeat(1 << depth) for depth in range(self._depth, 0, -1)]
         return hollow | np.concatenate([*levels, np.zeros_like(scant)])
@@ -225,6 +227,10 @@ class Signal:
         for _ in range(self._depth):
             levels.append(levels[-1][:, ::2] + levels[-1][:, 1::2])
         return np.asarray(np.hstack(levels), dtype=float)
+
+
+def _effective_sizes(cells: Any, weights: Array) -> Any:
+    return np.bincount(cells, weights) ** 2 / (np.bincount(cells, weights**2) + 1e-300)
 
 
 def _errors(planes: Array, gram: Array, sums: Array, squares: Array) -> Array:

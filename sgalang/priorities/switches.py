@@ -196,12 +196,11 @@ def _likely_values(
 ) -> tuple[float, list[float], Between | None]:
     """An uncertain parameter's mean, the values to try first, and any that alone it can take."""
     now, points = sample.mean(row)[0], sample.quantiles(row, _LEVELS).tolist()
-    taken = np.unique(sample.values[row, sample.weights > 0])
     if known.kind == "interval":
         ends = known.value.low, known.value.high
         return now, np.linspace(*ends, len(_LEVELS)).round(12).tolist(), None
-    if len(taken) <= _MOST_VALUES * (4 if known.value.whole else 1):
-        each = taken.tolist()
+    taken, most = sample.values[row, sample.possible], _MOST_VALUES * (1 + 3 * known.value.whole)
+    if len(np.unique(taken[:1000])) <= most and len(each := np.unique(taken).tolist()) <= most:
         return now, each, lambda low, high: [value for value in each if low <= value <= high]
     return now, points, whole_numbers if known.value.whole else None
 

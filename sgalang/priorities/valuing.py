@@ -65,8 +65,10 @@ def value_of_informed_choice(
         leads = np.delete(judged - judged[best], best, axis=0)
         rivals, found = np.delete(options, best, axis=0), []
         for expected in means(leads):
-            picked = np.take_along_axis(rivals, expected.argmax(axis=0)[None], axis=0)[0]
-            found.append(np.where(expected.max(axis=0) > 0, picked, options[best]))
+            picked, most = options[best], np.zeros(sample.size)
+            for rival, lead in zip(rivals, expected, strict=True):
+                picked, most = np.where(lead > most, rival, picked), np.maximum(lead, most)
+            found.append(picked)
         return found
 
     if len(options) < 2:

@@ -48,6 +48,11 @@ def _log_within(inside: Any, log_density: Any) -> Any:
     return np.where(inside, log_density, -np.inf)
 
 
+def _normal_quantile(u: Any, mean: Any, sd: Any) -> Any:
+    is_standard = not (np.ndim(mean) or np.ndim(sd)) and (mean, sd) == (0, 1)
+    return normal_quantile(u) if is_standard else mean + sd * normal_quantile(u)
+
+
 def _normal_density(x: Any, mean: Any, sd: Any) -> Any:
     return -0.5 * np.square((x - mean) / sd) - (np.log(sd) + LOG_ROOT_TWO_PI)
 
@@ -217,7 +222,7 @@ _THREE_POINTS = (("min", ANY), ("mode", ANY), ("max", ANY))
 NORMAL = Family(
     "normal",
     (("mean", ANY), ("sd", NOT_NEGATIVE)),
-    lambda u, mean, sd: mean + sd * normal_quantile(u),
+    _normal_quantile,
     lambda x, mean, sd: special.ndtr(np.divide(x - mean, sd)),
     _normal_density,
     lambda _: (-math.inf, math.inf),

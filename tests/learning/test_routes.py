@@ -27,17 +27,21 @@ def sharp():
     return text, mean_under(logs, GRID)
 
 
-def villages():
+def villages(size=4, counts=((0, 27), (1, 11), (2, 8), (3, 7), (4, 7))):
     """The spread of 60 groups of four, by quadrature."""
-    counts = {0: 27, 1: 11, 2: 8, 3: 7, 4: 7}
+    counts = dict(counts)
     text = "param tau ~ normal(0, 2) { min: 0 }\nquery q = tau\n"
     for at, seen in enumerate(np.repeat(list(counts), list(counts.values()))):
         text += f"param b{at} ~ normal(-1, tau)\n"
-        text += f"observe o{at} = {seen} ~ binomial(4, logistic(b{at}))\n"
+        text += f"observe o{at} = {seen} ~ binomial({size}, logistic(b{at}))\n"
     taus, chances = np.linspace(0.005, 8, 800), special.softmax(stats.norm.logpdf(GRID))
     each = special.expit(-1 + taus[:, None] * GRID)
-    logs = sum(n * np.log(stats.binom.pmf(seen, 4, each) @ chances) for seen, n in counts.items())
+    logs = sum(n * np.log(stats.binom.pmf(k, size, each) @ chances) for k, n in counts.items())
     return text, mean_under(logs + stats.norm.logpdf(taus, 0, 2), taus)
+
+
+def towns():
+    return villages(60, ((7, 2), (12, 3), (16, 3), (22, 2), (31, 2)))
 
 
 def two_modes():
@@ -74,6 +78,7 @@ def firm_types():
     [
         (weak, "importance sampling", 100),
         (sharp, "nested Laplace with importance weights", 100),
+        (towns, "nested Laplace with importance weights", 30),
         (villages, "Markov chains on a nested Laplace fit", 10),
         (villages, "Hamiltonian Monte Carlo", 5),
         (two_modes, "adaptive importance sampling", 30),
