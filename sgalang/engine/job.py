@@ -159,7 +159,7 @@ class Job:
         ]
         space = Space(free, fitted).within(read | self.log_likelihood.sources)
         pool = self._ordinary(SIZE // REPLICATES * (1 + bool(settled)))
-        return tilts_for(values, pool, space, self.log_likelihood, self.seed, work)
+        return tilts_for(values, pool, space, self.log_likelihood, self.seed, work, fixed)
 
     def tilt(self, tilts: Tilts) -> None:
         self.tilts = tilts

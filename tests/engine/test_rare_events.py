@@ -111,3 +111,21 @@ def test_bounds_keep_to_what_a_requirement_allows():
 def test_a_rare_loss_may_turn_on_unknown_shares(node, cut, law):
     text = f"node X ~ bernoulli(0.5)\nnode Y ~ {node}\nquery q = 1e9 * (P(Y | do(X=1)) < {cut})"
     assert answer(text).mean == pytest.approx(1e9 * law.cdf(cut), rel=0.03)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_smooth_bump_is_found_though_wide_worlds_reach_only_its_foot(seed):
+    mean = math.exp(-9 / (1 + 1 / 40)) / 41
+    text = f"""param v ~ normal(0, 1); param x0 ~ normal(0, 1); param x1 ~ normal(0, 1)
+    query q = min(v, 9) + {0.3 / mean:.10g} * exp(-20 * ((x0 - 3)^2 + (x1 - 3)^2))"""
+    assert answer(text, seed=seed).mean == pytest.approx(0.3, abs=0.01)
+
+
+@pytest.mark.parametrize(("bar", "is_hidden"), [(0.88, True), (0.5, False), (1.5, False)])
+def test_a_loss_in_shares_that_cannot_be_moved_is_not_passed_over(bar, is_hidden):
+    """The chance is beta(12.8, 12.8), which passes 0.88 about once in a million."""
+    found = answer(f"""node A ~ types(); node B ~ types(); node C ~ types()
+    node Y ~ types(A, B, C) {{ prior: 0.1 }}
+    param v ~ normal(0, 1)
+    query q = min(v, 9) + 1e6 * (P(Y | do(A=1, B=1, C=1)) > {bar})""")
+    assert found.converged is not is_hidden

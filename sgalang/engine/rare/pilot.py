@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ SIZE = 512
 SELDOM = 0.015
 _AT_ONCE = 64  # vertices, whose rows stay in the cache
 _FEWEST, _MOST_VALUES, _MOST_WORK = 64, 2**22, 5e7
-_WIDER = 2.5  # times the scores: one world in a billion is then one in 120
+WIDER = 2.5  # times the scores: one world in a billion is then one in 120
 _AS_IF_WIDER = (
     2.2  # less, as a region with corners is likelier than a flat one that is hit as often
 )
@@ -30,6 +30,13 @@ _ORDINARY_REACH = 2.5  # times the distance from the median that is seldom passe
 _NO_MATTER = 1e-4  # of the variance
 _NEARLY_ALL, _LEAP = 0.97, 10
 _UNSEEN, _MOST_UNSEEN = 1e-4, 0.25  # a tail so rare may hold so much variance, beside the rest
+
+
+@cache
+def chances_by_rank(count: int) -> Array:
+    """Of so many wide worlds, the farthest first, as in scaled-sigma sampling."""
+    ranks = np.arange(count + 1) / max(count, 1)
+    return np.diff(special.ndtr(_AS_IF_WIDER * special.ndtri(ranks)).clip(0, _UNSEEN))
 
 
 class Pilot:
@@ -47,7 +54,7 @@ class Pilot:
         moving = [leaf for leaf in subject.space.leaves if leaf.sources & read]
         scores = score_of(np.array(levels_in(once, moving)))
         centre = scores.mean(axis=1, keepdims=True)
-        wide = with_levels(moving, level_of(centre + _WIDER * (scores - centre)))
+        wide = with_levels(moving, level_of(centre + WIDER * (scores - centre)))
         worlds |= {leaf: joined([once[leaf], row]) for leaf, row in wide.items()}
         self._rows = dict(zip(self.order, reader(worlds, 2 * size), strict=True))
         logs = self._rows[subject.log_likelihood]
@@ -122,19 +129,13 @@ class Pilot:
     @cached_property
     def weighty(self) -> Any:
         """The surprising wide worlds, of those values to whose variance such worlds add at all."""
-        added = np.square(-np.sort(-self._wide_excess, axis=1)) @ self._chances
+        added = np.square(-np.sort(-self._wide_excess, axis=1)) @ chances_by_rank(len(self._wide))
         counts = np.append(added[:-1] > _NO_MATTER * np.square(self.spreads[:-1]), True)
         return self._wide_excess[counts].any(axis=0)
 
     @cached_property
     def _wide_excess(self) -> Array:
         return self.excess([self.wide(root) for root in self._roots], widened=True)
-
-    @cached_property
-    def _chances(self) -> Array:
-        """Of the wide worlds, the farthest first. As in scaled-sigma sampling, ranks give them."""
-        ranks = np.arange(len(self._wide) + 1) / max(len(self._wide), 1)
-        return np.diff(special.ndtr(_AS_IF_WIDER * special.ndtri(ranks)).clip(0, _UNSEEN))
 
     def long_tails(self) -> list[tuple[Vertex, int]]:
         """The values whose unseen tails may hold much variance, each with the side of that tail."""
@@ -144,6 +145,10 @@ class Pilot:
             gaps = np.sort(np.nan_to_num(self.wide(value) - middle, posinf=0, neginf=0))
             for side in (1, -1):
                 far = (side * gaps[::-side]).clip(0, 1e150)
-                if (self._chances * np.square(far)).sum() > _MOST_UNSEEN * variance > 0:
+                if (
+                    (chances_by_rank(len(self._wide)) * np.square(far)).sum()
+                    > _MOST_UNSEEN * variance
+                    > 0
+                ):
                     found.append((value, side))
         return found

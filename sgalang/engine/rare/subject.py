@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from sgalang.engine.function import WorldFunction
-from sgalang.engine.rare.levels import levels_in
 from sgalang.engine.rare.space import Space
 from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.units import UnitDraw
@@ -35,7 +34,7 @@ class Subject:
 
     @cached_property
     def size(self) -> int:
-        return len(levels_in(self.pool, self.space.leaves[:1])[0])
+        return int(next(iter(self.pool.values())).shape[0])
 
     def enters(self, vertex: Vertex) -> bool:
         return vertex.unit if self.among_units else not vertex.op.over_units
@@ -51,10 +50,12 @@ class Reader:
     All worlds have the same units, so that a value is a function of its world alone.
     """
 
-    def __init__(self, subject: Subject, values: Sequence[Vertex]) -> None:
+    def __init__(
+        self, subject: Subject, values: Sequence[Vertex], given: Sequence[Vertex] = ()
+    ) -> None:
         found = reachable(values, lambda vertex: vertex.sampled and not vertex.op.samples)
         averages = [vertex for vertex in found if vertex.op.samples]
-        self._tape = Tape(values, set(averages))
+        self._tape = Tape(values, {*averages, *given})
         self.cost, self.overhead = self._tape.cost, self._tape.overhead
         self._averaged: Callable[[Bindings, int, UnitDraw], Bindings] | None = None
         if averages and not subject.among_units:

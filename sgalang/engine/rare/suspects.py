@@ -23,6 +23,7 @@ _SMOOTH = (ops.ADD, ops.MUL, ops.DRAW, ops.CONST)
 _MOST_WAYS, _MOST_INTEGRATED = 4, 200
 _LEADING, _SHARED = 8, 6  # of the pilot's worlds that are farthest along a tail
 _OFTEN_WIDE = 4  # so many wide worlds, none of them surprising, show a way to be harmless
+_STEEP = 3e4  # times the range of the plain worlds
 
 
 @record()
@@ -173,8 +174,10 @@ class _Walk:
         middle = np.median(values)
         for side in sides:
             room = vertex.high - middle if side > 0 else middle - vertex.low
-            beyond = side * self._pilot.wide(vertex) > (side * values).max()
-            harmless = not way.gates and not more and _is_harmless(beyond, self._pilot.weighty)
+            past = side * self._pilot.wide(vertex) - (side * values).max()
+            harmless = not way.gates and not more and _is_harmless(past > 0, self._pilot.weighty)
+            # What has grown so steeply may go on to grow as much again.
+            harmless = harmless and past[past > 0].max() < _STEEP * np.ptp(values)
             if room > np.abs(values - middle).max() / 2 and not harmless:
                 gates = tuple(sorted({*way.gates, *more}, key=rank))
                 suspect = Suspect(gates, build.scale(side, vertex))

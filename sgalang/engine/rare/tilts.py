@@ -6,18 +6,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sgalang.engine.accuracy import Caution
 from sgalang.engine.rare.pilot import SIZE
 from sgalang.engine.rare.regions import level_of
 from sgalang.engine.rare.seeking import Sought, seek
 from sgalang.engine.rare.space import Space
 from sgalang.engine.rare.subject import Reader, Subject
 from sgalang.engine.rare.tilt import Tilt
+from sgalang.engine.rare.unmoved import hides_a_loss
 from sgalang.engine.sobol import generator
 from sgalang.engine.units import noise_of
 from sgalang.records import record
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import Array, Bindings, world_inputs
-from sgalang.symbolic.vertex import Vertex, leaf_bits, reachable
+from sgalang.symbolic.vertex import Vertex, bits_of, leaf_bits, reachable
 
 
 @record(eq=False)
@@ -34,16 +36,19 @@ def tilts_for(
     log_likelihood: Vertex,
     seed: int,
     work: float,
+    fixed: int,
 ) -> Tilts:
-    """`pool` has some ordinary worlds."""
+    """`pool` has some ordinary worlds. The draws whose bits are `fixed` are so on purpose."""
     units = _among_units(values, pool, seed, work)
     worlds = Sought()
     # Shares are dear to move, and a chance that reads them is wanted only to a fifth of a point.
     sought = [v for v in values if not (v.binary and v.sources & leaf_bits(ops.SHARES))]
+    subject = Subject(sought or values, pool, space, seed, log_likelihood, unit_tilt=units.tilt)
     if space.leaves and (sought or not log_likelihood.constant):
-        subject = Subject(sought or values, pool, space, seed, log_likelihood, unit_tilt=units.tilt)
         worlds = seek(subject, work)
-    return Tilts(worlds.tilt, units.tilt, worlds.shortfall or units.shortfall)
+    unmoved = leaf_bits(ops.SHARES) & ~bits_of(space.leaves) & ~fixed
+    hidden = Caution.RARE_WORLDS if hides_a_loss(subject, sought, unmoved) else ""
+    return Tilts(worlds.tilt, units.tilt, worlds.shortfall or units.shortfall or hidden)
 
 
 def tilt_of_listed(

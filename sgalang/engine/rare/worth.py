@@ -11,7 +11,7 @@ from sgalang.symbolic.tape import Array
 
 MATTERS = 1e-3  # of what all rare worlds add to a mean or a variance
 _FAR_MORE = 100
-_BESIDE_SPREAD = 0.01  # they are held to add at least so much of the ordinary spread
+_BESIDE_SPREAD = 0.05  # they are held to add at least so much of the ordinary spread
 
 
 @record(eq=False)
