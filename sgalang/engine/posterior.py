@@ -287,7 +287,9 @@ class Posterior:
             listed := all_worlds(outputs, _most_listed(outputs, sampled))
         ):
             seed, work = self.settings.seed, work_allowed(self.settings.tolerance)
-            tilt = tilt_of_listed(outputs[: len(values)], *listed, seed, work) if sampled else None
+            tilt = (
+                tilt_of_listed(outputs[: len(values)], listed[0], seed, work) if sampled else None
+            )
             function = WorldFunction(outputs, seed, self.names, tilt)
             return evaluate_listed(function, *listed, len(values), self.settings, label)
         job = self.job([*values, *extras], len(values) * seek)

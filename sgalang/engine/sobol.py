@@ -98,7 +98,7 @@ class Sobol:
 
 
 def levels_of(codes: Codes) -> NDArray[np.float64]:
-    levels = codes * 2.0**-_DIGITS
+    levels: NDArray[np.float64] = np.multiply(codes, 2.0**-_DIGITS)
     levels += 2.0 ** -(_DIGITS + 1)
     return levels
 

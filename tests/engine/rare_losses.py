@@ -194,6 +194,26 @@ LOSSES |= {
         "P(x > exp(4.5))",
         TAIL(4.5 / math.hypot(1, 0.01)),
     ),
+    "a rare unit that needs a rare world": (
+        f"{ONE}\nnode x ~ normal(0, 1)",
+        "P(x^3 > 64 and z0 + 1e-6 * sin(x) > 4)",
+        TAIL(4) ** 2,
+    ),
+    "a rare unit that needs two assumptions": (
+        f"{THREE}\nnode x ~ normal(0, 1)",
+        "P(a0 + a1 + tanh(x) > 2.99)",
+        1e-4 * TAIL(math.atanh(0.99)),
+    ),
+    "a gate of worlds inside an average": (
+        f"{normals(3)}\nnode x ~ normal(0, 1)",
+        "E(tanh(x^2 * (min(z0, z1, z2) > 2.4)))",
+        TAIL(2.4) ** 3 * mean_over_normal(lambda z: math.tanh(z * z)),
+    ),
+    "a count of assumptions inside a link": (
+        f"{THREE}\nnode x ~ normal(0, 1)",
+        "E(logistic(x - 180 + 60 * (a0 + a1 + a2)))",
+        5e-7,
+    ),
     "rare worlds with rare units": (
         f"{ONE}\nnode x ~ normal(0, 1)\nnode y ~ normal(0, 1)",
         "(z0 > 3.5) * P(x^2 + y^2 > 20)",

@@ -22,6 +22,7 @@ _ROUNDS, _DRAWS, _FOR_A_REGION, _FOR_A_LEAF = 4, 4096, 512, 64
 _MOST_FITTED = 3000
 _SPARE = 1.1  # times the variance, which a tilt with fewer regions may have
 _FAR, _MOST_BRIDGES, _BRIDGES = 1.35, 12, 0.6  # a score; and their share, beside the regions
+_FAR_IN_ALL = 3.0  # mean square scores, beyond those of ordinary worlds
 _MOST_LAPSES, _MOST_HALOS = 4, 3
 _HALO = 0.45, 0.95  # times a region's scores
 _HEAVIEST = 12  # so many weights are cut to the least of them, lest a fit close in on a few draws
@@ -63,6 +64,14 @@ class Part:
         nearer = self._rng.uniform(*_HALO, len(picks))
         scores = {leaf: row[picks] * nearer for leaf, row in self._scores.items()}
         return fit_region(scores, np.full(len(picks), 1 / len(picks)), _KIN)
+
+    def along(self, leaves: Sequence[Vertex]) -> Part | None:
+        """The region as these leaves alone see it, if it is far out in them."""
+        scores = {leaf: self._scores[leaf] for leaf in leaves if leaf in self._scores}
+        if sum(square - 1 for leaf, square in self.squares() if leaf in scores) < _FAR_IN_ALL:
+            return None
+        part = Part(scores, self._counts / self._counts.sum(), self._rng)
+        return part if part.region.axes else None
 
     def squares(self) -> list[tuple[Vertex, float]]:
         """Each leaf's mean square score here."""

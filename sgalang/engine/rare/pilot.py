@@ -16,7 +16,7 @@ from sgalang.engine.shares import joined
 from sgalang.engine.sobol import generator
 from sgalang.symbolic import special
 from sgalang.symbolic.tape import Array
-from sgalang.symbolic.vertex import Vertex, bits_of, in_order
+from sgalang.symbolic.vertex import Vertex, bits_of, in_order, reachable
 
 SIZE = 512
 SELDOM = 0.015
@@ -28,7 +28,7 @@ _AS_IF_WIDER = (
 )
 _ORDINARY_REACH = 2.5  # times the distance from the median that is seldom passed
 _NO_MATTER = 1e-4  # of the variance
-_NEARLY_ALL, _LEAP = 0.97, 10
+_NEARLY_ALL = 0.97
 _UNSEEN, _MOST_UNSEEN = 1e-4, 0.25  # a tail so rare may hold so much variance, beside the rest
 
 
@@ -36,14 +36,16 @@ _UNSEEN, _MOST_UNSEEN = 1e-4, 0.25  # a tail so rare may hold so much variance, 
 def chances_by_rank(count: int) -> Array:
     """Of so many wide worlds, the farthest first, as in scaled-sigma sampling."""
     ranks = np.arange(count + 1) / max(count, 1)
-    return np.diff(special.ndtr(_AS_IF_WIDER * special.ndtri(ranks)).clip(0, _UNSEEN))
+    return np.asarray(np.diff(special.ndtr(_AS_IF_WIDER * special.ndtri(ranks)).clip(0, _UNSEEN)))
 
 
 class Pilot:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         roots = self._roots = [*subject.values, subject.log_likelihood]
-        self.order = in_order(roots, subject.enters)
+        averages = (v for v in reachable(roots, lambda vertex: vertex.sampled) if v.op.samples)
+        inner = (each for average in averages for each in subject.inputs_of(average))
+        self.order = in_order([*roots, *inner], subject.enters)
         reader, size = Reader(subject, self.order), min(SIZE, subject.size)
         while size > _FEWEST and (
             size * len(self.order) > _MOST_VALUES or size * reader.cost > _MOST_WORK
@@ -95,9 +97,11 @@ class Pilot:
         most = np.partition(squares[near], -few, axis=1)[:, -few:].sum(axis=1)
         return {moving[at] for at in near[most >= _NEARLY_ALL * totals[near]]}
 
-    def leaps(self, vertex: Vertex) -> bool:
-        """Whether it goes much farther in the wide worlds than a gamma's tail would."""
-        return bool(np.ptp(self.both(vertex)) > _LEAP * np.ptp(self.plain(vertex)))
+    def leaps(self, vertex: Vertex, times: float) -> bool:
+        """Whether it goes so many times as far in the wide worlds as in the plain ones."""
+        row = self.both(vertex)
+        plain = row[: self.size]
+        return bool(row.max() - row.min() > times * (plain.max() - plain.min()))
 
     @cached_property
     def _distances(self) -> tuple[Array, Array]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sgalang.engine.accuracy import Caution
@@ -26,14 +28,21 @@ _ROUGH = 0.02  # a search is seldom out by more than this factor
 class Sought:
     tilt: Tilt | None = None
     shortfall: str = ""
+    had_suspects: bool = False
+    parts: Sequence[Part] = ()
 
 
 @np.errstate(all="ignore")
-def seek(subject: Subject, work: float) -> Sought:
+def seek(subject: Subject, work: float, leads: Sequence[Part] = ()) -> Sought:
+    """`leads` are regions that another search has found."""
     pilot = Pilot(subject)
-    suspects = suspects_in(pilot) if pilot.size >= _FEWEST_POSSIBLE else []
-    if not suspects:
+    if pilot.size < _FEWEST_POSSIBLE:
         return Sought()
+    suspects = suspects_in(pilot)
+    if not (suspects or leads):
+        return Sought()
+    if subject.among_units and subject.moves_worlds:  # a mere long tail is left to each alone
+        suspects = [each for each in suspects if each.is_abrupt]
     rng = generator(subject.seed, "rare")
     reader = Reader(subject, [*subject.values, subject.log_likelihood])
     finds: list[Find] = []
@@ -59,8 +68,9 @@ def seek(subject: Subject, work: float) -> Sought:
     # A search's chances are rough, so only the cross-entropy method drops the least of the finds.
     worths = [(find, worth(find)) for find in finds]
     parts = [Part(find.scores, own, rng) for find, own in worths if own.sum() > MATTERS * _ROUGH]
+    parts += leads
     if sum(part.worth for part in parts) < MATTERS:
-        return Sought(None, shortfall)
+        return Sought(None, shortfall, True)
     tilt, total = fitted_tilt(pilot, reader, worth, parts, rng, work)
     needed = (
         own.sum() for find, own in worths if find.sure and RAREST < find.chances.sum() < _SEEN
@@ -69,7 +79,7 @@ def seek(subject: Subject, work: float) -> Sought:
     # A fitted chance is wanted only to a fifth of a point, so its draws were not moved.
     if not subject.among_units and not has_losses:
         lost = lost and not bits_of(subject.values) & ~subject.space.bits
-    return Sought(tilt, Caution.RARE_WORLDS if lost else shortfall)
+    return Sought(tilt, Caution.RARE_WORLDS if lost else shortfall, True, parts)
 
 
 def _searched(pilot: Pilot, climb: Climb, reader: Reader) -> Find | None:

@@ -14,10 +14,14 @@ from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.units import UnitDraw
 from sgalang.records import record
 from sgalang.symbolic import build
-from sgalang.symbolic.tape import Bindings, Tape
-from sgalang.symbolic.vertex import Vertex, reachable
+from sgalang.symbolic.tape import Bindings, Tape, world_inputs
+from sgalang.symbolic.vertex import Vertex, noise_bits, reachable
 
 _UNITS = 32
+
+
+def size_of(pool: Bindings) -> int:
+    return int(next(iter(pool.values())).shape[0])
 
 
 @record(eq=False)
@@ -34,10 +38,18 @@ class Subject:
 
     @cached_property
     def size(self) -> int:
-        return int(next(iter(self.pool.values())).shape[0])
+        return size_of(self.pool)
 
     def enters(self, vertex: Vertex) -> bool:
-        return vertex.unit if self.among_units else not vertex.op.over_units
+        return not vertex.op.over_units if self.moves_worlds else vertex.unit
+
+    @cached_property
+    def moves_worlds(self) -> bool:
+        return not self.among_units or bool(self.space.bits & ~noise_bits())
+
+    def inputs_of(self, average: Vertex) -> list[Vertex]:
+        """The world values that its units read, in which a gate may lie as well as outside it."""
+        return world_inputs(average.args) if average.op.samples and not self.among_units else []
 
     def worlds(self, places: Any, bits: int = -1) -> dict[Vertex, Any]:
         """Those of the pool, as far as values that read these bits need them."""

@@ -24,6 +24,7 @@ _MOST_WAYS, _MOST_INTEGRATED = 4, 200
 _LEADING, _SHARED = 8, 6  # of the pilot's worlds that are farthest along a tail
 _OFTEN_WIDE = 4  # so many wide worlds, none of them surprising, show a way to be harmless
 _STEEP = 3e4  # times the range of the plain worlds
+_LEAPS = {ops.DRAW: 10, ops.CALL: _STEEP, ops.CDF: _STEEP, ops.POW: _STEEP}  # 10 is past a gamma's
 
 
 @record()
@@ -32,6 +33,7 @@ class Suspect:
 
     gates: tuple[Vertex, ...]
     rising: Vertex = build.ZERO
+    is_abrupt: bool = True  # a gate, or a tail that rises as steeply as a step does
 
     @property
     def bits(self) -> int:
@@ -94,6 +96,7 @@ class _Walk:
 
     def visit(self, vertex: Vertex, way: _Way) -> None:
         if not self._pilot.subject.enters(vertex):
+            self._read(self._pilot.subject.inputs_of(vertex), way)
             return
         lopsided, args = vertex in self._pilot.lopsided, vertex.args
         if vertex.op is ops.MUL:
@@ -114,18 +117,22 @@ class _Walk:
                 claim = build.compare("==", args[0], build.const(code))
                 self._reach(entry, self._through(way, [_Gate(claim, self._row(args[0]) == code)]))
         else:
-            for arg in args:
-                self._reach(arg, way)
-                if arg.binary and not arg.constant:
-                    self._either_way(arg, way)
+            self._read(args, way)
         if vertex.op in (ops.MIN, ops.MAX) and not vertex.binary:
             self._rivals(vertex, way)
         explained = vertex.op in _PASSING and any(arg in self._pilot.lopsided for arg in args)
-        leaps = vertex.op is ops.DRAW and not vertex.binary and self._pilot.leaps(vertex)
+        leap = None if vertex.binary else _LEAPS.get(vertex.op)
+        leaps = leap and self._pilot.leaps(vertex, leap)
         if leaps or (
             lopsided and not vertex.binary and not explained and not self._cancels(vertex)
         ):
             self.tails(vertex, way)
+
+    def _read(self, args: Sequence[Vertex], way: _Way) -> None:
+        for arg in args:
+            self._reach(arg, way)
+            if arg.binary and not arg.constant:
+                self._either_way(arg, way)
 
     def _cancels(self, vertex: Vertex) -> bool:
         """Whether it is a polynomial in ordinary values that never moved, and so cannot."""
@@ -180,7 +187,8 @@ class _Walk:
             harmless = harmless and past[past > 0].max() < _STEEP * np.ptp(values)
             if room > np.abs(values - middle).max() / 2 and not harmless:
                 gates = tuple(sorted({*way.gates, *more}, key=rank))
-                suspect = Suspect(gates, build.scale(side, vertex))
+                is_abrupt = bool(more) or not np.ptp(values) or self._pilot.leaps(vertex, _STEEP)
+                suspect = Suspect(gates, build.scale(side, vertex), is_abrupt)
                 if not self._is_followed(suspect, side * self._row(vertex)):
                     self.found[suspect] = None
                     if not (more or np.ptp(values)):  # it is flat up to a gate that no one wrote

@@ -30,7 +30,7 @@ class Moved:
 class Tilt:
     def __init__(self, space: Space, regions: Sequence[Region], shares: Array) -> None:
         self.space = space.within(bits_of(leaf for each in regions for leaf in each.leaves))
-        self.size = len(regions)
+        self.regions, self.size = regions, len(regions)
         self._parts: list[tuple[int, Region, Space]] = []
         parts = []
         for at, (region, share) in enumerate(zip(regions, shares / shares.sum(), strict=True)):
