@@ -139,7 +139,9 @@ class Job:
         tilts = self.tilts
         return WorldFunction(outputs, self.seed, self._names, tilts.units, bool(tilts.worlds))
 
-    def sought(self, values: Sequence[Vertex], fixed: int, work: float) -> Tilts:
+    def sought(
+        self, values: Sequence[Vertex], fixed: int, work: float, has_long_tails: bool
+    ) -> Tilts:
         """The tilts that some of the outputs need. No draw whose bit is in `fixed` is moved."""
         read, apart = bits_of(values), self._apart
         settled = [fit for fit in self.fits if fit.stored or fit in apart]
@@ -159,7 +161,9 @@ class Job:
         ]
         space = Space(free, fitted).within(read | self.log_likelihood.sources)
         pool = self._ordinary(SIZE // REPLICATES * (1 + bool(settled)))
-        return tilts_for(values, pool, space, self.log_likelihood, self.seed, work, fixed)
+        return tilts_for(
+            values, pool, space, self.log_likelihood, self.seed, work, fixed, has_long_tails
+        )
 
     def tilt(self, tilts: Tilts) -> None:
         self.tilts = tilts

@@ -18,7 +18,14 @@ from sgalang.engine.listed_evaluation import evaluate_listed
 from sgalang.engine.over_worlds import summed_up
 from sgalang.engine.particles import no_world_left
 from sgalang.engine.rare.tilts import Tilts, tilt_of_listed
-from sgalang.engine.refinement import betters, has_settled, is_eased, sample_worlds, work_allowed
+from sgalang.engine.refinement import (
+    betters,
+    has_settled,
+    is_eased,
+    sample_worlds,
+    shows_a_long_tail,
+    work_allowed,
+)
 from sgalang.engine.sample import Sample
 from sgalang.engine.world_list import all_worlds
 from sgalang.model import Factor, Model
@@ -199,7 +206,13 @@ class Posterior:
             build.mul(build.ONE, *(v if holds else build.negation(v) for v, holds in values))
         )
 
-    def job(self, values: Sequence[Vertex], watched: int = 0, fixed: int = 0) -> Job:
+    def job(
+        self,
+        values: Sequence[Vertex],
+        watched: int = 0,
+        fixed: int = 0,
+        has_long_tails: bool = False,
+    ) -> Job:
         """For an analysis that chooses its own worlds.
 
         Rare worlds that matter to the first `watched` values are drawn often, but not by moving a
@@ -215,8 +228,9 @@ class Posterior:
             [value for value in job.outputs[:watched] if not value.constant], cheap
         ):
             key, tilts = (sought, fixed, *fits), self._shared.tilts
-            if key not in tilts:
-                tilts[key] = job.sought(sought, fixed, work_allowed(self.settings.tolerance))
+            if key not in tilts or has_long_tails:
+                work = work_allowed(self.settings.tolerance)
+                tilts[key] = job.sought(sought, fixed, work, has_long_tails)
             job.tilt(tilts[key])
         return job
 
@@ -295,6 +309,10 @@ class Posterior:
         job = self.job([*values, *extras], len(values) * seek)
         asked = len(values), known or [False] * len(values), self.settings, label
         sample = sample_worlds(job, *asked)
+        if seek and not job.tilts.worlds and shows_a_long_tail(sample, len(values)):
+            # The pilot is small, and may have seen nothing of it.
+            job = self.job([*values, *extras], len(values), has_long_tails=True)
+            sample = sample_worlds(job, *asked) if job.tilts.worlds else sample
         if job.stored and job.tilts.worlds and not has_settled(sample, len(values)):
             # A fit draws unlikely assumptions often, and may know their worlds better than a tilt.
             plain = self.job([*values, *extras])

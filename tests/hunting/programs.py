@@ -312,6 +312,11 @@ class Program:
                 [f"x > {high!r} or a and b and c", f"max(x > {high!r}, a * b * c)"],
                 lambda w: np.maximum(w.x > high, w.a * w.b * w.c),
             ),
+            Part(
+                ["P(Q)", "E(if Q then 1 else 0)"],
+                lambda w: special.ndtr(-2) * w.a * (w.x > some),
+                f"node Q = min(normal(0, 1) - 2, a * x - {some!r}, a - 0.5) > 0",
+            ),
         ]
 
     def text(self, spelling=0):
@@ -344,7 +349,8 @@ class Program:
         return "\n".join(lines)
 
     def _further_lines(self, spelt):
-        yield from dict.fromkeys([*(term.needs for term in self.terms), STOCK * self.has_series])
+        parts = filter(None, [*self.terms, self.event])
+        yield from dict.fromkeys([*(part.needs for part in parts), STOCK * self.has_series])
         if self.priced:
             go = f"option go {{ cost: {self.price!r}; effect: worth }}"
             stop = "option stop { cost: 0; effect: 0 }"

@@ -27,6 +27,7 @@ _AS_IF_WIDER = (
     2.2  # less, as a region with corners is likelier than a flat one that is hit as often
 )
 _ORDINARY_REACH = 2.5  # times the distance from the median that is seldom passed
+_WHEN_SEEN = 0.02  # times that, once a larger sample has shown a long tail
 _NO_MATTER = 1e-4  # of the variance
 _NEARLY_ALL = 0.97
 _UNSEEN, _MOST_UNSEEN = 1e-4, 0.25  # a tail so rare may hold so much variance, beside the rest
@@ -143,16 +144,12 @@ class Pilot:
 
     def long_tails(self) -> list[tuple[Vertex, int]]:
         """The values whose unseen tails may hold much variance, each with the side of that tail."""
-        found = []
+        found, most = [], _MOST_UNSEEN * (_WHEN_SEEN if self.subject.has_long_tails else 1)
         for value, middle, distances in zip(self.subject.values, *self._distances, strict=True):
             variance = np.square(distances[: int((1 - SELDOM) * self.size)]).mean()
             gaps = np.sort(np.nan_to_num(self.wide(value) - middle, posinf=0, neginf=0))
             for side in (1, -1):
                 far = (side * gaps[::-side]).clip(0, 1e150)
-                if (
-                    (chances_by_rank(len(self._wide)) * np.square(far)).sum()
-                    > _MOST_UNSEEN * variance
-                    > 0
-                ):
+                if (chances_by_rank(len(self._wide)) * np.square(far)).sum() > most * variance > 0:
                     found.append((value, side))
         return found

@@ -35,6 +35,7 @@ class Subject:
     log_likelihood: Vertex = build.ZERO
     among_units: bool = False
     unit_tilt: Tilt | None = None
+    has_long_tails: bool = False  # as a larger sample has shown
 
     @cached_property
     def size(self) -> int:

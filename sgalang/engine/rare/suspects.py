@@ -61,7 +61,8 @@ def suspects_in(pilot: Pilot) -> list[Suspect]:
     for vertex in reversed(pilot.order):
         if vertex in walk.ways and vertex.sources & pilot.subject.space.bits:
             walk.visit(vertex, walk.ways.pop(vertex))
-    for value, side in pilot.long_tails() if pilot.surprising[1].any() else ():
+    is_far = pilot.subject.has_long_tails or pilot.surprising[1].any()
+    for value, side in pilot.long_tails() if is_far else ():
         walk.tails(value, walk.start, sides=[side])
     found = (each for each in walk.found if not _exclude_each_other(each.gates))
     return sorted(found, key=lambda suspect: (not suspect.rising.constant, len(suspect.gates)))
@@ -182,7 +183,10 @@ class _Walk:
         for side in sides:
             room = vertex.high - middle if side > 0 else middle - vertex.low
             past = side * self._pilot.wide(vertex) - (side * values).max()
-            harmless = not way.gates and not more and _is_harmless(past > 0, self._pilot.weighty)
+            is_own = vertex in self._pilot.subject.values
+            alarming = self._pilot.surprising[1] if is_own else self._pilot.weighty
+            is_sure = way.gates or more or (is_own and self._pilot.subject.has_long_tails)
+            harmless = not is_sure and _is_harmless(past > 0, alarming)
             # What has grown so steeply may go on to grow as much again.
             harmless = harmless and past[past > 0].max() < _STEEP * np.ptp(values)
             if room > np.abs(values - middle).max() / 2 and not harmless:

@@ -42,6 +42,7 @@ def tilts_for(
     seed: int,
     work: float,
     fixed: int,
+    has_long_tails: bool,
 ) -> Tilts:
     """`pool` has some ordinary worlds. The draws whose bits are `fixed` are so on purpose."""
     # A loss may need a rare unit in a rare world, which neither search alone would come upon.
@@ -55,7 +56,9 @@ def tilts_for(
     worlds = Sought()
     # Shares are dear to move, and a chance that reads them is wanted only to a fifth of a point.
     sought = [v for v in values if not (v.binary and v.sources & leaf_bits(ops.SHARES))]
-    subject = Subject(sought or values, pool, space, seed, log_likelihood, unit_tilt=units.tilt)
+    subject = Subject(
+        sought or values, pool, space, seed, log_likelihood, False, units.tilt, has_long_tails
+    )
     if space.leaves and (sought or not log_likelihood.constant):
         worlds = seek(subject, work, leads)
     unmoved = leaf_bits(ops.SHARES) & ~bits_of(space.leaves) & ~fixed
