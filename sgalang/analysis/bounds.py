@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from sgalang.analysis.interval_leads import frozen_ends, likely_ends
 from sgalang.analysis.search import Objective, descend, hollows, lines_through, starting_points
 from sgalang.diagnostics import SgaError
 from sgalang.engine import (
@@ -31,7 +32,7 @@ from sgalang.symbolic.tape import Array, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, leaf, reachable
 
 SEARCH_TOLERANCE = 0.02
-_FINE, _SHORT, _BINS = 0.002, 1 / 16, 128
+_FINE, _SHORT = 0.002, 1 / 16
 _TRIES = 3
 _FEWEST_FITTING = 100  # effective draws at a point; with fewer, it gets a fit of its own
 _FIT_COST, _VERTEX_COST = 1e8, 5e4
@@ -241,7 +242,9 @@ def _sampled(
         return (
             lambda points: np.array([refitted(*point) for point in points.T.tolist()]),
             _refit_cost(rough, value, intervals),
-            np.hstack([_likely_ends(rough, each, sources) for each in watched]),
+            np.hstack(
+                [*(likely_ends(rough, v, sources) for v in watched), frozen_ends(job, sources)]
+            ),
         )
     count = min(job.block_size, job.most, 1024 if job.function.averages else 4096)
     count = min(count, max(power_of_two_below(8e7 / job.world_cost), 256))  # they may be dear
@@ -289,19 +292,6 @@ def _summed_up(values: Array, weights: Array, kind: str, level: float) -> float:
     values, weights = values[weights > 0], weights[weights > 0]
     mean = dot(weights, values)
     return mean if kind == "mean" else math.sqrt(dot(weights, np.square(values - mean)))
-
-
-def _likely_ends(rough: Posterior, value: Vertex, sources: Sequence[Vertex]) -> Array:
-    """Where the running mean along each interval is least and greatest, in one sample."""
-    sample, ends = rough.sample([value], sources, [True]), []
-    values, *levels = np.nan_to_num(sample.values)
-    for row in levels:
-        bins = np.minimum(row * _BINS, _BINS - 1).astype(int)
-        masses = np.bincount(bins, sample.weights, _BINS)
-        full = np.flatnonzero(masses > 0.1 / _BINS)
-        means = np.bincount(bins, sample.weights * values, _BINS)[full] / masses[full]
-        ends.append((full[[means.argmin(), means.argmax()]] + 0.5) / _BINS)
-    return np.array(ends)
 
 
 def _refit_cost(rough: Posterior, value: Vertex, intervals: Sequence[Interval]) -> float:

@@ -2,6 +2,7 @@
 
 from sgalang.engine.accuracy import Caution, Exactly, Method
 from sgalang.engine.function import WorldFunction
+from sgalang.engine.job import Job
 from sgalang.engine.particles import no_world_left
 from sgalang.engine.posterior import Posterior
 from sgalang.engine.probe import probe_domains
@@ -23,6 +24,7 @@ __all__ = [
     "REPLICATES",
     "Caution",
     "Exactly",
+    "Job",
     "Method",
     "Posterior",
     "Sample",

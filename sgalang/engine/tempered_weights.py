@@ -24,6 +24,7 @@ from sgalang.engine.stored import StoredPoints
 from sgalang.engine.tempering import TemperedChains
 from sgalang.engine.units import UnitDraw
 from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
 from sgalang.symbolic.families import LOG_ROOT_TWO_PI
 from sgalang.symbolic.rewrite import substitute
 from sgalang.symbolic.tape import Array
@@ -80,6 +81,8 @@ class TemperedWeights(StoredPoints):
         states = dict(zip(space.states, map(build.const, codes), strict=True))
         weight = substitute(build.add(solved.log_weight, space.log_chance), states)
         scores = {}
+        if weight.op is ops.ADD and weight.data[0] == -math.inf:
+            return []
         if weight.sources:
             chains = TemperedChains(Solved((), {}, weight), function.seed, function.names, work)
             self.chains, self.failure = None if codes else chains, self.failure or chains.failure

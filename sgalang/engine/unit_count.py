@@ -42,6 +42,8 @@ def units_needed(job: Job, watched: int, settings: Settings, most: int) -> tuple
         shares = [
             _noise_share(*pair, weights, at >= len(smooth)) for at, pair in enumerate(pairs[:-1])
         ]
+        if job.tilts.worlds:  # the tails are then well seen, and may hold all the variance
+            shares += (_noise_share(*pair, weights, False, 0) for pair in pairs[: len(smooth)])
         with np.errstate(invalid="ignore"):
             gaps = np.nan_to_num(np.diff(values.halves[-1], axis=0)[0] / 2, posinf=0, neginf=0)
         # Noise in a log weight shifts a mean alike in all replicates, so it counts in full.
@@ -61,8 +63,10 @@ def _stakes(values: Array, weights: Array) -> Array:
     return np.asarray(parts / (parts.sum() or 1))
 
 
-def _noise_share(full: Array, halves: Array, weights: Array, about_zero: bool) -> float:
-    """The variance from units over that among worlds, without the tails, which would swamp both."""
+def _noise_share(
+    full: Array, halves: Array, weights: Array, about_zero: bool, tail: float = 0.01
+) -> float:
+    """The variance from units over that among worlds, less each `tail`, which may swamp both."""
     defined = np.isfinite(full) & (weights > 0)
     if not defined.any():
         return 0.0
@@ -70,7 +74,9 @@ def _noise_share(full: Array, halves: Array, weights: Array, about_zero: bool) -
     full, halves = full[defined], halves[:, defined]
     if weights[~np.isfinite(halves).all(axis=0)].sum() > 0.005:
         return 64.0
-    low, high = weighted_quantiles(full, weights, (0.01, 0.99))
+    low, high = (
+        weighted_quantiles(full, weights, (tail, 1 - tail)) if tail else (full.min(), full.max())
+    )
     full, halves = np.clip(full, low, high), np.clip(np.nan_to_num(halves, nan=low), low, high)
     noise = dot(weights, np.square(halves[0] - halves[1])) / 4
     spread = dot(weights, np.square(full - (0 if about_zero else dot(weights, full))))

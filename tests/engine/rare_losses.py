@@ -214,6 +214,16 @@ LOSSES |= {
         "E(logistic(x - 180 + 60 * (a0 + a1 + a2)))",
         5e-7,
     ),
+    "units that are rare only past a gate": (
+        f"{ONE}\nnode x ~ normal(0, 1)",
+        "(z0 > 4) * P(x^3 + 1e-6 * sin(x) > z0^3)",
+        TAIL(4) ** 2 / 2,
+    ),
+    "units that two assumptions make rare": (
+        f"{THREE}\nnode x ~ normal(0, 1)",
+        "a0 * a1 * P(x^3 + 1e-6 * sin(x) > 64 * a0 * a1)",
+        1e-4 * TAIL(4),
+    ),
     "rare worlds with rare units": (
         f"{ONE}\nnode x ~ normal(0, 1)\nnode y ~ normal(0, 1)",
         "(z0 > 3.5) * P(x^2 + y^2 > 20)",

@@ -193,7 +193,23 @@ def test_a_hinge_that_only_an_unlikely_model_reaches(seed):
 
 def test_a_group_tied_to_an_outside_input_explains_a_loss_that_lies_across_its_members():
     text = """assume a support 0.7; assume b support if a then 0.2 else 0.01
-    param x ~ normal(0, 1); param y ~ normal(0, 1); param z ~ normal(0, 1)
-    query q = min(x * y, 9) + min(z, 9) + b + 1e5 * max(x + y - 5.5, 0)
+    param x ~ 0.663 to 1.509; param y ~ uniform(0.2, 1.8); assume arrow support 0.5
+    query q = arrow * tanh(x - y / 2) / 10 - 930 * max(x + y - 3.9, 0) + b / 1000
     group g = a, x, y"""
-    assert run(text, only=["drivers"]).groups["g"].queries["q"].first == pytest.approx(1, abs=0.01)
+    shares = (run(text, only=["drivers"], seed=seed).groups["g"].queries["q"] for seed in range(3))
+    assert [each.first for each in shares] == pytest.approx([1] * 3, abs=0.01)
+
+
+def test_few_units_do_not_widen_the_spread_that_a_rare_loss_gives():
+    found = answer("""param x ~ normal(0, 1); param v ~ normal(0, 1)
+    node hit = min(normal(0, 1) - 2, x - 3.5) > 0
+    query q = min(v, 9) + 1e5 * P(hit)""")
+    loss, chance = 1e5 * stats.norm.sf(2), stats.norm.sf(3.5)
+    assert found.sd == pytest.approx(math.sqrt(1 + loss**2 * chance * (1 - chance)), rel=0.02)
+
+
+def test_bounds_find_a_tooth_where_what_is_known_makes_the_interval_unlikely():
+    found = answer("""param x in [0.4, 1.6]; param y ~ normal(0, 1)
+    observe o = 0 ~ student_t(30, x + y / 10, 0.05)
+    query q = mod(11 * x, 1) + x + tanh(y) / 1000""")
+    assert found.bounds[1] == pytest.approx(1 + 17 / 11, abs=0.04)

@@ -16,6 +16,7 @@ from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.rare.worth import MATTERS, Find, Worth
 from sgalang.engine.sobol import generator
 from sgalang.records import record
+from sgalang.symbolic.tape import Bindings
 from sgalang.symbolic.vertex import bits_of
 
 _FEWEST_POSSIBLE = 16
@@ -30,6 +31,7 @@ class Sought:
     shortfall: str = ""
     had_suspects: bool = False
     parts: Sequence[Part] = ()
+    idle: Sequence[Bindings] = ()  # for each gate that seemed to change nothing, worlds past it
 
 
 @np.errstate(all="ignore")
@@ -46,7 +48,7 @@ def seek(subject: Subject, work: float, leads: Sequence[Part] = ()) -> Sought:
     rng = generator(subject.seed, "rare")
     reader = Reader(subject, [*subject.values, subject.log_likelihood])
     finds: list[Find] = []
-    shortfall, left = "", work
+    shortfall, left, idle = "", work, []
     has_losses = not all(value.binary for value in subject.values)
     for suspect in suspects:
         climb = Climb(pilot, suspect, rng)
@@ -64,13 +66,15 @@ def seek(subject: Subject, work: float, leads: Sequence[Part] = ()) -> Sought:
                 least = max(found.chances.sum() * 3 if found else 0, RAREST)
                 found = other if other and other.chances.sum() > least else found
             finds += [found] if found else []
+            if not found and suspect.rising.constant and climb.arrived:
+                idle.append(climb.worlds(climb.arrived.scores, climb.arrived.places))
     worth = Worth(pilot, finds)
     # A search's chances are rough, so only the cross-entropy method drops the least of the finds.
     worths = [(find, worth(find)) for find in finds]
     parts = [Part(find.scores, own, rng) for find, own in worths if own.sum() > MATTERS * _ROUGH]
     parts += leads
     if sum(part.worth for part in parts) < MATTERS:
-        return Sought(None, shortfall, True)
+        return Sought(None, shortfall, True, (), idle)
     tilt, total = fitted_tilt(pilot, reader, worth, parts, rng, work)
     needed = (
         own.sum() for find, own in worths if find.sure and RAREST < find.chances.sum() < _SEEN
@@ -79,7 +83,7 @@ def seek(subject: Subject, work: float, leads: Sequence[Part] = ()) -> Sought:
     # A fitted chance is wanted only to a fifth of a point, so its draws were not moved.
     if not subject.among_units and not has_losses:
         lost = lost and not bits_of(subject.values) & ~subject.space.bits
-    return Sought(tilt, Caution.RARE_WORLDS if lost else shortfall, True, parts)
+    return Sought(tilt, Caution.RARE_WORLDS if lost else shortfall, True, parts, idle)
 
 
 def _searched(pilot: Pilot, climb: Climb, reader: Reader) -> Find | None:

@@ -75,6 +75,7 @@ class Climb:
         self._size = int(max(min(384 + 16 * count, _MOST, _EACH_MOVE / each), _FEWEST))
         self._move_cost = self._size * each + self._guide.overhead + 1e5
         self.cost, self.spent = _LEVELS * len(self._moves) * self._move_cost, 0.0
+        self.arrived: Particles | None = None  # the last worlds, if all the gates hold in them
         self._step, self._floor, self._spreads = 2.0, -np.inf, np.ones((count, 1))
 
     def levels(self) -> Iterator[tuple[Particles, float]]:
@@ -111,8 +112,9 @@ class Climb:
                 return
             now, fit = self._annealed(now)
             chance *= fit
+        self.arrived = now if now.guide.min() > ARRIVED else None
         # With many leaves, there are more ways to arrive than the survivors' ancestors took.
-        copies = 1 + min(len(now.scores) // 8, 6) * bool(now.guide.min() > ARRIVED)
+        copies = 1 + min(len(now.scores) // 8, 6) * bool(self.arrived)
         for left in reversed(range(copies)):
             yield now.at(now.guide > ARRIVED), chance / size / copies
             for move in [*self._moves, *[self._swapped] * 4] * bool(left):

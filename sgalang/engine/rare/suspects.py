@@ -64,6 +64,10 @@ def suspects_in(pilot: Pilot) -> list[Suspect]:
     is_far = pilot.subject.has_long_tails or pilot.surprising[1].any()
     for value, side in pilot.long_tails() if is_far else ():
         walk.tails(value, walk.start, sides=[side])
+    # Few units may put an average at 0 just where the other gates hold, so those stand alone too.
+    for each in [each for each in walk.found if each.rising.constant]:
+        if exact := tuple(gate for gate in each.gates if not gate.sampled):
+            walk.found.setdefault(Suspect(exact))
     found = (each for each in walk.found if not _exclude_each_other(each.gates))
     return sorted(found, key=lambda suspect: (not suspect.rising.constant, len(suspect.gates)))
 
@@ -234,7 +238,10 @@ class _Walk:
         if claims == way.gates or count > max(SELDOM * size, 1):
             return _Way(claims, taken, lately)
         startling = (taken[:size] & self._pilot.surprising[0]).any()
-        seen = taken[:size].sum() > 1 or _is_harmless(taken[size:], self._pilot.surprising[1])
+        seen = taken[:size].sum() > 1 or (
+            _is_harmless(taken[size:], self._pilot.surprising[1])
+            and not self._empties_an_average(claims, taken)
+        )
         if seen and not startling:
             return _Way(claims, taken, lately)
         if build.ZERO not in claims and bits_of(claims) & self._pilot.subject.space.bits:
@@ -244,6 +251,12 @@ class _Walk:
                 for each in _alternatives(claim):
                     self.found[Suspect(tuple(sorted(claims - {claim} | {each}, key=rank)))] = None
         return _Way(claims, taken, np.ones_like(taken))
+
+    def _empties_an_average(self, claims: Iterable[Vertex], taken: Any) -> bool:
+        """Whether no unit counted in those worlds, so that rare units might."""
+        bits = bits_of(claims)
+        averages = (v for v in self._pilot.order if v.op is ops.AVERAGE and v.sources & bits)
+        return any(not self._row(each)[taken].any() for each in averages)
 
     def _reach(self, vertex: Vertex, way: _Way) -> None:
         known = self.ways.setdefault(vertex, way)

@@ -16,6 +16,7 @@ from sgalang.engine.rare.space import Space
 from sgalang.engine.rare.subject import Reader, Subject, size_of
 from sgalang.engine.rare.tilt import ORDINARY, Tilt
 from sgalang.engine.rare.unmoved import hides_a_loss
+from sgalang.engine.shares import joined
 from sgalang.engine.sobol import generator
 from sgalang.engine.units import noise_of
 from sgalang.records import record
@@ -45,22 +46,22 @@ def tilts_for(
     has_long_tails: bool,
 ) -> Tilts:
     """`pool` has some ordinary worlds. The draws whose bits are `fixed` are so on purpose."""
-    # A loss may need a rare unit in a rare world, which neither search alone would come upon.
-    both = space.within(bits_of(_integrands(values)))
-    joint = _among_units(values, pool, seed, work, both)
-    units = _among_units(values, pool, seed, work) if joint.had_suspects and both.leaves else joint
-    parts = sorted(joint.parts if joint.tilt else (), key=lambda part: -part.worth)
-    leads = list(filter(None, (part.along(both.leaves) for part in parts)))[:_MOST_LEADS]
-    if leads:
-        units = _with_units_in(leads, units, values, pool, both, seed, work)
-    worlds = Sought()
+    units, leads = _units_and_leads(values, pool, space, seed, work)
     # Shares are dear to move, and a chance that reads them is wanted only to a fifth of a point.
     sought = [v for v in values if not (v.binary and v.sources & leaf_bits(ops.SHARES))]
     subject = Subject(
         sought or values, pool, space, seed, log_likelihood, False, units.tilt, has_long_tails
     )
+    worlds = Sought()
     if space.leaves and (sought or not log_likelihood.constant):
         worlds = seek(subject, work, leads)
+    # Past a gate, the units that matter may be rare, though they are common in ordinary worlds.
+    if worlds.idle and _integrands(values):
+        more = _among_units(values, _shuffled(worlds.idle, seed), seed, work).tilt
+        both = _merged(units.tilt, more)
+        again = seek(replace(subject, unit_tilt=both), work, leads) if more else worlds
+        if len(again.idle) < len(worlds.idle):
+            worlds, units = again, replace(units, tilt=both)
     unmoved = leaf_bits(ops.SHARES) & ~bits_of(space.leaves) & ~fixed
     hidden = Caution.RARE_WORLDS if hides_a_loss(subject, sought, unmoved) else ""
     return Tilts(worlds.tilt, units.tilt, worlds.shortfall or units.shortfall or hidden)
@@ -70,27 +71,50 @@ def tilt_of_listed(
     values: Sequence[Vertex], worlds: Bindings, seed: int, work: float
 ) -> Tilt | None:
     """For the units of listed worlds. Unlikely worlds count too, as they may matter most."""
-    return _among_units(values, worlds, seed, work).tilt
+    tilt = _among_units(values, worlds, seed, work).tilt
+    # What is common among the units of most worlds may be rare among those of a few.
+    if worlds and (chances := [each for each in _averages(values) if each.args[0].binary]):
+        subject = Subject(chances, worlds, _NOWHERE, seed, unit_tilt=tilt)
+        unmet = (np.array(Reader(subject, chances)(worlds, subject.size)) == 0).any(axis=0)
+        if unmet.any() and not unmet.all():
+            few = {leaf: rows[unmet] for leaf, rows in worlds.items()}
+            tilt = _merged(tilt, _among_units(values, few, seed, work).tilt)
+    return tilt
 
 
-def _with_units_in(
-    leads: Sequence[Part],
-    units: Sought,
-    values: Sequence[Vertex],
-    pool: Bindings,
-    space: Space,
-    seed: int,
-    work: float,
-) -> Sought:
-    """With the rare units of those regions of worlds as well."""
-    moving = Tilt(space, [part.region for part in leads], np.ones(len(leads)))
-    picker = generator(seed, "rare worlds' units").uniform(ORDINARY, 1, size_of(pool))
-    more = _among_units(values, moving(pool, picker).worlds, seed, work)
-    if not (units.tilt and more.tilt):
-        return replace(units, tilt=units.tilt or more.tilt)
-    noise = Space(list(dict.fromkeys([*units.tilt.space.free, *more.tilt.space.free])))
-    regions = [*units.tilt.regions, *more.tilt.regions]
-    return replace(units, tilt=Tilt(noise, regions, np.r_[units.tilt.shares, more.tilt.shares]))
+def _units_and_leads(
+    values: Sequence[Vertex], pool: Bindings, space: Space, seed: int, work: float
+) -> tuple[Sought, list[Part]]:
+    """Also the regions of worlds in which alone some rare units matter.
+
+    A search of the units alone, or of the worlds alone, would not come upon those.
+    """
+    space = space.within(bits_of(_integrands(values)))
+    joint = _among_units(values, pool, seed, work, space)
+    if not (joint.had_suspects and space.leaves):
+        return joint, []
+    units = _among_units(values, pool, seed, work)
+    parts = sorted(joint.parts if joint.tilt else (), key=lambda part: -part.worth)
+    leads = list(filter(None, (part.along(space.leaves) for part in parts)))[:_MOST_LEADS]
+    if leads:
+        moving = Tilt(space, [part.region for part in leads], np.ones(len(leads)))
+        picker = generator(seed, "rare worlds' units").uniform(ORDINARY, 1, size_of(pool))
+        more = _among_units(values, moving(pool, picker).worlds, seed, work)
+        units = replace(units, tilt=_merged(units.tilt, more.tilt))
+    return units, leads
+
+
+def _merged(one: Tilt | None, other: Tilt | None) -> Tilt | None:
+    """Two tilts of units as one."""
+    if not (one and other):
+        return one or other
+    noise = Space(list(dict.fromkeys([*one.space.free, *other.space.free])))
+    return Tilt(noise, [*one.regions, *other.regions], np.r_[one.shares, other.shares])
+
+
+def _shuffled(pools: Sequence[Bindings], seed: int) -> Bindings:
+    picks = generator(seed, "idle").permutation(sum(map(size_of, pools)))[: 2 * SIZE]
+    return {leaf: joined([pool[leaf] for pool in pools])[picks] for leaf in pools[0]}
 
 
 def _among_units(

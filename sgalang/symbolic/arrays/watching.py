@@ -45,9 +45,16 @@ def _is_watched(vertex: Vertex) -> bool:
     product = (
         vertex.op is ops.MUL and sum(arg.binary and is_uncertain(arg) for arg in vertex.args) > 1
     )
+    product = product or len(_soft_gates(vertex)) > 1
     return vertex.unit and (
         vertex.op is ops.CHECK or product or is_gate(vertex) or _is_pole(vertex)
     )
+
+
+def _soft_gates(vertex: Vertex) -> list[Vertex]:
+    """Factors such as logistic curves, which may seldom all be far from 0 together."""
+    curves = (arg for arg in vertex.args if vertex.op is ops.MUL and arg.op in (ops.CALL, ops.CDF))
+    return [arg for arg in curves if arg.low >= 0 and arg.high <= 1 and is_uncertain(arg)]
 
 
 def _finished(scan: Vertex) -> Sequence[Vertex]:
@@ -108,6 +115,8 @@ def _watches(vertex: Vertex, taken: Vertex) -> Iterator[Vertex]:
             rest = build.extreme(vertex.op, (each for each in vertex.args if each is not arg))
             lead = build.scale(1 if vertex.op is ops.MAX else -1, build.subtract(arg, rest))
             yield from (build.greatest(each, ZERO) for each in greatest(lead))
+    elif len(soft := _soft_gates(vertex)) > 1:
+        yield from greatest(build.mul(*soft, *(arg for arg in vertex.args if arg.binary)))
     elif vertex.op in (ops.MUL, ops.COMPARE):
         claims = [arg for arg in vertex.args if arg.binary] if vertex.op is ops.MUL else [vertex]
         yield build.mul(ONE, *(each for each in claims if not each.unit))
