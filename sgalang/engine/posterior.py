@@ -17,7 +17,8 @@ from sgalang.engine.job import Job
 from sgalang.engine.listed_evaluation import evaluate_listed
 from sgalang.engine.over_worlds import summed_up
 from sgalang.engine.particles import no_world_left
-from sgalang.engine.rare.tilts import Tilts, tilt_of_listed
+from sgalang.engine.rare.tilts import Tilts
+from sgalang.engine.rare.unit_tilts import tilt_of_listed
 from sgalang.engine.refinement import (
     betters,
     has_settled,

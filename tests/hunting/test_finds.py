@@ -192,9 +192,12 @@ def test_a_hinge_that_only_an_unlikely_model_reaches(seed):
 
 
 def test_a_group_tied_to_an_outside_input_explains_a_loss_that_lies_across_its_members():
+    """The loss has all but a thousandth of the variance."""
     text = """assume a support 0.7; assume b support if a then 0.2 else 0.01
-    param x ~ 0.663 to 1.509; param y ~ uniform(0.2, 1.8); assume arrow support 0.5
-    query q = arrow * tanh(x - y / 2) / 10 - 930 * max(x + y - 3.9, 0) + b / 1000
+    param x ~ 0.66285 to 1.50865; param y ~ uniform(0.2, 1.8)
+    node X ~ bernoulli(0.5); node M ~ bernoulli(logistic(x * X - 0.5))
+    node Y = 0.5 * M - y / 2 + normal(0, 1) > 0; edge X -> M support 0.5 else X = 0
+    query q = 3 * ate(X, Y) - 930 * max(x + y - 3.90147, 0)
     group g = a, x, y"""
     shares = (run(text, only=["drivers"], seed=seed).groups["g"].queries["q"] for seed in range(3))
     assert [each.first for each in shares] == pytest.approx([1] * 3, abs=0.01)

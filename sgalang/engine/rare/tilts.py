@@ -5,27 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from sgalang.engine.accuracy import Caution
-from sgalang.engine.rare.cross_entropy import Part
-from sgalang.engine.rare.pilot import SIZE
-from sgalang.engine.rare.regions import level_of
 from sgalang.engine.rare.seeking import Sought, seek
 from sgalang.engine.rare.space import Space
-from sgalang.engine.rare.subject import Reader, Subject, size_of
-from sgalang.engine.rare.tilt import ORDINARY, Tilt
+from sgalang.engine.rare.subject import Subject
+from sgalang.engine.rare.tilt import Tilt
+from sgalang.engine.rare.unit_tilts import integrands_of, units_and_leads, with_units_of
 from sgalang.engine.rare.unmoved import hides_a_loss
-from sgalang.engine.shares import joined
-from sgalang.engine.sobol import generator
-from sgalang.engine.units import noise_of
 from sgalang.records import record
 from sgalang.symbolic import operations as ops
-from sgalang.symbolic.tape import Bindings, world_inputs
-from sgalang.symbolic.vertex import Vertex, bits_of, leaf_bits, reachable
-
-_MOST_LEADS = 6
-_NOWHERE = Space([])
+from sgalang.symbolic.tape import Bindings
+from sgalang.symbolic.vertex import Vertex, bits_of, leaf_bits
 
 
 @record(eq=False)
@@ -46,7 +36,7 @@ def tilts_for(
     has_long_tails: bool,
 ) -> Tilts:
     """`pool` has some ordinary worlds. The draws whose bits are `fixed` are so on purpose."""
-    units, leads = _units_and_leads(values, pool, space, seed, work)
+    units, leads = units_and_leads(values, pool, space, seed, work)
     # Shares are dear to move, and a chance that reads them is wanted only to a fifth of a point.
     sought = [v for v in values if not (v.binary and v.sources & leaf_bits(ops.SHARES))]
     subject = Subject(
@@ -56,89 +46,13 @@ def tilts_for(
     if space.leaves and (sought or not log_likelihood.constant):
         worlds = seek(subject, work, leads)
     # Past a gate, the units that matter may be rare, though they are common in ordinary worlds.
-    if worlds.idle and _integrands(values):
-        more = _among_units(values, _shuffled(worlds.idle, seed), seed, work).tilt
-        both = _merged(units.tilt, more)
-        again = seek(replace(subject, unit_tilt=both), work, leads) if more else worlds
+    if worlds.idle and integrands_of(values):
+        both = with_units_of(worlds.idle, units.tilt, values, seed, work)
+        again = (
+            worlds if both is units.tilt else seek(replace(subject, unit_tilt=both), work, leads)
+        )
         if len(again.idle) < len(worlds.idle):
             worlds, units = again, replace(units, tilt=both)
     unmoved = leaf_bits(ops.SHARES) & ~bits_of(space.leaves) & ~fixed
     hidden = Caution.RARE_WORLDS if hides_a_loss(subject, sought, unmoved) else ""
     return Tilts(worlds.tilt, units.tilt, worlds.shortfall or units.shortfall or hidden)
-
-
-def tilt_of_listed(
-    values: Sequence[Vertex], worlds: Bindings, seed: int, work: float
-) -> Tilt | None:
-    """For the units of listed worlds. Unlikely worlds count too, as they may matter most."""
-    tilt = _among_units(values, worlds, seed, work).tilt
-    # What is common among the units of most worlds may be rare among those of a few.
-    if worlds and (chances := [each for each in _averages(values) if each.args[0].binary]):
-        subject = Subject(chances, worlds, _NOWHERE, seed, unit_tilt=tilt)
-        unmet = (np.array(Reader(subject, chances)(worlds, subject.size)) == 0).any(axis=0)
-        if unmet.any() and not unmet.all():
-            few = {leaf: rows[unmet] for leaf, rows in worlds.items()}
-            tilt = _merged(tilt, _among_units(values, few, seed, work).tilt)
-    return tilt
-
-
-def _units_and_leads(
-    values: Sequence[Vertex], pool: Bindings, space: Space, seed: int, work: float
-) -> tuple[Sought, list[Part]]:
-    """Also the regions of worlds in which alone some rare units matter.
-
-    A search of the units alone, or of the worlds alone, would not come upon those.
-    """
-    space = space.within(bits_of(_integrands(values)))
-    joint = _among_units(values, pool, seed, work, space)
-    if not (joint.had_suspects and space.leaves):
-        return joint, []
-    units = _among_units(values, pool, seed, work)
-    parts = sorted(joint.parts if joint.tilt else (), key=lambda part: -part.worth)
-    leads = list(filter(None, (part.along(space.leaves) for part in parts)))[:_MOST_LEADS]
-    if leads:
-        moving = Tilt(space, [part.region for part in leads], np.ones(len(leads)))
-        picker = generator(seed, "rare worlds' units").uniform(ORDINARY, 1, size_of(pool))
-        more = _among_units(values, moving(pool, picker).worlds, seed, work)
-        units = replace(units, tilt=_merged(units.tilt, more.tilt))
-    return units, leads
-
-
-def _merged(one: Tilt | None, other: Tilt | None) -> Tilt | None:
-    """Two tilts of units as one."""
-    if not (one and other):
-        return one or other
-    noise = Space(list(dict.fromkeys([*one.space.free, *other.space.free])))
-    return Tilt(noise, [*one.regions, *other.regions], np.r_[one.shares, other.shares])
-
-
-def _shuffled(pools: Sequence[Bindings], seed: int) -> Bindings:
-    picks = generator(seed, "idle").permutation(sum(map(size_of, pools)))[: 2 * SIZE]
-    return {leaf: joined([pool[leaf] for pool in pools])[picks] for leaf in pools[0]}
-
-
-def _among_units(
-    values: Sequence[Vertex], pool: Bindings, seed: int, work: float, worlds_too: Space = _NOWHERE
-) -> Sought:
-    """One unit in each of some worlds. What is found then serves the units of every world."""
-    noise, integrands = noise_of(_averages(values)), _integrands(values)
-    if not noise or not integrands:
-        return Sought()
-    rng, size = generator(seed, "rare units"), max(SIZE, size_of(pool) if pool else 0)
-    worlds = {leaf: rows[np.arange(size) % rows.shape[0]] for leaf, rows in pool.items()}
-    read = reachable(world_inputs(integrands), lambda v: v.sampled and not v.op.samples)
-    if inner := [vertex for vertex in read if vertex.op.samples]:
-        rows = Reader(Subject(inner, worlds, Space([]), seed), inner)(worlds, size)
-        worlds |= zip(inner, rows, strict=True)
-    worlds |= {leaf: level_of(rng.standard_normal(size)) for leaf in noise}
-    space = Space([*noise, *worlds_too.free], worlds_too.fitted)
-    return seek(Subject(integrands, worlds, space, seed, among_units=True), work)
-
-
-def _averages(values: Sequence[Vertex]) -> list[Vertex]:
-    return [v for v in reachable(values, lambda vertex: vertex.sampled) if v.op.samples]
-
-
-def _integrands(values: Sequence[Vertex]) -> list[Vertex]:
-    each = (vertex.args[vertex.op is ops.QUANTILE] for vertex in _averages(values))
-    return [vertex for vertex in dict.fromkeys(each) if vertex.unit]
