@@ -6,6 +6,7 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
+from functools import cache
 from typing import Any
 
 
@@ -14,18 +15,22 @@ def plain(value: Any) -> Any:
 
     NaN becomes null, an infinity a string, and private fields are left out.
     """
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None if math.isnan(value) else str(value)
     if is_dataclass(value):
-        shown = (each.name for each in fields(value) if not each.metadata.get("private"))
-        return {name: plain(getattr(value, name)) for name in shown}
+        return {name: plain(getattr(value, name)) for name in _shown(type(value))}
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if hasattr(value, "tolist"):
         return plain(value.tolist())
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
     return value
+
+
+@cache
+def _shown(kind: Any) -> list[str]:
+    return [each.name for each in fields(kind) if not each.metadata.get("private")]
 
 
 def as_json(value: Any) -> str:

@@ -130,7 +130,7 @@ def summarise(
         found.null_because = "it is infinite in some worlds, as where a divisor is 0"
     elif freedom <= 1 and not sample.listed:
         found.null_because = "a t distribution with at most 1 degree of freedom has no mean"
-    elif least_freedom(resolved, ~noise_bits(), among_units=True) <= 1:
+    elif resolved.sampled and least_freedom(resolved, ~noise_bits(), among_units=True) <= 1:
         found.null_because = (
             "the units follow a t distribution with too few degrees of freedom to have this"
         )

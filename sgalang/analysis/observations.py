@@ -43,7 +43,8 @@ def _from_one_sample(
     posterior: Posterior, observations: Sequence[Observation], count: int, alarm: float
 ) -> Iterator[tuple[str, Prediction]]:
     read = list(dict.fromkeys(p for each in observations for p in each.likelihood.parameters))
-    sample, rows = posterior.sample([], read), {vertex: at for at, vertex in enumerate(read)}
+    rough = posterior.at_tolerance(max(posterior.settings.tolerance, 0.5 / count**0.5))
+    sample, rows = rough.sample([], read), {vertex: at for at, vertex in enumerate(read)}
     worlds = resampled(sample.weights, count, generator(posterior.settings.seed, "observations"))
     families: dict[Family, list[Observation]] = defaultdict(list)
     for each in observations:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 LEVELS = (0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975)
+_NAMED = {str(level): level for level in LEVELS}
 EVERY_LEVEL = np.arange(1, 200) / 200
 
 
@@ -16,8 +17,8 @@ class Quantiles(dict[str, float | None]):
 
     def __init__(self, every: ArrayLike = (math.nan,)) -> None:
         """From the quantile at each of `EVERY_LEVEL`, or from one value for all."""
-        self._every = np.broadcast_to(np.array(every, dtype=float), len(EVERY_LEVEL))
-        super().__init__({str(level): self.at(level) for level in LEVELS})
+        self._every = np.full(len(EVERY_LEVEL), every, dtype=float)
+        super().__init__({name: self.at(level) for name, level in _NAMED.items()})
 
     def at(self, level: float) -> float | None:
         found = float(self._every[round(200 * level) - 1])

@@ -76,7 +76,9 @@ def sample_worlds(
     )
     first = _BRIEF_WORK / REPLICATES if eased else work / 16
     fewest = (
-        _FEWEST_STORED if job.stored else _FEWEST * (2 if eased and tolerance < _UNSEEN / 2 else 1)
+        _FEWEST_STORED
+        if job.stored and (watched or tolerance <= GOOD_ENOUGH)
+        else _FEWEST * (2 if eased and tolerance < _UNSEEN / 2 else 1)
     )
     count = min(most, max(fewest, min(wanted, power_of_two_below(first / cost))))
     blocks: list[list[Block]] = [[] for _ in range(REPLICATES)]
@@ -120,11 +122,10 @@ def sample_worlds(
         count = min(most, count * (2 if excess < 2.5 or eased else 4))
     shortfalls = [job.tilts.shortfall, "" if enough else Caution.FEW_UNITS]
     shortfalls.append("" if sample.effective_size >= 200 else Caution.FEW_WORLDS)
-    return replace(
-        sample,
-        shortfall=next(filter(None, shortfalls), ""),
-        failure=next((each.failure for each in job.stored if each.failure), ""),
-    )
+    shortfall = next(filter(None, shortfalls), "")
+    failure = next((each.failure for each in job.stored if each.failure), "")
+    # A copy would forget the means and sds that have been worked out.
+    return replace(sample, shortfall=shortfall, failure=failure) if shortfall or failure else sample
 
 
 def has_settled(sample: Sample, watched: int) -> bool:

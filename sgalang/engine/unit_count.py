@@ -15,6 +15,7 @@ from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import reachable
 
 _PILOT = 512
+_IN_A_LUMP = 3e-4  # of the variance: noise that moves a 5th percentile by 3% of the sd
 _WIDEST = 0.04  # of the variance: noise that widens an sd by a fiftieth, which is still sound
 
 
@@ -52,8 +53,27 @@ def units_needed(job: Job, watched: int, settings: Settings, most: int) -> tuple
         noise += [dot(_stakes(row, weights), gaps**2) for row in values.full[: len(staked)]]
         excess = max([*shares, min(max(noise), 64.0)]) / (4 * settings.tolerance)
         if excess <= 1 or count >= most:
+            if any(_blurs_a_lump(*pair, weights) for pair in pairs[: len(smooth)]):
+                count = min(4 * count, max(most, count))
             return count, excess <= max(_WIDEST / (4 * settings.tolerance), 1)
         count = min(most, count << min(max(1, int(math.log2(excess) / 1.6)), 4))
+
+
+def _blurs_a_lump(full: Array, halves: Array, weights: Array) -> bool:
+    """Whether the worlds at one end differ mostly by noise, which then moves a quantile in full."""
+    if not np.isfinite(halves).all():
+        return False
+    noise, spread = np.square(halves[0] - halves[1]) / 4, _variance(full, weights)
+    low, high = weighted_quantiles(full, weights, (0.15, 0.85))
+    for own in (weights * (full <= low), weights * (full >= high)):
+        own /= own.sum() or 1
+        if dot(own, noise) > max(_IN_A_LUMP * spread, _variance(full, own) / 2):
+            return True
+    return False
+
+
+def _variance(values: Array, weights: Array) -> float:
+    return dot(weights, np.square(values - dot(weights, values)))
 
 
 def _stakes(values: Array, weights: Array) -> Array:

@@ -25,6 +25,7 @@ _MOST_DRAWS = 2**14
 _MOST_BYTES, _TRIAL = 500_000, 512
 _HUGE, _SPREAD_BINS = 1e30, 50
 _MOST_KURTOSIS = 50
+_PACKING = 5  # the default level takes twice as long, to save a tenth
 
 
 def can_reweight(posterior: Posterior, group: Sequence[Input]) -> bool:
@@ -68,7 +69,7 @@ def stored_draws(
         trial = np.ascontiguousarray(
             rows[:, :: rows.shape[1] // _TRIAL + 1].clip(-_HUGE, _HUGE), "<f4"
         )
-        fitting = _MOST_BYTES * trial.shape[1] / len(zlib.compress(trial.tobytes()))
+        fitting = _MOST_BYTES * trial.shape[1] / len(zlib.compress(trial.tobytes(), _PACKING))
         count = min(count, power_of_two_below(1.3 * fitting))
     while True:
         exact = sample.listed and len(weights) <= count
@@ -78,7 +79,7 @@ def stored_draws(
             else _thinned(rows, weights, held, len(values), count)
         )
         with np.errstate(over="ignore"):
-            packed = zlib.compress(kept.astype("<f4").tobytes())
+            packed = zlib.compress(kept.astype("<f4").tobytes(), _PACKING)
         if len(packed) <= _MOST_BYTES:
             break
         count //= 2

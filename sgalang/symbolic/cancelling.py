@@ -33,7 +33,18 @@ def may_cancel(vertex: Vertex) -> bool:
         not offset or (vertex.args[0].op is ops.DRAW and not vertex.args[0].whole)
     ):
         return False
+    if len(weights) == 2 and not offset and any(map(_has_own_draw, vertex.args, vertex.args[::-1])):
+        return False
     signs = {offset > 0} if offset else set()
     for weight, term in zip(weights, vertex.args, strict=True):
         signs |= {(weight > 0) == (end > 0) for end in (term.low, term.high) if end}
     return len(signs) > 1 and vertex.low < 1e-9 and vertex.high > -1e-9
+
+
+def _has_own_draw(term: Vertex, other: Vertex) -> bool:
+    """Whether it is a multiple of a normal draw that the other does not read."""
+    factors = term.args if term.op is ops.MUL else ()
+    return any(
+        each.op is ops.DRAW and each.data.name == "normal" and each.args[0].sources & ~other.sources
+        for each in factors
+    )

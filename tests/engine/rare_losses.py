@@ -123,6 +123,17 @@ LOSSES = {
         "z0 > 5 or z1 + z2 < -7 or a0 + a1 + a2 > 2",
         TAIL(5) + TAIL(7 / 2**0.5) + 1e-6,
     ),
+    "six pairs, in one comparison": (
+        normals(12),
+        f"max({', '.join(f'min(z{at} - {at / 10}, z{at + 1})' for at in range(0, 12, 2))}) > 3",
+        TAIL(3) * sum(TAIL(3 + at / 10) for at in range(0, 12, 2)),
+    ),
+    "three bad years in a row": (
+        "index t = 1 to 10\nparam bad[t] ~ bernoulli(0.005)\n"
+        "param run[t] = if t == 1 then bad[t] else bad[t] * (run[t - 1] + 1)",
+        "max(run[i] for i in t) >= 3",
+        0.005**3 * (1 + 7 * 0.995),
+    ),
     "assumptions and a sum": (
         f"{normals(30)}\n{THREE}",
         f"a0 and a1 and {joined('z{}', 30, ' + ')} > 20",

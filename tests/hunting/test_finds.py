@@ -216,3 +216,10 @@ def test_bounds_find_a_tooth_where_what_is_known_makes_the_interval_unlikely():
     observe o = 0 ~ student_t(30, x + y / 10, 0.05)
     query q = mod(11 * x, 1) + x + tanh(y) / 1000""")
     assert found.bounds[1] == pytest.approx(1 + 17 / 11, abs=0.04)
+
+
+def test_few_units_do_not_move_a_quantile_that_lies_in_a_lump():
+    found = answer("""param x ~ normal(0, 1)
+    node hit = min(normal(0, 1) - 2, x) > 0
+    query q = -80 * P(hit)""")
+    assert found.quantiles["0.05"] == pytest.approx(-80 * stats.norm.sf(2), rel=0.015)

@@ -86,10 +86,11 @@ def fitted_tilt(
     parts: list[Part],
     rng: np.random.Generator,
     work: float,
+    apart: Sequence[Part] = (),
 ) -> tuple[Tilt | None, float]:
-    """Also the worth of all that it finds."""
+    """Also the worth of all that it finds. Parts that are known to lie `apart` are all kept."""
     subject, space, total = pilot.subject, pilot.subject.space, 0.0
-    parts = [part for part in parts if part.region.axes]
+    parts = [part for part in (*apart, *parts) if part.region.axes]
     for _ in range(_ROUNDS if parts else 0):
         tilt = _mixed(space, parts)
         size = max(_DRAWS, _FOR_A_REGION * len(parts), _FOR_A_LEAF * len(tilt.space.leaves))
@@ -105,7 +106,8 @@ def fitted_tilt(
         if chances[weights > 0].sum() < RAREST / 100:
             return None, 0.0
         shares = np.nan_to_num(np.exp(tilt.log_parts(moved.worlds, scores) - moved.log_pulls))
-        needed, total = _needed(shares, tilt.shares, weights), float(weights.sum())
+        spare = [part not in apart for part in parts]
+        needed, total = _needed(shares, tilt.shares, weights, spare), float(weights.sum())
         parts, shares = [parts[at] for at in needed], shares[needed]
         for part, own in zip(parts, np.nan_to_num(shares / shares.sum(0)) * weights, strict=True):
             if own.any():
@@ -132,7 +134,7 @@ def _far_leaves(parts: list[Part]) -> dict[Vertex, float]:
     return {leaf: square for leaf, square in squares if square > _FAR**2}
 
 
-def _needed(densities: Array, shares: Array, weights: Array) -> list[int]:
+def _needed(densities: Array, shares: Array, weights: Array, spare: list[bool]) -> list[int]:
     """The regions without which the weights would vary more: several searches may find the same.
 
     `densities` are as parts of the whole tilt's, in the worlds that it drew.
@@ -143,7 +145,7 @@ def _needed(densities: Array, shares: Array, weights: Array) -> list[int]:
     ordinary, most = (1 - inside).clip(1e-300), _SPARE * squares.sum()
     for at in np.argsort(shares)[:-1]:
         fewer = (inside - densities[at]).clip(0)
-        if (squares / (ordinary + fewer / (share - shares[at]))).sum() < most:
+        if spare[at] and (squares / (ordinary + fewer / (share - shares[at]))).sum() < most:
             kept.remove(at)
             inside, share = fewer, share - shares[at]
     return kept

@@ -8,10 +8,11 @@ import numpy as np
 
 from sgalang.engine.accuracy import Caution
 from sgalang.engine.rare.cross_entropy import Part, fitted_tilt
+from sgalang.engine.rare.cut_sets import CutSets
 from sgalang.engine.rare.pilot import Pilot
 from sgalang.engine.rare.subject import Reader, Subject
 from sgalang.engine.rare.subset_simulation import RAREST, Climb
-from sgalang.engine.rare.suspects import suspects_in
+from sgalang.engine.rare.suspects import Suspect, suspects_in
 from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.rare.worth import MATTERS, Find, Worth
 from sgalang.engine.sobol import generator
@@ -47,56 +48,69 @@ def seek(subject: Subject, work: float, leads: Sequence[Part] = ()) -> Sought:
         suspects = [each for each in suspects if each.is_abrupt]
     rng = generator(subject.seed, "rare")
     reader = Reader(subject, [*subject.values, subject.log_likelihood])
-    finds: list[Find] = []
-    shortfall, left, idle = "", work, []
-    has_losses = not all(value.binary for value in subject.values)
+    searches = _Searches(pilot, reader, rng, work)
     for suspect in suspects:
-        climb = Climb(pilot, suspect, rng)
-        if climb.cost > left:
-            explained = finds and not suspect.gates
-            shortfall = shortfall if explained else Caution.RARE_WORLDS
-        elif climb.space.leaves:
-            found = _searched(pilot, climb, reader)
-            left -= climb.spent
-            # Data may bar the nearest way in, and leave another open in an unlikely model.
-            barred = climb.is_informed and (not found or found.chances.sum() < _BARRED)
-            if barred and has_losses and suspect.rising.constant and climb.cost < left:
-                blind = Climb(pilot, suspect, rng, blind=True)
-                other, left = _searched(pilot, blind, reader), left - blind.spent
-                least = max(found.chances.sum() * 3 if found else 0, RAREST)
-                found = other if other and other.chances.sum() > least else found
-            finds += [found] if found else []
-            if not found and suspect.rising.constant and climb.arrived:
-                idle.append(climb.worlds(climb.arrived.scores, climb.arrived.places))
-    worth = Worth(pilot, finds)
+        searches.follow(suspect)
+    finds, shortfall = searches.finds, searches.shortfall
+    worth = Worth(pilot, list(finds.values()))
     # A search's chances are rough, so only the cross-entropy method drops the least of the finds.
-    worths = [(find, worth(find)) for find in finds]
+    worths = [(find, worth(find)) for find in finds.values()]
     parts = [Part(find.scores, own, rng) for find, own in worths if own.sum() > MATTERS * _ROUGH]
     parts += leads
     if sum(part.worth for part in parts) < MATTERS:
-        return Sought(None, shortfall, True, (), idle)
+        return Sought(None, shortfall, True, (), searches.idle)
     tilt, total = fitted_tilt(pilot, reader, worth, parts, rng, work)
+    if tilt and finds:
+        most = max(total, *(own.sum() for _, own in worths))
+        ways = CutSets(pilot, reader, worth, tilt, most, searches.left)
+        for suspect in (each for each in finds if each.is_abrupt):
+            ways.follow(suspect, finds[suspect], rng)
+        if ways.are_needed:
+            apart = ways.parts(rng)
+            tilt, total = fitted_tilt(pilot, reader, worth, parts, rng, work, apart)
+            parts += apart
+            shortfall = shortfall if ways.is_whole else Caution.RARE_WORLDS
     needed = (
         own.sum() for find, own in worths if find.sure and RAREST < find.chances.sum() < _SEEN
     )
     lost = total < _ROUGH * max(needed, default=0)
     # A fitted chance is wanted only to a fifth of a point, so its draws were not moved.
-    if not subject.among_units and not has_losses:
+    if not subject.among_units and not searches.has_losses:
         lost = lost and not bits_of(subject.values) & ~subject.space.bits
-    return Sought(tilt, Caution.RARE_WORLDS if lost else shortfall, True, parts, idle)
+    return Sought(tilt, Caution.RARE_WORLDS if lost else shortfall, True, parts, searches.idle)
 
 
-def _searched(pilot: Pilot, climb: Climb, reader: Reader) -> Find | None:
-    levels = list(climb.levels())
-    count = sum(len(each.places) for each, _ in levels)
-    if not count:
-        return None
-    step = slice(None, None, int(count * reader.cost / 5e7) + 1)
-    scores = np.hstack([each.scores for each, _ in levels])[:, step]
-    places = np.concatenate([each.places for each, _ in levels])[step]
-    chances = np.concatenate([np.full(len(each.places), chance) for each, chance in levels])
-    excess = pilot.excess(reader(climb.worlds(scores, places), len(places)))
-    if not (kept := excess.any(axis=0)).any():
-        return None
-    named = dict(zip(climb.space.leaves, scores[:, kept], strict=True))
-    return Find(named, chances[step][kept] * step.step, excess[:, kept], climb.weighs)
+class _Searches:
+    """One climb for each suspect, while any work is `left`."""
+
+    def __init__(self, pilot: Pilot, reader: Reader, rng: np.random.Generator, work: float) -> None:
+        self._pilot, self._reader, self._rng = pilot, reader, rng
+        self.has_losses = not all(value.binary for value in pilot.subject.values)
+        self.left, self.shortfall = work, ""
+        self.finds: dict[Suspect, Find] = {}
+        self.idle: list[Bindings] = []
+
+    def follow(self, suspect: Suspect) -> None:
+        climb = Climb(self._pilot, suspect, self._rng)
+        if climb.cost > self.left:
+            is_explained = self.finds and not suspect.gates
+            self.shortfall = self.shortfall if is_explained else Caution.RARE_WORLDS
+            return
+        if not climb.space.leaves:
+            return
+        found, is_gate = self._found_by(climb), suspect.rising.constant
+        # Data may bar the nearest way in, and leave another open in an unlikely model.
+        barred = climb.is_informed and (not found or found.chances.sum() < _BARRED)
+        if barred and self.has_losses and is_gate and climb.cost < self.left:
+            other = self._found_by(Climb(self._pilot, suspect, self._rng, blind=True))
+            least = max(found.chances.sum() * 3 if found else 0, RAREST)
+            found = other if other and other.chances.sum() > least else found
+        if found:
+            self.finds[suspect] = found
+        elif is_gate and climb.arrived:
+            self.idle.append(climb.worlds(climb.arrived.scores, climb.arrived.places))
+
+    def _found_by(self, climb: Climb) -> Find | None:
+        found = climb.found(self._reader)
+        self.left -= climb.spent
+        return found

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,15 @@ import numpy as np
 from sgalang.engine.rare.guide import ARRIVED, Guide
 from sgalang.engine.rare.pilot import Pilot
 from sgalang.engine.rare.regions import level_of, score_of
+from sgalang.engine.rare.subject import Reader
 from sgalang.engine.rare.suspects import Suspect
+from sgalang.engine.rare.worth import Find
 from sgalang.engine.sample import efficiency, normalised, resampled
 from sgalang.records import record
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
+Corner = Mapping[Vertex, float]  # the worlds that are past all these scores
 RAREST = 1e-13  # levels near 1 have few digits left there
 _KEPT = 1 / 6  # at each level
 _LEVELS = 10  # in a typical search
@@ -41,9 +44,19 @@ class Particles:
 
 class Climb:
     def __init__(
-        self, pilot: Pilot, suspect: Suspect, rng: np.random.Generator, blind: bool = False
+        self,
+        pilot: Pilot,
+        suspect: Suspect,
+        rng: np.random.Generator,
+        blind: bool = False,
+        barred: Sequence[Corner] = (),
+        end: float = RAREST,
     ) -> None:
-        """If it is `blind`, it heeds what is known only once it has arrived."""
+        """If it is `blind`, it heeds what is known only once it has arrived.
+
+        It keeps out of the `barred` corners, and goes no further than the chance `end`.
+        """
+        self._pilot, self._end = pilot, end
         self._subject = subject = pilot.subject
         self._heed, self._log_evidence = float(not blind), pilot.log_evidence
         self._guide, self._rng, self._only_gates = (
@@ -60,7 +73,12 @@ class Climb:
         self.is_informed = self.weighs and bool(
             self.space.fitted or suspect.bits & subject.log_likelihood.sources
         )
-        count = len(self.space.leaves)
+        count, rows = len(self.space.leaves), {u: at for at, u in enumerate(self.space.leaves)}
+        self._barred = [
+            ([rows[leaf] for leaf in corner], np.array(list(corner.values()))[:, None])
+            for corner in barred
+            if corner.keys() <= rows.keys()
+        ]
         self._moves: list[Callable[[Particles], Particles]] = [
             self._nudged,
             self._swapped,
@@ -73,12 +91,29 @@ class Climb:
         self._moves += [self._placed] * bool(suspect.bits & ~self.space.bits or subject.among_units)
         each = self._guide.cost + min(self.space.cost, _DEAR) + 30 * count + 1
         self._size = int(max(min(384 + 16 * count, _MOST, _EACH_MOVE / each), _FEWEST))
-        self._move_cost = self._size * each + self._guide.overhead + 1e5
+        self._move_cost = self._size * each + self._guide.overhead + 1e5 + 8e3 * len(self._barred)
         self.cost, self.spent = _LEVELS * len(self._moves) * self._move_cost, 0.0
         self.arrived: Particles | None = None  # the last worlds, if all the gates hold in them
         self._step, self._floor, self._spreads = 2.0, -np.inf, np.ones((count, 1))
 
-    def levels(self) -> Iterator[tuple[Particles, float]]:
+    def found(self, reader: Reader) -> Find | None:
+        """The worlds on its way that are far from ordinary, by the values that `reader` gives."""
+        levels = list(self._levels())
+        count = sum(len(each.places) for each, _ in levels)
+        if not count:
+            return None
+        step = slice(None, None, int(count * reader.cost / 5e7) + 1)
+        scores = np.hstack([each.scores for each, _ in levels])[:, step]
+        places = np.concatenate([each.places for each, _ in levels])[step]
+        chances = np.concatenate([np.full(len(each.places), chance) for each, chance in levels])
+        excess = self._pilot.excess(reader(self.worlds(scores, places), len(places)))
+        if not (kept := excess.any(axis=0)).any():
+            return None
+        named = dict(zip(self.space.leaves, scores[:, kept], strict=True))
+        chances = chances[step][kept] * step.step
+        return Find(named, chances, excess[:, kept], places[kept], self.weighs)
+
+    def _levels(self) -> Iterator[tuple[Particles, float]]:
         """Worlds past the first level, and the chance that each of them stands for."""
         size, rng = self._size, self._rng
         pool = self._subject.worlds(slice(None), self._bits)
@@ -91,7 +126,7 @@ class Climb:
         if not (weights := normalised(self._heeded(now))).any():
             return
         now, chance, stalls = now.at(resampled(weights, size, rng)), 1.0, 0
-        while chance > RAREST and stalls < 3:
+        while chance > self._end and stalls < 3:
             level = np.sort(now.guide)[int(size * (1 - _KEPT))]
             above = now.guide > level
             above = above if above.any() else now.guide >= level
@@ -153,6 +188,8 @@ class Climb:
             named = dict(zip(self.space.leaves, scores, strict=True))
             logs = logs + self.space.log_density(worlds, named)[0] - np.take(self._offsets, places)
         possible = (np.abs(scores) < _FAR).all(axis=0) & (logs < np.inf)
+        for rows, ends in self._barred:
+            possible &= (scores[rows] / ends < 1).any(axis=0)
         return Particles(scores, places, guide, np.where(possible, logs, -np.inf))
 
     def _tried(self, now: Particles, offered: Particles, bias: Any = 0) -> tuple[Particles, Any]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from sgalang.engine.rare.pilot import Pilot
@@ -21,6 +23,7 @@ class Find:
     scores: Scores
     chances: Array
     excess: Array  # a row for each value
+    places: Any = None  # in the pool, which gives all that has no score
     sure: bool = True  # that the chances are about right
 
 
