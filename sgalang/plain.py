@@ -18,7 +18,8 @@ def plain(value: Any) -> Any:
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None if math.isnan(value) else str(value)
     if is_dataclass(value):
-        return {name: plain(getattr(value, name)) for name in _shown(type(value))}
+        kind: Any = type(value)
+        return {name: plain(getattr(value, name)) for name in _shown(kind)}
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -46,7 +46,7 @@ def check_fit(posterior: Posterior) -> Checks:
     model, checks = posterior.model, Checks()
     after = posterior.at_tolerance(max(posterior.settings.tolerance, _TOLERANCE))
     before = after.keeping(f for f in after.factors if f.kind not in ("observe", "data"))
-    alarm = _SURPRISE / max(len(model.observations), 1)
+    alarm = _alarm(len(model.observations))
     expected = [predicted(each, alarm) for each in (before, after)]
     for name, observation in model.observations.items():
         predictions = (each[name] for each in expected)
@@ -69,6 +69,10 @@ def check_fit(posterior: Posterior) -> Checks:
     return checks
 
 
+def _alarm(comparisons: int) -> float:
+    return _SURPRISE / max(comparisons, 1)
+
+
 def _add_tables(model: Model, checks: Checks) -> None:
     studies: dict[str, list[DataSet]] = {}
     for each in (each for each in model.datasets.values() if each.cases):
@@ -89,7 +93,7 @@ def _add_tables(model: Model, checks: Checks) -> None:
 
 
 def _flag(checks: Checks, compared: Sequence[FitCheck]) -> None:
-    level = _SURPRISE / max(len(compared), 1)
+    level = _alarm(len(compared))
     for stage, wording in (
         ("posterior", "does not fit the model even after updating"),
         ("prior", "conflicts with the prior"),

@@ -69,34 +69,47 @@ def stress(
                 found.skipped[f"{name} for {target.name}"] = TOO_LONG
         own.failures, own.failures_up_to = smallest_failures(outlook)
         allowance = Allowance(subject, target, effort / len(targets))
-        parameters = _parameters(outlook, settings.fix)
-        smooth = [each for each in parameters if each.kind == "random" and not each.value.whole]
-        regresses = smooth and subject is posterior and not (target.worst or outlook.summarises)
-        glances = Glances(posterior, target, smooth) if regresses else None
-        if (
-            glances and smooth[0].name in glances
-        ):  # runs of their own go first to those that matter most
-            ranked = iter(sorted(smooth, key=lambda each: -glances.pull(each.name)))
-            parameters = [next(ranked) if each.name in glances else each for each in parameters]
-        for each in parameters:
-            try:
-                if each.uncertain and any(member.source is None for member in each.members):
-                    why = "its shares cannot all move one way"
-                    found.skipped[f"{each.name} for {target.name}"] = why
-                elif glances and each.name in glances:
-                    switches.append(parameter_switch(scenarios, target, each, allowance, glances))
-                elif allowance.left > 3 * allowance.scenario:
-                    switch = series_switch if each.members else parameter_switch
-                    switches.append(switch(scenarios, target, each, allowance))
-                else:
-                    raise TooLong
-            except TooLong:
-                found.skipped[f"{each.name} for {target.name}"] = TOO_LONG
+        moved, skipped = _parameter_switches(scenarios, outlook, allowance)
+        switches += moved
+        found.skipped |= {f"{name} for {target.name}": why for name, why in skipped.items()}
         own.switches = sorted(filter(None, switches), key=_nearness)
     if tested:
         allowance = Allowance(posterior, next(iter(tested)), effort)
         found.skipped |= knock_out(scenarios, tested, supports, allowance)
     return found
+
+
+def _parameter_switches(
+    scenarios: Scenarios, outlook: Outlook, allowance: Allowance
+) -> tuple[list[Switch | None], dict[str, str]]:
+    """Also the parameters that were not examined, and why."""
+    posterior, target = scenarios.posterior, outlook.target
+    parameters = _parameters(outlook, posterior.settings.fix)
+    smooth = [each for each in parameters if each.kind == "random" and not each.value.whole]
+    is_plain = target.subject(posterior) is posterior and not (target.worst or outlook.summarises)
+    glances = Glances(posterior, target, smooth) if smooth and is_plain else None
+    if glances and smooth[0].name in glances:  # runs go first to those that matter most
+        ranked = iter(sorted(smooth, key=lambda each: -glances.pull(each.name)))
+        parameters = [next(ranked) if each.name in glances else each for each in parameters]
+
+    def switch_of(each: Input) -> Switch | None:
+        if glances and each.name in glances:
+            return parameter_switch(scenarios, target, each, allowance, glances)
+        if allowance.left <= 3 * allowance.scenario:
+            raise TooLong
+        switch = series_switch if each.members else parameter_switch
+        return switch(scenarios, target, each, allowance)
+
+    switches, skipped = [], {}
+    for each in parameters:
+        if each.uncertain and any(member.source is None for member in each.members):
+            skipped[each.name] = "its shares cannot all move one way"
+            continue
+        try:
+            switches.append(switch_of(each))
+        except TooLong:
+            skipped[each.name] = TOO_LONG
+    return switches, skipped
 
 
 def _targets(model: Model, settings: Settings) -> list[Target]:

@@ -41,7 +41,7 @@ class CutSets:
     ) -> None:
         self._pilot, self._reader, self._worth, self._tilt = pilot, reader, worth, tilt
         self._total, self._left, self.missed, self.is_whole = total, work, 0.0, True
-        self._members: dict[CutSet, list[tuple[Scores, float]]] = defaultdict(list)
+        self._members: dict[CutSet, list[tuple[Corner, float]]] = defaultdict(list)
 
     @property
     def are_needed(self) -> bool:
@@ -107,7 +107,7 @@ class CutSets:
         leaves, rows = list(scores), np.array(list(scores.values()))
         worlds = np.arange(len(places))
         order = np.argsort(np.abs(rows), axis=0)
-        for turn in [order[: -2 * _LARGEST], *order[-2 * _LARGEST :]]:
+        for turn in filter(len, [order[: -2 * _LARGEST], *order[-2 * _LARGEST :]]):
             tried = rows.copy()
             tried[turn, worlds] = 0
             moved = self._worlds(dict(zip(leaves, tried, strict=True)), places)
