@@ -43,7 +43,8 @@ def _spans(grid, name, moved, end):
             near[axis] = values.ravel()
         elif axis == moved:
             levels = (0.05, 0.95)[end] + NEAR[[0, -1]] * 0.015
-            near[axis] = np.linspace(*(grid.quantile(axis, each).item() for each in levels), 65)
+            ends = (grid.quantile(axis, each).item() for each in levels)
+            near[axis] = np.linspace(*ends, 1025)  # fine enough to reach the foot of a tooth
     near["y"] = near["y"][:: 1 if moved == "y" else 16]
     for model in np.argwhere(weights > 0.9 * weights.max()):
         if moved in AXES[:4]:
