@@ -129,7 +129,7 @@ class Sample:
         far = distances > _FAR
         if not far.any() or dot(self.weights[far], distances[far] ** 2) <= 0.5:
             return of_sd * sd
-        others = replace(self, weights=self.weights * ~far / self.share(~far)).sd(row)
+        others = replace(self, weights=self.weights * ~far / (self.share(~far) or 1)).sd(row)
         added = sd * dot(self.weights[far], distances[far])
         return min(of_sd * sd, max(of_rare * added, of_sd * others))
 

@@ -142,6 +142,7 @@ def _sampled(
     fewer = max(power_of_two_below(units * effort.most / 16 / least_cost(swaps, bundles)), 16)
     if (
         fewer < units
+        and not swaps.tilt  # in a rare loss, their noise may be many times the variance
         and scale.name == "value"
         and is_linear(restated, lambda v: v.sampled, ops.AVERAGE)
     ):
