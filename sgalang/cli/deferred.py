@@ -11,7 +11,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-_SELDOM_CALLED = ("numpy.f2py", "numpy.testing", "soupsieve", "chardet")  # by SciPy; by bs4
+# Loaded by SciPy, Beautiful Soup and Lark. Our dependencies require them all, so they are there.
+_SELDOM_CALLED = ("numpy.f2py", "numpy.testing", "soupsieve", "chardet", "regex")
 
 
 def defer_imports() -> None:
