@@ -19,6 +19,7 @@ from sgalang.rounding import Reading
 from sgalang.symbolic.tape import Array
 
 REPLICATES = 8
+_SEEN, _FOR_A_RARE_STATE = 20, 2**15  # worlds in each state; and the most drawn to find them
 
 
 class PickFreeze:
@@ -57,8 +58,15 @@ class PickFreeze:
         total, error = self._total(bundle)
         if bundle is None or bundle.support is not None:
             return error
+        if self.size < _FOR_A_RARE_STATE and not bundle.weighted and self._has_unseen_state(bundle):
+            return 1.0
         # A first-order index has noise from all that it does not explain.
         return max(error, min(total, 0.5) / math.sqrt(self.size))
+
+    def _has_unseen_state(self, bundle: Bundle) -> bool:
+        """An assumption that depends on others is not reversed, so its states must be drawn."""
+        held = (self._signal(each).sum() for each in bundle.members if each.kind == "assumption")
+        return any(min(count, self.size - count) < _SEEN for count in held)
 
     def record(self, bundle: Bundle | None, found: Indices) -> None:
         total, error = self._total(bundle)

@@ -223,3 +223,11 @@ def test_few_units_do_not_move_a_quantile_that_lies_in_a_lump():
     node hit = min(normal(0, 1) - 2, x) > 0
     query q = -80 * P(hit)""")
     assert found.quantiles["0.05"] == pytest.approx(-80 * stats.norm.sf(2), rel=0.015)
+
+
+def test_a_rare_assumption_that_another_depends_on_has_its_share():
+    text = """assume a support 0.001; assume b support if a then 0.7 else 0.001
+    param x ~ normal(0, 1); param y ~ normal(0, 1); param z ~ normal(0, 1)
+    query q = min(x + y + z, 99) + 6 * a"""
+    found = [answer(text, only=["drivers"], seed=seed).drivers["a"].first for seed in range(8)]
+    assert found == pytest.approx([0.036 / 3.036] * 8, abs=0.006)
