@@ -26,6 +26,7 @@ _DEAR = 4e4  # nor are worlds that each cost more than this, as those of a long 
 _BRIEF_WORK = 4e8
 _FEWEST_STORED, _ALWAYS_STORED = 256, 2048  # draws in a replicate: at first, and if need be
 _SD_ERROR, _FOR_THE_SD, _FEW = 0.03, 1024, 2  # aimed at up to so many worlds, for so few values
+_FAR_OUT = 12  # sds; a nearer world may hold much of a small sample's variance by chance
 _FEW_TO_JUDGE = 24  # values; among the points of a series, some always have a long tail
 _FEWEST = 64  # worlds in a replicate
 
@@ -134,13 +135,14 @@ def has_settled(sample: Sample, watched: int) -> bool:
 
 
 def shows_a_long_tail(sample: Sample, watched: int) -> bool:
-    """Whether one world holds a fiftieth of some value's variance."""
+    """Whether one far world holds a fiftieth of some value's variance."""
     if sample.failure or watched > _FEW_TO_JUDGE:
         return False
     for row in (row for row in range(watched) if not sample.outputs[row].binary):
         with np.errstate(all="ignore"):
             squares = sample.weights * np.square(sample.values[row] - sample.mean(row)[0])
-        if squares.max() > 0.02 * squares.sum():
+        most = squares.argmax()
+        if squares[most] > max(0.02, _FAR_OUT**2 * sample.weights[most]) * squares.sum():
             return True
     return False
 
