@@ -84,7 +84,8 @@ def review_experts(posterior: Posterior, choices: dict[str, dict[str, float]]) -
         # Over many tables one sample for all the queries is far quicker than exact sums for each.
         sample = None
         if plain and len(mixed) > 3:
-            sample = own.sample(plain, seek=any(v.high - v.low > 2 for v in plain))  # no chance
+            may_hold_a_loss = any(v.high - v.low > 2 for v in plain)  # wider than a gap in chances
+            sample = own.sample(plain, seek=may_hold_a_loss)
         alone[expert] = dict.fromkeys(every, math.nan) | {
             name: sample.mean(plain.index(value))[0]
             if sample and subject is own

@@ -266,10 +266,10 @@ def independent_groups(items: Iterable[tuple[int, Any]]) -> list[tuple[int, list
         if bits & seen:
             joined = [group for group in groups if group[0] & bits]
             groups = [group for group in groups if not group[0] & bits]
-            members = joined[0][1]
-            for group in joined:
-                bits |= group[0]
-                members += group[1] if group is not joined[0] else ()
+            bits, members = bits | joined[0][0], joined[0][1]
+            for more_bits, more in joined[1:]:
+                bits |= more_bits
+                members += more
             members.append(item)
         seen |= bits
         groups.append((bits, members))

@@ -10,13 +10,13 @@ import numpy as np
 
 from sgalang.engine.rare.levels import levels_in, with_levels
 from sgalang.engine.rare.regions import level_of, score_of
-from sgalang.engine.rare.subject import Reader, Subject
+from sgalang.engine.rare.subject import Reader, Subject, averages_in
 from sgalang.engine.sample import resampled
 from sgalang.engine.shares import joined
 from sgalang.engine.sobol import generator
 from sgalang.symbolic import special
 from sgalang.symbolic.tape import Array
-from sgalang.symbolic.vertex import Vertex, bits_of, in_order, reachable
+from sgalang.symbolic.vertex import Vertex, bits_of, in_order
 
 SIZE = 512
 SELDOM = 0.015
@@ -44,8 +44,7 @@ class Pilot:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         roots = self._roots = [*subject.values, subject.log_likelihood]
-        averages = (v for v in reachable(roots, lambda vertex: vertex.sampled) if v.op.samples)
-        inner = (each for average in averages for each in subject.inputs_of(average))
+        inner = (each for average in averages_in(roots) for each in subject.inputs_of(average))
         self.order = in_order([*roots, *inner], subject.enters)
         reader, size = Reader(subject, self.order), min(SIZE, subject.size)
         while size > _FEWEST and (

@@ -20,6 +20,10 @@ from sgalang.symbolic.vertex import Vertex, noise_bits, reachable
 _UNITS = 32
 
 
+def averages_in(values: Sequence[Vertex]) -> list[Vertex]:
+    return [v for v in reachable(values, lambda vertex: vertex.sampled) if v.op.samples]
+
+
 def size_of(pool: Bindings) -> int:
     return int(next(iter(pool.values())).shape[0])
 

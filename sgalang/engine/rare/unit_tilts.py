@@ -12,7 +12,7 @@ from sgalang.engine.rare.pilot import SIZE
 from sgalang.engine.rare.regions import level_of
 from sgalang.engine.rare.seeking import Sought, seek
 from sgalang.engine.rare.space import Space
-from sgalang.engine.rare.subject import Reader, Subject, size_of
+from sgalang.engine.rare.subject import Reader, Subject, averages_in, size_of
 from sgalang.engine.rare.tilt import ORDINARY, Tilt
 from sgalang.engine.shares import joined
 from sgalang.engine.sobol import generator
@@ -31,7 +31,7 @@ def tilt_of_listed(
     """For the units of listed worlds. Unlikely worlds count too, as they may matter most."""
     tilt = _among_units(values, worlds, seed, work).tilt
     # What is common among the units of most worlds may be rare among those of a few.
-    if worlds and (chances := [each for each in _averages(values) if each.args[0].binary]):
+    if worlds and (chances := [each for each in averages_in(values) if each.args[0].binary]):
         subject = Subject(chances, worlds, _NOWHERE, seed, unit_tilt=tilt)
         unmet = (np.array(Reader(subject, chances)(worlds, subject.size)) == 0).any(axis=0)
         if unmet.any() and not unmet.all():
@@ -83,7 +83,7 @@ def _among_units(
     values: Sequence[Vertex], pool: Bindings, seed: int, work: float, worlds_too: Space = _NOWHERE
 ) -> Sought:
     """One unit in each of some worlds. What is found then serves the units of every world."""
-    noise, integrands = noise_of(_averages(values)), integrands_of(values)
+    noise, integrands = noise_of(averages_in(values)), integrands_of(values)
     if not noise or not integrands:
         return Sought()
     rng, size = generator(seed, "rare units"), max(SIZE, size_of(pool) if pool else 0)
@@ -97,10 +97,6 @@ def _among_units(
     return seek(Subject(integrands, worlds, space, seed, among_units=True), work)
 
 
-def _averages(values: Sequence[Vertex]) -> list[Vertex]:
-    return [v for v in reachable(values, lambda vertex: vertex.sampled) if v.op.samples]
-
-
 def integrands_of(values: Sequence[Vertex]) -> list[Vertex]:
-    each = (vertex.args[vertex.op is ops.QUANTILE] for vertex in _averages(values))
+    each = (vertex.args[vertex.op is ops.QUANTILE] for vertex in averages_in(values))
     return [vertex for vertex in dict.fromkeys(each) if vertex.unit]
