@@ -36,6 +36,7 @@ def mean_over_normal(function, low=-9, high=9, points=None):
 THREE, FOUR, ONE = assumptions(3, 0.01), assumptions(4, 0.01), normals(1)
 STEEP = mean_over_normal(lambda z: stats.logistic.cdf(50 * (z - 4.75)), 3, points=[4.75])
 GENTLE = mean_over_normal(lambda z: stats.logistic.cdf(8 * (z - 1.3)))
+PEAKS = sum(stats.norm.pdf(math.pi * (1 + 4 * turn) / 6) for turn in range(-4, 5))
 
 # What is declared, an expression that is nearly always about 0, and its mean.
 LOSSES = {
@@ -61,6 +62,11 @@ LOSSES = {
     ),
     "all of 25": (assumptions(25, 0.5), joined("a{}", 25, " * "), 2**-25),
     "a count of 25": (assumptions(25, 0.5), joined("a{}", 25, " + ") + " >= 25", 2**-25),
+    "one value of a weighted sum": (
+        assumptions(22, 0.5),
+        joined("2^{0} * a{0}", 22, " + ") + " == 1234567",
+        2**-22,
+    ),
     "a deep tree": (
         assumptions(9, 0.1),
         nested(9, "1", "(if a{at} then {inner} else 1e-13 * v^{at})"),
@@ -112,6 +118,11 @@ LOSSES = {
     "a rival that seldom wins": (ONE, "max(1e-12 * v, 1e3 * (z0 - 5))", 53.46166e-6),
     "a narrow band": ("param u ~ uniform(0, 1)", "u > 0.3 and u < 0.3000001", 1e-7),
     "a thin slab": (normals(2), "abs(z0 - z1) < 1e-6", 1e-6 / math.pi**0.5),
+    "narrow peaks, great and small": (
+        normals(2),
+        "sin(3 * z0) + sin(3 * z1) > 1.99999",
+        math.pi * 2e-5 / 9 * PEAKS**2,
+    ),
     "a sum of 20": (normals(20), joined("z{}", 20, " + ") + " > 24", TAIL(24 / 20**0.5)),
     "a sum of 100": (normals(100), joined("z{}", 100, " + ") + " > 55", TAIL(5.5)),
     "a sum either way": (normals(16), f"abs({joined('z{}', 16, ' + ')}) > 20", 2 * TAIL(5)),
@@ -234,6 +245,12 @@ LOSSES |= {
         f"{THREE}\nnode x ~ normal(0, 1)",
         "a0 * a1 * P(x^3 + 1e-6 * sin(x) > 64 * a0 * a1)",
         1e-4 * TAIL(4),
+    ),
+    "units that are common only in worlds with no weight": (
+        f"{ONE}\nindex t = 0 to 2\n"
+        "node x[t] = if t == 0 then normal(0, 1) else 0.6 * x[t - 1] + normal(0, 0.8)",
+        "P(x[2]^3 > 27 and z0 + 1e-7 * x[1] > 3.5)",
+        TAIL(3) * TAIL(3.5),
     ),
     "rare worlds with rare units": (
         f"{ONE}\nnode x ~ normal(0, 1)\nnode y ~ normal(0, 1)",

@@ -49,6 +49,8 @@ class Guide:
         soft = dict(hard)
         for vertex, flat in self._leaky.items():
             args = [soft[arg] for arg in vertex.args]
+            if vertex.op is ops.COMPARE and vertex.data == "==":
+                args = [_nearness_to_zero(hard[vertex.args[0]], args[0])]
             found = self._leaked(vertex, hard[vertex], args) if flat else _passed(vertex, args)
             soft[vertex] = np.where(np.isfinite(found), found, hard[vertex])
         gates, rising = self._suspect.gates, self._suspect.rising
@@ -60,7 +62,7 @@ class Guide:
 
     def _leaked(self, vertex: Vertex, hard: Array, args: list[Any]) -> Any:
         if vertex.op is ops.COMPARE:
-            return self._step(vertex, hard, -np.abs(args[0]) if vertex.data == "==" else args[0])
+            return self._step(vertex, hard, args[0])
         if vertex.op is ops.DRAW and vertex.data is BERNOULLI:
             soft = self._step(vertex, hard, _logit(args[0]) + _logit(args[1]))
             # Another step may yet move its chance, so it leaks until no chance could undo it.
@@ -126,6 +128,11 @@ def _is_flat(vertex: Vertex, pilot: Pilot) -> bool:
 
 def _has_lumps(vertex: Vertex) -> bool:
     return vertex.op is ops.DRAW and is_discrete(vertex.data)
+
+
+def _nearness_to_zero(hard: Array, soft: Array) -> Any:
+    """Leaks only break ties: those of large terms could close a gap that is still open."""
+    return -np.abs(hard) * (1 + _LEAK * np.tanh(np.abs(soft / hard) - 1))
 
 
 def _passed(vertex: Vertex, args: list[Any]) -> Any:

@@ -23,6 +23,7 @@ from sgalang.symbolic.vertex import bits_of
 _FEWEST_POSSIBLE = 16
 _SEEN = 1e-3  # a chance that plain sampling can weigh
 _BARRED = 1e-10
+_CROWD, _FEW_GAPS = 10, 8
 _ROUGH = 0.02  # a search is seldom out by more than this factor
 
 
@@ -99,6 +100,9 @@ class _Searches:
         if not climb.space.leaves:
             return
         found, is_gate = self._found_by(climb), suspect.rising.constant
+        # The lesser of several narrow peaks die out in a small population.
+        if found and self.has_losses and _has_peaks(found) and _CROWD * climb.cost < self.left:
+            found = self._found_by(Climb(self._pilot, suspect, self._rng, crowd=_CROWD)) or found
         # Data may bar the nearest way in, and leave another open in an unlikely model.
         barred = climb.is_informed and (not found or found.chances.sum() < _BARRED)
         if barred and self.has_losses and is_gate and climb.cost < self.left:
@@ -114,3 +118,10 @@ class _Searches:
         found = climb.found(self._reader)
         self.left -= climb.spent
         return found
+
+
+def _has_peaks(find: Find) -> bool:
+    """Whether a few gaps take up nearly all the range of some score."""
+    gaps = np.diff(np.sort(np.array(list(find.scores.values())), axis=1), axis=1)
+    widest = np.sort(gaps, axis=1)[:, -_FEW_GAPS:].sum(axis=1)
+    return gaps.shape[1] > 10 * _FEW_GAPS and bool((widest > 0.97 * gaps.sum(axis=1)).any())

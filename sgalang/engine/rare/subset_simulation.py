@@ -51,10 +51,12 @@ class Climb:
         blind: bool = False,
         barred: Sequence[Corner] = (),
         end: float = RAREST,
+        crowd: int = 1,
     ) -> None:
         """If it is `blind`, it heeds what is known only once it has arrived.
 
         It keeps out of the `barred` corners, and goes no further than the chance `end`.
+        It has `crowd` times the usual number of worlds.
         """
         self._pilot, self._end = pilot, end
         self._subject = subject = pilot.subject
@@ -90,7 +92,7 @@ class Climb:
         self._moves *= 1 + min(count // 16, 1)
         self._moves += [self._placed] * bool(suspect.bits & ~self.space.bits or subject.among_units)
         each = self._guide.cost + min(self.space.cost, _DEAR) + 30 * count + 1
-        self._size = int(max(min(384 + 16 * count, _MOST, _EACH_MOVE / each), _FEWEST))
+        self._size = crowd * int(max(min(384 + 16 * count, _MOST, _EACH_MOVE / each), _FEWEST))
         self._move_cost = self._size * each + self._guide.overhead + 1e5 + 8e3 * len(self._barred)
         self.cost, self.spent = _LEVELS * len(self._moves) * self._move_cost, 0.0
         self.arrived: Particles | None = None  # the last worlds, if all the gates hold in them
@@ -210,10 +212,11 @@ class Climb:
         return now
 
     def _crossed(self, now: Particles) -> Particles:
-        """Differential evolution, whose steps run along a thin slab."""
+        """Differential evolution. Short steps run along a thin slab, whole ones between peaks."""
         one, other = self._rng.integers(self._size, size=(2, self._size))
-        sizes = 10 ** self._rng.uniform(-1, 0, self._size) / len(now.scores) ** 0.5
-        scores = now.scores + 2 * sizes * (now.scores[:, one] - now.scores[:, other])
+        sizes = 2 * 10 ** self._rng.uniform(-1, 0, self._size) / len(now.scores) ** 0.5
+        sizes[::3] = 1
+        scores = now.scores + sizes * (now.scores[:, one] - now.scores[:, other])
         bias = (np.square(now.scores) - np.square(scores)).sum(axis=0) / 2
         return self._tried(now, self._at(scores, now.places), bias)[0]
 

@@ -68,7 +68,7 @@ def with_units_of(
     """`tilt`, with the rare units of these worlds too."""
     picks = generator(seed, "idle").permutation(sum(map(size_of, pools)))[: 2 * SIZE]
     worlds = {leaf: joined([pool[leaf] for pool in pools])[picks] for leaf in pools[0]}
-    return _merged(tilt, _among_units(values, worlds, seed, work).tilt)
+    return _merged(tilt, tilt_of_listed(values, worlds, seed, work))
 
 
 def _merged(one: Tilt | None, other: Tilt | None) -> Tilt | None:
