@@ -13,7 +13,7 @@ from sgalang.engine.job import Block, Job
 from sgalang.engine.particles import no_world_left
 from sgalang.engine.sample import Sample, dot, normalised
 from sgalang.engine.sobol import REPLICATES
-from sgalang.engine.unit_count import units_needed
+from sgalang.engine.unit_count import is_blurred, needs_more_units, units_needed
 from sgalang.engine.workers import run_all
 from sgalang.settings import Settings
 from sgalang.symbolic.vertex import bits_of
@@ -58,12 +58,32 @@ def sample_worlds(
     job: Job, watched: int, known: Sequence[bool], settings: Settings, label: str
 ) -> Sample:
     """The first `watched` outputs set the accuracy; of those `known`, only the quantiles do."""
+    if not job.function.averages:
+        return _with_units(job, watched, known, settings, label, 0)
+    job.try_single()
+    work = work_allowed(settings.tolerance) / REPLICATES
+    most = max(power_of_two_below(min(work / (4 * _FEWEST * job.function.unit_cost), 2**17)), 16)
+    units, enough = units_needed(job, watched, settings, most)
+    while True:
+        sample = _with_units(job, watched, known, settings, label, units, units < most)
+        if units >= most or not needs_more_units(sample, settings.tolerance):
+            break
+        units = min(8 * units, most)
+    if job.tilts.shortfall or (enough and not is_blurred(sample)):
+        return sample
+    return replace(sample, shortfall=Caution.FEW_UNITS)
+
+
+def _with_units(
+    job: Job,
+    watched: int,
+    known: Sequence[bool],
+    settings: Settings,
+    label: str,
+    units: int,
+    may_have_more: bool = False,
+) -> Sample:
     tolerance, work = settings.tolerance, work_allowed(settings.tolerance) / REPLICATES
-    units, enough = 0, True
-    if job.function.averages:
-        job.try_single()
-        affordable = power_of_two_below(min(work / (4 * _FEWEST * job.function.unit_cost), 2**17))
-        units, enough = units_needed(job, watched, settings, max(affordable, 16))
     cost = job.world_cost + units * job.function.unit_cost
     room = _STORED_VALUES / REPLICATES / (len(job.outputs) + 1 + watched * bool(units))
     affordable = max(power_of_two_below(min(work / cost, room)), _FEWEST)
@@ -109,6 +129,8 @@ def sample_worlds(
         sample = _gathered([block for each in blocks for block in each], job, units)
         if count >= most or any(each.failure for each in job.stored):
             break
+        if may_have_more and needs_more_units(sample, tolerance):
+            break
         excess = max(
             (_excess(sample, row, tolerance) for row in range(watched) if not known[row]), default=0
         )
@@ -121,9 +143,7 @@ def sample_worlds(
         if excess <= 1:
             break
         count = min(most, count * (2 if excess < 2.5 or eased else 4))
-    shortfalls = [job.tilts.shortfall, "" if enough else Caution.FEW_UNITS]
-    shortfalls.append("" if sample.effective_size >= 200 else Caution.FEW_WORLDS)
-    shortfall = next(filter(None, shortfalls), "")
+    shortfall = job.tilts.shortfall or ("" if sample.effective_size >= 200 else Caution.FEW_WORLDS)
     failure = next((each.failure for each in job.stored if each.failure), "")
     # A copy would forget the means and sds that have been worked out.
     return replace(sample, shortfall=shortfall, failure=failure) if shortfall or failure else sample
@@ -199,8 +219,8 @@ def _gathered(blocks: Sequence[Block], job: Job, units: int) -> Sample:
         return sample
     # Halving the units moves a mean by at least as much as is left of their bias.
     drift = np.concatenate([block.drift for block in blocks if block.drift is not None], axis=1)
-    errors = np.zeros(len(values))
-    errors[: len(drift)] = [
-        abs(dot(weights, np.nan_to_num(row, posinf=0, neginf=0))) for row in drift
-    ]
-    return replace(sample, unit_errors=errors)
+    drift, errors = np.nan_to_num(drift, posinf=0, neginf=0), np.zeros((2, len(values)))
+    with np.errstate(over="ignore"):
+        for at, row in enumerate(drift):
+            errors[:, at] = abs(dot(weights, row)), math.sqrt(dot(weights, np.square(row)))
+    return replace(sample, unit_errors=errors[0], unit_drifts=errors[1])

@@ -28,6 +28,7 @@ class Sample:
     method: str
     units: int = 0  # sampled in each world
     unit_errors: Array | None = None  # of each row's mean, beyond what the replicates show
+    unit_drifts: Array | None = None  # how far halving the units moves each row, in a usual world
     controls: Array | None = None  # rows whose true mean is 0, to sharpen the others'
     outputs: Sequence[Vertex] = ()  # of sampled worlds: each row, restated for what is known
     weighted: int = 0  # the bits of the draws that what is known still weights

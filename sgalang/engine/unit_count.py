@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from sgalang.engine.job import Job
-from sgalang.engine.sample import dot, normalised, weighted_quantiles
+from sgalang.engine.sample import Sample, dot, normalised, weighted_quantiles
 from sgalang.engine.units import UnitDraw
 from sgalang.settings import Settings
 from sgalang.symbolic import operations as ops
@@ -16,6 +17,7 @@ from sgalang.symbolic.vertex import reachable
 
 _PILOT = 512
 _IN_A_LUMP = 3e-4  # of the variance: noise that moves a 5th percentile by 3% of the sd
+_BLURRED = 0.45  # of the sd
 _WIDEST = 0.04  # of the variance: noise that widens an sd by a fiftieth, which is still sound
 
 
@@ -57,6 +59,27 @@ def units_needed(job: Job, watched: int, settings: Settings, most: int) -> tuple
                 count = min(4 * count, max(most, count))
             return count, excess <= max(_WIDEST / (4 * settings.tolerance), 1)
         count = min(most, count << min(max(1, int(math.log2(excess) / 1.6)), 4))
+
+
+def is_blurred(sample: Sample) -> bool:
+    """A product of rare averages is 0 throughout a small pilot, which shows none of its noise."""
+    return any(drift > _BLURRED * sd > 0 for _, drift, sd in _drifts(sample))
+
+
+def needs_more_units(sample: Sample, tolerance: float) -> bool:
+    """Also where their bias is over the tolerance, which no number of worlds would mend."""
+    by_chance = 3 / math.sqrt(sample.effective_size)
+    return is_blurred(sample) or any(
+        bias > tolerance * sd + by_chance * drift and sd for bias, drift, sd in _drifts(sample)
+    )
+
+
+def _drifts(sample: Sample) -> Iterator[tuple[float, float, float]]:
+    """How far halving the units moves each value's mean, and the value itself; and its sd."""
+    if sample.unit_errors is not None and sample.unit_drifts is not None:
+        for row in np.flatnonzero(sample.unit_drifts).tolist():
+            if not sample.outputs[row].whole:
+                yield sample.unit_errors[row], sample.unit_drifts[row], sample.sd(row)
 
 
 def _blurs_a_lump(full: Array, halves: Array, weights: Array) -> bool:

@@ -125,6 +125,8 @@ class Grid(Worlds):
         chances = self._chances(self._shape([name, *given]))
 
         def of(row):
+            if not row.any():  # what is given is ruled out, so this is never counted
+                return [0.0]
             return [
                 np.interp(level * row.sum(), (row.cumsum() - row / 2)[row > 0], values[row > 0])
             ]

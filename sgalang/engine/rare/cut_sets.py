@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sgalang.engine.rare.coverage import shortages
 from sgalang.engine.rare.cross_entropy import Part
 from sgalang.engine.rare.pilot import Pilot
 from sgalang.engine.rare.regions import Scores
@@ -21,7 +22,7 @@ from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.rare.worth import Find, Worth
 from sgalang.engine.sample import resampled
 from sgalang.symbolic.tape import Array
-from sgalang.symbolic.vertex import Vertex, bits_of, rank
+from sgalang.symbolic.vertex import Vertex, rank
 
 CutSet = frozenset[tuple[Vertex, float]]  # draws that must all be far out, each with its side
 _SLIGHT = 0.004  # of all the worth
@@ -41,17 +42,19 @@ class CutSets:
     ) -> None:
         self._pilot, self._reader, self._worth, self._tilt = pilot, reader, worth, tilt
         self._total, self._left, self.missed, self.is_whole = total, work, 0.0, True
+        self._has_several = False
         self._members: dict[CutSet, list[tuple[Corner, float]]] = defaultdict(list)
 
     @property
     def are_needed(self) -> bool:
-        return len(self._members) > 1 and self.missed > _SLIGHT * self._total
+        return self._has_several and self.missed > _SLIGHT * self._total
 
     def follow(self, suspect: Suspect, find: Find, rng: np.random.Generator) -> None:
         """Take in what a search has found, and if that has several ways in, look for more."""
         if len(find.scores) < 3 or self._worth(find).sum() < _SLIGHT * self._total:
             return
         new, ways = self._taken_in(find, rng)
+        self._has_several |= ways > 1
         for nearer in _NEARER if new and ways > 1 else ():
             while self._found_more(suspect, self._corners(nearer), find.chances.sum(), rng):
                 pass
@@ -90,9 +93,9 @@ class CutSets:
         picks, times = np.unique(resampled(weights, _TRIED, rng), return_counts=True)
         scores = {leaf: row[picks] for leaf, row in find.scores.items()}
         places, shares = find.places[picks], times / _TRIED * weights.sum()
-        pulls = np.exp(self._tilt.log_pulls(self._worlds(scores, places)))
-        poorly = weights[picks] / find.chances[picks] > _POORLY_DRAWN * pulls * self._total
-        self.missed += float(shares[poorly].sum())
+        tried = Find(scores, find.chances[picks], find.excess[:, picks], places)
+        short = shortages(self._pilot.subject, self._tilt, tried, weights[picks] / self._total)
+        self.missed += float(shares[short > _POORLY_DRAWN].sum())
         known, seen = len(self._members), defaultdict[CutSet, float](float)
         for at, cut in enumerate(self._cut_sets(scores, places)):
             if 0 < len(cut) <= _LARGEST:
@@ -110,19 +113,13 @@ class CutSets:
         for turn in filter(len, [order[: -2 * _LARGEST], *order[-2 * _LARGEST :]]):
             tried = rows.copy()
             tried[turn, worlds] = 0
-            moved = self._worlds(dict(zip(leaves, tried, strict=True)), places)
+            moved = self._pilot.subject.moved(dict(zip(leaves, tried, strict=True)), places)
             lasts = self._pilot.excess(self._reader(moved, len(places))).any(axis=0)
             rows = np.where(lasts, tried, rows)
         return [
             frozenset((leaves[at], np.sign(own[at])) for at in np.flatnonzero(own))
             for own in rows.T
         ]
-
-    def _worlds(self, scores: Scores, places: Array) -> dict[Vertex, Array]:
-        subject = self._pilot.subject
-        worlds = subject.worlds(places)
-        space = subject.space.within(bits_of(scores))
-        return space.moved(worlds, scores)
 
     def _corners(self, nearer: float) -> Sequence[Corner]:
         return [

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from sgalang.engine.accuracy import Caution
-from sgalang.engine.rare.cross_entropy import Part, fitted_tilt
+from sgalang.engine.rare.coverage import Cover
+from sgalang.engine.rare.cross_entropy import Part
 from sgalang.engine.rare.cut_sets import CutSets
 from sgalang.engine.rare.pilot import Pilot
 from sgalang.engine.rare.subject import Reader, Subject
@@ -60,25 +61,26 @@ def seek(subject: Subject, work: float, leads: Sequence[Part] = ()) -> Sought:
     parts += leads
     if sum(part.worth for part in parts) < MATTERS:
         return Sought(None, shortfall, True, (), searches.idle)
-    tilt, total = fitted_tilt(pilot, reader, worth, parts, rng, work)
-    if tilt and finds:
-        most = max(total, *(own.sum() for _, own in worths))
-        ways = CutSets(pilot, reader, worth, tilt, most, searches.left)
-        for suspect in (each for each in finds if each.is_abrupt):
-            ways.follow(suspect, finds[suspect], rng)
+    abrupt = {suspect: find for suspect, find in finds.items() if suspect.is_abrupt}
+    most = max((own.sum() for _, own in worths), default=0)
+    cover = Cover(pilot, reader, worth, list(abrupt.values()), most, rng, work)
+    cover.fit(parts)
+    if cover.tilt and abrupt:
+        ways = CutSets(pilot, reader, worth, cover.tilt, max(cover.total, most), searches.left)
+        for suspect, find in abrupt.items():
+            ways.follow(suspect, find, rng)
         if ways.are_needed:
-            apart = ways.parts(rng)
-            tilt, total = fitted_tilt(pilot, reader, worth, parts, rng, work, apart)
-            parts += apart
+            cover.fit(parts, ways.parts(rng))
             shortfall = shortfall if ways.is_whole else Caution.RARE_WORLDS
     needed = (
         own.sum() for find, own in worths if find.sure and RAREST < find.chances.sum() < _SEEN
     )
-    lost = total < _ROUGH * max(needed, default=0)
+    lost = cover.total < _ROUGH * max(needed, default=0)
     # A fitted chance is wanted only to a fifth of a point, so its draws were not moved.
     if not subject.among_units and not searches.has_losses:
         lost = lost and not bits_of(subject.values) & ~subject.space.bits
-    return Sought(tilt, Caution.RARE_WORLDS if lost else shortfall, True, parts, searches.idle)
+    shortfall = Caution.RARE_WORLDS if lost or cover.has_holes else shortfall
+    return Sought(cover.tilt, shortfall, True, [*parts, *cover.apart], searches.idle)
 
 
 class _Searches:

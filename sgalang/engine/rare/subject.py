@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from sgalang.engine.function import WorldFunction
+from sgalang.engine.rare.regions import Scores
 from sgalang.engine.rare.space import Space
 from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.units import UnitDraw
 from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic.tape import Bindings, Tape, world_inputs
-from sgalang.symbolic.vertex import Vertex, noise_bits, reachable
+from sgalang.symbolic.vertex import Vertex, bits_of, noise_bits, reachable
 
 _UNITS = 32
 
@@ -59,6 +60,10 @@ class Subject:
     def worlds(self, places: Any, bits: int = -1) -> dict[Vertex, Any]:
         """Those of the pool, as far as values that read these bits need them."""
         return {v: row[places] for v, row in self.pool.items() if v.args or v.sources & bits}
+
+    def moved(self, scores: Scores, places: Any) -> dict[Vertex, Any]:
+        """Those of the pool, with these scores."""
+        return self.space.within(bits_of(scores)).moved(self.worlds(places), scores)
 
 
 class Reader:
