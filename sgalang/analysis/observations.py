@@ -21,6 +21,7 @@ from sgalang.symbolic.vertex import independent_groups
 _AT_ONCE = 512
 _DRAWS, _FEWEST_WORLDS, _MOST_WORLDS = 2**14, 256, 4096  # for all observations; and for each
 _MOST_SOUGHT = 12
+_MANY, _PLAINLY_GOOD = 60, 0.3  # observations; and a tail that their simulated figures settle
 
 
 def predicted(posterior: Posterior, alarm: float) -> dict[str, Prediction]:
@@ -55,7 +56,9 @@ def _from_one_sample(
         parameters = sample.values[:, worlds][places]
         again = family.quantile((np.arange(count) + 0.5) / count, *parameters)
         ranges = np.quantile(again, (0.5, 0.05, 0.95), axis=1, method="inverted_cdf").T
-        tails = _tails(family, seen, parameters, np.full(count, 1 / count))
+        tails = 2 * np.minimum((again <= seen).mean(axis=1), (again >= seen).mean(axis=1))
+        near = (tails := tails.clip(0, 1)) < (_PLAINLY_GOOD if len(alike) > _MANY else np.inf)
+        tails[near] = _tails(family, seen[near], parameters[:, near], np.full(count, 1 / count))
         far = tails < max(alarm, 8 / count)
         tails[far] = _tails(family, seen[far], sample.values[places[:, far]], sample.weights)
         tails *= np.nan if sample.failure else 1
