@@ -37,12 +37,12 @@ class Whitened:
         """If it is `counted`, a moved world is later weighted by its own likelihood."""
         self._likelihood, self.counted = likelihood, counted
         self.log_weight = likelihood.log_weight
-        self._all = movable(likelihood.leaves)
-        few = len(self._all) <= _MOST_WHOLE
-        self._own = [at for at, leaf in enumerate(self._all) if few or leaf.sources & read]
-        self.leaves = [self._all[at] for at in self._own]
-        self._draws, self.cost = draws, likelihood.cost + 100 * len(self._all)
-        self.cost += cost_of(self._all)
+        self.moving = movable(likelihood.leaves)
+        few = len(self.moving) <= _MOST_WHOLE
+        self._own = [at for at, leaf in enumerate(self.moving) if few or leaf.sources & read]
+        self.leaves = [self.moving[at] for at in self._own]
+        self._draws, self.cost = draws, likelihood.cost + 100 * len(self.moving)
+        self.cost += cost_of(self.moving)
 
     @cached_property
     def _frame(self) -> tuple[Array, Array, Array]:
@@ -66,10 +66,10 @@ class Whitened:
 
     def moved(self, worlds: Bindings, scores: Scores) -> Scores:
         points = self.points(worlds)
-        return with_levels(self._all, level_of(self._shifted(points, scores)))
+        return with_levels(self.moving, level_of(self._shifted(points, scores)))
 
     def points(self, worlds: Bindings) -> Array:
-        return score_of(np.array(levels_in(worlds, self._all)))
+        return score_of(np.array(levels_in(worlds, self.moving)))
 
     def log_density(self, worlds: Bindings, points: Array, scores: Scores) -> tuple[Array, Array]:
         """Where `scores` move these points to, over that of standard normal scores.
@@ -77,7 +77,7 @@ class Whitened:
         Also the log likelihood, which is a part of it.
         """
         points, own = self._shifted(points, scores), np.array([scores[u] for u in self.leaves])
-        moved = with_levels(self._all, level_of(points))
+        moved = with_levels(self.moving, level_of(points))
         likelihood = self._likelihood({**worlds, **moved}, points.shape[1])
         logs = likelihood - np.square(points).sum(axis=0) / 2
         logs += (np.square(own) / 2 + np.log(np.cosh(own / _BEND))).sum(axis=0)
@@ -106,6 +106,11 @@ class Space:
     def bits(self) -> int:
         """Of all the leaves that it reads."""
         return bits_of([*self.free, *(each.log_weight for each in self.fitted)])
+
+    @property
+    def moved_bits(self) -> int:
+        """Of those that it reads to move a world, and not to weigh it."""
+        return bits_of([*self.free, *(leaf for each in self.fitted for leaf in each.moving)])
 
     @property
     def cost(self) -> float:

@@ -70,8 +70,8 @@ class Climb:
         self.space = subject.space.within(
             bits if suspect.bits & subject.log_likelihood.sources else suspect.bits
         )
-        self._bits = bits | self.space.bits
         self.weighs = not self.space.fitted or self.space.cost < _DEAR
+        self._bits = bits | (self.space.bits if self.weighs else self.space.moved_bits)
         self.is_informed = self.weighs and bool(
             self.space.fitted or suspect.bits & subject.log_likelihood.sources
         )
