@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -16,7 +17,8 @@ from sgalang.symbolic.vertex import Vertex, in_order
 _FARTHEST = 1e-11
 _WELL_SEEN = 300  # draws
 _GROWING = (ops.ADD, ops.MUL, ops.POW, ops.SELECT, ops.MEMBER, ops.PACK)
-_of_packs: WeakKeyDictionary[Vertex, dict[tuple[int, bool], float]] = WeakKeyDictionary()
+# Along a recurrence, each value would otherwise walk all those before it.
+_freedoms: WeakKeyDictionary[Vertex, dict[tuple[int, bool], float]] = WeakKeyDictionary()
 
 
 def _passes_size(vertex: Vertex) -> bool:
@@ -54,29 +56,27 @@ def least_freedom(value: Vertex, tamed: int = 0, among_units: bool = False) -> f
 
     Draws with bits in `tamed` do not count: a likelihood may have cut their tails.
     """
-    if value.op is ops.MEMBER and not value.bounded:
-        known = _of_packs.setdefault(value.args[0], {})
-        if (key := (value.sources & tamed, among_units)) not in known:
-            known[key] = least_freedom(value.args[0], tamed, among_units)
-        return known[key]
-    freedom: dict[Vertex, float] = {}
+
+    def key(vertex: Vertex) -> tuple[int, bool]:
+        return vertex.sources & tamed, among_units
 
     def grows(vertex: Vertex) -> bool:
         passes = vertex.op in _GROWING or vertex.data == "abs"
         return not vertex.bounded and (passes or (among_units and vertex.op is ops.AVERAGE))
 
-    for vertex in in_order([value], grows):
+    def is_new(vertex: Vertex) -> bool:
+        return key(vertex) not in _freedoms.get(vertex, ())
+
+    for vertex in filter(is_new, in_order([value], lambda each: grows(each) and is_new(each))):
+        freedom = math.inf
         if vertex.op is ops.DRAW and not vertex.args[0].sources & tamed:
-            freedom[vertex] = vertex.data.tail_index(vertex.args[1:])
-        elif grows(vertex):
-            power = vertex.args[1].low if vertex.op is ops.POW else 1
-            each = (
-                freedom.get(arg, math.inf) / vertex.args.count(arg)
-                for arg in vertex.args[: 1 if vertex.op is ops.POW else None]
-                if arg in freedom
-            )
-            freedom[vertex] = min(each, default=math.inf) / power if power > 0 else math.inf
-    return freedom.get(value, math.inf)
+            freedom = vertex.data.tail_index(vertex.args[1:])
+        elif grows(vertex) and (power := vertex.args[1].low if vertex.op is ops.POW else 1) > 0:
+            times = Counter(vertex.args[: 1 if vertex.op is ops.POW else None])
+            each = (_freedoms[arg][key(arg)] / count for arg, count in times.items())
+            freedom = min(each, default=math.inf) / power
+        _freedoms.setdefault(vertex, {})[key(vertex)] = freedom
+    return _freedoms[value][key(value)]
 
 
 def has_heavy_tails(values: Array, weights: Array) -> bool:

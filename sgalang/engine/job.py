@@ -15,7 +15,7 @@ import numpy as np
 
 from sgalang.engine.faults import Names
 from sgalang.engine.fit import Fit
-from sgalang.engine.function import WorldFunction
+from sgalang.engine.function import Values, WorldFunction
 from sgalang.engine.particles import no_world_left
 from sgalang.engine.prior import PriorDraws
 from sgalang.engine.rare.levels import movable
@@ -25,11 +25,11 @@ from sgalang.engine.rare.tilt import FAINT, PICKER
 from sgalang.engine.rare.tilts import Tilts, tilts_for
 from sgalang.engine.sample import normalised, resampled
 from sgalang.engine.sobol import REPLICATES, generator
-from sgalang.engine.units import UnitDraw
+from sgalang.engine.units import SETS, UnitDraw
 from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic.build import source
-from sgalang.symbolic.tape import Array
+from sgalang.symbolic.tape import Array, Bindings
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
 _SINGLE_PILOT = 256
@@ -230,10 +230,10 @@ class Job:
         return Worlds(moved.worlds, worlds.log_weights + moved.log_weights, None, moved.log_pulls)
 
     def block(self, replicate: int, start: int, count: int, units: int, span: int = 1) -> Block:
-        """Replicates must not share units, so `span` is 1 wherever units are sampled."""
         worlds = self.worlds(replicate, start, count, span)
-        draw = UnitDraw(replicate, start // count, units, single=self.single)
-        values = self.function(worlds.leaves, count * span, draw)
+        sets = min(max(count // 4, 16), SETS, count) * span
+        draw = UnitDraw(replicate, start // min(count, SETS), units, sets, self.single)
+        values = self._evaluated(worlds.leaves, count, span, draw)
         with np.errstate(invalid="ignore"):
             drift = None if values.halves is None else values.full[:-1] - values.halves[:-1].mean(1)
             if drift is not None and values.halves is not None:
@@ -244,6 +244,15 @@ class Job:
         if self.tilts.worlds:
             log_weights[self._excused(worlds, values.full, log_weights, draw)] = -np.inf
         return Block(values.full[:-1], log_weights, drift, worlds.controls)
+
+    def _evaluated(self, worlds: Bindings, count: int, span: int, draw: UnitDraw) -> Values:
+        if span == 1 or not self.function.averages:
+            return self.function(worlds, count * span, draw)
+        # Worlds take turns with the sets of units. Interleaved, no two replicates share a set.
+        order = np.arange(count * span).reshape(span, count).T.ravel()
+        found = self.function({u: worlds[u][order] for u in self.function.leaves}, len(order), draw)
+        back = np.argsort(order)
+        return Values(found.full[:, back], None if found.halves is None else found.halves[..., back])
 
     def _excused(self, worlds: Worlds, rows: Array, log_weights: Array, draw: UnitDraw) -> Any:
         """The worlds with a domain error, if they are too unlikely to count; else it is raised.

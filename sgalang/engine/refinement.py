@@ -28,6 +28,7 @@ _FEWEST_STORED, _ALWAYS_STORED = 256, 2048  # draws in a replicate: at first, an
 _SD_ERROR, _FOR_THE_SD, _FEW = 0.03, 1024, 2  # aimed at up to so many worlds, for so few values
 _FAR_OUT = 12  # sds; a nearer world may hold much of a small sample's variance by chance
 _FEW_TO_JUDGE = 24  # values; among the points of a series, some always have a long tail
+_SPANNED = 2048  # units, times the replicates in one block
 _FEWEST = 64  # worlds in a replicate
 
 
@@ -108,7 +109,7 @@ def _with_units(
         job.prepare(count)
         size = min(job.block_size, done or count)
         # A large graph costs much for each call, so short blocks go several replicates at a time.
-        span = 1 if units else min(job.block_size // size, REPLICATES)
+        span = min(job.block_size // size, power_of_two_below(_SPANNED / (units or 1)), REPLICATES)
         starts = range(done, count, size)
         tasks = [
             (at, start, size, units, span) for at in range(0, REPLICATES, span) for start in starts

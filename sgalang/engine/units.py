@@ -18,7 +18,7 @@ import numpy as np
 from sgalang.engine.faults import Names, trace
 from sgalang.engine.hoisting import hoisted, is_mixed
 from sgalang.engine.rare.tilt import FAINT, Tilt
-from sgalang.engine.sobol import Sobol, generator
+from sgalang.engine.sobol import REPLICATES, Sobol, generator
 from sgalang.engine.unit_pool import UnitPool
 from sgalang.engine.unit_quantiles import unit_quantiles
 from sgalang.records import record
@@ -27,6 +27,7 @@ from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import BLOCK, Array, Bindings, Tape, world_inputs
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves, make, noise_bits, reachable
 
+SETS = 64  # of units, for one replicate's block of worlds
 _POOL = 2**17  # units in all the sets together, at most
 _WEIGHT = make(ops.SEALED, (build.ONE,))  # no graph reads it: it names the weights of a tilt
 _DEAR, _MOST_REMEMBERED = 500, 2**22  # work for each value read or given; values
@@ -43,7 +44,7 @@ class UnitDraw:
     replicate: int
     position: int
     count: int  # in each world; a power of 2
-    sets: int = 64  # with 1, all worlds have the same units, and their differences are precise
+    sets: int = SETS  # with 1, all worlds have the same units, and their differences are precise
     single: bool = False  # whether single precision will do
 
 
@@ -136,7 +137,7 @@ class UnitAverager:
         # Many worlds take turns with all the sets. With many units, a few sets are made at a time.
         at_once = min(sets, width)
         for offset, low in product(range(0, count, piece), range(0, sets, at_once)):
-            start = (draw.position * max(draw.sets * count, 1) + offset) % 2**30
+            start = (draw.position * SETS * REPLICATES * count + offset) % 2**30
             firsts, steps = self._sobol.in_sets(draw.replicate, start, sets, piece)
             rows = pool(firsts[:, order[low : low + at_once]], steps, axis, draw.single)
             if 1 < sets < min(width, size):

@@ -23,7 +23,7 @@ from sgalang.model import Model, Query
 from sgalang.priorities.stress import stress
 from sgalang.result import Exhibits, Result, WhatIf
 from sgalang.symbolic.summaries import reads_summary, summaries_in
-from sgalang.symbolic.vertex import bits_of
+from sgalang.symbolic.vertex import Vertex, bits_of
 
 _MOST_INTERVALS, _MOST_MODELS, _MOST_BY_MODEL = 4, 8, 2
 _MOST_QUERIES, _MOST_DECISIONS, _MOST_SUPPORTS, _MOST_POPULATIONS = 6, 2, 80, 20
@@ -92,7 +92,8 @@ def _within(overall: Posterior, members: list[Member], name: str) -> list[Estima
     query = overall.model.queries[name]
     posterior, value = subject_of(overall, query)
     if not posterior.is_costly([value]):
-        return [estimate(within_model(posterior, each.states), value, name) for each in members]
+        figure = _chance if query.claim and not reads_summary(value) else estimate
+        return [figure(within_model(posterior, each.states), value, name) for each in members]
     # A chain for each model would take too long, so they share the draws of one.
     inputs = [overall.model.inputs[key] for key in members[0].states]
     rough = within_model(posterior, {})
@@ -107,6 +108,15 @@ def _within(overall: Posterior, members: list[Member], name: str) -> list[Estima
             own = replace(sample, weights=weights / weights.sum(), controls=None)
             found.append(summarise(own, 0, 1, posterior.resolved([value])[0]))
     return found
+
+
+def _chance(posterior: Posterior, claim: Vertex, name: str) -> Estimate:
+    """To a fraction of a point, as the table shows it: how rare a rare one is does not matter."""
+    if posterior.exact_mean(claim) is not None:
+        return estimate(posterior, claim, name)
+    finer = posterior.at_tolerance(posterior.settings.tolerance / 2)
+    sample = finer.sample([claim], known=[True], label=name, seek=False)
+    return summarise(sample, 0, 1, posterior.resolved([claim])[0])
 
 
 def _what_if(posterior: Posterior, focus: Focus) -> WhatIf | None:

@@ -12,6 +12,7 @@ from sgalang.symbolic.vertex import BELOW_ONE, Vertex
 
 Kernel = Callable[..., Any]
 FAR = 1e300  # stands for no value, where the greatest or least of some is taken
+_LONG_SUM = 16
 
 
 def _into(operation: np.ufunc, total: Any, term: Any, own: bool) -> Any:
@@ -25,6 +26,9 @@ def _into(operation: np.ufunc, total: Any, term: Any, own: bool) -> Any:
 
 def add(vertex: Vertex, *values: Any) -> Any:
     offset, *weights = vertex.data
+    if len(values) > _LONG_SUM:  # the smallest arrays first, so that few steps are on the largest
+        order = sorted(range(len(values)), key=lambda at: np.size(values[at]))
+        weights, values = [weights[at] for at in order], tuple(values[at] for at in order)
     own = weights[0] != 1
     total = values[0] * weights[0] if own else values[0]
     if offset:

@@ -90,7 +90,7 @@ def _normal_cubics() -> NDArray[np.float64]:
     scores = special.ndtri((nodes[:, None] + np.arange(_NORMAL_PIECES)) / _NORMAL_PIECES)
     inverse = np.linalg.inv(np.vander(nodes))[:, :, None]
     cubics = (inverse * (scores - scores[0])).sum(axis=1)
-    cubics[-1] = scores[0]
+    cubics[-1] = np.where(np.abs(scores[0]) < _NORMAL_REACH, scores[0], np.nan)
     return np.ascontiguousarray(cubics.T)
 
 
@@ -100,8 +100,8 @@ def normal_quantile(u: Any) -> Any:
     if np.size(u) < _WORTH_NORMAL_TABLE:
         return special.ndtri(u)
     value = _by_pieces(_normal_cubics(), np.multiply(u, _NORMAL_PIECES, order="C"))
-    far = np.flatnonzero(~(np.abs(value) < _NORMAL_REACH))
-    value.flat[far] = special.ndtri(u.flat[far])
+    far = np.isnan(value).nonzero()  # the table leaves out the tails
+    value[far] = special.ndtri(u[far])
     return value
 
 

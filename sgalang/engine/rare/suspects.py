@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -105,7 +107,7 @@ class _Walk:
             return
         lopsided, args = vertex in self._pilot.lopsided, vertex.args
         if vertex.op is ops.MUL:
-            factors = self._factors(vertex)
+            factors = self._factors[vertex]
             gates = {each: gate for each in factors if (gate := self._gate_of(each))}
             inner = self._through(way, gates.values()) if gates else way
             for gate in gates.values():
@@ -150,17 +152,21 @@ class _Walk:
             for part in parts
         )
 
-    def _factors(self, product: Vertex) -> list[Vertex]:
-        found: dict[Vertex, None] = {}
-        pending = [product]
-        while pending:
-            part = pending.pop()
+    @cached_property
+    def _factors(self) -> dict[Vertex, list[Vertex]]:
+        """Of each product, those of the products within it included."""
+        found: dict[Vertex, list[Vertex]] = {}
+        for part in self._pilot.order:
             scales = part.op is ops.ADD and len(part.args) == 1 and not part.data[0]
             if (scales or part.op is ops.MUL) and self._pilot.subject.enters(part):
-                pending += dict.fromkeys(part.args)
-            elif not part.constant:
-                found[part] = None
-        return list(found)
+                inner = (found.get(arg, [arg]) for arg in reversed(part.args) if not arg.constant)
+                found[part] = list(dict.fromkeys(chain.from_iterable(inner)))
+        return found
+
+    @cached_property
+    def _flat_members(self) -> set[Vertex]:
+        members = (each for each in self._pilot.lopsided if each.op is ops.MEMBER)
+        return {v for v in members if len(np.unique(self._pilot.plain(v))) < self._size / 2}
 
     def _either_way(self, claim: Vertex, way: _Way) -> None:
         holds = self._row(claim) > 0
@@ -207,8 +213,7 @@ class _Walk:
         """Whether another suspect leads to the same worlds, as each link of a chain does."""
         pilot = self._pilot
         behind = reachable([suspect.rising], lambda v: v in pilot.lopsided or v is suspect.rising)
-        members = (each for each in behind if each.op is ops.MEMBER and each in pilot.lopsided)
-        if any(len(np.unique(pilot.plain(each))) < self._size / 2 for each in members):
+        if self._flat_members and not self._flat_members.isdisjoint(behind):
             return False  # no guide sees into a flat array, so its search stands for no other
         order = np.argsort(-np.nan_to_num(values, nan=-np.inf))[: _LEADING + 1]
         if not (np.diff(values[order]) < 0).all():
