@@ -252,7 +252,9 @@ class Job:
         order = np.arange(count * span).reshape(span, count).T.ravel()
         found = self.function({u: worlds[u][order] for u in self.function.leaves}, len(order), draw)
         back = np.argsort(order)
-        return Values(found.full[:, back], None if found.halves is None else found.halves[..., back])
+        return Values(
+            found.full[:, back], None if found.halves is None else found.halves[..., back]
+        )
 
     def _excused(self, worlds: Worlds, rows: Array, log_weights: Array, draw: UnitDraw) -> Any:
         """The worlds with a domain error, if they are too unlikely to count; else it is raised.

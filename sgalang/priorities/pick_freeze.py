@@ -20,6 +20,7 @@ from sgalang.symbolic.tape import Array
 
 REPLICATES = 8
 _SEEN, _FOR_A_RARE_STATE = 20, 2**15  # worlds in each state; and the most drawn to find them
+_WINDOW = np.abs(np.sign(np.arange(-128.0, 129)))  # a world's neighbours, without itself
 
 
 class PickFreeze:
@@ -109,21 +110,32 @@ class PickFreeze:
         for fitted, held_out, left in zip(*gains, centred - means[0], strict=True):
             first, error = self._mean((2 * fitted + held_out) / 3)
             overfit = float(np.average(fitted - held_out, weights=self._weights)) / 3
-            missed = self._missed(rows, left)
-            found.append((first + missed, math.hypot(error, overfit, missed)))
+            missed, doubt = self._missed(rows, left)
+            found.append((first + missed, math.hypot(error, overfit, doubt)))
         return min(found, key=lambda figure: figure[1])
 
-    def _missed(self, rows: Array, left: Array) -> float:
-        """What neighbours share of the residuals: the fit has smoothed over a step or a wiggle."""
+    def _missed(self, rows: Array, left: Array) -> Reading:
+        """What neighbours share of the residuals, and a doubt that may be on top of that.
+
+        The fit may have smoothed over a step or a wiggle. Or it may have kept out of a tail where
+        nearly all the worlds that were drawn have a rare loss, and too few of the others show how
+        likely it is there.
+        """
         if len(rows) != 1:
-            return 0.0
+            return 0.0, 0.0
         order = np.argsort(rows[0])
         once = order[np.diff(rows[0, order], prepend=np.nan) != 0]  # picked worlds repeat
         if len(once) < 100:
-            return 0.0
+            return 0.0, 0.0
         ranked = (left * self._weights)[once]
         shared = ranked[1:] * ranked[:-1]
-        return max(float(shared.mean() - 2 * shared.std() / math.sqrt(len(once))), 0.0)
+        missed = max(float(shared.mean() - 2 * shared.std() / math.sqrt(len(once))), 0.0)
+        if not self._swaps.tilt or len(once) <= len(_WINDOW):
+            return missed, missed
+        sums, weights = (
+            np.convolve(each, _WINDOW, "same") for each in (ranked, self._weights[once])
+        )
+        return missed, max(missed, float((ranked * sums / weights).mean()) / 2)
 
     def _total(self, bundle: Bundle | None) -> Reading:
         if not self._is_swapped(bundle):
