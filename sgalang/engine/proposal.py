@@ -20,6 +20,7 @@ from sgalang.symbolic.tape import Array
 _PRIOR_PART = 0.02
 _MOST_STEPS, _SETTLED = 25, 3e-4  # of EM; and its gain for each point, in nats
 _EXPLORED = 0.04  # of each state's chances are spread evenly, unless the states are many
+_MANY, _FURTHER, _WIDER, _LIGHT = 8, 1.5, 1.8, 0.15  # of the parts that defend the others
 
 
 @record(eq=False)
@@ -50,6 +51,29 @@ class Proposal:
         roots = np.pad(self.roots, ((0, 0), (0, count), (0, count)))
         roots[:, self.roots.shape[1] :, self.roots.shape[1] :] = np.eye(count)
         return replace(self, centres=np.pad(self.centres, ((0, 0), (0, count))), roots=roots)
+
+    def defended(self, scales: int) -> Proposal:
+        """With a light copy of each part: further from the others, and wider in the first `scales`.
+
+        Where many states go together, as arrows with one uncertain support do, a few parts do not
+        reach the worlds in which nearly all hold or fail. And beside many scores a part is nearly
+        normal, which a scale's long tail is not.
+        """
+        states, scores = self.chances.shape[1], self.centres.shape[1]
+        if not (states >= _MANY and len(self.centres) > 1) and not (scales and scores >= _MANY):
+            return self
+        wider = np.where(np.arange(scores) < scales, _WIDER, 1)[:, None]
+        shares, logs = self.parts[:-1] / self.parts[:-1].sum(), np.log(self.chances[:-1] + 1e-300)
+        centres, logs = (
+            own + _FURTHER * (own - np.tensordot(shares, own, 1)) for own in (self.centres, logs)
+        )
+        chances = np.exp(logs) / np.exp(logs).sum(axis=2, keepdims=True)
+        return Proposal(
+            np.r_[self.parts[:-1] * (1 - _LIGHT), self.parts[:-1] * _LIGHT, self.parts[-1]],
+            np.vstack([self.centres, centres]),
+            np.vstack([self.roots, wider * self.roots]),
+            np.vstack([self.chances[:-1], chances, self.chances[-1:]]),
+        )
 
     def draw(self, uniforms: Array) -> Array:
         states = self.chances.shape[1]

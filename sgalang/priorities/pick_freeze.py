@@ -12,6 +12,7 @@ from sgalang.engine import Sample
 from sgalang.model import Input
 from sgalang.priorities.dependence import Bundle, is_vector
 from sgalang.priorities.indices import Indices, means_by_state
+from sgalang.priorities.residuals import hidden_in_tails, smoothed_over
 from sgalang.priorities.scales import VarianceScale
 from sgalang.priorities.signals import Signal
 from sgalang.priorities.swaps import Swapped, Swaps
@@ -20,7 +21,6 @@ from sgalang.symbolic.tape import Array
 
 REPLICATES = 8
 _SEEN, _FOR_A_RARE_STATE = 20, 2**15  # worlds in each state; and the most drawn to find them
-_WINDOW = np.abs(np.sign(np.arange(-128.0, 129)))  # a world's neighbours, without itself
 
 
 class PickFreeze:
@@ -115,27 +115,18 @@ class PickFreeze:
         return min(found, key=lambda figure: figure[1])
 
     def _missed(self, rows: Array, left: Array) -> Reading:
-        """What neighbours share of the residuals, and a doubt that may be on top of that.
-
-        The fit may have smoothed over a step or a wiggle. Or it may have kept out of a tail where
-        nearly all the worlds that were drawn have a rare loss, and too few of the others show how
-        likely it is there.
-        """
+        """What the fit has clearly left, and the doubt about that."""
         if len(rows) != 1:
             return 0.0, 0.0
         order = np.argsort(rows[0])
         once = order[np.diff(rows[0, order], prepend=np.nan) != 0]  # picked worlds repeat
         if len(once) < 100:
             return 0.0, 0.0
-        ranked = (left * self._weights)[once]
-        shared = ranked[1:] * ranked[:-1]
-        missed = max(float(shared.mean() - 2 * shared.std() / math.sqrt(len(once))), 0.0)
-        if not self._swaps.tilt or len(once) <= len(_WINDOW):
-            return missed, missed
-        sums, weights = (
-            np.convolve(each, _WINDOW, "same") for each in (ranked, self._weights[once])
+        weighted, weights = (left * self._weights)[once], self._weights[once]
+        missed = smoothed_over(weighted)
+        return missed, max(
+            missed, hidden_in_tails(weighted, weights) / 2 if self._swaps.tilt else 0
         )
-        return missed, max(missed, float((ranked * sums / weights).mean()) / 2)
 
     def _total(self, bundle: Bundle | None) -> Reading:
         if not self._is_swapped(bundle):

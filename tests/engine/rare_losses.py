@@ -145,11 +145,6 @@ LOSSES = {
         "max(run[i] for i in t) >= 3",
         0.005**3 * (1 + 7 * 0.995),
     ),
-    "a tube that flares at its ends": (
-        "index t = 1 to 4\nparam u[t] ~ uniform(0, 1)",
-        "max(u[i] for i in t) - min(u[i] for i in t) < 0.02",
-        4 * 0.02**3 - 3 * 0.02**4,
-    ),
     "assumptions and a sum": (
         f"{normals(30)}\n{THREE}",
         f"a0 and a1 and {joined('z{}', 30, ' + ')} > 20",
@@ -256,11 +251,6 @@ LOSSES |= {
         "node x[t] = if t == 0 then normal(0, 1) else 0.6 * x[t - 1] + normal(0, 0.8)",
         "P(x[2]^3 > 27 and z0 + 1e-7 * x[1] > 3.5)",
         TAIL(3) * TAIL(3.5),
-    ),
-    "a product of four uncommon shares of units": (
-        joined("node x{} ~ normal(0, 1)", 4, "\n"),
-        f"P({joined('x{0}^3 + x{0} > 10', 4, ' and ')})",
-        TAIL(2) ** 4,
     ),
     "rare worlds with rare units": (
         f"{ONE}\nnode x ~ normal(0, 1)\nnode y ~ normal(0, 1)",

@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from engine.rare_losses import LOSSES, TAIL, TRUTH, model_of
+from engine.rare_losses import LOSSES, TAIL, TRUTH, joined, model_of
 from running import answer, assert_near, posterior_of, refusal, run
 from scipy import stats
 
@@ -129,3 +129,18 @@ def test_a_loss_in_shares_that_cannot_be_moved_is_not_passed_over(bar, is_hidden
     param v ~ normal(0, 1)
     query q = min(v, 9) + 1e6 * (P(Y | do(A=1, B=1, C=1)) > {bar})""")
     assert found.converged is not is_hidden
+
+
+def test_a_product_of_uncommon_shares_of_units_gets_units_enough():
+    nodes = joined("node x{} ~ normal(0, 1)", 4, "\n")
+    share = f"P({joined('x{0}^3 + x{0} > 10', 4, ' and ')})"
+    found = answer(
+        f"param v ~ normal(0, 1)\n{nodes}\nquery q = min(v, 9) + {share} / {TAIL(2) ** 4}"
+    )
+    assert found.converged and (found.mean, found.sd) == pytest.approx((1, 1), abs=0.03)
+
+
+def test_the_flared_ends_of_a_thin_tube_are_drawn():
+    text = f"""param v ~ normal(0, 1); index t = 1 to 6; param u[t] ~ uniform(0, 1)
+    query q = min(v, 9) + (max(u[i] for i in t) - min(u[i] for i in t) < 0.04) / {5.8 * 0.04**5}"""
+    assert answer(text, seed=1).mean == pytest.approx(1, abs=0.025)

@@ -29,6 +29,19 @@ def test_an_input_does_not_foretell_a_loss_that_also_needs_a_rare_assumption():
     assert drivers(text)["x"].first == pytest.approx(0.001, abs=0.002)
 
 
+def test_a_share_that_a_thin_tail_holds_is_not_given_as_surely_nothing():
+    """Given x, the loss is likely only where x is over 5; most of it comes by way of y."""
+    text = """param x ~ normal(0, 1); param y ~ normal(0, 1); correlate x, y = -0.4
+    query q = 1e6 * (exp(x / 2) + 1.3 * exp(y / 2) > 13)"""
+    tie = 2 * math.sin(math.pi * -0.4 / 6)
+    needed = 2 * np.log((13 - np.exp(SCORES / 2)).clip(1e-9) / 1.3)
+    chances = special.ndtr((tie * SCORES - needed) / math.sqrt(1 - tie**2))
+    truth = NORMAL @ chances**2 / (NORMAL @ chances)
+    for seed in range(3):
+        found = answer(text, only=["drivers"], seed=seed, tolerance=0.016).drivers["x"]
+        assert found.first == pytest.approx(truth, abs=min(4 * found.first_error, 0.1))
+
+
 def test_a_series_explains_the_rare_loss_that_its_total_brings():
     text = f"{SERIES}param y ~ normal(0, 1)\nquery q = min(y, 9) + 1e5 * (x > {TOTAL.isf(1e-5)})"
     assert drivers(text)["xs"].first > 0.98

@@ -9,6 +9,11 @@ def test_a_random_program_has_no_wrong_figure(number):
     assert checks.count > 40
 
 
+def test_a_second_way_in_that_whitening_makes_look_unlikely():
+    checks = Checks(91039)
+    assert not checks.judged(1, False, 0, checks.grids).wrong
+
+
 def test_the_hunt_sees_a_wrong_figure():
     checks = Checks(207)
     stated = checks.program.text

@@ -133,3 +133,21 @@ query q = b"""
     assert 1e-4 < fails < 0.02 and found.converged and result.params["b"].converged
     assert found.mean == pytest.approx(mean, abs=0.02 * found.sd)
     assert found.sd == pytest.approx((fails * (100 + weights @ grid**2) - mean**2) ** 0.5, rel=0.05)
+
+
+def test_twenty_arrows_with_one_uncertain_support_and_one_scale():
+    seen = np.r_[0.55, -0.4, 0.25, 0.15, np.linspace(-0.13, 0.13, 16)].round(3)
+    lines = ["param s ~ exponential(1)", "param p ~ beta(1, 1)", "query q = p"]
+    for at, each in enumerate(seen):
+        lines += [f"param b{at} ~ normal(0, s)", f"assume a{at} support p"]
+        lines.append(f"observe o{at} = {each} ~ student_t(1e4, a{at} * b{at}, 0.06)")
+    s, p = np.arange(0.002, 4, 0.004)[:, None, None], np.arange(0.0025, 1, 0.005)[:, None]
+    holding = p * stats.norm.pdf(seen, 0, np.hypot(s, 0.06))
+    either = holding + (1 - p) * stats.norm.pdf(seen, 0, 0.06)
+    weights = np.exp(-s) * either.prod(axis=2, keepdims=True)
+    truth = (weights * holding / either).sum(axis=(0, 1)) / weights.sum()
+    for seed in range(3):
+        result = sgalang.loads("\n".join(lines)).run(only=["queries"], seed=seed)
+        found = [result.assumptions[f"a{at}"].support for at in range(20)]
+        assert result.queries["q"].effective_worlds > 0.45 * result.queries["q"].worlds
+        assert result.checks.converged and found == pytest.approx(truth, abs=0.02)

@@ -42,29 +42,28 @@ class CutSets:
     ) -> None:
         self._pilot, self._reader, self._worth, self._tilt = pilot, reader, worth, tilt
         self._total, self._left, self.missed, self.is_whole = total, work, 0.0, True
-        self._has_several = False
+        self._ways: set[CutSet] = set()  # those that are common in some find
         self._members: dict[CutSet, list[tuple[Corner, float]]] = defaultdict(list)
 
     @property
     def are_needed(self) -> bool:
-        return self._has_several and self.missed > _SLIGHT * self._total
+        return len(self._ways) > 1 and self.missed > _SLIGHT * self._total
 
     def follow(self, suspect: Suspect, find: Find, rng: np.random.Generator) -> None:
-        """Take in what a search has found, and if that has several ways in, look for more."""
-        if len(find.scores) < 3 or self._worth(find).sum() < _SLIGHT * self._total:
+        """Take in what a search has found, and look for other ways in."""
+        if len(find.scores) < 2 or self._worth(find).sum() < _SLIGHT * self._total:
             return
-        new, ways = self._taken_in(find, rng)
-        self._has_several |= ways > 1
-        for nearer in _NEARER if new and ways > 1 else ():
-            while self._found_more(suspect, self._corners(nearer), find.chances.sum(), rng):
+        for nearer in _NEARER if self._taken_in(find, rng) else ():
+            while self._found_more(suspect, self._corners(nearer), find, rng):
                 pass
             if not self.are_needed:
                 return
 
     def _found_more(
-        self, suspect: Suspect, barred: Sequence[Corner], chance: float, rng: np.random.Generator
+        self, suspect: Suspect, barred: Sequence[Corner], first: Find, rng: np.random.Generator
     ) -> bool:
-        climb = Climb(self._pilot, suspect, rng, barred=barred, end=_SLIGHT * chance / 9)
+        end = _SLIGHT * first.chances.sum() / 9
+        climb = Climb(self._pilot, suspect, rng, barred=barred, end=end, weighs=first.sure)
         if climb.cost > self._left or len(self._members) > _MOST_SETS:
             self.is_whole = False
             return False
@@ -72,7 +71,7 @@ class CutSets:
         self._left -= climb.spent
         if not more or self._worth(more).sum() < _SLIGHT * self._total / 3:
             return False
-        return self._taken_in(more, rng)[0] and self.are_needed
+        return self._taken_in(more, rng) and self.are_needed
 
     def parts(self, rng: np.random.Generator) -> list[Part]:
         found = []
@@ -87,8 +86,8 @@ class CutSets:
             found.append(Part(blurred, weights, rng))
         return found
 
-    def _taken_in(self, find: Find, rng: np.random.Generator) -> tuple[bool, int]:
-        """Whether it has a new cut set; and how many it has that count."""
+    def _taken_in(self, find: Find, rng: np.random.Generator) -> bool:
+        """Whether it has a new cut set, and a few account for it."""
         weights = self._worth(find)
         picks, times = np.unique(resampled(weights, _TRIED, rng), return_counts=True)
         scores = {leaf: row[picks] for leaf, row in find.scores.items()}
@@ -102,8 +101,11 @@ class CutSets:
                 own = {leaf: scores[leaf][at] for leaf in sorted((u for u, _ in cut), key=rank)}
                 self._members[cut].append((own, shares[at]))
                 seen[cut] += times[at] / _TRIED
-        is_typical = sum(seen.values()) > 0.8  # a long sum has no small cut sets
-        return len(self._members) > known, is_typical * sum(part > 0.02 for part in seen.values())
+        if sum(seen.values()) < 0.8:  # a long sum has no small cut sets
+            return False
+        common = {cut for cut, part in seen.items() if part > 0.02}
+        self._ways |= common
+        return len(self._members) > known and bool(common)
 
     def _cut_sets(self, scores: Scores, places: Array) -> list[CutSet]:
         """Each world's draws go back to their medians, the nearest first, while the loss lasts."""

@@ -102,6 +102,11 @@ class _Searches:
         if not climb.space.leaves:
             return
         found, is_gate = self._found_by(climb), suspect.rising.constant
+        # Whitening alone can make a likely way in look unlikely, and the search then loses it.
+        if found and not found.sure and self.has_losses and suspect.is_abrupt:
+            weighed = Climb(self._pilot, suspect, self._rng, weighs=True)
+            if weighed.cost < self.left / 4:
+                climb, found = weighed, self._found_by(weighed) or found
         # The lesser of several narrow peaks die out in a small population.
         if found and self.has_losses and _has_peaks(found) and _CROWD * climb.cost < self.left:
             found = self._found_by(Climb(self._pilot, suspect, self._rng, crowd=_CROWD)) or found

@@ -52,11 +52,12 @@ class Climb:
         barred: Sequence[Corner] = (),
         end: float = RAREST,
         crowd: int = 1,
+        weighs: bool = False,
     ) -> None:
         """If it is `blind`, it heeds what is known only once it has arrived.
 
         It keeps out of the `barred` corners, and goes no further than the chance `end`.
-        It has `crowd` times the usual number of worlds.
+        It has `crowd` times the usual number of worlds. With `weighs`, it heeds even a dear density.
         """
         self._pilot, self._end = pilot, end
         self._subject = subject = pilot.subject
@@ -70,7 +71,7 @@ class Climb:
         self.space = subject.space.within(
             bits if suspect.bits & subject.log_likelihood.sources else suspect.bits
         )
-        self.weighs = not self.space.fitted or self.space.cost < _DEAR
+        self.weighs = weighs or not self.space.fitted or self.space.cost < _DEAR
         self._bits = bits | (self.space.bits if self.weighs else self.space.moved_bits)
         self.is_informed = self.weighs and bool(
             self.space.fitted or suspect.bits & subject.log_likelihood.sources
@@ -93,6 +94,7 @@ class Climb:
         self._moves += [self._placed] * bool(suspect.bits & ~self.space.bits or subject.among_units)
         each = self._guide.cost + min(self.space.cost, _DEAR) + 30 * count + 1
         self._size = crowd * int(max(min(384 + 16 * count, _MOST, _EACH_MOVE / each), _FEWEST))
+        each += max(self.space.cost - _DEAR, 0) * self.weighs
         self._move_cost = self._size * each + self._guide.overhead + 1e5 + 8e3 * len(self._barred)
         self.cost, self.spent = _LEVELS * len(self._moves) * self._move_cost, 0.0
         self.arrived: Particles | None = None  # the last worlds, if all the gates hold in them
