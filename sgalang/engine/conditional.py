@@ -32,14 +32,32 @@ class Conditional:
 
     def latent(self, standard: Array) -> Array:
         """From independent standard normals."""
-        size, (width, _, blocks, worlds) = len(self.common), self.local.shape
-        found = standard.copy()
-        found[:size] = np.einsum("abn,an->bn", self.common, standard[:size])
-        local = found[size:].reshape(width, blocks, worlds)
-        local -= np.einsum("agbn,gn->abn", self.local[:, width:], found[:size])
+        size = len(self.common)
+        common = self.mean[:size] + np.einsum("abn,an->bn", self.common, standard[:size])
+        return np.vstack([common, self.latent_blocks(common, standard[size:])])
+
+    def latent_blocks(self, common: Array, standard: Array) -> Array:
+        """The blocks' scores, given the common ones, from independent standard normals."""
+        local = standard.reshape(len(self.local), *self.local.shape[2:]) - self._pull(common)
         _back_substitute(self.local, local)
-        found += self.mean
-        return found
+        return np.asarray(local.reshape(standard.shape) + self.mean[len(common) :])
+
+    def standard_blocks(self, common: Array, latent: Array) -> Array:
+        """The inverse of `latent_blocks`."""
+        gaps = (latent - self.mean[len(common) :]).reshape(len(self.local), *self.local.shape[2:])
+        found = self._pull(common)
+        for row in range(len(gaps)):
+            found[row] += (self.local[row, row : len(gaps)] * gaps[row:]).sum(axis=0)
+        return found.reshape(latent.shape)
+
+    @property
+    def log_volume_of_blocks(self) -> Array:
+        diagonal = np.einsum("aabn->abn", self.local[:, : len(self.local)])
+        return np.asarray(-np.log(diagonal).sum(axis=(0, 1)))
+
+    def _pull(self, common: Array) -> Array:
+        gaps = common - self.mean[: len(common)]
+        return np.asarray(np.einsum("agbn,gn->abn", self.local[:, len(self.local) :], gaps))
 
     def at(self, worlds: Any) -> Conditional:
         return Conditional(*(each[..., worlds] for each in vars(self).values()))

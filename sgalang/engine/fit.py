@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,6 +22,10 @@ from sgalang.records import record
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.network import outcome_count
 from sgalang.symbolic.vertex import Vertex, reachable
+
+if TYPE_CHECKING:
+    from sgalang.engine.laplace import Laplace
+    from sgalang.engine.nesting import Nesting
 
 _FIRST_PILOT, _PILOT, _HOPELESS = 256, 4096, 0.015
 _PILOT_UNITS = UnitDraw(0, 0, 128)
@@ -46,6 +51,20 @@ class Fit:
     @cached_property
     def likelihood(self) -> Likelihood:
         return Likelihood(self.function)
+
+    @cached_property
+    def nesting(self) -> Nesting | None:
+        """If it is a hierarchy that a nested Laplace fit has followed."""
+        laplace: Laplace | None = getattr(self.stored, "laplace", None)
+        if (
+            not laplace
+            or not laplace.model.blocks.size
+            or len(laplace.model.hyper) == len(laplace.sizes)
+        ):
+            return None
+        from sgalang.engine.nesting import Nesting
+
+        return Nesting(laplace, self.leaves)
 
     @property
     def is_weighed(self) -> bool:

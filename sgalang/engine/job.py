@@ -154,6 +154,7 @@ class Job:
                 read,
                 partial(self._ordinary, 256),
                 not fit.is_weighed and fit not in apart,
+                fit.nesting,
             )
             for fit in settled
             if movable(leaves(fit.log_weight.sources & wanted))

@@ -29,7 +29,7 @@ class LaplaceChains(CheckedChains):
 
     def __init__(self, laplace: Laplace, outer: Proposal, rng: np.random.Generator) -> None:
         model = self._model = laplace.model
-        self._laplace, self._outer, self._walks = laplace, outer, False
+        self.laplace, self._outer, self._walks = laplace, outer, False
         self._sweep_cost = (
             laplace.cost + model.cost * (1 + bool(model.blocks.size)) + 120 * model.size
         )
@@ -47,7 +47,7 @@ class LaplaceChains(CheckedChains):
         model, size = self._model, self._size
         self._local = np.zeros((*model.blocks.shape, size))
         self._points = self._proposed()
-        self._given = self._laplace.given(self._points[: len(model.hyper)])
+        self._given = self.laplace.given(self._points[: len(model.hyper)])
         self._latent, self._terms = (
             np.zeros((len(model.latent), size)),
             np.full((len(model.reads) + 1, size), -np.inf),
@@ -72,10 +72,10 @@ class LaplaceChains(CheckedChains):
             parts = min(points.shape[1] // (150 * len(points) + 1), 3) or 1
             if np.mean(rates) <= _FREE and points.shape[1] > 20 * len(points):
                 fitted = fit_proposal(
-                    points, np.ones(points.shape[1]), self._laplace.sizes, parts, self._rng
+                    points, np.ones(points.shape[1]), self.laplace.sizes, parts, self._rng
                 )
                 self._outer = replace(fitted, roots=1.05 * fitted.roots)
-        self.rate, walk = float(np.mean(rates)), self._laplace.cost + self._model.cost
+        self.rate, walk = float(np.mean(rates)), self.laplace.cost + self._model.cost
         self.cost = self._effort * (self._sweep_cost + self._walks * walk)
 
     def _advance(self) -> tuple[Array, Array]:
@@ -87,7 +87,7 @@ class LaplaceChains(CheckedChains):
 
     def _sweep(self) -> float:
         """Gives the share of the independent proposals that were accepted."""
-        rng, states = self._rng, len(self._laplace.sizes)
+        rng, states = self._rng, len(self.laplace.sizes)
         self._move_blocks()
         offered = self._proposed()
         rate = self._try_outer(
@@ -102,7 +102,7 @@ class LaplaceChains(CheckedChains):
             offered[states:] += steps * ~flips
             if states:
                 rows = rng.integers(states, size=flips.sum())
-                offered[rows, flips] = rng.integers(np.array(self._laplace.sizes)[rows])
+                offered[rows, flips] = rng.integers(np.array(self.laplace.sizes)[rows])
             self._try_outer(offered, np.zeros(self._size))
         return rate
 
@@ -114,7 +114,7 @@ class LaplaceChains(CheckedChains):
 
     def _try_outer(self, offered: Array, bias: Array) -> float:
         model, count = self._model, len(self._model.hyper)
-        given = self._laplace.given(offered[:count])
+        given = self.laplace.given(offered[:count])
         latent = given.latent(self._standard(offered, self._local))
         terms = model.terms(offered[:count], latent)
         gain = model.log_posterior(offered[:count], latent, terms) + given.log_volume + bias

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 from engine.rare_losses import LOSSES, TAIL, TRUTH, joined, model_of
 from running import answer, assert_near, posterior_of, refusal, run
@@ -144,3 +145,17 @@ def test_the_flared_ends_of_a_thin_tube_are_drawn():
     text = f"""param v ~ normal(0, 1); index t = 1 to 6; param u[t] ~ uniform(0, 1)
     query q = min(v, 9) + (max(u[i] for i in t) - min(u[i] for i in t) < 0.04) / {5.8 * 0.04**5}"""
     assert answer(text, seed=1).mean == pytest.approx(1, abs=0.025)
+
+
+def test_a_rare_harm_at_a_new_site_after_trials_at_many():
+    """It needs the spread among sites far in its tail, with every site following."""
+    rng = np.random.default_rng(3)
+    seen = rng.normal(0.3, 0.25, 16).round(3)
+    lines = ["param mu ~ normal(0, 1); param tau ~ uniform(0, 2); param new ~ normal(mu, tau)"]
+    for at, each in enumerate(seen):
+        lines.append(f"param e{at} ~ normal(mu, tau); observe o{at} = {each} ~ normal(e{at}, 0.15)")
+    mu, tau = np.linspace(-2, 2, 801)[:, None], np.arange(0.0025, 2, 0.005)
+    logs = sum(stats.norm.logpdf(each, mu, np.hypot(tau, 0.15)) for each in seen) - mu**2 / 2
+    truth = np.average(stats.norm.cdf(-1.5, mu, tau), weights=np.exp(logs - logs.max()))
+    found = answer("\n".join([*lines, "query q = 1e6 * (new < -1.5)"]))
+    assert found.converged and found.mean == pytest.approx(1e6 * truth, rel=0.04)

@@ -28,21 +28,36 @@ class Likelihood(Protocol):
     def __call__(self, worlds: Bindings, size: int) -> Array: ...
 
 
+class Nested(Protocol):
+    bits: int
+    cost: float
+
+    def standardised(self, scores: Array) -> Array: ...
+
+    def restored(self, points: Array) -> tuple[Array, Array]: ...
+
+
 class Whitened:
     """The draws of one fitted posterior. Its density is known, up to a constant."""
 
     def __init__(
-        self, likelihood: Likelihood, read: int, draws: Callable[[], Bindings], counted: bool
+        self,
+        likelihood: Likelihood,
+        read: int,
+        draws: Callable[[], Bindings],
+        counted: bool,
+        nested: Nested | None,
     ) -> None:
         """If it is `counted`, a moved world is later weighted by its own likelihood."""
-        self._likelihood, self.counted = likelihood, counted
+        self._likelihood, self.counted, self.nested = likelihood, counted, nested
         self.log_weight = likelihood.log_weight
         self.moving = movable(likelihood.leaves)
-        few = len(self.moving) <= _MOST_WHOLE
-        self._own = [at for at, leaf in enumerate(self.moving) if few or leaf.sources & read]
+        shared = [u for u in self.moving if not (nested and u.sources & nested.bits)]
+        moved = read | bits_of(shared if len(shared) <= _MOST_WHOLE else ())
+        self._own = [at for at, leaf in enumerate(self.moving) if leaf.sources & moved]
         self.leaves = [self.moving[at] for at in self._own]
-        self._draws, self.cost = draws, likelihood.cost + 100 * len(self.moving)
-        self.cost += cost_of(self.moving)
+        self._draws, self.cost = draws, likelihood.cost + 40 * len(self.moving)
+        self.cost += cost_of(self.moving) + (nested.cost if nested else 0)
 
     @cached_property
     def _frame(self) -> tuple[Array, Array, Array]:
@@ -66,27 +81,31 @@ class Whitened:
 
     def moved(self, worlds: Bindings, scores: Scores) -> Scores:
         points = self.points(worlds)
-        return with_levels(self.moving, level_of(self._shifted(points, scores)))
+        return with_levels(self.moving, level_of(self._shifted(points, scores)[0]))
 
     def points(self, worlds: Bindings) -> Array:
-        return score_of(np.array(levels_in(worlds, self.moving)))
+        scores = score_of(np.array(levels_in(worlds, self.moving)))
+        return self.nested.standardised(scores) if self.nested else scores
 
     def log_density(self, worlds: Bindings, points: Array, scores: Scores) -> tuple[Array, Array]:
         """Where `scores` move these points to, over that of standard normal scores.
 
         Also the log likelihood, which is a part of it.
         """
-        points, own = self._shifted(points, scores), np.array([scores[u] for u in self.leaves])
+        points, log_volume = self._shifted(points, scores)
+        own = np.array([scores[u] for u in self.leaves])
         moved = with_levels(self.moving, level_of(points))
         likelihood = self._likelihood({**worlds, **moved}, points.shape[1])
-        logs = likelihood - np.square(points).sum(axis=0) / 2
+        logs = likelihood + log_volume - np.square(points).sum(axis=0) / 2
         logs += (np.square(own) / 2 + np.log(np.cosh(own / _BEND))).sum(axis=0)
         within = ((points > REACH[0]) & (points < REACH[1] + 0.5)).all(axis=0)
         return np.where(within & ~np.isnan(logs), logs, -np.inf), likelihood
 
-    def _shifted(self, points: Array, scores: Scores) -> Array:
+    def _shifted(self, points: Array, scores: Scores) -> tuple[Array, Any]:
+        """The leaves' own scores, and the log of the volume that each point takes up among them."""
         wanted = _BEND * np.sinh(np.array([scores[leaf] for leaf in self.leaves]) / _BEND)
-        return np.asarray(points + self._frame[2] @ (wanted - self._white(points)))
+        points = points + self._frame[2] @ (wanted - self._white(points))
+        return self.nested.restored(points) if self.nested else (points, 0.0)
 
     def _white(self, points: Array) -> Array:
         centre, whitening, _ = self._frame

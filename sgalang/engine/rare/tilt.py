@@ -42,8 +42,7 @@ class Tilt:
         self.shares = shares / shares.sum()
         self._shares = np.array(parts) * (1 - ORDINARY)
         self.cost = 2 * self.space.cost + sum(
-            50 * len(region.leaves) + 2 * own.cost * bool(own.fitted)
-            for _, region, own in self._parts
+            50 * len(region.leaves) + own.cost * bool(own.fitted) for _, region, own in self._parts
         )
 
     def __call__(self, worlds: Bindings, picker: Array) -> Moved:
