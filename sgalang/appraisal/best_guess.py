@@ -90,6 +90,27 @@ class BestGuess:
     def of(self, value: Vertex) -> float | None:
         return None if math.isnan(found := self._found[value]) else float(f"{found:.12g}")
 
+    def judge_by(self, value: Vertex, answer: Answer) -> None:
+        """Give none where the inputs' means make a world that the data rule out.
+
+        An unmeasured mediator fits as well with its values swapped, so its mean shares pass nothing
+        on. The guess then lies far outside the answer.
+        """
+        posterior, guess, (low, high) = (
+            self._posterior,
+            self.of(value),
+            answer.quantiles.between(0.99),
+        )
+        if guess is None or low is None or high is None or answer.kind != "value":
+            return
+        if low == high or 2 * low - high <= guess <= 2 * high - low:
+            return
+        known = posterior.bearing_on(posterior.resolved([value]))
+        fitted = sum(each.bits for each in known if each.is_continuous)
+        stated = (e.value for e in posterior.model.inputs.values() if e.guess is not None)
+        if not bits_of(stated) & posterior.reach([value]):
+            self._found |= {v: math.nan for v in self._values if posterior.reach([v]) & fitted}
+
     def decision(self, decision: Decision) -> GuessedDecision | None:
         values = {name: self.of(value) for name, value in decision.options.items()}
         options = {
@@ -256,6 +277,8 @@ def add_guesses(
         if found.best and (gain := found.options[found.best].gain):
             leads[each.name] = build.subtract(each.options[found.best], each.options[gain.over])
     guess = BestGuess(posterior, params, [*asked.values(), *values, *leads.values()])
+    for name, value in asked.items():
+        guess.judge_by(value, answers[name])
     swung = {
         n: v
         for n, v in asked.items()

@@ -75,6 +75,8 @@ def _check_answer(judge, name, answer):
     if name == "summary" and judge.program.summary.spellings[0] == "sd(worth)":
         judge.check("summary.mean", answer.mean, 0, sd, of(Grid.mean), 0.06)
         return
+    if name == "summary" and "percentile" in judge.program.summary.spellings[0]:
+        scale = max(scale, judge.scale(grid.x))
     judge.check(f"{name}.mean", answer.mean, answer.error, scale, of(Grid.mean))
     if name == "works":
         return

@@ -72,6 +72,13 @@ def test_a_horizon_can_be_swept():
     assert [p.queries["q"].mean for p in run(text).sweeps["last"].points] == [1, 10]
 
 
+def test_there_is_no_best_guess_where_mean_shares_would_cut_an_unmeasured_path():
+    text = """node X ~ types(); node M ~ types(X); node Y ~ types(M); query q = ate(X, Y)
+    data trial { X=0, Y=0: 180; X=0, Y=1: 20; X=1, Y=0: 20; X=1, Y=1: 180 }"""
+    found = sgalang.loads(text).run(only=["queries"]).queries["q"]
+    assert found.mean == pytest.approx(0.78, abs=0.03) and found.guess is None
+
+
 def test_the_tornado_has_the_uncertain_arrow():
     found = run(f"{FUND}query net = wtp * gained - drug").queries["net"]
     assert found.guess == pytest.approx(6_000)

@@ -57,7 +57,7 @@ class Climb:
         """If it is `blind`, it heeds what is known only once it has arrived.
 
         It keeps out of the `barred` corners, and goes no further than the chance `end`.
-        It has `crowd` times the usual number of worlds. With `weighs`, it heeds even a dear density.
+        It has `crowd` times the usual worlds. With `weighs`, it heeds even a dear density.
         """
         self._pilot, self._end = pilot, end
         self._subject = subject = pilot.subject
