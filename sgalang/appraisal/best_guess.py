@@ -140,7 +140,7 @@ class BestGuess:
         )
         inputs = [each for each in every if bits_of(self._own_draws(each)) & read][:_MOST_SWUNG]
         plain = [each for each in inputs if each.kind in ("assumption", "interval", "random")]
-        points = [self._with(each, end) for each in plain for end in self._ends(each)]
+        points = self._at_ends(plain)
         rows = (
             self._at(function, points).reshape(len(values), -1, 2)
             if points
@@ -183,6 +183,28 @@ class BestGuess:
         if each.kind == "random":
             return [self._params[each.name].quantiles.at(level) or 0.0 for level in _ENDS]
         return each.value.low, each.value.high
+
+    def _at_ends(self, inputs: Sequence[Input]) -> list[Point]:
+        """Two for each. Those that are their own draw and no more are solved for all at once."""
+        sources = (each.source for each in inputs)
+        alone = {
+            each.name: (source, self._ends(each))
+            for each, source in zip(inputs, sources, strict=True)
+            if source and each.value.sources == source.sources and not self._has_correlations
+        }
+        if len({source for source, _ in alone.values()}) < len(alone):
+            alone = {}
+        lows, highs = (
+            point_at(self._posterior, {n: ends[at] for n, (_, ends) in alone.items()}, self._point)
+            for at in (0, 1)
+        )
+        found = []
+        for each in inputs:
+            if each.name in alone and (own := alone[each.name][0]) in lows:
+                found += (self._point | {own: end[own]} for end in (lows, highs))
+            else:
+                found += (self._with(each, end) for end in self._ends(each))
+        return found
 
     def _with(self, moved: Input, value: float) -> Point:
         """Inputs declared in terms of it keep their levels, and correlated ones their values."""

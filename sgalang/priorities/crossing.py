@@ -113,7 +113,7 @@ class Line:
         far = high if above else low
         try:
             at = brentq(lead, low, high, xtol=floor, rtol=_FINENESS, disp=False)
-            error = self._error(at, low, high)
+            at, error = at if abs(at) > 4 * floor else 0.0, self._error(at, low, high)
         except ValueError:  # some value between them is not allowed
             inner = {p: each for p, each in self.allowed.items() if low <= p <= high}
             a, b = next(s for s in pairwise(inner) if inner[s[0]].changed != inner[s[1]].changed)
