@@ -6,7 +6,7 @@ A block depends only on its replicate and position, so blocks may run anywhere a
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -134,10 +134,12 @@ class Job:
         )
         self.stored_cost = sum(each.cost for each in self.stored)  # paid once, by the first to ask
 
-    def function_of(self, outputs: Sequence[Vertex]) -> WorldFunction:
+    def function_of(
+        self, outputs: Sequence[Vertex], is_given: Callable[[Vertex], bool] | None = None
+    ) -> WorldFunction:
         """With this job's units. Under a tilt it raises no domain errors: `block` judges those."""
-        tilts = self.tilts
-        return WorldFunction(outputs, self.seed, self._names, tilts.units, bool(tilts.worlds))
+        tilt, quiet = self.tilts.units, bool(self.tilts.worlds)
+        return WorldFunction(outputs, self.seed, self._names, tilt, quiet, is_given)
 
     def sought(
         self, values: Sequence[Vertex], fixed: int, work: float, has_long_tails: bool

@@ -62,7 +62,7 @@ def stored_draws(
     sought = [each.held for each in factors]
     watched = [*sought, *values]
     sample = posterior.sample(watched, [*extras, *ends], [True] * len(watched), "what-if draws")
-    possible = sample.weights > 0
+    possible = sample.possible
     held, rows, rarities = np.split(sample.values[:, possible], [len(sought), -len(ends)])
     weights, count = sample.weights[possible], _MOST_DRAWS
     if not sample.listed:  # packing is slow, so a few draws first show about how many will fit

@@ -44,7 +44,8 @@ class Glances:
     def along(self, name: str) -> Regression:
         sample, row = self.sample, self.sample.values[self._rows[name]]
         order = np.argsort(row)
-        order = order[sample.weights[order] > 0]
+        if not isinstance(sample.possible, slice):
+            order = order[sample.possible[order]]
         replicates = order * sample.replicates // sample.size
         return Regression(
             self._target,

@@ -151,6 +151,8 @@ class PickFreeze:
 
         That keeps a huge variant of an ordinary world from swamping the rest.
         """
+        if not self._swaps.tilt and self._swaps.pool == 1:
+            return np.ones(1)
         pulls = self._joined(lambda block: block.pulls[bundle])
         chance = np.array(0.5)
         if bundle and bundle.support is not None:

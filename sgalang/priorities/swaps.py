@@ -89,7 +89,7 @@ class Swaps:
         )
         unread = {row for each in alone for row in self.rows[each.name]}
         read = [build.ZERO if row in unread else v for row, v in enumerate(job.outputs[1:])]
-        self._signals, self._weight = map(job.function_of, (read, job.function.outputs[-1:]))
+        self._weight = job.function_of(job.function.outputs[-1:])
         self._likelihood = job.function_of([job.log_likelihood if tilt else build.ZERO])
         self._bundles, self._units = bundles, units or 64 * bool(job.function.averages)
         if job.tilts.units:
@@ -104,6 +104,7 @@ class Swaps:
         )
         tilted = leaves(job.log_likelihood.sources | tilt.space.bits) if tilt else []
         self._owners = {vertex: owner(vertex) for vertex in (*self._value.inputs, *tilted)}
+        self._signals = job.function_of(read, self._owners.__contains__)
         self._broadcasts = not (tilt or self._value.averages)
         self._parts = Tape(list(self._owners))
         self._leaves = {leaf: owner(leaf) for leaf in leaves(bits_of(self._owners))}
@@ -151,8 +152,8 @@ class Swaps:
         worlds, logs = self._worlds(replicate, start * self.pool, size, draw, rng)
         level = float(logs.min())  # a likelihood has any constant
         tilted = np.exp((logs - level).clip(-300, 300))
-        signals = self._signals(worlds, size, draw).full
         parts = dict(zip(self._owners, (yield self._parts, worlds), strict=True))
+        signals = self._signals(worlds | parts, size, draw).full
         if self._broadcasts:
             pooled, noise = (yield self._value.tape, parts)[0] + np.zeros(size), np.zeros(size)
         else:
