@@ -57,7 +57,8 @@ def _from_one_sample(
         again = family.quantile((np.arange(count) + 0.5) / count, *parameters)
         ranges = np.quantile(again, (0.5, 0.05, 0.95), axis=1, method="inverted_cdf").T
         tails = 2 * np.minimum((again <= seen).mean(axis=1), (again >= seen).mean(axis=1))
-        near = (tails := tails.clip(0, 1)) < (_PLAINLY_GOOD if len(alike) > _MANY else np.inf)
+        tails = tails.clip(0, 1)
+        near = tails < (_PLAINLY_GOOD if len(alike) > _MANY else np.inf)
         tails[near] = _tails(family, seen[near], parameters[:, near], np.full(count, 1 / count))
         far = tails < max(alarm, 8 / count)
         tails[far] = _tails(family, seen[far], sample.values[places[:, far]], sample.weights)

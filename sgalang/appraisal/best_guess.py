@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from sgalang.analysis.explanation import Swing
 from sgalang.analysis.marginals import Parameter, means
 from sgalang.analysis.queries import Answer
 from sgalang.appraisal.guess_point import Point, guesses, point_at
+from sgalang.appraisal.swung_points import ENDS, swung_points
 from sgalang.engine import (
     Posterior,
     Sobol,
@@ -32,13 +33,9 @@ from sgalang.symbolic.rewrite import transform
 from sgalang.symbolic.summaries import reads_summary
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of, leaf, leaf_bits
-from sgalang.syntax import ast
 
-_ENDS, _OF_SHARES = (0.05, 0.95), 0.05
-_AVERAGED, _VARIED = (
-    4096,
-    2048,
-)  # worlds: for draws with no guess, and for an input with many values
+_OF_SHARES = 0.05  # the tolerance of their means
+_AVERAGED, _VARIED = 4096, 2048  # worlds: for draws with no guess; for an input with many values
 _WORK, _MOST_UNITS = 3e8, 2**16
 _MOST_SWUNG = 200  # inputs
 
@@ -96,11 +93,8 @@ class BestGuess:
         An unmeasured mediator fits as well with its values swapped, so its mean shares pass nothing
         on. The guess then lies far outside the answer.
         """
-        posterior, guess, (low, high) = (
-            self._posterior,
-            self.of(value),
-            answer.quantiles.between(0.99),
-        )
+        posterior, guess = self._posterior, self.of(value)
+        low, high = answer.quantiles.between(0.99)
         if guess is None or low is None or high is None or answer.kind != "value":
             return
         if low == high or 2 * low - high <= guess <= 2 * high - low:
@@ -140,7 +134,7 @@ class BestGuess:
         )
         inputs = [each for each in every if bits_of(self._own_draws(each)) & read][:_MOST_SWUNG]
         plain = [each for each in inputs if each.kind in ("assumption", "interval", "random")]
-        points = self._at_ends(plain)
+        points = swung_points(self._posterior, plain, self._params, self._guesses, self._point)
         rows = (
             self._at(function, points).reshape(len(values), -1, 2)
             if points
@@ -179,54 +173,6 @@ class BestGuess:
         marks = [mark for mark, own in self._shares.items() if own.sources & bits_of(sources)]
         return [*(u for u in sources if u.op is ops.SOURCE), *marks]
 
-    def _ends(self, each: Input) -> Sequence[float]:
-        if each.kind == "random":
-            return [self._params[each.name].quantiles.at(level) or 0.0 for level in _ENDS]
-        return each.value.low, each.value.high
-
-    def _at_ends(self, inputs: Sequence[Input]) -> list[Point]:
-        """Two for each. Those that are their own draw and no more are solved for all at once."""
-        sources = (each.source for each in inputs)
-        alone = {
-            each.name: (source, self._ends(each))
-            for each, source in zip(inputs, sources, strict=True)
-            if source and each.value.sources == source.sources and not self._has_correlations
-        }
-        if len({source for source, _ in alone.values()}) < len(alone):
-            alone = {}
-        lows, highs = (
-            point_at(self._posterior, {n: ends[at] for n, (_, ends) in alone.items()}, self._point)
-            for at in (0, 1)
-        )
-        found = []
-        for each in inputs:
-            if each.name in alone and (own := alone[each.name][0]) in lows:
-                found += (self._point | {own: end[own]} for end in (lows, highs))
-            else:
-                found += (self._with(each, end) for end in self._ends(each))
-        return found
-
-    def _with(self, moved: Input, value: float) -> Point:
-        """Inputs declared in terms of it keep their levels, and correlated ones their values."""
-        wanted = {moved.name: value}
-        if moved.kind == "random" and self._has_correlations:
-            inputs = self._posterior.model.inputs
-            tied = {
-                n
-                for n in self._guesses
-                if inputs[n].description and inputs[n].value.sources.bit_count() > 1
-            }
-            wanted = {name: self._guesses[name] for name in tied} | wanted
-        return point_at(self._posterior, wanted, self._point)
-
-    @cached_property
-    def _has_correlations(self) -> bool:
-        stated = self._posterior.model.declarations
-        inner = (
-            each for block in stated if isinstance(block, ast.Population) for each in block.body
-        )
-        return any(isinstance(each, ast.Correlate) for each in (*stated, *inner))
-
     def _varied(self, function: WorldFunction, each: Input) -> Array:
         """The ends of each value's interval with only this input drawn."""
         draws = self._own_draws(each)
@@ -239,7 +185,7 @@ class BestGuess:
         rows = self._evaluated(
             function, [self._point], sample.size, dict(zip(draws, sample.values, strict=False))
         )
-        return np.array([weighted_quantiles(row, sample.weights, _ENDS) for row in rows])
+        return np.array([weighted_quantiles(row, sample.weights, ENDS) for row in rows])
 
     def _at(self, function: WorldFunction, points: Sequence[Point]) -> Array:
         """A row for each value and a column for each point. Draws with no guess are averaged."""

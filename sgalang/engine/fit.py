@@ -56,11 +56,7 @@ class Fit:
     def nesting(self) -> Nesting | None:
         """If it is a hierarchy that a nested Laplace fit has followed."""
         laplace: Laplace | None = getattr(self.stored, "laplace", None)
-        if (
-            not laplace
-            or not laplace.model.blocks.size
-            or len(laplace.model.hyper) == len(laplace.sizes)
-        ):
+        if not (laplace and laplace.scales and laplace.model.blocks.size):
             return None
         from sgalang.engine.nesting import Nesting
 

@@ -40,10 +40,10 @@ class Laplace:
             else model.switches
         )
         codes = [range(self.sizes[at]) for at in self._switches]
-        scores = len(model.hyper) - len(self.sizes)
+        self.scales = len(model.hyper) - len(self.sizes)  # the hyperparameters that are no states
         width = len(model.common) + len(model.blocks)
         if (
-            scores > _MOST_SCORES
+            self.scales > _MOST_SCORES
             or width > _MOST_WIDTH
             or math.prod(map(len, codes)) > _MOST_REGIMES
         ):
@@ -52,7 +52,7 @@ class Laplace:
         self._stand_ins = StandIns(model)
         self._conditioner = Conditioner(model, self._stand_ins, rng)
         self.cost = self._conditioner.cost
-        self.hyper = Proposal.flat(self.sizes, scores)
+        self.hyper = Proposal.flat(self.sizes, self.scales)
         self._fits: list[tuple[Quadratic, Array]] = []  # with the latent scores at its centre
         self._fit()
 

@@ -49,7 +49,7 @@ class LaplaceWeights(StoredPoints):
             points, logs = self._tried(other, size)
             if efficiency(logs) > now:
                 self.outer, self.pilot, self.pilot_logs = other, points, logs
-        self.outer = self.outer.defended(len(model.hyper) - len(laplace.sizes))
+        self.outer = self.outer.defended(laplace.scales)
         self.efficiency = efficiency(self.pilot_logs)
 
     def passes(self) -> bool:

@@ -21,8 +21,7 @@ def sufficient(bits: int, values: Sequence[Vertex], weights: Sequence[Vertex]) -
     """A minimum cut between these draws and all else that the values and the weights read."""
     from scipy.sparse import csgraph, csr_array
 
-    reads, ends = _own_graph(bits, [*values, *weights])
-    ends -= set(weights) - set(values)
+    reads, ends = _own_graph(bits, values, weights)
     if not ends:
         return []
     # Each vertex is an edge from its place to the next. The flow runs from 0 to 1.
@@ -50,7 +49,7 @@ def combinations_of(bits: int, values: Sequence[Vertex], signals: Sequence[Verte
 
 
 def _own_graph(
-    bits: int, roots: Sequence[Vertex]
+    bits: int, values: Sequence[Vertex], weights: Sequence[Vertex] = ()
 ) -> tuple[dict[Vertex, Sequence[Vertex]], set[Vertex]]:
     """The values of these draws alone, with their arguments; and those that anything else reads."""
 
@@ -58,8 +57,8 @@ def _own_graph(
         return bool(vertex.sources and not vertex.sources & ~bits and not vertex.sampled)
 
     reads: dict[Vertex, Sequence[Vertex]] = {}
-    ends = set(filter(is_own, roots))
-    for vertex in in_order(roots, lambda vertex: vertex.sources & bits):
+    ends = set(filter(is_own, values))
+    for vertex in in_order([*values, *weights], lambda vertex: vertex.sources & bits):
         own = list(filter(is_own, vertex.args))
         if is_own(vertex):
             reads[vertex] = own

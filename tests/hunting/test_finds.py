@@ -244,3 +244,14 @@ def test_a_rare_assumption_that_another_depends_on_has_its_share():
     query q = min(x + y + z, 99) + 6 * a"""
     found = [answer(text, only=["drivers"], seed=seed).drivers["a"].first for seed in range(8)]
     assert found == pytest.approx([0.036 / 3.036] * 8, abs=0.006)
+
+
+def test_a_series_is_judged_by_a_chance_that_its_data_read_too():
+    text = """index k = 1 to 8; param xs[k] ~ normal(0, 0.4); param y ~ normal(0, 0.01)
+    param p = logistic(sum(xs[i] for i in k)); node Z ~ bernoulli(p); data d { Z=1: 1 }
+    decision go { option yes = p + y + xs[1] / 100 - 0.6; option no = 0 }"""
+    chances = special.expit(0.4 * 8**0.5 * SCORES)
+    gains = NORMAL * chances * (chances - 0.6) / 0.5
+    truth = gains.clip(0).sum() - max(gains.sum(), 0)
+    found = run(text, only=["decisions"]).decisions["go"]
+    assert found.evppi["xs"] == pytest.approx(truth, rel=0.04)

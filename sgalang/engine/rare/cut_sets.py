@@ -53,7 +53,7 @@ class CutSets:
         """Take in what a search has found, and look for other ways in."""
         if len(find.scores) < 2 or self._worth(find).sum() < _SLIGHT * self._total:
             return
-        for nearer in _NEARER if self._taken_in(find, rng) else ():
+        for nearer in _NEARER if self._taken_in(find, rng) and self._ways else ():
             while self._found_more(suspect, self._corners(nearer), find, rng):
                 pass
             if not self.are_needed:
@@ -87,7 +87,7 @@ class CutSets:
         return found
 
     def _taken_in(self, find: Find, rng: np.random.Generator) -> bool:
-        """Whether it has a new cut set, and a few account for it."""
+        """Whether it has a new cut set."""
         weights = self._worth(find)
         picks, times = np.unique(resampled(weights, _TRIED, rng), return_counts=True)
         scores = {leaf: row[picks] for leaf, row in find.scores.items()}
@@ -101,11 +101,9 @@ class CutSets:
                 own = {leaf: scores[leaf][at] for leaf in sorted((u for u, _ in cut), key=rank)}
                 self._members[cut].append((own, shares[at]))
                 seen[cut] += times[at] / _TRIED
-        if sum(seen.values()) < 0.8:  # a long sum has no small cut sets
-            return False
-        common = {cut for cut, part in seen.items() if part > 0.02}
-        self._ways |= common
-        return len(self._members) > known and bool(common)
+        if sum(seen.values()) > 0.8:  # a long sum has no small cut sets
+            self._ways |= {cut for cut, part in seen.items() if part > 0.02}
+        return len(self._members) > known
 
     def _cut_sets(self, scores: Scores, places: Array) -> list[CutSet]:
         """Each world's draws go back to their medians, the nearest first, while the loss lasts."""
