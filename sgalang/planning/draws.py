@@ -19,7 +19,7 @@ from sgalang.symbolic.network import discrete_bits
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of
 
-FEWEST_WORLDS = 4096
+FEWEST_WORLDS, _FOR_A_LOSS = 4096, 2**15
 _NO_SUCH_CASE = Sight("no such case exists", (), (-1.0,))
 
 
@@ -94,6 +94,14 @@ def draws_for(
     values = list(dict.fromkeys([*first, *extras, last]))
     known = [value not in watched for value in first]
     sample = posterior.sample(first, values[len(first) :], known, "plans")
+    # Beside a rare loss, a study's worth turns on its false alarms, of which few worlds give any.
+    if (
+        sample.size < _FOR_A_LOSS
+        and not sample.listed
+        and posterior.job(first, len(first)).tilts.worlds
+    ):
+        finer = posterior.at_tolerance(0.8 * posterior.settings.tolerance)
+        sample = finer.sample(first, values[len(first) :], known, "plans")
     # Where a value is undefined, the world has no weight or the finding no chance.
     usable = np.where(np.isfinite(sample.values) & (sample.weights > 0), sample.values, 0)
     rows = {value: at for at, value in enumerate(values)}

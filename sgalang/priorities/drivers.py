@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 import math
 from collections.abc import Mapping, Sequence
 
@@ -170,10 +171,15 @@ def _drivers(
     indices: Indices, shown: Sequence[Input], mean: float, restated: Vertex
 ) -> dict[str, Driver]:
     drivers = {each.name: Driver(first=0.0, total=0.0, error=0.0, kind=each.kind) for each in shown}
+    largest = heapq.nlargest(2, indices.totals.items(), key=lambda pair: pair[1])
     for bundle, (total, total_error) in indices.totals.items():
+        taken, doubt = next((own for other, own in largest if other is not bundle), (0.0, 0.0))
         for each in bundle.members:
             driver = drivers[each.name]
             first, driver.first_error = indices.firsts[each.name]
+            # It cannot explain what turns on another input, and swaps show that more surely.
+            if first > 1 - taken + 2 * doubt and doubt < 2 * driver.first_error:
+                first, driver.first_error = 1 - taken, max(driver.first_error, doubt)
             if first > total and not bundle.dependent:  # it cannot be: believe the surer one
                 first = total = first if driver.first_error < total_error else total
             driver.first, driver.error = _share(first), driver.first_error

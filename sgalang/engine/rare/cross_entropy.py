@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,7 +25,8 @@ _SPARE = 1.1  # times the variance, which a tilt with fewer regions may have
 _FAR, _MOST_BRIDGES, _BRIDGES = 1.35, 12, 0.6  # a score; and their share, beside the regions
 _FAR_IN_ALL = 3.0  # mean square scores, beyond those of ordinary worlds
 _MOST_LAPSES, _MOST_HALOS = 4, 3
-_HALO = 0.45, 0.95  # times a region's scores
+_UNFORCED = 0.3  # of the main region's share
+_HALO, _NEAR_MISS = (0.45, 0.95), (0.7, 1.0)  # times a region's scores
 _HEAVIEST = 12  # so many weights are cut to the least of them, lest a fit close in on a few draws
 _KIN = 200  # a search's worlds share ancestors, and together count for no more than so many
 
@@ -58,10 +60,10 @@ class Part:
         )
         self.region = fit_region(scores, times / times.sum(), total) or self.region
 
-    def halo(self) -> Region | None:
+    def halo(self, reach: tuple[float, float]) -> Region | None:
         """The way in to it. In an unusual world, units meet the loss well short of the region."""
         picks = resampled(self._counts, _FOR_A_REGION, self._rng)
-        nearer = self._rng.uniform(*_HALO, len(picks))
+        nearer = self._rng.uniform(*reach, len(picks))
         scores = {leaf: row[picks] * nearer for leaf, row in self._scores.items()}
         return fit_region(scores, np.full(len(picks), 1 / len(picks)), _KIN)
 
@@ -120,7 +122,7 @@ def fitted_tilt(
     if subject.among_units:
         varies = bits_of(subject.values) & ~noise_bits()
         most = sorted(parts, key=lambda part: -part.worth)[:_MOST_HALOS] if varies else []
-        halos = [(halo, part.worth) for part in most if (halo := part.halo())]
+        halos = [(halo, part.worth) for part in most if (halo := part.halo(_HALO))]
         shares = np.sqrt([*(part.worth for part in parts), *(own / 6 for _, own in halos)])
         regions = [*(part.region for part in parts), *(halo for halo, _ in halos)]
         return Tilt(space, regions, shares), total
@@ -167,4 +169,12 @@ def _mixed(space: Space, parts: list[Part], bridged: Sequence[Vertex] = ()) -> T
     if len(main) > 2 and 1 < len(lapses) <= _MOST_LAPSES:
         bridges += (Region([a for a in main if a is not lapsed]) for lapsed in lapses)
     spared = [shares.sum() * _BRIDGES / len(bridges) for _ in bridges]
+    # Conditions that are not rare, such as an even assumption, must often be seen to fail.
+    if 0 < len(lapses) < len(main):
+        bridges.append(Region(lapses))
+        spared.append(shares.max() * _UNFORCED)
+    # So must near misses, which are most of the worlds in which a study would sound the alarm.
+    if bridged and (halo := parts[int(shares.argmax())].halo(_NEAR_MISS)):
+        bridges.append(replace(halo, is_bridge=True))
+        spared.append(shares.max() * _UNFORCED)
     return Tilt(space, [*regions, *bridges], np.r_[shares, spared])
