@@ -159,3 +159,10 @@ def test_a_rare_harm_at_a_new_site_after_trials_at_many():
     truth = np.average(stats.norm.cdf(-1.5, mu, tau), weights=np.exp(logs - logs.max()))
     found = answer("\n".join([*lines, "query q = 1e6 * (new < -1.5)"]))
     assert found.converged and found.mean == pytest.approx(1e6 * truth, rel=0.04)
+
+
+@pytest.mark.parametrize("seed", [3, 5, 6])
+def test_a_rare_world_s_loss_that_falls_on_one_unit_in_fifty(seed):
+    text = """param v ~ normal(0, 1); param z ~ normal(0, 1); node A ~ normal(0, 1)
+    query q = min(v, 9) + 1e7 * P(min(A - 2.04, z - 4.5) > 0)"""
+    assert answer(text, seed=seed).mean == pytest.approx(1e7 * TAIL(2.04) * TAIL(4.5), rel=0.01)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -46,6 +47,8 @@ def seek(subject: Subject, work: float, leads: Sequence[Part] = ()) -> Sought:
     suspects = suspects_in(pilot)
     if not (suspects or leads):
         return Sought()
+    if subject.may_miss_a_step and (leads or any(each.is_abrupt for each in suspects)):
+        return seek(replace(subject, sees_steps=True), work, leads)
     if subject.among_units and subject.moves_worlds:  # a mere long tail is left to each alone
         suspects = [each for each in suspects if each.is_abrupt]
     rng = generator(subject.seed, "rare")
@@ -77,7 +80,7 @@ def seek(subject: Subject, work: float, leads: Sequence[Part] = ()) -> Sought:
     )
     lost = cover.total < _ROUGH * max(needed, default=0)
     # A fitted chance is wanted only to a fifth of a point, so its draws were not moved.
-    if not subject.among_units and not searches.has_losses:
+    if not searches.has_losses:
         lost = lost and not bits_of(subject.values) & ~subject.space.bits
     shortfall = Caution.RARE_WORLDS if lost or cover.has_holes else shortfall
     return Sought(cover.tilt, shortfall, True, [*parts, *cover.apart], searches.idle)
@@ -88,7 +91,9 @@ class _Searches:
 
     def __init__(self, pilot: Pilot, reader: Reader, rng: np.random.Generator, work: float) -> None:
         self._pilot, self._reader, self._rng = pilot, reader, rng
-        self.has_losses = not all(value.binary for value in pilot.subject.values)
+        # The share of units that meet a claim may be multiplied by any loss.
+        subject = pilot.subject
+        self.has_losses = subject.among_units or not all(each.binary for each in subject.values)
         self.left, self.shortfall = work, ""
         self.finds: dict[Suspect, Find] = {}
         self.idle: list[Bindings] = []

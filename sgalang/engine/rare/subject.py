@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -18,7 +19,7 @@ from sgalang.symbolic import build
 from sgalang.symbolic.tape import Bindings, Tape, world_inputs
 from sgalang.symbolic.vertex import Vertex, bits_of, noise_bits, reachable
 
-_UNITS = 32
+_UNITS, _FOR_STEPS, _WORK = 32, 512, 4e4  # units in each world; and work for the latter
 
 
 def averages_in(values: Sequence[Vertex]) -> list[Vertex]:
@@ -41,6 +42,7 @@ class Subject:
     among_units: bool = False
     unit_tilt: Tilt | None = None
     has_long_tails: bool = False  # as a larger sample has shown
+    sees_steps: bool = False  # with units enough to meet what only one in a hundred does
 
     @cached_property
     def size(self) -> int:
@@ -52,6 +54,12 @@ class Subject:
     @cached_property
     def moves_worlds(self) -> bool:
         return not self.among_units or bool(self.space.bits & ~noise_bits())
+
+    @property
+    def may_miss_a_step(self) -> bool:
+        """Whether a loss may need units that are too common to be sought, and yet not be met."""
+        losses = (value for value in self.values if not value.binary)
+        return not (self.sees_steps or self.among_units) and any(each.sampled for each in losses)
 
     def inputs_of(self, average: Vertex) -> list[Vertex]:
         """The world values that its units read, in which a gate may lie as well as outside it."""
@@ -83,7 +91,9 @@ class Reader:
         if averages and not subject.among_units:
             function = WorldFunction(averages, subject.seed, tilt=subject.unit_tilt)
             self._averaged = function.averaged
-            self._draw = UnitDraw(0, 0, max(function.fewest_units, _UNITS), 1)
+            more = min(_FOR_STEPS, _WORK / function.unit_cost) * subject.sees_steps
+            units = max(function.fewest_units, 1 << int(math.log2(max(more, _UNITS))))
+            self._draw = UnitDraw(0, 0, units, 1)
             self.cost += function.world_cost + self._draw.count * function.unit_cost
 
     def __call__(self, worlds: Bindings, size: int) -> list[Any]:
