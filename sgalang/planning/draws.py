@@ -95,11 +95,8 @@ def draws_for(
     known = [value not in watched for value in first]
     sample = posterior.sample(first, values[len(first) :], known, "plans")
     # Beside a rare loss, a study's worth turns on its false alarms, of which few worlds give any.
-    if (
-        sample.size < _FOR_A_LOSS
-        and not sample.listed
-        and posterior.job(first, len(first)).tilts.worlds
-    ):
+    is_small = first and not sample.listed and sample.size < _FOR_A_LOSS
+    if is_small and posterior.job(first, len(first)).tilts.worlds:
         finer = posterior.at_tolerance(0.8 * posterior.settings.tolerance)
         sample = finer.sample(first, values[len(first) :], known, "plans")
     # Where a value is undefined, the world has no weight or the finding no chance.

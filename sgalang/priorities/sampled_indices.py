@@ -16,6 +16,7 @@ from sgalang.records import record
 from sgalang.settings import Settings
 
 _FIT_COST = 150.0  # for each world and input
+_FOR_A_LOSS = 2048  # worlds in each replicate: with fewer, a lesser way in to it may not show
 _ROUGH = 6  # times the error that is needed
 
 
@@ -45,7 +46,8 @@ def sampled_indices(
     active: list[Bundle | None] = [*bundles, *[None] * split]
     blocks: list[list[Swapped]] = [[] for _ in range(REPLICATES)]
     affordable = power_of_two_below(effort.most / 2 / REPLICATES / _cost(swaps, active))
-    count, done, spent = min(max(min(effort.pilot, affordable), swaps.fewest), swaps.most), 0, 0.0
+    pilot = max(effort.pilot, _FOR_A_LOSS if swaps.tilt else 0)
+    count, done, spent = min(max(min(pilot, affordable), swaps.fewest), swaps.most), 0, 0.0
     while active:
         swaps.prepare(count)
         size = min(done or count, swaps.job.block_size)

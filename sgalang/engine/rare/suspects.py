@@ -245,6 +245,7 @@ class _Walk:
         startling = (taken[:size] & self._pilot.surprising[0]).any()
         seen = taken[:size].sum() > 1 or (
             _is_harmless(taken[size:], self._pilot.surprising[1])
+            and not self._pilot.subject.may_miss_a_step
             and not self._empties_an_average(claims, taken)
         )
         if seen and not startling:
