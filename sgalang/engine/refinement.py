@@ -151,8 +151,12 @@ def _with_units(
 
 
 def has_settled(sample: Sample, watched: int) -> bool:
-    allowed = (sample.error_allowed(row, GOOD_ENOUGH, GOOD_FOR_RARE) for row in range(watched))
-    return all(not sample.mean(row)[1] > most for row, most in enumerate(allowed))
+    """Whether each mean is good enough, and each sd twice as good as is aimed at."""
+    return not any(
+        sample.mean(row)[1] > sample.error_allowed(row, GOOD_ENOUGH, GOOD_FOR_RARE)
+        or (not sample.outputs[row].binary and _sd_excess(sample, row) > 0.5)
+        for row in range(watched)
+    )
 
 
 def shows_a_long_tail(sample: Sample, watched: int) -> bool:
