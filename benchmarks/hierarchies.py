@@ -83,9 +83,9 @@ def measure():
             seconds = statistics.median(ours(folder) for _ in range(3))
             for key, (peer, goal) in PEERS.items():
                 if key != "stan" or os.environ.get("CMDSTAN"):
-                    printed = subprocess.check_output(
-                        [interpreter, script, key, folder / "data.json"]
-                    )
+                    words = [interpreter, script, key, folder / "data.json"]
+                    for _ in range(1 + (key == "nutpie")):  # the first run fills its caches
+                        printed = subprocess.check_output(words)
                     whole, drawing, effective = json.loads(printed.splitlines()[-1])
                     theirs = whole + (drawing or 0) * (4000 / effective - 1)
                     yield row(title, peer, seconds, theirs, goal)

@@ -6,16 +6,16 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_SELDOM = 200_000  # allocations between searches
+SELDOM = 500_000  # allocations between searches
 
 
 @contextmanager
 def seldom_collecting() -> Iterator[None]:
     before = gc.get_threshold()[0]
-    if not 0 < before < _SELDOM:  # switched off, or raised already by another thread
+    if not 0 < before < SELDOM:  # switched off, or raised already by another thread
         yield
         return
-    gc.set_threshold(_SELDOM)
+    gc.set_threshold(SELDOM)
     try:
         yield
     finally:

@@ -16,7 +16,7 @@ from typing import Any
 import click
 
 from sgalang.cli import commands
-from sgalang.collector import seldom_collecting
+from sgalang.collector import SELDOM
 from sgalang.diagnostics import SgaError
 from sgalang.version import VERSION
 
@@ -69,7 +69,7 @@ def main() -> None:
     # Blocks of worlds already use every core, and BLAS's own threads are slow to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     atexit.register(gc.freeze)  # a last search for garbage would take a tenth of a short run
-    click.get_current_context().with_resource(seldom_collecting())
+    gc.set_threshold(SELDOM)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -124,11 +124,12 @@ class Sample:
         values, sd = self._where_possible(self.values[row]), self.sd(row)
         if self.weighted and self.outputs and self.outputs[row].binary:  # a fitted chance
             return of_sd * max(sd, 0.1)
-        if not 0 < sd < math.inf:
+        mean = dot(self.weights, values) if 0 < sd < math.inf else 0
+        if not 0 < sd < math.inf or max(values.max() - mean, mean - values.min()) <= _FAR * sd:
             return of_sd * sd
-        distances = np.abs(values - dot(self.weights, values)) / sd
+        distances = np.abs(values - mean) / sd
         far = distances > _FAR
-        if not far.any() or dot(self.weights[far], distances[far] ** 2) <= 0.5:
+        if dot(self.weights[far], distances[far] ** 2) <= 0.5:
             return of_sd * sd
         others = replace(self, weights=self.weights * ~far / (self.share(~far) or 1)).sd(row)
         added = sd * dot(self.weights[far], distances[far])
