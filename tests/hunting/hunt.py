@@ -33,6 +33,8 @@ def main(first, count, processes=None):
                 print(f"{number}: {key}: {what}", flush=True)
             if cautions:
                 print(f"{number}: caution: {cautions[0]}", flush=True)
+            if (done := number + 1 - first) % 50 == 0:
+                print(f"{done} read, {wrong} wrong", flush=True)
     print(f"{count} programs, {figures} figures: {wrong} wrong, {cautioned} with a caution")
     return bool(wrong)
 
