@@ -32,7 +32,12 @@ def grouped(
         if answer.drivers and not model.queries[name].case:
             explain(dependence, posterior, model.queries[name], own := replace(answer))
             if driver := (own.drivers or {}).get(whole.name):
-                found.queries[name] = GroupShare(driver.first, driver.total, driver.error)
+                # A regression on many inputs sees less detail than one on any of them alone.
+                alone = (d.first for n, d in answer.drivers.items() if n in group.members)
+                first = min(
+                    max([driver.first, *alone]), 1 if driver.total is None else driver.total
+                )
+                found.queries[name] = GroupShare(first, driver.total, driver.error)
     for name, decided in decisions.items():
         if decided.evpi is not None:
             options = list(model.decisions[name].options.values())

@@ -104,29 +104,26 @@ class PickFreeze:
             return self._mean(-changes[-1] * self._standard(self._joined(lambda b: b.donors)))
         tried = changes[-1 if total < 0.1 else 0 :]
         centred = np.array([each - np.average(each, weights=self._weights) for each in tried])
-        means = Signal(rows, self._weighted).means(centred)
-        found = []
+        signal, found = Signal(rows, self._weighted), []
+        means = signal.means(centred)
         gains = (mean * (2 * centred - mean) for mean in means)
         for fitted, held_out, left in zip(*gains, centred - means[0], strict=True):
             first, error = self._mean((2 * fitted + held_out) / 3)
             overfit = float(np.average(fitted - held_out, weights=self._weights)) / 3
-            missed, doubt = self._missed(rows, left)
+            missed, doubt = self._missed(rows, signal, left)
             found.append((first + missed, math.hypot(error, overfit, doubt)))
         return min(found, key=lambda figure: figure[1])
 
-    def _missed(self, rows: Array, left: Array) -> Reading:
+    def _missed(self, rows: Array, signal: Signal, left: Array) -> Reading:
         """What the fit has clearly left, and the doubt about that."""
-        if len(rows) != 1:
-            return 0.0, 0.0
-        order = np.argsort(rows[0])
-        once = order[np.diff(rows[0, order], prepend=np.nan) != 0]  # picked worlds repeat
+        order = signal.neighbours()
+        once = order[np.diff(rows[:, order], prepend=np.nan).any(axis=0)]  # picked worlds repeat
         if len(once) < 100:
             return 0.0, 0.0
         weighted, weights = (left * self._weights)[once], self._weights[once]
         missed = smoothed_over(weighted)
-        return missed, max(
-            missed, hidden_in_tails(weighted, weights) / 2 if self._swaps.tilt else 0
-        )
+        has_tails = self._swaps.tilt and len(rows) == 1
+        return missed, max(missed, hidden_in_tails(weighted, weights) / 2 if has_tails else 0)
 
     def _total(self, bundle: Bundle | None) -> Reading:
         if not self._is_swapped(bundle):

@@ -63,8 +63,9 @@ class Signal:
         even = self._weights.min() == self._weights.max()
         self._effective = None if even else _effective_sizes(cells, self._weights)
         sloped = 1 if self._effective is None else (self._effective >= _FEWEST_FOR_A_SLOPE)[cells]
+        self._along = np.arange(size)
         for at, row in enumerate(smooth):
-            order = np.argsort(row)
+            self._along = order = np.argsort(row)
             ranked = row[order]
             self._basis.append((row - ranked[size // 2]) / (ranked[-1] - ranked[0]) * sloped)
             cells = cells << self._depth * (not at) | self._codes(ranked, order, at, len(smooth))
@@ -82,6 +83,11 @@ class Signal:
         overall = (values * self._weights).sum(axis=1, keepdims=True)
         whole, held_out = zip(*map(self._better_fit, values - overall), strict=True)
         return overall + np.array(whole), overall + np.array(held_out)
+
+    def neighbours(self) -> Any:
+        """The worlds in an order in which each has about the same signal as the next."""
+        order = self._along
+        return order[np.argsort(self._cells[order], kind="stable")]
 
     def leads(self, values: Array) -> tuple[Array, Array]:
         """Means, of which the signs matter most."""

@@ -255,3 +255,12 @@ def test_a_series_is_judged_by_a_chance_that_its_data_read_too():
     truth = gains.clip(0).sum() - max(gains.sum(), 0)
     found = run(text, only=["decisions"]).decisions["go"]
     assert found.evppi["xs"] == pytest.approx(truth, rel=0.04)
+
+
+def test_a_group_explains_the_teeth_that_one_member_does():
+    text = """param x ~ gamma(shape=5, rate=5); param y ~ weibull(2.5, 1.1)
+    assume a support 0.2; assume b support if a then 0.2 else 0.05
+    observe o = 0.6 ~ normal(x * y + a / 2, 0.5)
+    query q = mod(11 * x, 1) + y / 1000; group g = x, b"""
+    found = run(text).groups["g"].queries["q"]
+    assert found.first == pytest.approx(1, abs=min(2 * found.error, 0.02))
