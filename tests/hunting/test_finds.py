@@ -262,5 +262,5 @@ def test_a_group_explains_the_teeth_that_one_member_does():
     assume a support 0.2; assume b support if a then 0.2 else 0.05
     observe o = 0.6 ~ normal(x * y + a / 2, 0.5)
     query q = mod(11 * x, 1) + y / 1000; group g = x, b"""
-    found = run(text).groups["g"].queries["q"]
+    found = run(text, only=["drivers"]).groups["g"].queries["q"]
     assert found.first == pytest.approx(1, abs=min(2 * found.error, 0.02))
