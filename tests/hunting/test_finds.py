@@ -264,3 +264,11 @@ def test_a_group_explains_the_teeth_that_one_member_does():
     query q = mod(11 * x, 1) + y / 1000; group g = x, b"""
     found = run(text, only=["drivers"]).groups["g"].queries["q"]
     assert found.first == pytest.approx(1, abs=min(2 * found.error, 0.02))
+
+
+def test_an_unlikely_assumption_has_its_switching_value_beside_a_rare_loss():
+    model = sgalang.loads("""param x ~ normal(0, 1); param y ~ normal(0, 1); assume a support 0.01
+    param loss = 1000 * (x + tanh(y) / 1e9 > 3.090232)
+    decision d { option go = 0.97 + a * 0.06 + tanh(x + y) - loss; option stop = 0 }""")
+    switches = stress(model, sgalang.Settings(seed=3)).decisions["d"].switches
+    assert [each.at for each in switches if each.name == "a"] == [pytest.approx(0.5, abs=0.1)]
