@@ -85,7 +85,9 @@ class Conditioner:
         self._directions = 1.0 * (colours[:, None] == np.arange(-1, width + size))
         self.is_linear = self._is_linear(rng)
         entries = len(stand_ins.term) * (width + size + 1)
-        self._width = max(_CACHED // (entries + len(model.latent) * (width + size) + 1), 8)
+        held = entries + len(model.latent) * (width + size) + 1
+        # Worlds are the inner loop, so too few of them cost more than leaving the cache does.
+        self._width = max(_CACHED // held, min(8 * _CACHED // held, 32), 8)
         once = model.predictor_cost * (width + size + 1) + entries * (8 + 2 * width + size / 8)
         self.cost = (once + 60 * size**2) * (1 if self.is_linear else 4)
 
