@@ -19,6 +19,7 @@ from sgalang.symbolic.tape import Array
 
 _FREEDOM = 8.0  # of the proposal for each score of a block
 _FREE = 0.75  # above this rate of acceptance, the proposal is left as it is
+_DEAR = 3e5  # work for one chain's sweep
 _STICKY = 0.35  # below this rate of acceptance, random-walk steps are added
 
 
@@ -33,7 +34,7 @@ class LaplaceChains(CheckedChains):
         self._sweep_cost = (
             laplace.cost + model.cost * (1 + bool(model.blocks.size)) + 120 * model.size
         )
-        each = 2 if self._sweep_cost > 3e5 else 4 if self._sweep_cost > 1e4 else 8
+        each = 2 if self._sweep_cost > _DEAR else 4 if self._sweep_cost > 1e4 else 8
         super().__init__(model.space, rng, each)
         self._start()
         self._warm_up()
@@ -65,7 +66,7 @@ class LaplaceChains(CheckedChains):
             for _ in range(sweeps * self._effort):
                 rates.append(self._sweep())
                 seen.append(self._points)
-            if np.mean(rates) > _FREE and sweeps > 6:
+            if np.mean(rates) > _FREE and (sweeps > 6 or self._sweep_cost > _DEAR):
                 break
             self._walks |= bool(np.mean(rates) < _STICKY and sweeps > 6)
             points = np.hstack(seen[len(seen) // 3 :])
@@ -125,7 +126,8 @@ class LaplaceChains(CheckedChains):
         self._points = np.where(taken, offered, self._points)
         np.copyto(self._latent, latent, where=taken)
         np.copyto(self._terms, terms, where=taken)
-        self._given.adopt(taken, given.at(taken))
+        for own, new in zip(vars(self._given).values(), vars(given).values(), strict=True):
+            np.copyto(own, new, where=taken)
         return float(taken.mean())
 
     def _move_blocks(self) -> None:

@@ -49,7 +49,7 @@ class LaplaceWeights(StoredPoints):
             points, logs = self._tried(other, size)
             if efficiency(logs) > now:
                 self.outer, self.pilot, self.pilot_logs = other, points, logs
-        self.outer = self.outer.defended(laplace.scales)
+        self._defended = self.outer.defended(laplace.scales)  # chains would only reject more
         self.efficiency = efficiency(self.pilot_logs)
 
     def passes(self) -> bool:
@@ -76,7 +76,7 @@ class LaplaceWeights(StoredPoints):
         if sharing > 1:
             fewer = self._shuffled(self._of_shared, start // sharing, count // sharing)
             uniforms[self._shared] = fewer.repeat(sharing, axis=1)
-        return self._weighed(self.outer, uniforms, sharing)
+        return self._weighed(self._defended, uniforms, sharing)
 
     def _weighed(self, outer: Proposal, uniforms: Array, sharing: int = 1) -> tuple[Array, Array]:
         """Each run of `sharing` columns has the same hyperparameters."""
