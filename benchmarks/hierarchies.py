@@ -64,7 +64,7 @@ def written(folder, sites, each, slopes, varying, normal, trials, centred):
 
 def ours(folder):
     """A run stops at an error of a 62nd of the sd or less: about 4,000 effective draws."""
-    code, before = "from sgalang.cli.main import main; main()", sum(os.times()[2:4])
+    code, before = "from sgalang.cli.main import as_process; as_process()", sum(os.times()[2:4])
     words = ["run", folder / "m.sga", "--only", "queries", "--json", "--jobs", "1"]
     found = json.loads(
         subprocess.check_output([sys.executable, "-c", code, *words], env=ENVIRONMENT)

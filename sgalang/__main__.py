@@ -1,3 +1,3 @@
-from sgalang.cli.main import main
+from sgalang.cli.main import as_process
 
-main()
+as_process()

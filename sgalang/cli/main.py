@@ -66,6 +66,10 @@ def _one_clear_ending() -> Iterator[None]:
 @click.version_option(VERSION, prog_name="sga")
 def main() -> None:
     """It worked there. How sure can we be that it will work here? What should we check first?"""
+
+
+def as_process() -> None:
+    """`main`, with the settings that belong to a whole process."""
     # Blocks of worlds already use every core, and BLAS's own threads are slow to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     atexit.register(gc.freeze)  # a last search for garbage would take a tenth of a short run
@@ -73,3 +77,4 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    main()

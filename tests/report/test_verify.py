@@ -151,7 +151,7 @@ def test_a_hierarchy_verifies_where_the_processor_rounds_otherwise(sga, report):
         text += f"observe o{at} = {cured} ~ binomial({size}, logistic(t{at}))\n"
     out = report(text, "report.html", "--only", "queries", "--tolerance", 0.03)
     plain = {**os.environ, "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR"}
-    code = "from sgalang.cli.main import main; main()"
+    code = "from sgalang.cli.main import as_process; as_process()"
     done = subprocess.run(
         [sys.executable, "-c", code, "verify", out], env=plain, capture_output=True
     )
