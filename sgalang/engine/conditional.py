@@ -66,6 +66,10 @@ class Conditional:
         for own, new in zip(vars(self).values(), vars(other).values(), strict=True):
             own[..., worlds] = new
 
+    def adopt_where(self, taken: Any, other: Conditional) -> None:
+        for own, new in zip(vars(self).values(), vars(other).values(), strict=True):
+            np.copyto(own, new, where=taken)
+
     @staticmethod
     def joined(parts: Sequence[Conditional]) -> Conditional:
         arrays = zip(*(vars(each).values() for each in parts), strict=True)

@@ -126,8 +126,7 @@ class LaplaceChains(CheckedChains):
         self._points = np.where(taken, offered, self._points)
         np.copyto(self._latent, latent, where=taken)
         np.copyto(self._terms, terms, where=taken)
-        for own, new in zip(vars(self._given).values(), vars(given).values(), strict=True):
-            np.copyto(own, new, where=taken)
+        self._given.adopt_where(taken, given)
         return float(taken.mean())
 
     def _move_blocks(self) -> None:

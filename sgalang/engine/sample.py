@@ -124,8 +124,10 @@ class Sample:
         values, sd = self._where_possible(self.values[row]), self.sd(row)
         if self.weighted and self.outputs and self.outputs[row].binary:  # a fitted chance
             return of_sd * max(sd, 0.1)
-        mean = dot(self.weights, values) if 0 < sd < math.inf else 0
-        if not 0 < sd < math.inf or max(values.max() - mean, mean - values.min()) <= _FAR * sd:
+        if not 0 < sd < math.inf:
+            return of_sd * sd
+        mean = dot(self.weights, values)
+        if max(values.max() - mean, mean - values.min()) <= _FAR * sd:
             return of_sd * sd
         distances = np.abs(values - mean) / sd
         far = distances > _FAR

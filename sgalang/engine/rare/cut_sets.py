@@ -72,6 +72,10 @@ class CutSets:
         return len(self._members) <= _FEW_SETS
 
     @property
+    def _wants_more(self) -> bool:
+        return self._are_few or self.are_needed
+
+    @property
     def _least(self) -> float:
         """The worth that counts, by a search's figure, which may be a thousand times too low."""
         return 0 if self._are_few else _SLIGHT * self._total / 3
@@ -83,7 +87,7 @@ class CutSets:
         for nearer in _NEARER if self._taken_in(find, rng) and self._has_ways else ():
             while self._found_more(suspect, self._corners(nearer), find, rng):
                 pass
-            if not (self.are_needed or self._are_few):
+            if not self._wants_more:
                 return
 
     def _found_more(
@@ -98,7 +102,7 @@ class CutSets:
         self._left -= climb.spent
         if not more or self._worth(more).sum() <= self._least:
             return False
-        return self._taken_in(more, rng) and (self.are_needed or self._are_few)
+        return self._taken_in(more, rng) and self._wants_more
 
     def parts(self, rng: np.random.Generator) -> list[Part]:
         """A few worlds do not show a region, so each is blurred, and drawn anew past its edges."""
