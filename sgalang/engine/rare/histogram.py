@@ -25,9 +25,6 @@ class Histogram:
     def cdf(self, levels: Array) -> Array:
         return np.asarray(np.interp(levels, self.edges, self.passed))
 
-    def log_density(self, levels: Array) -> Array:
-        return np.asarray(self.log_densities[np.searchsorted(self.edges[1:-1], levels)])
-
 
 def fit_histogram(levels: Array, weights: Array, count: float, slack: float) -> Histogram:
     """By binary segmentation, from `count` effective points.

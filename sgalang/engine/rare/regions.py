@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -41,13 +41,20 @@ class Axis:
     def score(self, scores: Scores) -> Array:
         return _along(self.direction, scores)
 
+    def shifted(self, scores: Scores, step: Array) -> Scores:
+        return {leaf: scores[leaf] + part * step for leaf, part in self.direction.items()}
+
     def reach(self) -> float:
         """The mean square of its scores, if it is of several leaves."""
         scores = self.width * score_of(self.histogram.quantile(np.arange(0.05, 1, 0.1)))
         return float(np.square(scores).mean()) * (len(self.direction) > 1)
 
+    @cached_property
+    def _cuts(self) -> Array:
+        return self.width * score_of(self.histogram.edges[1:-1])
+
     def log_density(self, along: Array) -> Array:
-        logs = self.histogram.log_density(level_of(along / self.width))
+        logs = self.histogram.log_densities[np.searchsorted(self._cuts, along)]
         if self.width == 1:
             return logs
         return np.asarray(
@@ -60,25 +67,30 @@ class Region:
     """A one-to-one map of scores, which takes ordinary worlds into the region."""
 
     axes: Sequence[Axis]
-    turn: float = 0.0  # added to each level first, round the circle
     is_bridge: bool = False
 
     @cached_property
     def leaves(self) -> list[Vertex]:
         return list(dict.fromkeys(leaf for axis in self.axes for leaf in axis.direction))
 
-    def moved(self, scores: Scores, back: bool = False) -> Scores:
+    def moved(self, scores: Scores, turn: float) -> Scores:
+        """`turn` is added to each level first, round the circle."""
         new = dict(scores)
         for axis in self.axes:
             along = axis.score(scores)
-            if back:
-                there = score_of((axis.histogram.cdf(level_of(along / axis.width)) - self.turn) % 1)
-            else:
-                levels = axis.histogram.quantile((level_of(along) + self.turn) % 1)
-                there = axis.width * score_of(levels)
-            step = there - along
-            new |= {leaf: new[leaf] + part * step for leaf, part in axis.direction.items()}
+            there = axis.width * score_of(axis.histogram.quantile(_turned(level_of(along), turn)))
+            new |= axis.shifted(new, there - along)
         return new
+
+    def origins(self, scores: Scores, turns: Sequence[float]) -> list[Scores]:
+        """For each turn, the scores that are moved to these."""
+        found = [dict(scores) for _ in turns]
+        for axis in self.axes:
+            along = axis.score(scores)
+            levels = axis.histogram.cdf(level_of(along / axis.width))
+            for old, turn in zip(found, turns, strict=True):
+                old |= axis.shifted(old, score_of(_turned(levels, -turn)) - along)
+        return found
 
     def log_density(self, scores: Scores) -> Array:
         """Of moved standard normals, over that of standard normals."""
@@ -119,8 +131,12 @@ def fit_region(scores: Scores, weights: Array, count: float) -> Region | None:
     return Region([axis for _, axis in best]) if best else None
 
 
+def _turned(levels: Array, turn: float) -> Array:
+    return np.asarray(levels + turn - np.floor(levels + turn)) if turn else levels
+
+
 def _along(direction: Mapping[Vertex, float], scores: Scores) -> Array:
-    return np.asarray(sum(part * scores[leaf] for leaf, part in direction.items()))
+    return np.asarray(reduce(np.add, (part * scores[leaf] for leaf, part in direction.items())))
 
 
 def _fitted_axis(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -30,29 +30,29 @@ class Moved:
 class Tilt:
     def __init__(self, space: Space, regions: Sequence[Region], shares: Array) -> None:
         self.space = space.within(bits_of(leaf for each in regions for leaf in each.leaves))
-        self.regions, self.size = regions, len(regions)
-        self._parts: list[tuple[int, Region, Space]] = []
-        parts = []
-        for at, (region, share) in enumerate(zip(regions, shares / shares.sum(), strict=True)):
-            own = self.space.within(bits_of(region.leaves))
-            # A posterior may have no draws at its ends, and what those map to would be left out.
-            turns = (0.0, 0.5) if own.fitted and not region.is_bridge else (0.0,)
-            self._parts += [(at, replace(region, turn=turn), own) for turn in turns]
-            parts += [share / len(turns)] * len(turns)
-        self.shares = shares / shares.sum()
-        self._shares = np.array(parts) * (1 - ORDINARY)
+        self.regions, self.size, self.shares = regions, len(regions), shares / shares.sum()
+        self._spaces = [self.space.within(bits_of(region.leaves)) for region in regions]
+        # A posterior may have no draws at its ends, and what those map to would be left out.
+        self._turns = [
+            (0.0, 0.5) if own.fitted and not region.is_bridge else (0.0,)
+            for region, own in zip(regions, self._spaces, strict=True)
+        ]
+        self._parts = [(at, turn) for at, turns in enumerate(self._turns) for turn in turns]
+        self._share_of_a_turn = self.shares / [*map(len, self._turns)] * (1 - ORDINARY)
         self.cost = 2 * self.space.cost + sum(
-            50 * len(region.leaves) + own.cost * bool(own.fitted) for _, region, own in self._parts
+            50 * len(regions[at].leaves) + self._spaces[at].cost * bool(self._spaces[at].fitted)
+            for at, _ in self._parts
         )
 
     def __call__(self, worlds: Bindings, picker: Array) -> Moved:
         """`picker` is uniform, and decides which region, if any, each world goes to."""
         before = self.space.scores(worlds)
         scores = {leaf: row.copy() for leaf, row in before.items()}
-        picked = np.searchsorted(ORDINARY + np.cumsum(self._shares) - self._shares, picker) - 1
-        for at, (_, region, _) in enumerate(self._parts):
-            own = np.flatnonzero(picked == at)
-            for leaf, row in region.moved({u: scores[u][own] for u in region.leaves}).items():
+        shares = self._share_of_a_turn[[at for at, _ in self._parts]]
+        picked = np.searchsorted(ORDINARY + np.cumsum(shares) - shares, picker) - 1
+        for part, (at, turn) in enumerate(self._parts):
+            own, region = np.flatnonzero(picked == part), self.regions[at]
+            for leaf, row in region.moved({u: scores[u][own] for u in region.leaves}, turn).items():
                 scores[leaf][own] = row
         moved = self.space.moved(worlds, scores)
         pulls = logs = self.log_pulls(moved, scores)
@@ -71,16 +71,22 @@ class Tilt:
 
     def log_parts(self, worlds: Bindings, scores: Scores) -> Array:
         """For each region, its share times its density over that of ordinary worlds."""
-        found = np.full((self.size, len(next(iter(scores.values())))), -np.inf)
         points = {each: each.points(worlds) for each in self.space.fitted}
         densities = {each: each.log_density(worlds, points[each], scores)[0] for each in points}
-        for share, (at, region, own) in zip(self._shares, self._parts, strict=True):
-            logs = np.log(share) + region.log_density(scores)
+
+        def gain(earlier: Scores, own: Space) -> Any:
+            return sum(
+                each.log_density(worlds, points[each], earlier)[0] - densities[each]
+                for each in own.fitted
+            )
+
+        found = np.empty((self.size, len(next(iter(scores.values())))))
+        for at, (region, own) in enumerate(zip(self.regions, self._spaces, strict=True)):
+            found[at] = np.log(self._share_of_a_turn[at]) + region.log_density(scores)
             if own.fitted:
-                earlier = region.moved(scores, back=True)
                 with np.errstate(invalid="ignore"):
-                    for each in own.fitted:
-                        logs += each.log_density(worlds, points[each], earlier)[0] - densities[each]
-                    logs = np.logaddexp(found[at], np.where(np.isnan(logs), np.inf, logs))
-            found[at] = logs
+                    logs = [
+                        found[at] + gain(e, own) for e in region.origins(scores, self._turns[at])
+                    ]
+                    found[at] = reduce(np.logaddexp, np.where(np.isnan(logs), np.inf, logs))
         return found
