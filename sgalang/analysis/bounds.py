@@ -32,7 +32,7 @@ from sgalang.symbolic.tape import Array, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, leaf, reachable
 
 SEARCH_TOLERANCE = 0.02
-_FINE, _SHORT = 0.002, 1 / 16
+_FINEST, _FINE, _SHORT = 2e-4, 0.002, 1 / 16
 _TRIES = 3
 _FEWEST_FITTING = 100  # effective draws at a point; with fewer, it gets a fit of its own
 _FIT_COST, _VERTEX_COST = 1e8, 5e4
@@ -112,7 +112,7 @@ def _searched(
         even = np.linspace(0, 1, 9)[None] if len(sources) == 1 and effort < 16 else None
         starts = starting_points(len(sources), effort) if even is None else even
         starts = np.hstack([starts, leads, nearly])
-        finest, scatter = min(max(0.1 / effort**1.1, 2e-4), 0.05), 0
+        finest, scatter = min(max(0.1 / effort**1.1, _FINEST), 0.05), 0
     values, ends = objective(starts), []
     for sign in signs:
 
@@ -139,8 +139,8 @@ def _searched(
             if (along := signed(lines)).min() < found:
                 found, point = descend(signed, lines[:, along.argmin()], finest, scatter, 1 / count)
         # An end inside the intervals may lie on the very edge of a step.
-        if finest > _FINE and len(sources) < 3 and (point % 1).any():
-            found, point = descend(signed, point, _FINE, 0, finest)
+        if finest > _FINEST and len(sources) < 3 and (point % 1).any():
+            found, point = descend(signed, point, _FINEST, 0, finest)
         mean, error = sign * found, 0.0
         if exact is None and math.isfinite(found):
             mean, error = mean_and_error(held_at(posterior, intervals, point.tolist()), value)

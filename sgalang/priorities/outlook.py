@@ -57,20 +57,22 @@ class Outlook:
     def worlds(self, known: Known) -> Sample | None:
         """Nothing if that is impossible, or the allowance is spent."""
         shared = self._shared(known)
-        if shared or self._is_whole or not self.allowance.take():
+        found = self._standing_among(shared)
+        if self._is_whole or (found and found.is_clear) or not self.allowance.take():
             return shared
         given = self._given(known, rough(self.posterior))
         try:
-            return given.sample(self._values) if given.is_possible() else None
+            own = given.sample(self._values) if given.is_possible() else None
         except SgaError:
-            return None
+            own = None
+        other = self._standing_among(own)
+        return own if not shared or (found and other and other.error < found.error) else shared
 
     def standing(self, known: Known, insist: bool = False) -> Standing | None:
         """Nothing if that is impossible. Unless one insists, it may be given up as too costly."""
-        shared = self._shared(known)
         self.allowance.take(3e5 + 10 * self.sample.size * len(self._values))
-        found = self.target.standing(self.target.readings_among(shared)) if shared else None
-        if self._is_whole or (found and (abs(found.lead) > 4 * found.error or not found.error)):
+        found = self._standing_among(self._shared(known))
+        if self._is_whole or (found and found.is_clear):
             return found
         if not self.allowance.take() and not insist:
             self.gave_up |= found is None
@@ -98,6 +100,9 @@ class Outlook:
     @property
     def _is_whole(self) -> bool:
         return self.sample.listed and not self.summarises
+
+    def _standing_among(self, sample: Sample | None) -> Standing | None:
+        return self.target.standing(self.target.readings_among(sample)) if sample else None
 
     def _shared(self, known: Known) -> Sample | None:
         weights = self.sample.weights * self._within(known)

@@ -60,9 +60,8 @@ def support_switch(outlook: Outlook, name: str, supports: Mapping[str, Support])
     if any(each.taken_as_certain for each in supports.values()):  # they are as before the threshold
         stated = None
     now = stated.support if stated else outlook.support(name)
-    line, allowance = Line(judge, [0, now, 1]), outlook.allowance
-    found = _switch(name, kind, now, line)
-    is_rough = _may_hide_a_change(line) if found.at is None else (found.error or 0) > _FINE_SUPPORT
+    found, allowance = _switch(name, kind, now, Line(judge, [0, now, 1])), outlook.allowance
+    is_rough = (found.error or 0) > _FINE_SUPPORT
     if is_rough and not target.worst and allowance.take(2 * allowance.run):
         finer = [outlook.readings({name: state}, outlook.posterior) for state in (False, True)]
         ends = [new or old for new, old in zip(finer, ends, strict=True)]
@@ -75,13 +74,6 @@ def support_switch(outlook: Outlook, name: str, supports: Mapping[str, Support])
         below = (1 - found.at) * (1 - stated.stated) * stated.support
         found = replace(found, stated_at=above / (above + below) if above else 0.0)
     return found
-
-
-def _may_hide_a_change(line: Line) -> bool:
-    """Whether an unlikely state has too few of the shared worlds to show the sign of its lead."""
-    known = line.allowed.values()
-    least = min((each.error for each in known), default=0)
-    return any(each.error > max(abs(each.lead) / _CLEAR, 2 * least) for each in known)
 
 
 def parameter_switch(
@@ -191,8 +183,7 @@ def _standing(
     if not is_coarse:
         return scenarios.standing(fixed, target)
     glance = scenarios.standing(rough(fixed) if fixed else None, target)
-    settled = glance is None or not glance.error or abs(glance.lead) >= 4 * glance.error
-    return glance if settled else scenarios.standing(fixed, target)
+    return glance if glance is None or glance.is_clear else scenarios.standing(fixed, target)
 
 
 def _likely_values(

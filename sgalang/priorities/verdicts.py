@@ -29,6 +29,10 @@ class Standing:
     changed: bool
 
     @property
+    def is_clear(self) -> bool:
+        return abs(self.lead) > 4 * self.error or not self.error
+
+    @property
     def overturned(self) -> bool:
         return self.changed and self.lead <= -2 * self.error
 

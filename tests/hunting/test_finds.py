@@ -272,3 +272,20 @@ def test_an_unlikely_assumption_has_its_switching_value_beside_a_rare_loss():
     decision d { option go = 0.97 + a * 0.06 + tanh(x + y) - loss; option stop = 0 }""")
     switches = stress(model, sgalang.Settings(seed=3)).decisions["d"].switches
     assert [each.at for each in switches if each.name == "a"] == [pytest.approx(0.5, abs=0.1)]
+
+
+def test_it_has_one_where_options_are_judged_by_their_worst_half():
+    # By quadrature, the mean of the worst half of all but `a` is -0.06.
+    model = sgalang.loads("""param x ~ normal(0, 1); param y ~ normal(0, 1); assume a support 0.01
+    param loss = 1000 * (x + tanh(y) / 1e9 > 3.09)
+    param gain = 2.5956 + a * 0.12 + tanh(x + y) - loss
+    decision d { option go = gain; option stop = 0; worst: 50% }""")
+    switches = stress(model, sgalang.Settings(seed=3)).decisions["d"].switches
+    assert [each.at for each in switches if each.name == "a"] == [pytest.approx(0.5, abs=0.15)]
+
+
+def test_bounds_reach_the_edge_of_a_step_that_is_near_the_end_of_an_interval():
+    found = answer("""param x in [0.4, 1.6]; param y ~ normal(0, 1)
+    observe o = 0 ~ student_t(30, x + y / 10, 0.05)
+    query q = mod(11 * x, 1) - 1.11 * (x > 1.5925) + tanh(y) / 1000""")
+    assert found.bounds[0] == pytest.approx(11 * 1.5925 - 17 - 1.11, abs=0.008)
