@@ -11,6 +11,7 @@ from hunting.appraisal import check_group, check_guesses, check_sweep, check_swi
 from hunting.grid import AXES, COARSE, FINE, FINER, FINEST, Grid
 from hunting.judge import Judge
 from hunting.programs import Program
+from hunting.wary import check_wary
 
 import sgalang
 from sgalang.priorities.stress import stress
@@ -58,6 +59,8 @@ class Checks:
         if in_full:
             _check_decision(judge, result)
             check_guesses(judge, result)
+            if program.worst:
+                check_wary(judge, result)
             if program.sweep:
                 check_sweep(judge, result)
             if program.group:

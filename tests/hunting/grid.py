@@ -103,6 +103,10 @@ class Grid(Worlds):
         within_reach = self.mean(event > 0) > 1e-9
         program.loss = float(f"{program.adds * sd / mean:.3g}") if within_reach else 0.0
         program.price = float(f"{self.mean(worth - program.loss * event) - program.lead * sd:.4g}")
+        if program.worst:
+            value = self.worst_part(worth - program.loss * event)[1]
+            program.wary_price = float(f"{value - program.lead * sd / 2:.4g}")
+            program.stake = float(f"{sd / 3:.2g}")
         self.work_out_queries()
 
     def fixing(self, name, value):
@@ -140,6 +144,12 @@ class Grid(Worlds):
     def variance(self, values):
         return self.mean((values - self.mean(values)) ** 2)
 
+    def worst_part(self, values):
+        """Where it ends, and its mean."""
+        chances, worst = self._chances(values.shape).ravel(), self.program.worst
+        cut = np.quantile(values.ravel(), worst, weights=chances, method="inverted_cdf")
+        return cut, cut - self.mean((cut - values).clip(0)) / worst
+
     def given(self, values, *names):
         """The chance of each setting of these inputs, and the mean in it."""
         shape = self._shape(names)
@@ -165,16 +175,18 @@ class Grid(Worlds):
             chances, means = self.given(held.values(name), *self.program.intervals)
         return means[chances > 0].min(), means[chances > 0].max()
 
+    def findings(self, name):
+        """The input that a plan looks at, and the chance of each finding at each of its values."""
+        if name == "visit":
+            return "b", np.array([[0.7, 0.2], [0.3, 0.8]])
+        values, sd = getattr(self, self.program.planned).ravel(), self.program.plan_sd
+        findings = np.linspace(values.min() - 6 * sd, values.max() + 6, 1500)
+        likelihoods = stats.norm.pdf(findings[:, None], values, sd)
+        return self.program.planned, likelihoods / likelihoods.sum(axis=0)
+
     def plan(self, name, of):
         """The share of a value's variance that it removes; and its EVSI, if that is the gain."""
-        program = self.program
-        if name == "visit":
-            seen, likelihoods = "b", np.array([[0.7, 0.2], [0.3, 0.8]])
-        else:
-            seen, values = program.planned, getattr(self, program.planned).ravel()
-            findings = np.linspace(values.min() - 6 * program.plan_sd, values.max() + 6, 1500)
-            likelihoods = stats.norm.pdf(findings[:, None], values, program.plan_sd)
-            likelihoods /= likelihoods.sum(axis=0)
+        seen, likelihoods = self.findings(name)
         chances, means = (each.ravel() for each in self.given(self.values(of), seen))
         below, above, now = likelihoods @ chances, likelihoods @ (chances * means), chances @ means
         removed = ((above - now * below) ** 2 / (below + 1e-300)).sum()

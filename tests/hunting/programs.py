@@ -76,6 +76,8 @@ class Program:
         self.sweep = rng.choice(self._sweeps()) if rng.random() < 0.25 else None
         self.has_series = rng.random() < 0.15
         self.spellings = rng.sample(range(4), 2)
+        self.worst = rng.choice([0.05, 0.25, 0.5]) if rng.random() < 0.15 else None
+        self.wary_price = self.stake = 0.0  # set by the grid too
 
     def _law(self):
         every = laws(self.rng.choice([0.25, 0.4, 0.6]))
@@ -358,6 +360,11 @@ class Program:
             yield f"decision d {{ willingness_to_pay: wtp; {go}; {stop} }}"
         else:
             yield f"decision d {{ option go = worth - {self.price!r}; option stop = 0 }}"
+        if self.worst:
+            gain = f"worth - {self.wary_price!r}"
+            part = f"option part = ({gain}) / 2 + {self.stake!r} * (y - a - 0.5)"
+            options = f"option go = {gain}; {part}; option stop = 0"
+            yield f"decision wary {{ {options}; worst: {self.worst} }}"
         if self.census:
             whole = "; whole: true" * self.whole
             yield "node Z ~ bernoulli(0.3)\nnode W ~ bernoulli(0.5)"
