@@ -166,3 +166,19 @@ def test_a_rare_world_s_loss_that_falls_on_one_unit_in_fifty(seed):
     text = """param v ~ normal(0, 1); param z ~ normal(0, 1); node A ~ normal(0, 1)
     query q = min(v, 9) + 1e7 * P(min(A - 2.04, z - 4.5) > 0)"""
     assert answer(text, seed=seed).mean == pytest.approx(1e7 * TAIL(2.04) * TAIL(4.5), rel=0.01)
+
+
+def test_the_links_of_a_chain_that_underflows_are_not_searched_one_by_one(monkeypatch):
+    lines = ["param p1 ~ beta(20, 80); param p2 ~ beta(5, 95); param p3 ~ beta(25, 75)"]
+    lines += ["param well0 = 1; param sick0 = 0"]
+    for t in range(1000):
+        lines.append(f"param well{t + 1} = well{t} * (1 - p1 - p2)")
+        lines.append(f"param sick{t + 1} = sick{t} * (1 - p3) + well{t} * p1")
+    posterior, followed = posterior_of("\n".join(lines)), []
+    monkeypatch.setattr(
+        "sgalang.engine.rare.seeking._Searches.follow", lambda _, each: followed.append(each)
+    )
+    inputs = posterior.model.inputs
+    values = [inputs[f"{state}{t}"].value for t in range(940, 1000) for state in ("well", "sick")]
+    posterior.job(values, len(values))
+    assert 0 < len(followed) < 20

@@ -25,6 +25,7 @@ _SMOOTH = (ops.ADD, ops.MUL, ops.DRAW, ops.CONST)
 _MOST_WAYS, _MOST_INTEGRATED = 4, 200
 _LEADING, _SHARED = 8, 6  # of the pilot's worlds that are farthest along a tail
 _OFTEN_WIDE = 4  # so many wide worlds, none of them surprising, show a way to be harmless
+_VANISHING = 1e-200
 _STEEP = 3e4  # times the range of the plain worlds
 _LEAPS = {ops.DRAW: 10, ops.CALL: _STEEP, ops.CDF: _STEEP, ops.POW: _STEEP}  # 10 is past a gamma's
 
@@ -215,6 +216,8 @@ class _Walk:
         behind = reachable([suspect.rising], lambda v: v in pilot.lopsided or v is suspect.rising)
         if self._flat_members and not self._flat_members.isdisjoint(behind):
             return False  # no guide sees into a flat array, so its search stands for no other
+        if np.abs(values[values != 0]).min(initial=1) < _VANISHING:  # so its zeros are underflow
+            values = np.where(values, values, np.nan)
         order = np.argsort(-np.nan_to_num(values, nan=-np.inf))[: _LEADING + 1]
         if not (np.diff(values[order]) < 0).all():
             return False
