@@ -64,6 +64,19 @@ def split(causes: Iterable[str], measure: Measure, ends: Sequence[Ends], most: i
     return [_adding_up(groups, np.full(1, np.nan), np.zeros(1), each) for each in ends]
 
 
+def mixtures_of(causes: Iterable[str], most: int) -> list[Made]:
+    """Those that `split` will measure, if all of them can be made."""
+    asked: list[Made] = []
+
+    def note(made: Made) -> list[Reading]:
+        asked.append(made)
+        return [(0.0, 0.0)]
+
+    if len(groups := [frozenset([cause]) for cause in sorted(causes)]) > 1:
+        _shapley(groups, note, most)
+    return asked
+
+
 def _shapley(groups: list[Made], measure: Measure, most: int) -> tuple[Array, Array]:
     """Amounts and their errors: a row for each group, a column for each figure."""
 

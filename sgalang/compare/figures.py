@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 from sgalang.analysis.estimate import estimate
 from sgalang.analysis.queries import Answer, subject_of
 from sgalang.analysis.shapley import Ends
+from sgalang.analysis.tails import divisors
 from sgalang.compare.results import KeyFigure
+from sgalang.diagnostics import SgaError
 from sgalang.engine import Posterior, Sample
 from sgalang.model import Query
 from sgalang.rounding import Reading
+from sgalang.symbolic.summaries import reads_summary
 
 UNKNOWN = math.nan, math.nan
 _ROUGHER = 5  # times the tolerance, for mixtures
@@ -79,6 +83,23 @@ class Gauge:
 
     def adopt(self, other: Posterior) -> Posterior:
         return replace(self.posterior, model=other.model, factors=other.factors, held=other.held)
+
+    @contextmanager
+    def expecting(self, queries: Iterable[Query]) -> Iterator[None]:
+        """Meanwhile their means come from one sample, with one search for rare worlds."""
+        own = self.posterior
+        values = (
+            query.value
+            for query in queries
+            if not (query.ends or query.case or query.outcome or reads_summary(query.value))
+            and (basis(own, query), "mean") not in self._known
+            and not divisors(*own.resolved([query.value]))
+            and own.exact_mean(query.value) is None
+        )
+        with ExitStack() as stack:
+            with suppress(SgaError):  # one leaves its domain, and reading each alone shows which
+                stack.enter_context(own.sharing(list(values)))
+            yield
 
     def read(self, posterior: Posterior, query: Query, measure: str) -> Reading:
         key = basis(posterior, query), measure

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 
 import numpy as np
 
 from sgalang.analysis.queries import Answer
-from sgalang.analysis.shapley import Made, split
+from sgalang.analysis.shapley import Made, mixtures_of, split
 from sgalang.compare.changes import names_in
 from sgalang.compare.differences import differences_between
 from sgalang.compare.figures import Gauge, ends_of, mixtures_allowed
@@ -120,8 +121,12 @@ def _gap(
     if not ends or not differences:
         return None
 
+    @cache
+    def asked(made: Made) -> Query | None:
+        return populations.asked(start, there, here, made)
+
     def measure(made: Made) -> list[Reading] | None:
-        query = populations.asked(start, there, here, made)
+        query = asked(made)
         try:
             return [gauge.read(gauge.posterior, query, ends[0])] if query else None
         except SgaError:  # a value leaves its domain, as it does in neither real population
@@ -129,6 +134,9 @@ def _gap(
 
     size = sum(1 for each in gauge.posterior.model.program.declarations for _ in ast.walk(each))
     most = mixtures_allowed(both, gauge.posterior, size)
-    [found] = split([each.name for each in differences], measure, [ends], most)
+    causes = [each.name for each in differences]
+    mixtures = mixtures_of(causes, most) if ends[0] == "mean" else []
+    with gauge.expecting(filter(None, map(asked, mixtures))):
+        [found] = split(causes, measure, [ends], most)
     unit = end.notes.unit or start.notes.unit
     return Gap(start.name, end.name, there, here, unit, both[1].is_chance, differences, found)

@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from scipy import stats
 
 import sgalang
 
@@ -139,3 +140,27 @@ def test_rows_of_a_table(tmp_path, monkeypatch):
     assert gaps(text) == []
     furthest = [gap.end_population for gap in gaps(text + "query usual = a * b")]
     assert furthest == [f"s{n}" for n in range(13, 5, -1)]
+
+
+def test_a_rare_loss_that_only_a_mixture_has_is_split_between_its_causes():
+    text = """
+    param z ~ normal(0, 1); param w ~ normal(0, 1)
+    param exposed = 1; param size = 0; param shift = 0
+    population A
+    population B { param exposed = 0; param size = 1e6; param shift = 3 }
+    """
+    found = parts(
+        text + TWO.format("tanh(w) + shift + exposed * size * (z + tanh(w) / 1e9 > 4.75)")
+    )
+    half = 1e6 * stats.norm.sf(4.75) / 2
+    assert found == pytest.approx({"size": half, "exposed": -half, "shift": 3}, rel=0.05)
+
+
+def test_a_mixture_that_leaves_its_domain_spoils_no_other_part():
+    text = """
+    param w ~ normal(0, 1); param low = 1; param high = 2; param shift = 0
+    population A
+    population B { param low = 5; param high = 9; param shift = 3 }
+    """
+    found = parts(text + TWO.format("shift + sqrt(high - low + tanh(w) / 1000)"))
+    assert found == pytest.approx({"high and low": 1, "shift": 3}, abs=0.001)
