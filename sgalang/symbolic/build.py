@@ -22,6 +22,7 @@ def const(value: float) -> Vertex:
 
 
 ZERO, ONE = const(0), const(1)
+_VAST = 1e7
 
 
 def source(name: str) -> Vertex:
@@ -57,12 +58,14 @@ _by_cost = attrgetter("unit", "key")
 def weighted(terms: Iterable[tuple[float, Vertex]], offset: float = 0.0) -> Vertex:
     """`offset` plus each weight times its vertex.
 
-    Inner sums stay whole, so that they are shared.
+    Inner sums stay whole, so that they are shared. So does the `1e12 * (1 - x)` of a longer sum,
+    whose other terms would be taken for rounding where its own two cancel.
     """
-    offsets = [float(offset)]
+    offsets, terms = [float(offset)], list(terms)
     weights: dict[Vertex, list[float]] = {}
+    most = _VAST if offset or len(terms) > 1 else math.inf
     for weight, term in terms:
-        if term.op is ops.ADD and len(term.args) == 1:
+        if term.op is ops.ADD and len(term.args) == 1 and not abs(weight * term.data[0]) > most:
             offsets.append(weight * term.data[0])
             weight, term = weight * term.data[1], term.args[0]
         if term.constant:
