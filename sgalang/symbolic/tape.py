@@ -35,9 +35,17 @@ class RowTable:
 
 
 class Tape:
-    """Evaluates `outputs` from values for what is `given`, and frees each array once used."""
+    """Evaluates `outputs` from values for what is `given`, and frees each array once used.
 
-    def __init__(self, outputs: Sequence[Vertex], given: Container[Vertex] = ()) -> None:
+    `shifts` are added to their vertices on the way.
+    """
+
+    def __init__(
+        self,
+        outputs: Sequence[Vertex],
+        given: Container[Vertex] = (),
+        shifts: Bindings | None = None,
+    ) -> None:
         def computed(vertex: Vertex) -> bool:
             return bool(vertex.args) and vertex not in given
 
@@ -89,6 +97,8 @@ class Tape:
             else:
                 kernel = partial(cancelling_add if vertex in exacting else vertex.op.kernel, vertex)
                 self.cost += vertex.op.cost(vertex) * (3 if vertex in exacting else 1)
+            if shifts and vertex in shifts:
+                kernel = partial(_shifted, kernel, shifts[vertex])
             steps.append((kernel, slots[vertex], reads, [s for s in set(reads) if s not in kept]))
             kept.update(reads)
         self._steps = steps[::-1]
@@ -141,6 +151,10 @@ def _in_generations(
             )
     order = sorted(order, key=lambda vertex: (generations[vertex], vertex.op is not ops.MEMBER))
     return order, {group[0]: group for group in groups.values()}
+
+
+def _shifted(kernel: Kernel, shift: Any, *values: Any) -> Any:
+    return kernel(*values) + shift
 
 
 def _row_sum(table: RowTable, tape: Tape, names: Sequence[Vertex], *values: Any) -> Any:

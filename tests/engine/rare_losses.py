@@ -34,6 +34,7 @@ def mean_over_normal(function, low=-9, high=9, points=None):
 
 
 THREE, FOUR, ONE = assumptions(3, 0.01), assumptions(4, 0.01), normals(1)
+EVEN, OVER = joined("param u{} ~ uniform(0, 1)", 3, "\n"), "(u0 + u1 + u2 - 2.997)"
 STEEP = mean_over_normal(lambda z: stats.logistic.cdf(50 * (z - 4.75)), 3, points=[4.75])
 GENTLE = mean_over_normal(lambda z: stats.logistic.cdf(8 * (z - 1.3)))
 PEAKS = sum(stats.norm.pdf(math.pi * (1 + 4 * turn) / 6) for turn in range(-4, 5))
@@ -114,6 +115,14 @@ LOSSES = {
     "a logistic that rounds to 0": (ONE, "logistic(5000 * (z0 - 4.75))", TAIL(4.75)),
     "gentle logistics": (normals(7), joined("logistic(8 * (z{} - 1.3))", 7, " * "), GENTLE**7),
     "a bump": (ONE, "exp(-50 * (z0 - 5)^2)", math.exp(-12.5 / 1.01) / 101**0.5),
+    "a power that rounds to 0": (EVEN, "(u0 * u1 * u2)^2000", 2001**-3),
+    "a sign": (EVEN, f"1 + {OVER} / abs{OVER}", 2 * 0.003**3 / 6),
+    "a sign by a root": (EVEN, f"1 + {OVER} / sqrt({OVER}^2)", 2 * 0.003**3 / 6),
+    "a cover that cancels out": (
+        EVEN,
+        f"log(3 + {OVER}) - log(3 + min({OVER}, 0))",
+        0.003**4 / 24 / 3.0003,
+    ),
     "an exponential": (ONE, "exp(4 * z0 - 22)", math.exp(-14)),
     "a rival that seldom wins": (ONE, "max(1e-12 * v, 1e3 * (z0 - 5))", 53.46166e-6),
     "a narrow band": ("param u ~ uniform(0, 1)", "u > 0.3 and u < 0.3000001", 1e-7),
@@ -161,6 +170,21 @@ LOSSES = {
         mean_over_normal(lambda z: TAIL(5.5 - z), high=1) / TAIL(-1),
     ),
 }
+
+
+# Two rare steps must be taken, beside noise that is easier to climb and cannot stand in for them.
+TWO = f"{assumptions(2, 0.0001)}\n{ONE}"
+BESIDE_NOISE = {
+    "a sum": (TWO, "a0 + a1 + tanh(z0) / 9 > 1.5", 1e-8),
+    "a steep curve": (TWO, "logistic(90 * (a0 + a1 + z0 / 30 - 1.5))", 1e-8),
+    "a draw": (
+        f"{TWO}\nparam x ~ triangular(a0 + a1 - 0.1, a0 + a1, a0 + a1 + 0.1)",
+        "x + tanh(z0) / 1e9 > 1.5",
+        1e-8,
+    ),
+    "a count": (f"{TWO}\nparam k ~ poisson(1000 * (1 + a0 + a1))", "k + tanh(k) > 2500", 1e-8),
+}
+LOSSES |= {f"rare steps in {name}": each for name, each in BESIDE_NOISE.items()}
 
 
 def _fitted(likelihood, chance, points=None):

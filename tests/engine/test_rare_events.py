@@ -4,7 +4,17 @@ import math
 
 import numpy as np
 import pytest
-from engine.rare_losses import LOSSES, TAIL, TRUTH, joined, model_of
+from engine.rare_losses import (
+    BESIDE_NOISE,
+    EVEN,
+    LOSSES,
+    OVER,
+    TAIL,
+    TRUTH,
+    assumptions,
+    joined,
+    model_of,
+)
 from running import answer, assert_near, posterior_of, refusal, run
 from scipy import stats
 
@@ -182,3 +192,23 @@ def test_the_links_of_a_chain_that_underflows_are_not_searched_one_by_one(monkey
     values = [inputs[f"{state}{t}"].value for t in range(940, 1000) for state in ("well", "sick")]
     posterior.job(values, len(values))
     assert 0 < len(followed) < 20
+
+
+@pytest.mark.parametrize("kind", BESIDE_NOISE)
+def test_rare_steps_are_found_beside_noise_on_every_seed(kind):
+    means = [answer(model_of(f"rare steps in {kind}"), seed=seed).mean for seed in range(5)]
+    assert means == pytest.approx([TRUTH] * 5, rel=0.02)
+
+
+@pytest.mark.parametrize("years", [2, 4000])
+def test_a_limit_that_cancels_out_until_it_binds(years):
+    text = f"""{EVEN}; param w ~ normal(1e-3, 3e-4); index y = 1 to {years}
+    param net[y] = (w * y + 1e8 * {OVER} * y - 1e8 * min({OVER} * y, 0)) / y
+    query q = sum(net[t] for t in y) / {years}"""
+    assert answer(text).mean == pytest.approx(1e-3 + 1e8 * 0.003**4 / 24, rel=0.02)
+
+
+def test_a_small_cost_is_not_lost_beside_a_vast_loss():
+    text = f"""{assumptions(4, 0.999)}; param w ~ normal(0, 1)
+    query q = 1 + tanh(w) + 1e12 * (1 - max(a0, a1, a2, a3))"""
+    assert answer(text).mean == pytest.approx(2, rel=0.01)

@@ -36,6 +36,7 @@ _TRIED, _MOST_SETS, _LARGEST = 256, 96, 6  # worlds of a find; cut sets; draws i
 # A barred corner begins at such a part of the least score seen. The one turns a search away early,
 # and the other leaves open a way in that overlaps a known one.
 _NEARER = 0.5, 0.9
+_WELL_KNOWN = 4 * _TRIED  # worlds of one cut set, to which each year's gate may lead again
 _COPIES, _HALVINGS = 16, 5
 
 
@@ -133,15 +134,20 @@ class CutSets:
             return self._pilot.excess(self._reader(moved, len(places))).any(axis=0)
 
         needed = _needed(np.array(list(scores.values())), lasts)
+        cuts = {
+            at: (far, tuple((leaves[row], np.sign(own[row])) for row in far))
+            for at, own in enumerate(needed.T)
+            if 0 < len(far := np.flatnonzero(own)) <= _LARGEST
+        }
+        if all(len(self._members.get(cut, ())) > _WELL_KNOWN for _, cut in cuts.values()):
+            return False
         edges, known = _edges(needed, lasts), len(self._members)
         seen: dict[CutSet, float] = defaultdict(float)
-        for at, own in enumerate(needed.T):
-            if 0 < len(far := np.flatnonzero(own)) <= _LARGEST:
-                cut = tuple((leaves[row], np.sign(own[row])) for row in far)
-                self._members[cut].append(
-                    _Member(abs(own[far]), abs(edges[far, at]), shares[at], short[at])
-                )
-                seen[cut] += times[at] / _TRIED
+        for at, (far, cut) in cuts.items():
+            self._members[cut].append(
+                _Member(abs(needed[far, at]), abs(edges[far, at]), shares[at], short[at])
+            )
+            seen[cut] += times[at] / _TRIED
         self._has_ways |= sum(seen.values()) > 0.8 and max(seen.values()) > 0.02
         return len(self._members) > known
 

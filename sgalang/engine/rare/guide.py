@@ -21,8 +21,10 @@ from sgalang.symbolic.tape import Array, Bindings
 from sgalang.symbolic.vertex import BELOW_ONE, TINY, Vertex, in_order, reachable
 
 ARRIVED = 1e3  # the guide's least value where all the gates hold
-_LEAK = 0.02
-_PASSING = (ops.ADD, ops.MUL, ops.POW, ops.RECIP, ops.CALL, ops.SELECT, ops.CHECK, ops.SEALED)
+_LEAK, _DAMPED = 0.02, 1e-7
+_DEAR = (ops.DRAW, ops.CDF)  # to work out again, so they pass on only the leaks of rare steps
+_CURVES = (*_DEAR, ops.POW, ops.RECIP, ops.CALL)
+_PASSING = (*_CURVES, ops.ADD, ops.MUL, ops.SELECT, ops.CHECK, ops.SEALED)
 
 
 class Guide:
@@ -30,16 +32,21 @@ class Guide:
         self._suspect, subject = suspect, pilot.subject
         roots = [*suspect.gates, suspect.rising]
         self._leaky: dict[Vertex, bool] = {}  # in order, each with whether it is flat itself
+        self._stepped = stepped = set[Vertex]()  # the rare steps, and what they leak into
         for vertex in filter(subject.enters, in_order(roots, subject.enters)):
-            flat = _is_flat(vertex, pilot)
-            if flat or (vertex.op in _PASSING and any(arg in self._leaky for arg in vertex.args)):
+            flat, leaking = _is_flat(vertex, pilot), stepped if vertex.op in _DEAR else self._leaky
+            if flat or (vertex.op in _PASSING and any(arg in leaking for arg in vertex.args)):
                 self._leaky[vertex] = flat
+                if (flat and vertex in pilot.lopsided) or not stepped.isdisjoint(vertex.args):
+                    stepped.add(vertex)
         args = (arg for vertex in self._leaky for arg in vertex.args)
         self._read = list(dict.fromkeys([*roots, *self._leaky, *args, subject.log_likelihood]))
         self._reader, self._likelihood = Reader(subject, self._read), subject.log_likelihood
         signs = _signs(roots, list(self._leaky))
         self._usual = {vertex: sign < 0 for vertex, sign in signs.items() if sign}
         self._sizes: dict[Vertex, float] = {}
+        self._means: dict[Vertex, float] = {}
+        self.noise = self._noise_beside_steps(pilot)
         self.cost = self._reader.cost + 40 * len(self._leaky)
         self.overhead = self._reader.overhead + 3e4 * len(self._leaky)
 
@@ -51,14 +58,42 @@ class Guide:
             args = [soft[arg] for arg in vertex.args]
             if vertex.op is ops.COMPARE and vertex.data == "==":
                 args = [_nearness_to_zero(hard[vertex.args[0]], args[0])]
-            found = self._leaked(vertex, hard[vertex], args) if flat else _passed(vertex, args)
+            if self._suspect.steps_first and vertex in self.noise:
+                found = self._damped(vertex, hard, args)
+            else:
+                found = self._leaked(vertex, hard[vertex], args) if flat else _passed(vertex, args)
             soft[vertex] = np.where(np.isfinite(found), found, hard[vertex])
         gates, rising = self._suspect.gates, self._suspect.rising
         nearness = sum(np.log(np.maximum(soft[gate], TINY)) for gate in gates)
-        guide = 2 * ARRIVED + _logarithmic(soft[rising])
+        guide = 2 * ARRIVED + _order_of(soft[rising])
         guide = np.where(np.all([hard[gate] > 0 for gate in gates], axis=0), guide, nearness)
         guide[np.isnan(guide + hard[rising])] = -np.inf
         return guide, hard[self._likelihood]
+
+    def _noise_beside_steps(self, pilot: Pilot) -> dict[Vertex, list[int]]:
+        """The places of arguments that drown the leaks of rare steps, as in `a + b + z > 1.5`."""
+        stepped, rising = self._stepped, self._suspect.rising
+        margins = [v for v, flat in self._leaky.items() if flat or v.op in _CURVES]
+        margins += [rising] * (rising not in pilot.lopsided and rising not in pilot.subject.values)
+        found = {
+            v: [at for at, arg in enumerate(v.args) if arg not in stepped and not arg.constant]
+            for v in stepped.intersection(reachable(margins, stepped.__contains__))
+            if v.op in (ops.ADD, ops.MUL) or (v.op is ops.DRAW and v not in pilot.lopsided)
+        }
+        return {vertex: places for vertex, places in found.items() if places}
+
+    def _damped(self, vertex: Vertex, hard: Bindings, args: list[Any]) -> Any:
+        """With that noise so faint that it only breaks ties."""
+        for at in self.noise[vertex]:
+            if vertex.args[at] not in self._means:
+                self._means[vertex.args[at]] = float(np.nanmean(args[at]))
+            mean = self._means[vertex.args[at]]
+            args[at] = mean + _DAMPED * (args[at] - mean)
+        if not _has_lumps(vertex):
+            return _passed(vertex, args)
+        steps = (at for at, arg in enumerate(vertex.args) if arg in self._stepped)
+        leak = sum(args[at] - hard[vertex.args[at]] for at in steps)
+        return _passed(vertex, args) + leak + _DAMPED * hard[vertex]
 
     def _leaked(self, vertex: Vertex, hard: Array, args: list[Any]) -> Any:
         if vertex.op is ops.COMPARE:
@@ -77,6 +112,9 @@ class Guide:
         value, mean = vertex.op.kernel(vertex, *args), np.asarray(sum(args) / len(args))
         if vertex.op is ops.CDF:
             mean = args[0] - vertex.data.quantile(np.full(len(hard), 0.5), *args[1:])
+        if vertex.op is ops.POW:  # as the `exp` of its logarithm, with the sign that it has
+            leak = np.sign(args[0]) ** args[1] * _squashed(args[1] * np.log(np.abs(args[0])))
+            return (1 - _LEAK) * value + _LEAK * leak
         if vertex.op in (ops.CALL, ops.CDF) or vertex.binary:
             return (1 - _LEAK) * value + _LEAK * _squashed(mean)
         # A `min` or `max` gives way a little as its other arguments come near.
@@ -113,7 +151,7 @@ def _signs(roots: list[Vertex], order: list[Vertex]) -> dict[Vertex, float]:
 def _is_flat(vertex: Vertex, pilot: Pilot) -> bool:
     if vertex.op is ops.CALL:
         return ALL_FUNCTIONS[vertex.data].increasing and (vertex.whole or vertex in pilot.lopsided)
-    if vertex.op is ops.CDF:
+    if vertex.op in (ops.CDF, ops.POW):
         return vertex in pilot.lopsided
     if vertex.op is ops.DRAW:
         return _has_lumps(vertex) or vertex in pilot.lopsided
@@ -146,10 +184,11 @@ def _logit(levels: Array) -> Any:
     return np.log(levels / (1 - levels))
 
 
-def _logarithmic(values: Array) -> Any:
-    """Rising, and as sensitive on one scale as on another."""
-    return np.arcsinh(np.clip(values, -1e270, 1e270) * 1e30)
+def _order_of(values: Array) -> Any:
+    """Rising within 700 of 0, over all that a float can hold: a steep curve starts out minute."""
+    return np.sign(values) * (np.log(np.abs(values).clip(1e-300, 1e300)) + 700) / 2
 
 
 def _squashed(values: Array) -> Any:
-    return (0.5 + _logarithmic(values) / 400).clip(1e-3, 1 - 1e-3)
+    """Rising, and as sensitive on one scale as on another."""
+    return (0.5 + np.arcsinh(np.clip(values, -1e270, 1e270) * 1e30) / 400).clip(1e-3, 1 - 1e-3)

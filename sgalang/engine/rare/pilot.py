@@ -103,6 +103,17 @@ class Pilot:
         plain = row[: self.size]
         return bool(row.max() - row.min() > times * (plain.max() - plain.min()))
 
+    def cancel_out(self, vertices: Sequence[Vertex]) -> bool:
+        """Whether the values leap once these are out of step: a permutation test."""
+        # As shifts, so that an outer one of them passes on what an inner one does.
+        shifts = {
+            vertex: np.roll(self.plain(vertex), 1 + at % 13) - self.plain(vertex)
+            for at, vertex in enumerate(vertices)
+        }
+        reader = Reader(self.subject, self._roots, shifts=shifts)
+        rows = reader(self.subject.worlds(self._plain), self.size)
+        return bool((self.excess(rows)[:-1] > 0).mean(axis=1).max() > 2 * SELDOM)
+
     @cached_property
     def _distances(self) -> tuple[Array, Array]:
         """Each value's median, and its distances from that in rising order."""

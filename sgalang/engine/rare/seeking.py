@@ -125,6 +125,8 @@ class _Searches:
             self.finds[suspect] = found
         elif is_gate and climb.arrived:
             self.idle.append(climb.worlds(climb.arrived.scores, climb.arrived.places))
+        if climb.may_miss_steps and self.has_losses and suspect.is_abrupt:
+            self.follow(replace(suspect, steps_first=True))
 
     def _found_by(self, climb: Climb) -> Find | None:
         found = climb.found(self._reader)

@@ -81,11 +81,15 @@ class Reader:
     """
 
     def __init__(
-        self, subject: Subject, values: Sequence[Vertex], given: Sequence[Vertex] = ()
+        self,
+        subject: Subject,
+        values: Sequence[Vertex],
+        given: Sequence[Vertex] = (),
+        shifts: Bindings | None = None,
     ) -> None:
         found = reachable(values, lambda vertex: vertex.sampled and not vertex.op.samples)
         averages = [vertex for vertex in found if vertex.op.samples]
-        self._tape = Tape(values, {*averages, *given})
+        self._tape = Tape(values, {*averages, *given}, shifts)
         self.cost, self.overhead = self._tape.cost, self._tape.overhead
         self._averaged: Callable[[Bindings, int, UnitDraw], Bindings] | None = None
         if averages and not subject.among_units:

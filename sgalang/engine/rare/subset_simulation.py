@@ -67,6 +67,7 @@ class Climb:
             rng,
             suspect.rising.constant,
         )
+        self.may_miss_steps = bool(self._guide.noise) and not suspect.steps_first
         bits = suspect.bits | subject.log_likelihood.sources
         self.space = subject.space.within(
             bits if suspect.bits & subject.log_likelihood.sources else suspect.bits
@@ -111,6 +112,7 @@ class Climb:
         places = np.concatenate([each.places for each, _ in levels])[step]
         chances = np.concatenate([np.full(len(each.places), chance) for each, chance in levels])
         excess = self._pilot.excess(reader(self.worlds(scores, places), len(places)))
+        self.spent += len(places) * reader.cost + reader.overhead
         if not (kept := excess.any(axis=0)).any():
             return None
         named = dict(zip(self.space.leaves, scores[:, kept], strict=True))

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from sgalang.engine.rare.kinks import hidden_kinks
 from sgalang.engine.rare.pilot import SELDOM, Pilot
 from sgalang.records import record
 from sgalang.symbolic import build
@@ -37,6 +38,7 @@ class Suspect:
     gates: tuple[Vertex, ...]
     rising: Vertex = build.ZERO
     is_abrupt: bool = True  # a gate, or a tail that rises as steeply as a step does
+    steps_first: bool = False  # ordinary noise is climbed only once the rare steps are taken
 
     @property
     def bits(self) -> int:
@@ -94,7 +96,7 @@ class _Walk:
         always = np.ones(len(self._row(subject.log_likelihood)), dtype=bool)
         self.start = start = _Way(frozenset(), always, always)
         self.ways = dict.fromkeys([*subject.values, subject.log_likelihood], start)
-        self._in_values = bits_of(subject.values)
+        self._in_values, self._kinks = bits_of(subject.values), hidden_kinks(pilot)
         below = (
             pilot.plain(v.args[0]) for v in pilot.order if v.op is ops.RECIP and subject.enters(v)
         )
@@ -128,6 +130,12 @@ class _Walk:
             self._read(args, way)
         if vertex.op in (ops.MIN, ops.MAX) and not vertex.binary:
             self._rivals(vertex, way)
+        for margin, values in self._kinks.get(vertex, ()):
+            suspect = Suspect(tuple(sorted(way.gates, key=rank)), margin)
+            passed = (way.taken & (values > 0))[self._size :]
+            is_known = _is_harmless(passed, self._pilot.surprising[1])
+            if not (is_known or self._is_followed(suspect, values, is_kink=True)):
+                self.found[suspect] = None
         explained = vertex.op in _PASSING and any(arg in self._pilot.lopsided for arg in args)
         leap = None if vertex.binary else _LEAPS.get(vertex.op)
         leaps = leap and self._pilot.leaps(vertex, leap)
@@ -176,7 +184,7 @@ class _Walk:
         self._through(way, [_Gate(build.negation(claim), ~holds)])
 
     def _rivals(self, vertex: Vertex, way: _Way) -> None:
-        """A fixed limit that seldom binds hides nothing, but an argument that varies may."""
+        """An argument that varies may hide a loss. Fixed limits are left to `hidden_kinks`."""
         for arg in (each for each in vertex.args if not each.constant):
             wins = self._row(arg) == self._row(vertex)
             if wins[: self._size].mean() <= SELDOM and vertex not in self._pilot.lopsided:
@@ -210,7 +218,7 @@ class _Walk:
                         gate = build.compare(">", suspect.rising, build.const(side * float(middle)))
                         self.found[Suspect(tuple(sorted({*gates, gate}, key=rank)))] = None
 
-    def _is_followed(self, suspect: Suspect, values: Array) -> bool:
+    def _is_followed(self, suspect: Suspect, values: Array, is_kink: bool = False) -> bool:
         """Whether another suspect leads to the same worlds, as each link of a chain does."""
         pilot = self._pilot
         behind = reachable([suspect.rising], lambda v: v in pilot.lopsided or v is suspect.rising)
@@ -221,7 +229,9 @@ class _Walk:
         order = np.argsort(-np.nan_to_num(values, nan=-np.inf))[: _LEADING + 1]
         if not (np.diff(values[order]) < 0).all():
             return False
-        leading, kept = set(order[:-1].tolist()), self._leading[suspect.gates, suspect.bits]
+        # A tail such as `1 / abs(x)` may end at a kink, and so never look past it.
+        leading = set(order[:-1].tolist())
+        kept = self._leading[suspect.gates, suspect.bits, is_kink]
         if any(len(leading & other) >= _SHARED for other in kept):
             return True
         kept.append(leading)

@@ -33,6 +33,7 @@ def watched_pack(array: Vertex) -> Vertex:
 def is_gate(vertex: Vertex) -> bool:
     """Whether worlds differ in which way it goes, so that a rare loss could hide behind it."""
     steps = vertex.binary or vertex.op in (ops.MIN, ops.MAX)
+    steps = steps or (vertex.op is ops.CALL and vertex.data == "abs")
     return steps and vertex.unit and is_uncertain(vertex)
 
 
@@ -111,10 +112,16 @@ def _watches(vertex: Vertex, taken: Vertex) -> Iterator[Vertex]:
         fails = ">" if vertex.data == ">=" else ">="
         yield from (build.compare(fails, each) for each in greatest(build.scale(-1, margin)))
     elif vertex.op in (ops.MIN, ops.MAX):
-        for arg in filter(is_uncertain, vertex.args):
+        for arg in vertex.args:
             rest = build.extreme(vertex.op, (each for each in vertex.args if each is not arg))
             lead = build.scale(1 if vertex.op is ops.MAX else -1, build.subtract(arg, rest))
-            yield from (build.greatest(each, ZERO) for each in greatest(lead))
+            if is_uncertain(arg):
+                yield from (build.greatest(each, ZERO) for each in greatest(lead))
+            else:  # a fixed limit seldom hides anything, so all its members share one search
+                yield from (build.compare(">", each) for each in greatest(lead, 1))
+    elif vertex.op is ops.CALL:
+        ends = (greatest(build.scale(sign, vertex.args[0]), 1) for sign in (1, -1))
+        yield from (build.compare(">", end) for [end] in ends)
     elif len(soft := _soft_gates(vertex)) > 1:
         yield from greatest(build.mul(*soft, *(arg for arg in vertex.args if arg.binary)))
     elif vertex.op in (ops.MUL, ops.COMPARE):
