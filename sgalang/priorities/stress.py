@@ -17,10 +17,18 @@ from sgalang.priorities.knock_outs import TOO_LONG, knock_out
 from sgalang.priorities.outlook import Outlook
 from sgalang.priorities.results import Stress, Stressed, Switch
 from sgalang.priorities.scenarios import Scenarios
-from sgalang.priorities.switches import TooLong, parameter_switch, series_switch, support_switch
+from sgalang.priorities.switches import (
+    TooClose,
+    TooLong,
+    parameter_switch,
+    series_switch,
+    support_switch,
+)
 from sgalang.priorities.verdicts import Allowance, Target
 from sgalang.settings import Settings
 from sgalang.symbolic.vertex import keeping_leaves
+
+_TOO_CLOSE = "the lead is within its sampling error; a smaller --tolerance allows more work"
 
 
 @keeping_leaves()
@@ -64,7 +72,11 @@ def stress(
         )
         switches = []
         for name in outlook.states:
-            switches.append(support_switch(outlook, name, supports))
+            try:
+                switches.append(support_switch(outlook, name, supports))
+            except TooClose:
+                found.skipped[f"{name} for {target.name}"] = _TOO_CLOSE
+                continue
             if switches[-1] is None and allowance.left <= 0:
                 found.skipped[f"{name} for {target.name}"] = TOO_LONG
         own.failures, own.failures_up_to = smallest_failures(outlook)

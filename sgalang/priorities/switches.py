@@ -17,6 +17,7 @@ from sgalang.priorities.outlook import Outlook
 from sgalang.priorities.results import Switch
 from sgalang.priorities.scenarios import Scenarios
 from sgalang.priorities.verdicts import Allowance, Standing, Target, rough
+from sgalang.rounding import CLEAR_OF_ERROR
 
 _FINE_SUPPORT = 0.001  # an error that leaves whole percentages right
 _LEVELS = (0.001, 0.1, 0.5, 0.9, 0.999)
@@ -29,6 +30,10 @@ _MOST_VALUES = 12  # of a parameter, for each to be tried
 
 class TooLong(Exception):
     """The allowance ended before a parameter's likely values had been judged."""
+
+
+class TooClose(Exception):
+    """No change was seen, but sampling error could hide one."""
 
 
 def support_switch(outlook: Outlook, name: str, supports: Mapping[str, Support]) -> Switch | None:
@@ -61,11 +66,18 @@ def support_switch(outlook: Outlook, name: str, supports: Mapping[str, Support])
         stated = None
     now = stated.support if stated else outlook.support(name)
     found, allowance = _switch(name, kind, now, Line(judge, [0, now, 1])), outlook.allowance
-    is_rough = (found.error or 0) > _FINE_SUPPORT
+
+    def may_hide_a_change() -> bool:
+        standings = filter(None, map(target.standing, ends))
+        return found.to is None and any(e.lead < CLEAR_OF_ERROR * e.error for e in standings)
+
+    is_rough = (found.error or 0) > _FINE_SUPPORT or may_hide_a_change()
     if is_rough and not target.worst and allowance.take(2 * allowance.run):
         finer = [outlook.readings({name: state}, outlook.posterior) for state in (False, True)]
         ends = [new or old for new, old in zip(finer, ends, strict=True)]
         found = _switch(name, kind, now, Line(judge, [0, now, 1]))
+    if may_hide_a_change():
+        raise TooClose
     written = outlook.posterior.model.inputs[name].support if stated else None
     moved = stated and written and written.constant and abs(now - stated.stated) > 1e-9
     if stated and moved and found.at is not None:

@@ -22,7 +22,7 @@ from sgalang.report.document import (
 )
 from sgalang.report.labels import Labels
 from sgalang.report.subject import Subject, left_out
-from sgalang.rounding import figure, percent, rounded
+from sgalang.rounding import figure, percent
 
 _MOST_ROWS = 10
 
@@ -157,7 +157,7 @@ def _verdict(subject: Stressed, verdict: str | None) -> str | None:
 
 def _value(switch: Switch, value: float | None, error: float | None = 0.0) -> str:
     if switch.kind == "multiple":
-        return f"{rounded(value, error)} times its values"
+        return f"{figure(value, error)} times its values"
     if switch.kind == "percentile":
-        return f"percentile {rounded(100 * (value or 0), 100 * (error or 0), 2)} of each member"
-    return percent(value) if switch.kind in ("assumption", "choice") else rounded(value, error)
+        return f"percentile {figure(100 * (value or 0), 100 * (error or 0), 2)} of each member"
+    return (percent if switch.kind in ("assumption", "choice") else figure)(value, error)
