@@ -151,17 +151,19 @@ def test_a_fitted_parameter_is_judged_from_the_draws_where_no_work_is_left_for_f
 
 
 NOISY = """param x ~ normal(0, 1); param y ~ normal(0, 1); assume a support 0.5
-decision d {{ option go = 100 + 1000 * sin(9 * x * y) - {loss} * a; option stop = 0 }}"""
+decision d {{ option go = 100 + 2500 * sin(9 * x * y) - {loss} * a; option stop = 0 }}"""
 
 
 def test_no_change_is_not_claimed_where_sampling_error_could_hide_one():
     """The sine's mean is 0, so the lead is exactly 0 where `a` holds."""
-    found = stress(sgalang.loads(NOISY.format(loss=100)), sgalang.Settings())
-    switch = by_name(found.decisions["d"].switches).get("a")
-    assert switch.at > 0.8 if switch else "sampling error" in found.skipped["a for d"]
+    for seed in range(3):
+        found = stress(sgalang.loads(NOISY.format(loss=100)), sgalang.Settings(seed=seed))
+        switch = by_name(found.decisions["d"].switches).get("a")
+        assert switch.at > 0.8 if switch else "sampling error" in found.skipped["a for d"]
 
 
 def test_a_rough_switching_value_is_printed_with_its_error(tmp_path):
     file = tmp_path / "m.sga"
     file.write_text(NOISY.format(loss=130))
-    assert re.search(r"best above [78]\d% ± \d", CliRunner().invoke(main, ["stress", str(file)]).stdout)
+    shown = CliRunner().invoke(main, ["stress", str(file)]).stdout
+    assert re.search(r"best above [78]\d% ± \d", shown)
