@@ -18,26 +18,35 @@ def mean_under(log_density, values):
 
 def weak():
     text = "param x ~ normal(0, 1)\nobserve o = 2 ~ poisson(exp(x))\nquery q = x"
-    return text, mean_under(stats.norm.logpdf(GRID) + stats.poisson.logpmf(2, np.exp(GRID)), GRID)
+    logs = stats.norm.logpdf(GRID) + stats.poisson.logpmf(2, np.exp(GRID))
+    return text, {"q": mean_under(logs, GRID)}
 
 
 def sharp():
     text = "param x ~ normal(0, 2)\nobserve o = 30 ~ binomial(200, logistic(x))\nquery q = x"
     logs = stats.norm.logpdf(GRID, 0, 2) + stats.binom.logpmf(30, 200, special.expit(GRID))
-    return text, mean_under(logs, GRID)
+    return text, {"q": mean_under(logs, GRID)}
 
 
 def villages(size=4, counts=((0, 27), (1, 11), (2, 8), (3, 7), (4, 7))):
-    """The spread of 60 groups of four, by quadrature."""
+    """The spread of 60 groups of four, and the effect in one group of each count, by quadrature.
+
+    Chains are dear, and one figure from each of a few runs would say little of their errors.
+    """
     counts = dict(counts)
     text = "param tau ~ normal(0, 2) { min: 0 }\nquery q = tau\n"
     for at, seen in enumerate(np.repeat(list(counts), list(counts.values()))):
         text += f"param b{at} ~ normal(-1, tau)\n"
         text += f"observe o{at} = {seen} ~ binomial({size}, logistic(b{at}))\n"
     taus, chances = np.linspace(0.005, 8, 800), special.softmax(stats.norm.logpdf(GRID))
-    each = special.expit(-1 + taus[:, None] * GRID)
-    logs = sum(n * np.log(stats.binom.pmf(k, size, each) @ chances) for k, n in counts.items())
-    return text, mean_under(logs + stats.norm.logpdf(taus, 0, 2), taus)
+    effects = -1 + taus[:, None] * GRID
+    fits = {k: stats.binom.pmf(k, size, special.expit(effects)) * chances for k in counts}
+    logs = stats.norm.logpdf(taus, 0, 2) + sum(counts[k] * np.log(fits[k].sum(1)) for k in counts)
+    truths = {"q": mean_under(logs, taus)}
+    for at, fit in zip(np.cumsum(list(counts.values())) - 1, fits.values(), strict=True):
+        text += f"query q{at} = b{at}\n"
+        truths[f"q{at}"] = mean_under(logs, np.average(effects, axis=1, weights=fit))
+    return text, truths
 
 
 def towns():
@@ -46,9 +55,8 @@ def towns():
 
 def two_modes():
     text = "param x ~ normal(0.3, 1)\nobserve o = 2 ~ normal(x^2, 0.15)\nquery q = x"
-    return text, mean_under(
-        stats.norm.logpdf(GRID, 0.3) + stats.norm.logpdf(2, GRID**2, 0.15), GRID
-    )
+    logs = stats.norm.logpdf(GRID, 0.3) + stats.norm.logpdf(2, GRID**2, 0.15)
+    return text, {"q": mean_under(logs, GRID)}
 
 
 def types():
@@ -60,7 +68,7 @@ query q = ate(X, Y)"""
     low, high = np.meshgrid(*[(np.arange(2000) + 0.5) / 2000] * 2)
     prior = np.log(np.minimum(low, high) - np.maximum(low + high - 1, 0))
     logs = prior + stats.binom.logpmf(20, 80, low) + stats.binom.logpmf(65, 80, high)
-    return text, mean_under(logs, high - low)
+    return text, {"q": mean_under(logs, high - low)}
 
 
 def firm_types():
@@ -70,7 +78,7 @@ def firm_types():
     shares = (always, low - always, high - always, 1 - low - high + always)
     logs = sum(39 * np.log(np.maximum(each, 1e-99)) for each in shares)
     logs = logs + stats.binom.logpmf(20, 80, low) + stats.binom.logpmf(65, 80, high)
-    return text, mean_under(logs, high - low)
+    return text, {"q": mean_under(logs, high - low)}
 
 
 @pytest.mark.parametrize(
@@ -90,20 +98,18 @@ def test_errors_are_honest(model, method, seeds, monkeypatch):
     """`SEEDS=100` runs every route that often."""
     if "Hamiltonian" in method:
         monkeypatch.setattr("sgalang.engine.smooth._USUAL_STEPS", 0)
-    (text, truth), seeds = model(), int(os.environ.get("SEEDS", seeds))
-    misses, errors = [], []
+    (text, truths), seeds = model(), int(os.environ.get("SEEDS", seeds))
+    misses, errors = np.zeros((2, seeds, len(truths)))
     for seed in range(seeds):
         posterior = posterior_of(text, seed=seed, tolerance=0.02)
-        found = estimate(posterior, posterior.model.queries["q"].value)
-        assert (found.method, found.converged) == (method, True)
-        misses.append(found.mean - truth)
-        errors.append(found.error)
-    ratio = np.sqrt(np.mean(np.square(errors)) / np.mean(np.square(misses)))
-    outside = np.count_nonzero(np.abs(misses) > 3 * np.array(errors))
-    print(
-        f"{method}: {outside} of {seeds} outside three errors, which are {ratio:.2f} times the miss"
-    )
-    assert outside <= np.ceil(0.03 * seeds)
+        for at, (name, truth) in enumerate(truths.items()):
+            found = estimate(posterior, posterior.model.queries[name].value)
+            assert (found.method, found.converged) == (method, True)
+            misses[seed, at], errors[seed, at] = found.mean - truth, found.error
+    ratio = np.mean(np.square(misses) / np.square(errors).mean(axis=0)) ** -0.5
+    outside = np.count_nonzero(np.abs(misses) > 3 * errors)
+    print(f"{method}: {outside} of {misses.size} outside three errors, {ratio:.2f} times the miss")
+    assert outside <= np.ceil(0.03 * misses.size)
     assert 0.6 < ratio < 2
 
 
@@ -131,6 +137,6 @@ rank order = q, r
 
 
 def test_a_looser_tolerance_is_no_less_sound():
-    text, truth = villages()
+    text, truths = villages()
     found = run(text, tolerance=0.5).queries["q"]
-    assert found.converged and found.mean == pytest.approx(truth, abs=0.1 * found.sd)
+    assert found.converged and found.mean == pytest.approx(truths["q"], abs=0.1 * found.sd)
