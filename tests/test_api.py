@@ -6,6 +6,7 @@ import networkx as nx
 import pytest
 
 import sgalang
+from sgalang.engine.rare.pilot import Pilot
 from sgalang.symbolic import vertex
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -35,3 +36,15 @@ def test_the_draws_of_a_model_that_is_gone_are_let_go():
 
     first = work(0)
     assert [work(at) for at in range(1, 12)][-1] <= first + 2
+
+
+def test_a_search_for_rare_worlds_frees_its_rows_without_the_collector():
+    """Full collections are so rare that a loop over models would gather gigabytes."""
+    gc.collect()
+    gc.disable()
+    try:
+        found = sgalang.loads("param z ~ normal(0, 1); query q = 1e6 * (z + tanh(z) > 5.75)").run()
+        left = [each for each in gc.get_objects() if isinstance(each, Pilot)]
+    finally:
+        gc.enable()
+    assert found.queries["q"].mean > 0.9 and not left

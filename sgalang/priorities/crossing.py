@@ -101,8 +101,9 @@ class Line:
     def _solved(self, low: float, high: float) -> Crossing:
         from scipy.optimize import brentq
 
-        def lead(point: float) -> float:
-            if (found := self._at(point)) is None:
+        # SciPy holds this function in a cycle, so it must not close over the line's scenarios.
+        def lead(point: float, line: Line) -> float:
+            if (found := line._at(point)) is None:
                 raise ValueError
             if low < point < high and abs(found.lead) < found.error / 4:
                 return 0.0
@@ -112,7 +113,7 @@ class Line:
         above, floor = self.allowed[high].changed, _FINENESS_AT_ZERO * (high - low)
         far = high if above else low
         try:
-            at = brentq(lead, low, high, xtol=floor, rtol=_FINENESS, disp=False)
+            at = brentq(lead, low, high, (self,), xtol=floor, rtol=_FINENESS, disp=False)
             at, error = at if abs(at) > 4 * floor else 0.0, self._error(at, low, high)
         except ValueError:  # some value between them is not allowed
             inner = {p: each for p, each in self.allowed.items() if low <= p <= high}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -83,16 +83,13 @@ class Climb:
             for corner in barred
             if corner.keys() <= rows.keys()
         ]
-        self._moves: list[Callable[[Particles], Particles]] = [
-            self._nudged,
-            self._swapped,
-            self._nudged,
-        ]
-        self._moves += [self._nudged, self._crossed, self._refreshed][
-            : 1 + (count > 1) + (count > 4)
-        ]
+        # Bound methods would make a cycle, and keep the pilot's rows until a full collection.
+        self._moves = [Climb._nudged, Climb._swapped, Climb._nudged, Climb._nudged]
+        self._moves += [Climb._crossed] * (count > 1) + [Climb._refreshed] * (count > 4)
         self._moves *= 1 + min(count // 16, 1)
-        self._moves += [self._placed] * bool(suspect.bits & ~self.space.bits or subject.among_units)
+        self._moves += [Climb._placed] * bool(
+            suspect.bits & ~self.space.bits or subject.among_units
+        )
         each = self._guide.cost + min(self.space.cost, _DEAR) + 30 * count + 1
         self._size = crowd * int(max(min(384 + 16 * count, _MOST, _EACH_MOVE / each), _FEWEST))
         each += max(self.space.cost - _DEAR, 0) * self.weighs
@@ -147,7 +144,7 @@ class Climb:
             self._floor = np.nextafter(level, np.inf) if now.guide[above].min() > level else level
             now = now.at(resampled(1.0 * above, size, rng))
             for move in self._moves:
-                now = move(now)
+                now = move(self, now)
         if not self._heed:
             if now.guide.min() <= ARRIVED:
                 return
@@ -158,8 +155,8 @@ class Climb:
         copies = 1 + min(len(now.scores) // 8, 6) * bool(self.arrived)
         for left in reversed(range(copies)):
             yield now.at(now.guide > ARRIVED), chance / size / copies
-            for move in [*self._moves, *[self._swapped] * 4] * bool(left):
-                now = move(now)
+            for move in [*self._moves, *[Climb._swapped] * 4] * bool(left):
+                now = move(self, now)
 
     def worlds(self, scores: Array, places: Any, bits: int = -1) -> dict[Vertex, Any]:
         named = dict(zip(self.space.leaves, scores, strict=True))
@@ -181,7 +178,7 @@ class Climb:
             now = now.at(resampled(normalised(logs), self._size, self._rng))
             self._heed += step
             for move in self._moves:
-                now = move(now)
+                now = move(self, now)
             if self._heed > 1 - 1e-9:
                 break
         return now, float(np.exp(min(log_fit, 0)))
