@@ -117,6 +117,8 @@ LOSSES = {
     "a bump": (ONE, "exp(-50 * (z0 - 5)^2)", math.exp(-12.5 / 1.01) / 101**0.5),
     "a power that rounds to 0": (EVEN, "(u0 * u1 * u2)^2000", 2001**-3),
     "a sign": (EVEN, f"1 + {OVER} / abs{OVER}", 2 * 0.003**3 / 6),
+    "a smoothed sign": (EVEN, f"1 + {OVER} / sqrt({OVER} * {OVER} + 1e-18)", 2 * 0.003**3 / 6),
+    "a sign by a logarithm": (EVEN, f"1 + {OVER} / exp(log({OVER}^2) / 2)", 2 * 0.003**3 / 6),
     "a sign by a root": (EVEN, f"1 + {OVER} / sqrt({OVER}^2)", 2 * 0.003**3 / 6),
     "a cover that cancels out": (
         EVEN,

@@ -13,7 +13,7 @@ from sgalang.engine.rare.pilot import SELDOM, Pilot
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import Array
-from sgalang.symbolic.vertex import Vertex
+from sgalang.symbolic.vertex import Vertex, reachable
 
 Margin = tuple[Vertex, Array]  # what is over 0 past a kink, and its values in the pilot
 
@@ -38,12 +38,16 @@ def _margins(pilot: Pilot, vertex: Vertex) -> Iterator[Margin]:
         values = np.min([side * pilot.both(each) for each in rest], axis=0)
         for limit in (side * each.data for each in vertex.args if each.constant):
             yield build.weighted([(side, build.extreme(vertex.op, rest))], -limit), values - limit
-    elif signed := _size_of(vertex):
+    for signed in _unsigned_by(vertex):
         yield from ((build.scale(side, signed), side * pilot.both(signed)) for side in (1, -1))
 
 
-def _size_of(vertex: Vertex) -> Vertex | None:
-    """The `x` of `abs(x)` or of `sqrt(x^2)`."""
-    if vertex.op is ops.POW and vertex.args[1].high < 1 and vertex.args[0].op is ops.POW:
-        return vertex.args[0].args[0]
-    return vertex.args[0] if vertex.op is ops.CALL and vertex.data == "abs" else None
+def _unsigned_by(vertex: Vertex) -> Iterator[Vertex]:
+    """The `x` of `abs(x)`, or of a square under a root or a logarithm: `sqrt(x * x + 1e-9)`."""
+    function = vertex.data if vertex.op is ops.CALL else None
+    if function == "abs":
+        yield vertex.args[0]
+    elif function == "log" or (vertex.op is ops.POW and vertex.args[1].high < 1):
+        for term in reachable(vertex.args[:1], lambda each: each.op in (ops.ADD, ops.CHECK)):
+            if term.op is ops.POW or (term.op is ops.MUL and len(set(term.args)) == 1):
+                yield term.args[0]
