@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import zip_longest
 from weakref import WeakKeyDictionary
 
@@ -34,6 +34,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of, leaf, reachable
 SEARCH_TOLERANCE = 0.02
 _FINEST, _FINE, _SHORT = 2e-4, 0.002, 1 / 16
 _TRIES = 3
+_EACH_POINT = 1 / 16  # of the budget for an answer; a search may try fifty
 _FEWEST_FITTING = 100  # effective draws at a point; with fewer, it gets a fit of its own
 _FIT_COST, _VERTEX_COST = 1e8, 5e4
 
@@ -101,12 +102,14 @@ def _searched(
 ) -> list[End]:
     sources = [each.source for each in intervals]
     exact = posterior.expectation(value, keep=bits_of(sources))
+    errors: dict[tuple[float, ...], float] = {}
+    descended = partial(descend, errors=errors)
     if exact is not None:
         objective, starts = _evaluated(exact, sources), starting_points(len(sources), 1024)
         starts = np.hstack([starts, *_turning_points(exact, sources, starts)])
         finest, scatter, effort = 1e-8, 32, 1024
     else:
-        objective, cost, leads = _sampled(posterior, value, intervals)
+        objective, cost, leads = _sampled(posterior, value, intervals, errors)
         effort = int(min(max(3e8 / cost, 4), 128))
         nearly = np.tile([_FINE, 1 - _FINE], (len(sources), 1))  # a loss may begin at the very end
         even = np.linspace(0, 1, 9)[None] if len(sources) == 1 and effort < 16 else None
@@ -129,7 +132,7 @@ def _searched(
             tried, steps = np.argsort(heights, kind="stable")[:_TRIES].tolist(), [1] * _TRIES
         found, point = min(
             (
-                descend(signed, starts[:, at], finest, scatter, step)
+                descended(signed, starts[:, at], finest, scatter, step)
                 for at, step in zip(tried, steps, strict=False)
             ),
             key=lambda pair: pair[0],
@@ -137,10 +140,12 @@ def _searched(
         if len(sources) > 1 and (count := effort // len(sources)) >= 8:
             lines = lines_through(point, count)
             if (along := signed(lines)).min() < found:
-                found, point = descend(signed, lines[:, along.argmin()], finest, scatter, 1 / count)
+                found, point = descended(
+                    signed, lines[:, along.argmin()], finest, scatter, 1 / count
+                )
         # An end inside the intervals may lie on the very edge of a step.
         if finest > _FINEST and len(sources) < 3 and (point % 1).any():
-            found, point = descend(signed, point, _FINEST, 0, finest)
+            found, point = descended(signed, point, _FINEST, 0, finest)
         mean, error = sign * found, 0.0
         if exact is None and math.isfinite(found):
             mean, error = mean_and_error(held_at(posterior, intervals, point.tolist()), value)
@@ -161,7 +166,7 @@ def profile(
     objective = (
         _evaluated(exact, [interval.source])
         if exact is not None
-        else _sampled(posterior, value, [interval])[0]
+        else _sampled(posterior, value, [interval], {})[0]
     )
     values = interval.low + (interval.high - interval.low) * points
     return list(zip(values.tolist(), objective(points[None]).tolist(), strict=True))
@@ -215,11 +220,15 @@ def _softened(value: Vertex, sources: Sequence[Vertex], points: Array, softness:
 
 
 def _sampled(
-    posterior: Posterior, value: Vertex, intervals: Sequence[Interval]
+    posterior: Posterior,
+    value: Vertex,
+    intervals: Sequence[Interval],
+    errors: dict[tuple[float, ...], float],
 ) -> tuple[Objective, float, Array]:
     """The mean at each point, from the same draws of all else, and what one point costs.
 
     Also where single draws were most extreme, which may lead to what a scatter of points misses.
+    A point that needs draws of its own gets an entry in `errors`.
     """
     sources = [each.source for each in intervals]
     summaries = [
@@ -228,20 +237,24 @@ def _sampled(
     watched = [value, *(each.args[0] for each in summaries)]
     job = posterior.job(watched, len(watched), bits_of(sources))
     rough = posterior.at_tolerance(max(posterior.settings.tolerance, SEARCH_TOLERANCE))
+    rough = rough.briefly(_EACH_POINT)
 
     @cache
     def refitted(*point: float) -> float:
         held = held_at(rough, intervals, point)
         try:
-            return held.sample([value]).mean(0)[0] if held.is_possible() else math.nan
+            if not held.is_possible():
+                return math.nan
+            mean, errors[point] = held.sample([value]).mean(0)
         except SgaError:  # what is known rules this point out
             return math.nan
+        return mean
 
     tied = [fit for fit in job.fits if fit.log_weight.sources & bits_of(sources)]
     if any(fit.stored for fit in tied) or job.resamples:
         return (
             lambda points: np.array([refitted(*point) for point in points.T.tolist()]),
-            _refit_cost(rough, value, intervals),
+            _refit_cost(rough, watched, intervals),
             np.hstack(
                 [*(likely_ends(rough, v, sources) for v in watched), frozen_ends(job, sources)]
             ),
@@ -279,7 +292,7 @@ def _sampled(
         for point in starting_points(len(sources), 4).T:
             mean_at(point)
         if refitted.cache_info().currsize:
-            cost = max(cost, _refit_cost(rough, value, intervals))
+            cost = max(cost, _refit_cost(rough, watched, intervals))
     return lambda points: np.array([mean_at(point) for point in points.T]), cost, leads
 
 
@@ -294,10 +307,10 @@ def _summed_up(values: Array, weights: Array, kind: str, level: float) -> float:
     return mean if kind == "mean" else math.sqrt(dot(weights, np.square(values - mean)))
 
 
-def _refit_cost(rough: Posterior, value: Vertex, intervals: Sequence[Interval]) -> float:
+def _refit_cost(rough: Posterior, values: Sequence[Vertex], intervals: Sequence[Interval]) -> float:
     """With the intervals held, what is left may need no sampler."""
     try:
-        job = held_at(rough, intervals, [0.5] * len(intervals)).job([value])
+        job = held_at(rough, intervals, [0.5] * len(intervals)).job(values)
     except SgaError:
         return _FIT_COST
     if job.stored or job.function.averages:

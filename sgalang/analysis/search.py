@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from sgalang.engine import Sobol, generator
 from sgalang.symbolic.tape import Array
 
 Objective = Callable[[Array], Array]  # takes a column for each point
-_NEARLY, _APART = 0.25, 0.2  # parts of the values' range, and of a side
+Errors = Mapping[tuple[float, ...], float]  # of an objective, where it has been sampled afresh
+_NEARLY, _APART, _NEAR = 0.25, 0.2, 0.03  # parts of the values' range, and of a side
 
 
 def starting_points(count: int, effort: int) -> Array:
@@ -51,9 +52,14 @@ def lines_through(point: Array, count: int) -> Array:
 
 
 def descend(
-    objective: Objective, point: Array, finest: float, scatter: int, step: float = 1.0
+    objective: Objective,
+    point: Array,
+    finest: float,
+    scatter: int,
+    step: float = 1.0,
+    errors: Errors = {},
 ) -> tuple[float, Array]:
-    """Pattern search from `point`, down to steps of `finest`.
+    """Pattern search from `point`, down to steps of `finest`, or until all near it is alike.
 
     It needs no slope, so steps are no bar.
     """
@@ -74,6 +80,8 @@ def descend(
             ]
             tried, values = np.hstack([tried, together]), np.r_[values, objective(together)]
         at = int(np.argmin(values))
+        if step <= _NEAR and np.abs(values - best).max() < errors.get(tuple(point.tolist()), 0):
+            break
         if values[at] < best - 1e-13 * abs(best):
             best, point = float(values[at]), tried[:, at]
         elif (step := step / (2 if scatter else 3)) < finest:

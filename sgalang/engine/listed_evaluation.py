@@ -10,7 +10,7 @@ import numpy as np
 from sgalang.engine.accuracy import Caution
 from sgalang.engine.function import WorldFunction
 from sgalang.engine.particles import no_world_left
-from sgalang.engine.refinement import power_of_two_below, work_allowed
+from sgalang.engine.refinement import power_of_two_below
 from sgalang.engine.sample import Sample, dot, normalised
 from sgalang.engine.sobol import REPLICATES
 from sgalang.engine.units import UnitDraw
@@ -28,6 +28,7 @@ def evaluate_listed(
     watched: int,
     settings: Settings,
     label: str,
+    budget: float,
 ) -> Sample:
     """The function's last output is a log weight."""
     size, log_prior = len(prior), np.log(prior)
@@ -35,7 +36,7 @@ def evaluate_listed(
         values = function(worlds, size, UnitDraw(0, 0, 0)).full
         return _sample(values, log_prior, "exact enumeration")
     cost = size * function.unit_cost * REPLICATES
-    most = power_of_two_below(min(work_allowed(settings.tolerance) / cost, 2**20))
+    most = power_of_two_below(min(budget / cost, 2**20))
     units = min(max(most, 16), max(64, 4096 // power_of_two_below(size)))
     # Beside rare units, the sd among units is no yardstick; so many give what they add to 1%.
     units = max(units, function.fewest_units, min(most, 2**15) if function.tilt else 0)

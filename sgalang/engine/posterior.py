@@ -73,6 +73,7 @@ class Posterior:
     factors: tuple[Factor, ...]
     held: tuple[Mapping[Vertex, Vertex], ...] = ()  # draws whose values are set, in turn
     _shared: _Shared = field(default_factory=_Shared)
+    _part: float = 1.0  # of the budget, for a sample
 
     def given(self, weight: Vertex, log: bool = False) -> Posterior:
         """This, having also learned a claim, or something whose likelihood is `weight`."""
@@ -91,6 +92,10 @@ class Posterior:
 
     def at_tolerance(self, tolerance: float) -> Posterior:
         return replace(self, settings=replace(self.settings, tolerance=tolerance))
+
+    def briefly(self, part: float) -> Posterior:
+        """For each of many points. Fits and searches for rare worlds keep their whole budgets."""
+        return replace(self, _part=part)
 
     def resolved(self, values: Sequence[Vertex]) -> list[Vertex]:
         """With what is held put in, and each average in closed form as far as it has one."""
@@ -112,10 +117,7 @@ class Posterior:
 
     def summary(self, vertex: Vertex) -> Reading:
         """A mean, sd or percentile over these worlds, and its error."""
-        key, known = (
-            (vertex, self.settings.tolerance, self.basis(vertex.args[:1])),
-            self._shared.summaries,
-        )
+        key, known = (vertex, self._accuracy, self.basis(vertex.args[:1])), self._shared.summaries
         if key not in known:
             known[key] = summed_up(self, vertex.args[0], *vertex.data)
         return known[key]
@@ -264,7 +266,7 @@ class Posterior:
         if len(values) > 1 or not all(each.constant for each in extras) or not values:
             return self._sampled(values, extras, known, label, seek)
         # A query, a summary of it and the check of that summary all ask for the same sample.
-        key = self.basis(values), self.settings.tolerance, any(known), seek
+        key = self.basis(values), self._accuracy, any(known), seek
         recent = self._shared.samples
         if (sample := self._shared.rows.get(key[:2]) or recent.get(key)) is None:
             sample = recent[key] = self._sampled(values, (), known, label, seek)
@@ -275,7 +277,7 @@ class Posterior:
     @contextmanager
     def sharing(self, values: Sequence[Vertex]) -> Iterator[None]:
         """Meanwhile, the sample of any one of these is its row of one sample of them all."""
-        keys = {(self.basis([each]), self.settings.tolerance): each for each in values}
+        keys = {(self.basis([each]), self._accuracy): each for each in values}
         if keys:
             sample = self.sample(list(keys.values()))
             self._shared.rows |= {key: sample.row(at) for at, key in enumerate(keys)}
@@ -298,17 +300,19 @@ class Posterior:
         logs = [component.solved.log_weight for component in components]
         outputs = [*self.restated(resolved, components), build.add(build.ZERO, *logs)]
         sampled = any(output.sampled for output in outputs)
+        seed, work = self.settings.seed, work_allowed(self.settings.tolerance)
         if not any(each.is_continuous for each in components) and (
             listed := all_worlds(outputs, _most_listed(outputs, sampled))
         ):
-            seed, work = self.settings.seed, work_allowed(self.settings.tolerance)
             tilt = (
                 tilt_of_listed(outputs[: len(values)], listed[0], seed, work) if sampled else None
             )
             function = WorldFunction(outputs, seed, self.names, tilt)
-            return evaluate_listed(function, *listed, len(values), self.settings, label)
+            return evaluate_listed(
+                function, *listed, len(values), self.settings, label, work * self._part
+            )
         job = self.job([*values, *extras], len(values) * seek)
-        asked = len(values), known or [False] * len(values), self.settings, label
+        asked = len(values), known or [False] * len(values), self.settings, label, work * self._part
         sample = sample_worlds(job, *asked)
         if seek and not job.tilts.worlds and shows_a_long_tail(sample, len(values)):
             # The pilot is small, and may have seen nothing of it.
@@ -331,6 +335,10 @@ class Posterior:
             }
             self._shared.names |= self.model.node_names
         return self._shared.names
+
+    @property
+    def _accuracy(self) -> Hashable:
+        return self.settings.tolerance, self._part
 
     def _integrator(self, over: int) -> Integrator:
         if over not in self._shared.integrators:

@@ -56,17 +56,17 @@ def worlds_needed(world_cost: float, tolerance: float) -> float:
 
 
 def sample_worlds(
-    job: Job, watched: int, known: Sequence[bool], settings: Settings, label: str
+    job: Job, watched: int, known: Sequence[bool], settings: Settings, label: str, budget: float
 ) -> Sample:
     """The first `watched` outputs set the accuracy; of those `known`, only the quantiles do."""
+    work = budget / REPLICATES
     if not job.function.averages:
-        return _with_units(job, watched, known, settings, label, 0)
+        return _with_units(job, watched, known, settings, label, work, 0)
     job.try_single()
-    work = work_allowed(settings.tolerance) / REPLICATES
     most = max(power_of_two_below(min(work / (4 * _FEWEST * job.function.unit_cost), 2**17)), 16)
     units, enough = units_needed(job, watched, settings, most)
     while True:
-        sample = _with_units(job, watched, known, settings, label, units, units < most)
+        sample = _with_units(job, watched, known, settings, label, work, units, units < most)
         if units >= most or not needs_more_units(sample, settings.tolerance):
             break
         units = min(8 * units, most)
@@ -81,10 +81,11 @@ def _with_units(
     known: Sequence[bool],
     settings: Settings,
     label: str,
+    work: float,
     units: int,
     may_have_more: bool = False,
 ) -> Sample:
-    tolerance, work = settings.tolerance, work_allowed(settings.tolerance) / REPLICATES
+    tolerance = settings.tolerance
     cost = job.world_cost + units * job.function.unit_cost
     room = _STORED_VALUES / REPLICATES / (len(job.outputs) + 1 + watched * bool(units))
     affordable = max(power_of_two_below(min(work / cost, room)), _FEWEST)

@@ -7,7 +7,7 @@ from running import run
 from sgalang import Settings
 from sgalang.analysis.conditions import condition
 from sgalang.analysis.ensemble import heaviest
-from sgalang.engine.refinement import sample_worlds
+from sgalang.engine.refinement import sample_worlds, work_allowed
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -48,7 +48,9 @@ def test_sampling_agrees_with_the_exact_answer(seed):
     result = run(RandomModel(seed).text())
     posterior, exact = condition(result.model, Settings()).posterior, result.queries["gap"]
     job = posterior.job([posterior.model.queries["gap"].value])
-    sample = sample_worlds(job, 1, [False], posterior.settings, "")
+    sample = sample_worlds(
+        job, 1, [False], posterior.settings, "", work_allowed(posterior.settings.tolerance)
+    )
     mean, error = sample.mean(0)
     assert mean == pytest.approx(exact.mean, abs=min(4 * error, 0.01 * exact.sd) + 1e-9)
     assert sample.sd(0) == pytest.approx(exact.sd, rel=0.02, abs=1e-9)
