@@ -11,7 +11,6 @@ from sgalang.engine import Sobol, generator
 from sgalang.symbolic.tape import Array
 
 Objective = Callable[[Array], Array]  # takes a column for each point
-Errors = Mapping[tuple[float, ...], float]  # of an objective, where it has been sampled afresh
 _NEARLY, _APART, _NEAR = 0.25, 0.2, 0.03  # parts of the values' range, and of a side
 
 
@@ -57,11 +56,11 @@ def descend(
     finest: float,
     scatter: int,
     step: float = 1.0,
-    errors: Errors = {},
+    errors: Mapping[tuple[float, ...], float] = {},
 ) -> tuple[float, Array]:
-    """Pattern search from `point`, down to steps of `finest`, or until all near it is alike.
+    """Pattern search from `point`, down to steps of `finest`. It needs no slope.
 
-    It needs no slope, so steps are no bar.
+    It ends sooner where the neighbours differ by less than the point's entry in `errors`.
     """
     count, rng = len(point), generator("search")
     best = float(objective(point[:, None])[0])
