@@ -11,6 +11,7 @@ from sgalang.engine import Sobol, generator
 from sgalang.symbolic.tape import Array
 
 Objective = Callable[[Array], Array]  # takes a column for each point
+Errors = Mapping[tuple[float, ...], float]  # of an objective, where it has been sampled afresh
 _NEARLY, _APART, _NEAR = 0.25, 0.2, 0.03  # parts of the values' range, and of a side
 
 
@@ -56,11 +57,11 @@ def descend(
     finest: float,
     scatter: int,
     step: float = 1.0,
-    errors: Mapping[tuple[float, ...], float] = {},
+    errors: Errors = {},
 ) -> tuple[float, Array]:
-    """Pattern search from `point`, down to steps of `finest`. It needs no slope.
+    """Pattern search from `point`, down to steps of `finest`, or until all near it is alike.
 
-    It ends sooner where the neighbours differ by less than the point's entry in `errors`.
+    It needs no slope, so steps are no bar.
     """
     count, rng = len(point), generator("search")
     best = float(objective(point[:, None])[0])

@@ -7,8 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from sgalang.analysis.bounds import interval_bounds, intervals_behind
-from sgalang.analysis.interval_means import SEARCH_TOLERANCE, held_at
+from sgalang.analysis.bounds import SEARCH_TOLERANCE, held_at, interval_bounds, intervals_behind
 from sgalang.analysis.search import descend, starting_points
 from sgalang.diagnostics import SgaError
 from sgalang.engine import Posterior
