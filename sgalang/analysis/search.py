@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Mapping
+from types import MappingProxyType
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def descend(
     finest: float,
     scatter: int,
     step: float = 1.0,
-    errors: Errors = {},
+    errors: Errors = MappingProxyType({}),
 ) -> tuple[float, Array]:
     """Pattern search from `point`, down to steps of `finest`, or until all near it is alike.
 
