@@ -100,6 +100,7 @@ class Grid(Worlds):
         program, worth = self.program, sum(term.value(self) for term in self.program.terms)
         event = 1.0 * program.event.value(self) if program.event else 0.0
         sd, mean = self.variance(worth) ** 0.5, self.mean(event)
+        sd = sd if sd > 1e-9 else 1.0  # a constant's sd is rounding, and no size for a loss
         within_reach = self.mean(event > 0) > 1e-9
         program.loss = float(f"{program.adds * sd / mean:.3g}") if within_reach else 0.0
         program.price = float(f"{self.mean(worth - program.loss * event) - program.lead * sd:.4g}")
