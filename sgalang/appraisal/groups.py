@@ -49,5 +49,8 @@ def grouped(
             worth, error = value_of_learning(
                 rows[: len(options)], rows[len(watched) :], sample, worst
             )
+            for member in (each for each in group.members if each in decided.evppi):
+                if decided.evppi[member] > worth:
+                    worth, error = decided.evppi[member], decided.evppi_error[member]
             found.decisions[name] = GroupWorth(min(worth, decided.evpi), error)
     return found

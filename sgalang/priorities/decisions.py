@@ -15,9 +15,10 @@ from sgalang.model import Decision
 from sgalang.priorities.dependence import Dependence
 from sgalang.priorities.frontier import frontier
 from sgalang.priorities.leads import leader, leads_of_best, without_rounding
+from sgalang.priorities.learning_each import worths_of_each
 from sgalang.priorities.results import DecisionResult, Gain, OptionResult
 from sgalang.priorities.reversals import find_reversals
-from sgalang.priorities.valuing import value_of, value_of_knowing_all, value_of_learning
+from sgalang.priorities.valuing import value_of, value_of_knowing_all
 from sgalang.symbolic import build
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
@@ -27,7 +28,8 @@ def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> 
     names, values = list(decision.options), list(decision.options.values())
     site = decision.population if decision.declaration.each else None
     shown, worst = dependence.shown(values, site), decision.worst
-    members = [each for bundle in dependence.bundles(values, shown) for each in bundle.members]
+    bundles = dependence.bundles(values, shown)
+    members = [each for bundle in bundles for each in bundle.members]
     signals = {each.name: dependence.signals(each, values) for each in members}
     extras = [vertex for each in signals.values() for vertex in each]
     resolved = dependence.posterior.resolved(values)
@@ -85,7 +87,7 @@ def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> 
     found.evpi, found.evpi_error = value_of_knowing_all(options, sample, worst)
     worths = dict.fromkeys((each.name for each in shown), (0.0, 0.0))
     if found.evpi:
-        worths |= {n: value_of_learning(options, row, sample, worst) for n, row in learned.items()}
+        worths |= worths_of_each(options, learned, bundles, sample, worst)
     for name in sorted(worths, key=lambda name: (-worths[name][0], name)):
         found.evppi[name], found.evppi_error[name] = (
             min(worths[name][0], found.evpi),
