@@ -36,7 +36,7 @@ def cells_of(rows: Sequence[Array], size: int) -> Any:
     return cells
 
 
-def is_discrete(row: Array, sample: Sample) -> bool:
+def has_few_values(row: Array, sample: Sample) -> bool:
     return sample.listed or len(np.unique(row[:_PROBE])) <= _MOST_LEVELS
 
 
@@ -55,7 +55,7 @@ class Signal:
         every = np.nan_to_num(
             np.atleast_2d(np.asarray(rows, dtype=float)), posinf=1e99, neginf=-1e99
         )
-        is_few = [is_discrete(row, sample) for row in every]
+        is_few = [has_few_values(row, sample) for row in every]
         smooth = every[np.logical_not(is_few)]
         cells = cells_of(list(every[is_few]), size)
         singles = smooth if singly and len(smooth) > 1 else ()
