@@ -12,9 +12,8 @@ from sgalang.model import Group
 from sgalang.model.series import as_one
 from sgalang.priorities.dependence import Dependence
 from sgalang.priorities.drivers import explain
+from sgalang.priorities.learning_each import Learned, with_leads, worths_of_each
 from sgalang.priorities.results import DecisionResult
-from sgalang.priorities.valuing import value_of_learning
-from sgalang.symbolic import build
 
 
 def grouped(
@@ -41,14 +40,12 @@ def grouped(
     for name, decided in decisions.items():
         if decided.evpi is not None:
             options = list(model.decisions[name].options.values())
-            watched = [*options, *(build.subtract(each, options[0]) for each in options[1:])]
-            sample = dependence.posterior.sample(
-                watched, dependence.signals(whole, options), label=name
-            )
-            rows, worst = sample.values, model.decisions[name].worst
-            worth, error = value_of_learning(
-                rows[: len(options)], rows[len(watched) :], sample, worst
-            )
+            watched, signals = with_leads(options), dependence.signals(whole, options)
+            sample = dependence.posterior.sample(watched, signals, label=name)
+            learned = [Learned(whole, signals, list(sample.values[len(watched) :]))]
+            worth, error = worths_of_each(
+                dependence.posterior, options, model.decisions[name].worst, sample, learned
+            )[whole.name]
             for member in (each for each in group.members if each in decided.evppi):
                 if decided.evppi[member] > worth:
                     worth, error = decided.evppi[member], decided.evppi_error[member]

@@ -15,11 +15,10 @@ from sgalang.model import Decision
 from sgalang.priorities.dependence import Dependence
 from sgalang.priorities.frontier import frontier
 from sgalang.priorities.leads import leader, leads_of_best, without_rounding
-from sgalang.priorities.learning_each import worths_of_each
+from sgalang.priorities.learning_each import Learned, with_leads, worths_of_each
 from sgalang.priorities.results import DecisionResult, Gain, OptionResult
 from sgalang.priorities.reversals import find_reversals
 from sgalang.priorities.valuing import value_of, value_of_knowing_all
-from sgalang.symbolic import build
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
@@ -35,8 +34,7 @@ def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> 
     resolved = dependence.posterior.resolved(values)
     below = [divisors(each) for each in resolved]
     exact = [dependence.posterior.exact_mean(value) for value in values]
-    # A rare loss may be small beside what the options share, and still decide between them.
-    watched = [*values, *(build.subtract(each, values[0]) for each in values[1:])]
+    watched = with_leads(values)
     known = [at >= len(values) for at in range(len(watched))]
     parts = [vertex for pair in decision.parts.values() for vertex in pair]
     watched, known = [*watched, *parts], [*known, *[False] * len(parts)]
@@ -44,7 +42,7 @@ def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> 
         watched, [*extras, *(d for each in below for d in each)], known, decision.name
     )
     options, rows = sample.values[: len(values)], iter(sample.values[len(watched) :])
-    learned = {name: [next(rows) for _ in each] for name, each in signals.items()}
+    learned = [Learned(e, signals[e.name], [next(rows) for _ in signals[e.name]]) for e in members]
     found = DecisionResult(
         best=None, options={}, worst=worst, label=decision.notes.label, unit=decision.notes.unit
     )
@@ -87,7 +85,7 @@ def decide(dependence: Dependence, posterior: Posterior, decision: Decision) -> 
     found.evpi, found.evpi_error = value_of_knowing_all(options, sample, worst)
     worths = dict.fromkeys((each.name for each in shown), (0.0, 0.0))
     if found.evpi:
-        worths |= worths_of_each(options, learned, bundles, sample, worst)
+        worths |= worths_of_each(dependence.posterior, values, worst, sample, learned)
     for name in sorted(worths, key=lambda name: (-worths[name][0], name)):
         found.evppi[name], found.evppi_error[name] = (
             min(worths[name][0], found.evpi),

@@ -1,76 +1,68 @@
-"""The EVPPI of each input, with the inputs that are independent of it as control variates."""
+"""The EVPPI of each of some inputs, or of a group."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Sequence
 
-import numpy as np
-
-from sgalang.engine import Sample, dot
-from sgalang.priorities.dependence import Bundle
-from sgalang.priorities.signals import Signal, has_few_values
-from sgalang.priorities.valuing import best_option, value_of_learning
+from sgalang.engine import Posterior, Sample, work_allowed
+from sgalang.model import Input
+from sgalang.priorities.closer_look import CloserLook
+from sgalang.priorities.signals import has_few_values
+from sgalang.priorities.valuing import value_of_learning
+from sgalang.priorities.wiggles import wiggles_of
+from sgalang.records import record
+from sgalang.rounding import Reading
+from sgalang.symbolic import build
 from sgalang.symbolic.tape import Array
+from sgalang.symbolic.vertex import Vertex, bits_of
 
-_MOST_DISCRETE, _MOST_SMOOTH = 6, 3  # controls, from among the inputs worth most
-_LEFT = 0.25  # of the variance; controls that leave more would show little that is new
-_CLEARLY = 2  # errors
+
+@record(eq=False)
+class Learned:
+    input: Input
+    signals: Sequence[Vertex]  # the numbers that learning it reveals
+    rows: Sequence[Array]  # and their values in the sample
+
+    @property
+    def own_bits(self) -> int:
+        return bits_of(each.source for each in self.input.members or [self.input] if each.source)
+
+
+def with_leads(options: Sequence[Vertex]) -> list[Vertex]:
+    """A rare loss may be small beside what the options share, and still decide between them."""
+    return [*options, *(build.subtract(each, options[0]) for each in options[1:])]
 
 
 def worths_of_each(
-    options: Array,
-    learned: Mapping[str, Sequence[Array]],
-    bundles: Sequence[Bundle],
-    sample: Sample,
+    posterior: Posterior,
+    options: Sequence[Vertex],
     worst: float | None,
-) -> dict[str, tuple[float, float]]:
-    """Other inputs' noise may hide fine detail from a regression, which then seems worth nothing.
-
-    Any way of choosing gives a lower bound, so a clearly better one stands.
-    """
-    worths = {n: value_of_learning(options, rows, sample, worst) for n, rows in learned.items()}
-    if worst is not None:
+    sample: Sample,
+    learned: Sequence[Learned],
+) -> dict[str, Reading]:
+    """The sample's first rows are the options `with_leads`."""
+    count, by_name = len(options), {each.input.name: each for each in learned}
+    worths = {
+        name: value_of_learning(sample.values[:count], each.rows, sample, worst)
+        for name, each in by_name.items()
+    }
+    draws = {
+        name: each.own_bits
+        for name, each in by_name.items()
+        if not all(has_few_values(row, sample) for row in each.rows)
+    }
+    sd = max((sample.sd(count + at) for at in range(count - 1)), default=0)
+    if not (draws and sd and (wiggles := wiggles_of(posterior.job(options), draws, sd, sample))):
         return worths
-    smooth = [n for n, rows in learned.items() if not all(has_few_values(r, sample) for r in rows)]
-    if not smooth:
-        return worths
-    options = np.where(sample.weights > 0, options, 0)
-    leads = options - options[best_option(options, sample, None)]
-    most_left = _LEFT * _variance(leads, sample)
-    single = (name for name in learned if len(learned[name]) == 1)
-    ranked = sorted(single, key=lambda name: -worths[name][0])[: _MOST_DISCRETE + _MOST_SMOOTH]
-
-    @cache
-    def controlled(*names: str) -> tuple[Array, float] | None:
-        """Quieter leads, and the error of the mean that the controls are centred on."""
-        held_out = Signal([learned[name][0] for name in names], sample).means(leads)[1]
-        quieter = leads - _centred(held_out, sample)
-        if _variance(quieter, sample) < most_left:
-            return quieter, max(sample.mean_of(row)[1] for row in leads - quieter)
-        return None
-
-    for bundle in bundles:
-        own = [each.name for each in bundle.members]
-        others = [name for name in ranked if name not in own]
-        controls = [name for name in others if name not in smooth][:_MOST_DISCRETE]
-        controls += [name for name in others if name in smooth][:_MOST_SMOOTH]
-        own_smooth = [name for name in own if name in smooth]
-        if not (own_smooth and controls and (found := controlled(*controls))):
-            continue
-        quieter, centring_error = found
-        for name in own_smooth:
-            worth, error = value_of_learning(quieter, learned[name], sample, None)
-            error = math.hypot(error, centring_error)
-            if worth - worths[name][0] > _CLEARLY * max(error, worths[name][1]):
-                worths[name] = worth, error
+    watched = with_leads(options)
+    signals = [vertex for name in wiggles for vertex in by_name[name].signals]
+    job = posterior.job([*watched, *signals], len(watched))
+    work = work_allowed(posterior.settings.tolerance) / 4 / len(wiggles)
+    look, places = CloserLook(job, count, sample, work), iter(range(len(watched), len(job.outputs)))
+    for name, wiggle in wiggles.items():
+        rows = [next(places) for _ in by_name[name].signals]
+        worth, error = look.worth(rows, by_name[name].own_bits, wiggle, worst)
+        # Any way of choosing gives a lower bound, so one that is better by an error stands.
+        if worth > sum(worths[name]):
+            worths[name] = worth, error
     return worths
-
-
-def _centred(rows: Array, sample: Sample) -> Array:
-    return np.array([row - dot(sample.weights, row) for row in rows])
-
-
-def _variance(rows: Array, sample: Sample) -> float:
-    return dot(sample.weights, np.square(_centred(rows, sample)).sum(axis=0))

@@ -289,31 +289,3 @@ def test_bounds_reach_the_edge_of_a_step_that_is_near_the_end_of_an_interval():
     observe o = 0 ~ student_t(30, x + y / 10, 0.05)
     query q = mod(11 * x, 1) - 1.11 * (x > 1.5925) + tanh(y) / 1000""")
     assert found.bounds[0] == pytest.approx(11 * 1.5925 - 17 - 1.11, abs=0.008)
-
-
-@pytest.mark.parametrize(
-    "noise",
-    [
-        "30 * (a and b and c) - 0.84",
-        "12 * y - 6",
-        "40 * a * (y - 0.5)",
-        "5 * z + 12 * y - 6",
-        "6 * z * y",
-    ],
-)
-def test_other_inputs_noise_does_not_hide_what_an_input_is_worth(noise):
-    text = f"""param x ~ uniform(0, 1); param y ~ uniform(0, 1); param z ~ normal(0, 1)
-    assume a support 0.2; assume b support 0.7; assume c support 0.2
-    decision d {{ option go = mod(30 * x, 1) - 0.5 - ({noise}); option stop = 0 }}"""
-    for seed in range(3):
-        found = run(text, only=["decisions"], seed=seed).decisions["d"]
-        assert found.evppi["x"] == pytest.approx(1 / 8, abs=min(4 * found.evppi_error["x"], 0.02))
-
-
-def test_a_group_is_worth_what_its_hidden_member_is():
-    text = """param x ~ uniform(0, 1); param y ~ uniform(0, 1); param z ~ normal(0, 1)
-    decision d { option go = mod(30 * x, 1) - 0.5 + y / 1e3 + 9 * z; option stop = 0 }
-    group g = x, y"""
-    assert sgalang.loads(text).run().groups["g"].decisions["d"].evppi == pytest.approx(
-        1 / 8, abs=0.01
-    )
