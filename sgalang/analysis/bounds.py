@@ -268,6 +268,8 @@ def _sampled(
     leads = np.array([worlds.leaves.get(u, np.full(count, 0.5))[order.ravel()] for u in sources])
     if not bits_of(function.leaves) & ~bits_of(sources):
         count = 1
+    if len(sources) < 3:  # a few dear points would step over teeth
+        leads = np.hstack([leads, frozen_ends(job, sources)])
     # Each summary is worked out at the point, from the same draws, before what reads it.
     marks = {each: leaf(ops.MARK, f"summary {at}") for at, each in enumerate(summaries)}
     marked = posterior.resolved(substitute_all([*watched[1:], value], marks))

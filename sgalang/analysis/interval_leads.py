@@ -1,4 +1,4 @@
-"""Where the extremes along intervals may lie, found cheaply for a search that must refit."""
+"""Where the extremes along intervals may lie, found cheaply for a search whose points are dear."""
 
 from __future__ import annotations
 
