@@ -20,6 +20,7 @@ from sgalang.priorities.verdicts import Allowance, Standing, Target, rough
 from sgalang.rounding import CLEAR_OF_ERROR
 
 _FINE_SUPPORT = 0.001  # an error that leaves whole percentages right
+_VAGUE_SUPPORT = 0.03  # and one that leaves it open whether any support changes the verdict
 _LEVELS = (0.001, 0.1, 0.5, 0.9, 0.999)
 _SEEN = (0.01, 0.1, 0.5, 0.9, 0.99)  # those that a glance has worlds enough for
 _MULTIPLES = (0, 0.5, 1, 2, 10)  # of a constant
@@ -33,7 +34,7 @@ class TooLong(Exception):
 
 
 class TooClose(Exception):
-    """No change was seen, but sampling error could hide one."""
+    """Sampling error could hide a change, or be the cause of one."""
 
 
 def support_switch(outlook: Outlook, name: str, supports: Mapping[str, Support]) -> Switch | None:
@@ -67,16 +68,17 @@ def support_switch(outlook: Outlook, name: str, supports: Mapping[str, Support])
     now = stated.support if stated else outlook.support(name)
     found, allowance = _switch(name, kind, now, Line(judge, [0, now, 1])), outlook.allowance
 
-    def may_hide_a_change() -> bool:
+    def is_too_close() -> bool:
         standings = filter(None, map(target.standing, ends))
-        return found.to is None and any(e.lead < CLEAR_OF_ERROR * e.error for e in standings)
+        is_unclear = any(abs(e.lead) < CLEAR_OF_ERROR * e.error for e in standings)
+        return is_unclear and (found.to is None or (found.error or 0) > _VAGUE_SUPPORT)
 
-    is_rough = (found.error or 0) > _FINE_SUPPORT or may_hide_a_change()
+    is_rough = (found.error or 0) > _FINE_SUPPORT or is_too_close()
     if is_rough and not target.worst and allowance.take(2 * allowance.run):
         finer = [outlook.readings({name: state}, outlook.posterior) for state in (False, True)]
         ends = [new or old for new, old in zip(finer, ends, strict=True)]
         found = _switch(name, kind, now, Line(judge, [0, now, 1]))
-    if may_hide_a_change():
+    if is_too_close():
         raise TooClose
     written = outlook.posterior.model.inputs[name].support if stated else None
     moved = stated and written and written.constant and abs(now - stated.stated) > 1e-9

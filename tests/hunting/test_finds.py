@@ -289,3 +289,22 @@ def test_bounds_reach_the_edge_of_a_step_that_is_near_the_end_of_an_interval():
     observe o = 0 ~ student_t(30, x + y / 10, 0.05)
     query q = mod(11 * x, 1) - 1.11 * (x > 1.5925) + tanh(y) / 1000""")
     assert found.bounds[0] == pytest.approx(11 * 1.5925 - 17 - 1.11, abs=0.008)
+
+
+def test_bounds_reach_the_top_tooth_though_each_point_is_dear():
+    found = answer("""param x in [0.4, 1.6]; param y ~ uniform(0, 2)
+    node X ~ bernoulli(0.5); node M = x * X + normal(0, 1)
+    node Y ~ bernoulli(logistic(M / 2 - y / 2))
+    node R = min(normal(0, 1) + y / 4, y / 4 - normal(0, 1)) > 2.8
+    query q = mod(17 * x, 1) + max(x - y, 0) + ate(X, Y) / 1000 + P(R)""")
+    assert found.bounds[1] == pytest.approx(1 + (27 / 17) ** 2 / 4, abs=0.01)
+
+
+def test_a_switching_value_is_not_made_of_sampling_error():
+    """The lead is 0.002 whether `a` holds or not."""
+    model = sgalang.loads("""assume a support 0.5; param x ~ normal(0, 1); param y ~ normal(0, 1)
+    param z ~ normal(0, 1); param noise = mod(997 * (if a then x + y else x * z), 1) - 0.5
+    decision d { option go = 0.002 + 10 * noise; option stop = 0 }""")
+    for seed in range(6):
+        switches = stress(model, sgalang.Settings(seed=seed)).decisions["d"].switches
+        assert [each.at for each in switches if each.name == "a"] in ([], [None])
