@@ -44,6 +44,7 @@ class Swing:
 
     low: float
     high: float
+    error: float | None  # the larger of the two; None where they are percentiles of a sample
 
 
 @record()

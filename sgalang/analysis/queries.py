@@ -67,6 +67,7 @@ class Answer(Estimate):
     drivers: dict[str, Driver] | None = None
     uncertainty: Uncertainty | None = None
     guess: float | None = None  # with every input at its best guess
+    guess_error: float | None = None
     tornado: dict[str, Swing] | None = None  # the widest first
     level: float = field(default=0.9, metadata={"private": True})  # of the interval that is shown
 

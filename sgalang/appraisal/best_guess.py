@@ -11,20 +11,13 @@ import numpy as np
 from sgalang.analysis.explanation import Swing
 from sgalang.analysis.marginals import Parameter, means
 from sgalang.analysis.queries import Answer
-from sgalang.appraisal.guess_point import Point, guesses, point_at
+from sgalang.appraisal.at_points import AtPoints, affordable
+from sgalang.appraisal.guess_point import guesses, point_at
 from sgalang.appraisal.swung_points import ENDS, swung_points
-from sgalang.engine import (
-    Posterior,
-    Sobol,
-    UnitDraw,
-    WorldFunction,
-    power_of_two_below,
-    weighted_quantiles,
-)
+from sgalang.engine import Posterior, WorldFunction, weighted_quantiles
 from sgalang.model import Decision, Input
 from sgalang.priorities.frontier import frontier
 from sgalang.priorities.results import DecisionResult, GuessedDecision, GuessedOption
-from sgalang.settings import Settings
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.dirichlet import share
@@ -36,7 +29,6 @@ from sgalang.symbolic.vertex import Vertex, bits_of, leaf, leaf_bits
 
 _OF_SHARES = 0.05  # the tolerance of their means
 _AVERAGED, _VARIED = 4096, 2048  # worlds: for draws with no guess; for an input with many values
-_WORK, _MOST_UNITS = 3e8, 2**16
 _MOST_SWUNG = 200  # inputs
 
 
@@ -67,8 +59,8 @@ class BestGuess:
             WorldFunction, seed=posterior.settings.seed, tilt=tilt, quiet=True
         )
         self._outputs = dict(zip(self._values, outputs, strict=True))
-        function = self._function_of(outputs)
-        self._averaged = _affordable(_AVERAGED, function)
+        at = AtPoints(self._function_of(outputs), posterior.settings)
+        self._worlds = affordable(_AVERAGED, at.function)
         shares = list(self._shares.values())
         # The slowest of many shares would keep chains running long after the answers had settled.
         brief = posterior.at_tolerance(max(posterior.settings.tolerance, _OF_SHARES))
@@ -81,11 +73,16 @@ class BestGuess:
         }
         self._point = point_at(posterior, wanted, dict(zip(self._shares, middles, strict=True)))
         failed = any(map(math.isnan, self._guesses.values()))
-        found = self._at(function, [self._point])[:, 0] + (math.nan if failed else 0)
+        found, errors = at.averaged([self._point], self._unguessed, self._worlds)
+        found = found[:, 0] + (math.nan if failed else 0)
         self._found = dict(zip(self._values, found.tolist(), strict=True))
+        self._errors = dict(zip(self._values, errors[:, 0].tolist(), strict=True))
 
     def of(self, value: Vertex) -> float | None:
         return None if math.isnan(found := self._found[value]) else float(f"{found:.12g}")
+
+    def error_of(self, value: Vertex) -> float | None:
+        return None if self.of(value) is None else self._errors[value]
 
     def judge_by(self, value: Vertex, answer: Answer) -> None:
         """Give none where the inputs' means make a world that the data rule out.
@@ -106,11 +103,12 @@ class BestGuess:
             self._found |= {v: math.nan for v in self._values if posterior.reach([v]) & fitted}
 
     def decision(self, decision: Decision) -> GuessedDecision | None:
-        values = {name: self.of(value) for name, value in decision.options.items()}
         options = {
-            n: GuessedOption(value=value) for n, value in values.items() if value is not None
+            name: GuessedOption(value=found, error=self._errors[value])
+            for name, value in decision.options.items()
+            if (found := self.of(value)) is not None
         }
-        if len(options) < len(values):
+        if len(options) < len(decision.options):
             return None
         pairs = {
             n: (self.of(cost) or 0.0, self.of(effect) or 0.0)
@@ -128,33 +126,29 @@ class BestGuess:
     def tornadoes(self, values: Sequence[Vertex]) -> dict[Vertex, dict[str, Swing]]:
         """For each of these values, the widest swing first."""
         function = self._function_of([self._outputs[value] for value in values])
-        read = bits_of(function.outputs)
+        at, read = AtPoints(function, self._posterior.settings), bits_of(function.outputs)
         every = (
             e for e in self._posterior.model.inputs.values() if e.uncertain and not e.is_member
         )
         inputs = [each for each in every if bits_of(self._own_draws(each)) & read][:_MOST_SWUNG]
         plain = [each for each in inputs if each.kind in ("assumption", "interval", "random")]
         points = swung_points(self._posterior, plain, self._params, self._guesses, self._point)
-        rows = (
-            self._at(function, points).reshape(len(values), -1, 2)
-            if points
-            else np.zeros((0, 0, 2))
-        )
-        swings = {each.name: rows[:, at] for at, each in enumerate(plain)}
-        swings |= {
-            each.name: self._varied(function, each) for each in inputs if each.name not in swings
-        }
+        swings: dict[str, list[Swing]] = {}
+        if points:
+            ends, errors = (
+                rows.reshape(len(values), -1, 2).swapaxes(0, 1)
+                for rows in at.averaged(points, self._unguessed, self._worlds)
+            )
+            for each, own, error in zip(plain, ends, errors.max(axis=2).tolist(), strict=True):
+                swings[each.name] = list(map(_swing, own, error))
+        swings |= {each.name: self._varied(at, each) for each in inputs if each.name not in swings}
         found = {}
-        for at, value in enumerate(values):
+        for row, value in enumerate(values):
             middle = self.of(value)
-            own = {
-                name: Swing(*(float(f"{end:.12g}") for end in ends[at]))
-                for name, ends in swings.items()
-            }
             moving = [
-                (n, s)
-                for n, s in own.items()
-                if middle is not None and _width(s, middle) > 1e-10 * abs(middle)
+                (name, own[row])
+                for name, own in swings.items()
+                if middle is not None and _width(own[row], middle) > 1e-10 * abs(middle)
             ]
             found[value] = dict(sorted(moving, key=lambda pair: -_width(pair[1], middle or 0)))
         return found
@@ -173,51 +167,17 @@ class BestGuess:
         marks = [mark for mark, own in self._shares.items() if own.sources & bits_of(sources)]
         return [*(u for u in sources if u.op is ops.SOURCE), *marks]
 
-    def _varied(self, function: WorldFunction, each: Input) -> Array:
+    def _varied(self, at: AtPoints, each: Input) -> list[Swing]:
         """The ends of each value's interval with only this input drawn."""
         draws = self._own_draws(each)
         rough = self._posterior.at_tolerance(
-            max(self._posterior.settings.tolerance, 0.35 / _affordable(_VARIED, function) ** 0.5)
+            max(self._posterior.settings.tolerance, 0.35 / affordable(_VARIED, at.function) ** 0.5)
         )
         sample = rough.sample(
             [], [self._shares.get(u, u) for u in draws] + [build.source("a tornado")]
         )
-        rows = self._evaluated(
-            function, [self._point], sample.size, dict(zip(draws, sample.values, strict=False))
-        )
-        return np.array([weighted_quantiles(row, sample.weights, ENDS) for row in rows])
-
-    def _at(self, function: WorldFunction, points: Sequence[Point]) -> Array:
-        """A row for each value and a column for each point. Draws with no guess are averaged."""
-        free = [u for u in self._unguessed if u in function.leaves]
-        if not free:
-            return self._evaluated(function, points, 1, {})
-        levels = Sobol([u.data for u in free], self._posterior.settings.seed).points(
-            0, 0, self._averaged
-        )
-        drawn = dict(zip(free, levels, strict=True))
-        return np.column_stack(
-            [self._evaluated(function, [p], self._averaged, drawn).mean(axis=1) for p in points]
-        )
-
-    def _evaluated(
-        self,
-        function: WorldFunction,
-        points: Sequence[Point],
-        count: int,
-        drawn: Mapping[Vertex, Array],
-    ) -> Array:
-        size = len(points) * count
-        levels = {u: np.array([p.get(u, 0.5) for p in points]) for u in function.leaves}
-        # What no point moves is one number, and so is all that follows from it.
-        worlds = {
-            u: row.repeat(count) if function.averages or np.ptp(row) else row[0]
-            for u, row in levels.items()
-        }
-        most = _MOST_UNITS * min(Settings.tolerance / self._posterior.settings.tolerance, 1) ** 2
-        units = power_of_two_below(min(_WORK / size / (function.unit_cost or 1), max(most, 4096)))
-        draw = UnitDraw(0, 0, max(units, function.fewest_units), 1)
-        return function(worlds | dict(drawn), size, draw, refine=False).full
+        rows = at.varied(self._point, dict(zip(draws, sample.values, strict=False)), sample.size)
+        return [_swing(weighted_quantiles(row, sample.weights, ENDS), None) for row in rows]
 
 
 def add_guesses(
@@ -258,7 +218,7 @@ def add_guesses(
         else {}
     )
     for name, value in asked.items():
-        answers[name].guess = guess.of(value)
+        answers[name].guess, answers[name].guess_error = guess.of(value), guess.error_of(value)
         answers[name].tornado = swings.get(value) if name in swung else None
     for each in decided:
         found = decisions[each.name]
@@ -267,13 +227,13 @@ def add_guesses(
             found.guessed_gain, found.tornado = guess.of(lead), swings[lead]
 
 
-def _affordable(worlds: int, function: WorldFunction) -> int:
-    """Down to a quarter as many, where each is dear."""
-    return max(power_of_two_below(min(worlds, _WORK / (function.world_cost or 1))), worlds // 4)
-
-
 def _mean_as_its_value(_: Vertex, new: Vertex) -> Vertex:
     return new.args[0] if new.op is ops.OVER_WORLDS and new.data[0] == "mean" else new
+
+
+def _swing(ends: Array, error: float | None) -> Swing:
+    low, high = (float(f"{end:.12g}") for end in ends)
+    return Swing(low, high, error)
 
 
 def _width(swing: Swing, middle: float) -> float:

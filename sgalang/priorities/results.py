@@ -42,6 +42,7 @@ class Gain:
 @dataclass(kw_only=True)
 class GuessedOption:
     value: float
+    error: float
     cost: float | None = None
     effect: float | None = None
     dominated: str | None = None

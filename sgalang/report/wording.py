@@ -129,4 +129,4 @@ def guess_text(answer: Answer) -> str:
         return ""
     if answer.kind == "claim" and answer.guess in (0, 1):
         return "true" if answer.guess else "false"
-    return written(answer, answer.guess)
+    return written(answer, answer.guess, answer.guess_error)

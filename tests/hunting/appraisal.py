@@ -12,11 +12,14 @@ def check_guesses(judge, result):
     """A guess is itself estimated, and a step may lie beside it: so any value nearby will do."""
     for name in ("effect", "worth", "go"):
         if name == "go":
-            guess, swings = result.decisions["d"].guess.options["go"].value, {}
+            option = result.decisions["d"].guess.options["go"]
+            figures = [(None, None, option.value, option.error)]
         else:
-            guess, swings = result.queries[name].guess, result.queries[name].tornado or {}
-        ends = [(n, at, end) for n, s in swings.items() for at, end in enumerate((s.low, s.high))]
-        for moved, end, found in [(None, None, guess), *ends]:
+            answer = result.queries[name]
+            figures = [(None, None, answer.guess, answer.guess_error)]
+            for moved, swing in (answer.tornado or {}).items():
+                figures += [(moved, 0, swing.low, swing.error), (moved, 1, swing.high, swing.error)]
+        for moved, end, found, error in figures:
 
             def nearest(grid, name=name, moved=moved, end=end, found=found):
                 spans = _spans(grid, name, judge.axis_of(moved), end)
@@ -25,7 +28,7 @@ def check_guesses(judge, result):
                 )
 
             key = f"{name}.tornado.{moved}.{end}" if moved else f"{name}.guess"
-            judge.check(key, found, 0, judge.scale(judge.grid.values(name)), nearest, 0.02)
+            judge.check(key, found, error, judge.scale(judge.grid.values(name)), nearest, 0.02)
 
 
 def _spans(grid, name, moved, end):

@@ -135,3 +135,20 @@ def test_with_nothing_uncertain_there_is_no_chance_of_being_best(tmp_path):
     (tmp_path / "m.sga").write_text("decision d { option a = 3; option b = 2 }")
     said = CliRunner().invoke(main, ["run", str(tmp_path / "m.sga")]).stdout
     assert "“a”" in said and "hance" not in said and "EVPI" not in said
+
+
+def test_a_guess_from_sampled_units_has_an_error_that_holds():
+    text = """param x ~ normal(1, 0.2); param price ~ normal(1e6, 10)
+    node U ~ normal(0, 1); node V ~ normal(0, 1)
+    query q = price * P(min(U, V * x) > 1.5)"""
+    chance = stats.norm.sf(1.5)
+    for seed in range(4):
+        found = sgalang.loads(text).run(seed=seed).queries["q"]
+        assert 0 < found.guess_error < 200
+        assert found.guess == pytest.approx(1e6 * chance**2, abs=3 * found.guess_error)
+        swing, truth = found.tornado["x"], 1e6 * chance * stats.norm.sf(1.5 / (1 + 0.2 * 1.6449))
+        assert swing.high == pytest.approx(truth, abs=min(3 * swing.error + 10, 600))
+
+
+def test_a_guess_in_closed_form_has_none():
+    assert run("param x ~ normal(1, 0.2); query q = exp(x)").queries["q"].guess_error == 0

@@ -54,7 +54,7 @@ def _incremental(
         ratio = (
             ratio if each.icer is None else figure(each.icer, error, _DIGITS + (-1 if error else 1))
         )
-        digits = _DIGITS - (isinstance(each, OptionResult) and bool(each.error))
+        digits = _DIGITS - bool(each.error)
         figures = (rounded(value, digits=digits) for value in (cost, effect))
         rows.append([subject.option_label(name, key), *figures, *steps, ratio])
     return Table(
