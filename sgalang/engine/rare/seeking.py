@@ -26,6 +26,7 @@ _FEWEST_POSSIBLE = 16
 _SEEN = 1e-3  # a chance that plain sampling can weigh
 _BARRED = 1e-10
 _CROWD, _FEW_GAPS = 10, 8
+_MILD = 30  # times the ordinary spread
 _ROUGH = 0.02  # a search is seldom out by more than this factor
 
 
@@ -64,7 +65,7 @@ def seek(subject: Subject, work: float, leads: Sequence[Part] = ()) -> Sought:
     parts += leads
     if sum(part.worth for part in parts) < MATTERS:
         return Sought(None, shortfall, True, (), searches.idle)
-    abrupt = {suspect: find for suspect, find in finds.items() if suspect.is_abrupt}
+    abrupt = {each: find for each, find in finds.items() if _is_a_step(each, find, pilot)}
     most = max((own.sum() for _, own in worths), default=0)
     cover = Cover(pilot, reader, worth, list(abrupt.values()), most, rng, work)
     cover.fit(parts)
@@ -132,6 +133,12 @@ class _Searches:
         found = climb.found(self._reader)
         self.left -= climb.spent
         return found
+
+
+def _is_a_step(suspect: Suspect, find: Find, pilot: Pilot) -> bool:
+    """A cohort's last survivors leap a millionfold, and yet give its total only a mild tail."""
+    is_mild = (find.excess.max(axis=1) <= _MILD * pilot.spreads).all() and not find.excess[-1].any()
+    return suspect.is_abrupt and bool(suspect.gates or not is_mild)
 
 
 def _has_peaks(find: Find) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -26,6 +27,7 @@ _SMOOTH = (ops.ADD, ops.MUL, ops.DRAW, ops.CONST)
 _MOST_WAYS, _MOST_INTEGRATED = 4, 200
 _LEADING, _SHARED = 8, 6  # of the pilot's worlds that are farthest along a tail
 _OFTEN_WIDE = 4  # so many wide worlds, none of them surprising, show a way to be harmless
+_DEEP = 200
 _VANISHING = 1e-200
 _STEEP = 3e4  # times the range of the plain worlds
 _LEAPS = {ops.DRAW: 10, ops.CALL: _STEEP, ops.CDF: _STEEP, ops.POW: _STEEP}  # 10 is past a gamma's
@@ -92,7 +94,7 @@ class _Walk:
     def __init__(self, pilot: Pilot) -> None:
         self._pilot, self._size, subject = pilot, pilot.size, pilot.subject
         self.found: dict[Suspect, None] = {}
-        self._leading: dict[Hashable, list[set[int]]] = defaultdict(list)
+        self._leading: dict[Hashable, dict[frozenset[int], Suspect]] = defaultdict(dict)
         always = np.ones(len(self._row(subject.log_likelihood)), dtype=bool)
         self.start = start = _Way(frozenset(), always, always)
         self.ways = dict.fromkeys([*subject.values, subject.log_likelihood], start)
@@ -219,7 +221,10 @@ class _Walk:
                         self.found[Suspect(tuple(sorted({*gates, gate}, key=rank)))] = None
 
     def _is_followed(self, suspect: Suspect, values: Array, is_kink: bool = False) -> bool:
-        """Whether another suspect leads to the same worlds, as each link of a chain does."""
+        """Whether another suspect leads to the same worlds, as each link of a chain does.
+
+        Of a long chain, an early link is searched, as it costs least.
+        """
         pilot = self._pilot
         behind = reachable([suspect.rising], lambda v: v in pilot.lopsided or v is suspect.rising)
         if self._flat_members and not self._flat_members.isdisjoint(behind):
@@ -230,11 +235,16 @@ class _Walk:
         if not (np.diff(values[order]) < 0).all():
             return False
         # A tail such as `1 / abs(x)` may end at a kink, and so never look past it.
-        leading = set(order[:-1].tolist())
+        leading = frozenset(order[:-1].tolist())
         kept = self._leading[suspect.gates, suspect.bits, is_kink]
-        if any(len(leading & other) >= _SHARED for other in kept):
-            return True
-        kept.append(leading)
+        for other, first in kept.items():
+            if len(leading & other) >= _SHARED:
+                if first.rising.depth > max(1.5 * suspect.rising.depth, _DEEP):
+                    self.found.pop(first, None)
+                    kept[other] = replace(first, rising=suspect.rising)
+                    self.found[kept[other]] = None
+                return True
+        kept[leading] = suspect
         return False
 
     def _gate_of(self, factor: Vertex) -> _Gate | None:
