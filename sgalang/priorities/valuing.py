@@ -7,7 +7,9 @@ is worth nothing unless it could change the choice.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
+from statistics import NormalDist
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from sgalang.priorities.signals import Signal
 from sgalang.symbolic.tape import Array
 
 Means = Callable[[Array], tuple[Array, Array]]  # as `Signal.means`
+_NORMAL = NormalDist()
 _CUTS = 9  # tried between the best option's and that of perfect knowledge
 _MOST_LISTED_CUTS = 256
 
@@ -32,17 +35,13 @@ def value_of(values: Array, sample: Sample, worst: float | None) -> tuple[float,
     return sample.mean_of(utility(values, sample.weights, worst))
 
 
-def best_option(options: Array, sample: Sample, worst: float | None) -> int:
-    return int(np.argmax([value_of(row, sample, worst)[0] for row in options]))
-
-
 def value_of_knowing_all(
     options: Array, sample: Sample, worst: float | None
 ) -> tuple[float, float]:
     """The EVPI, and its error."""
     options = np.where(sample.weights > 0, options, 0)
-    now = utility(options[best_option(options, sample, worst)], sample.weights, worst)
-    return _gain(utility(options.max(axis=0), sample.weights, worst) - now, sample)
+    _, now, doubt = _choice_now(options, sample, worst)
+    return _gain(utility(options.max(axis=0), sample.weights, worst) - now, sample, doubt)
 
 
 def value_of_learning(
@@ -58,8 +57,7 @@ def value_of_informed_choice(
     """The same, for any way of working out means given what is learned."""
     weights = sample.weights
     options = np.where(weights > 0, options, 0)
-    best = best_option(options, sample, worst)
-    now = utility(options[best], weights, worst)
+    best, now, doubt = _choice_now(options, sample, worst)
 
     def outcomes(judged: Array) -> list[Array]:
         leads = np.delete(judged - judged[best], best, axis=0)
@@ -80,8 +78,21 @@ def value_of_informed_choice(
         fitted, held_out = max(tried, key=lambda pair: value_of(pair[0], sample, worst)[0])
     high, low = (utility(each, weights, worst) - now for each in (fitted, held_out))
     # Choices fitted to these worlds gain too much; those from half as many others lose twice that.
-    gain, error = _gain((2 * high + low) / 3, sample)
+    gain, error = _gain((2 * high + low) / 3, sample, doubt)
     return gain, float(np.hypot(error, dot(weights, high - low) / 3))
+
+
+def _choice_now(options: Array, sample: Sample, worst: float | None) -> tuple[int, Array, float]:
+    """The best option, its utility, and the root mean square of what another may truly add."""
+    utilities = [utility(row, sample.weights, worst) for row in options]
+    best, doubt = int(np.argmax([sample.mean_of(row)[0] for row in utilities])), 0.0
+    for rival in utilities[:best] + utilities[best + 1 :]:
+        lead, error = sample.mean_of(rival - utilities[best])
+        if lead > -5 * error:  # the second partial moment of a normal
+            z = lead / error if error else 0.0
+            moment = (z * z + 1) * _NORMAL.cdf(z) + z * _NORMAL.pdf(z)
+            doubt = max(doubt, error * moment**0.5)
+    return best, utilities[best], doubt
 
 
 def _below(values: Array, cut: float, worst: float) -> Array:
@@ -98,6 +109,7 @@ def _cuts(options: Array, sample: Sample, worst: float) -> list[float]:
     return [float(within[at]) for at in np.linspace(0, len(within) - 1, count).astype(int)]
 
 
-def _gain(values: Array, sample: Sample) -> tuple[float, float]:
+def _gain(values: Array, sample: Sample, doubt: float) -> tuple[float, float]:
     mean, error = sample.mean_of(values)
-    return (mean if mean > 1e-12 * dot(sample.weights, np.abs(values)) else 0.0), error
+    mean = mean if mean > 1e-12 * dot(sample.weights, np.abs(values)) else 0.0
+    return mean, math.hypot(error, min(doubt, mean))

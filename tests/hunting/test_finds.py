@@ -12,6 +12,7 @@ from sgalang.analysis.search import hollows
 from sgalang.engine import Sample
 from sgalang.priorities.signals import Signal
 from sgalang.priorities.stress import stress
+from sgalang.priorities.valuing import value_of_knowing_all
 
 SCORES = np.linspace(-8, 8, 3201)
 NORMAL = stats.norm.pdf(SCORES) / stats.norm.pdf(SCORES).sum()
@@ -308,3 +309,15 @@ def test_a_switching_value_is_not_made_of_sampling_error():
     for seed in range(6):
         switches = stress(model, sgalang.Settings(seed=seed)).decisions["d"].switches
         assert [each.at for each in switches if each.name == "a"] in ([], [None])
+
+
+def test_the_error_of_an_evpi_allows_for_doubt_of_which_option_is_best():
+    """By the sample, going ahead is worth -0.001 ± 0.06. In truth it may be well above 0."""
+    rows = np.ones((16, 100))
+    rows[:, 0] = -99.1 + np.tile([25, -25], 8)
+    options = np.array([rows.ravel(), np.zeros(1600)])
+    sample = Sample(options, np.full(1600, 1 / 1600), 16, "")
+    evpi, error = value_of_knowing_all(options, sample, None)
+    assert evpi == pytest.approx(0.99)
+    gains = np.random.default_rng(0).normal(*sample.mean(0), 10**6).clip(0)
+    assert error == pytest.approx(np.square(gains).mean() ** 0.5, rel=0.01)
