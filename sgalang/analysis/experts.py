@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator
 
-from sgalang.analysis.bounds import mean_and_error
 from sgalang.analysis.ensemble import within_model
+from sgalang.analysis.held_means import mean_and_error
 from sgalang.analysis.queries import subject_of
 from sgalang.data.cells import loose
 from sgalang.data.consistency import TableReview, review_tables

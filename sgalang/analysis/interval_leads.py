@@ -1,14 +1,19 @@
-"""Where the extremes along intervals may lie, found cheaply for a search whose points are dear."""
+"""Where the extremes along intervals may lie, as starting points for a search."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from sgalang.analysis.search import descend, evaluated
 from sgalang.engine import Job, Posterior, UnitDraw, WorldFunction, generator, normalised, resampled
+from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.rewrite import transform
 from sgalang.symbolic.tape import Array
-from sgalang.symbolic.vertex import Vertex
+from sgalang.symbolic.vertex import Vertex, reachable
 
 _BINS, _FROZEN = 128, 64
 
@@ -39,3 +44,43 @@ def frozen_ends(job: Job, sources: Sequence[Vertex]) -> Array:
         means = np.nan_to_num(found.full[0]).reshape(_BINS, count).mean(axis=1)
         ends.append(levels[[means.argmin(), means.argmax()]])
     return np.array(ends)
+
+
+def turning_points(exact: Vertex, sources: Sequence[Vertex], starts: Array) -> list[Array]:
+    """Where each comparison comes nearest to tipping: a claim itself is flat, and gives no lead."""
+    margins = sorted(
+        (v.args[0] for v in reachable([exact]) if v.op is ops.COMPARE), key=lambda v: v.key
+    )
+    found = []
+    for margin in margins[:8]:
+        for signed in (margin, build.scale(-1, margin), build.call("abs", margin)):
+            objective = evaluated(signed, sources)
+            start = starts[:, np.argmin(np.nan_to_num(objective(starts), nan=np.inf))]
+            found.append(descend(objective, start, 1e-6, 8)[1][:, None])
+    # Several comparisons may have to tip at once, which a softened claim leads toward.
+    for sign in (1, -1) if 1 < len(margins) <= 60 else ():
+        point = None
+        for softness in (0.3, 0.03, 0.003):
+            soft = _softened(exact, sources, starts, softness)
+            objective = evaluated(build.scale(sign, soft), sources)
+            if point is None:
+                point = starts[:, np.argmin(np.nan_to_num(objective(starts), nan=np.inf))]
+            point = descend(objective, point, softness / 30, 8)[1]
+            found.append(point[:, None])
+    return found
+
+
+def _softened(value: Vertex, sources: Sequence[Vertex], points: Array, softness: float) -> Vertex:
+    """With each step a slope, as wide as `softness` times the spread of its margin."""
+
+    def change(old: Vertex, new: Vertex) -> Vertex:
+        if old.op is new.op is ops.COMPARE and old.data != "==":
+            spread = float(np.std(evaluated(old.args[0], sources)(points))) * softness
+            if 0 < spread < math.inf:
+                return build.call("logistic", build.scale(1 / spread, new.args[0]))
+        if new.op is ops.SELECT:
+            condition, then, otherwise = new.args
+            return build.add(otherwise, build.mul(condition, build.subtract(then, otherwise)))
+        return new
+
+    return transform([value], change)[0]

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field, fields, replace
 import numpy as np
 
 from sgalang.analysis.across import along_a_line, with_summaries
-from sgalang.analysis.bounds import End, interval_bounds, mean_and_error
+from sgalang.analysis.bounds import End, interval_bounds
 from sgalang.analysis.estimate import Estimate, estimate
 from sgalang.analysis.explanation import Driver, Swing, Uncertainty, WeakestLink
+from sgalang.analysis.held_means import mean_and_error
 from sgalang.analysis.marginals import in_bulk
 from sgalang.analysis.quantiles import Quantiles
 from sgalang.engine import Method, Posterior, Sample, generator

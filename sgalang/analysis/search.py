@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 
 import numpy as np
 
 from sgalang.engine import Sobol, generator
-from sgalang.symbolic.tape import Array
+from sgalang.symbolic.tape import Array, Tape
+from sgalang.symbolic.vertex import Vertex
 
 Objective = Callable[[Array], Array]  # takes a column for each point
 Errors = Mapping[tuple[float, ...], float]  # of an objective, where it has been sampled afresh
 _NEARLY, _APART, _NEAR = 0.25, 0.2, 0.03  # parts of the values' range, and of a side
+
+
+def evaluated(exact: Vertex, sources: Sequence[Vertex]) -> Objective:
+    tape = Tape([exact])
+    return lambda points: np.broadcast_to(
+        tape(dict(zip(sources, points, strict=True)))[0], points.shape[1]
+    )
 
 
 def starting_points(count: int, effort: int) -> Array:

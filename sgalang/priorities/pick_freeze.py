@@ -116,7 +116,7 @@ class PickFreeze:
 
     def _missed(self, rows: Array, signal: Signal, left: Array) -> Reading:
         """What the fit has clearly left, and the doubt about that."""
-        order = signal.neighbours()
+        order = signal.neighbours
         once = order[np.diff(rows[:, order], prepend=np.nan).any(axis=0)]  # picked worlds repeat
         if len(once) < 100:
             return 0.0, 0.0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -88,6 +88,7 @@ class Signal:
         whole, held_out = zip(*map(self._better_fit, values - overall), strict=True)
         return overall + np.array(whole), overall + np.array(held_out)
 
+    @cached_property
     def neighbours(self) -> Any:
         """The worlds in an order in which each has about the same signal as the next."""
         order = self._along

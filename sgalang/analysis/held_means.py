@@ -1,0 +1,161 @@
+"""The mean of a value with some intervals held at a point, and all else averaged out."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import zip_longest
+
+import numpy as np
+
+from sgalang.analysis.interval_leads import frozen_ends, likely_ends
+from sgalang.analysis.search import starting_points
+from sgalang.diagnostics import SgaError
+from sgalang.engine import (
+    Posterior,
+    UnitDraw,
+    dot,
+    normalised,
+    power_of_two_below,
+    weighted_quantiles,
+)
+from sgalang.model import Interval
+from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.linear import size
+from sgalang.symbolic.rewrite import substitute_all
+from sgalang.symbolic.summaries import summaries_in, summarised
+from sgalang.symbolic.tape import Array
+from sgalang.symbolic.vertex import Vertex, bits_of, leaf
+
+SEARCH_TOLERANCE = 0.02
+_EACH_POINT = 1 / 16  # of the budget for an answer; a search may try fifty
+_FEWEST_FITTING = 100  # effective draws at a point; with fewer, it gets a fit of its own
+_FIT_COST, _VERTEX_COST = 1e8, 5e4
+
+
+def held_at(
+    posterior: Posterior, intervals: Sequence[Interval], point: Sequence[float]
+) -> Posterior:
+    """`point` has, for each interval, 0 for its low end and 1 for its high."""
+    return posterior.holding(
+        {each.source: build.const(x) for each, x in zip(intervals, point, strict=True)}
+    )
+
+
+def mean_and_error(posterior: Posterior, value: Vertex) -> tuple[float, float]:
+    if (exact := posterior.exact_mean(value)) is not None:
+        return exact, 0.0
+    sample = posterior.sample([value])
+    if sample.share(np.isinf(sample.values[0])):
+        with np.errstate(invalid="ignore"):
+            return float(sample.values[0][sample.weights > 0].sum()), 0.0
+    return sample.mean(0)
+
+
+class SampledMeans:
+    """The mean at each point: from the same draws of all else, or else from a fit of its own."""
+
+    def __init__(self, posterior: Posterior, value: Vertex, intervals: Sequence[Interval]) -> None:
+        self._value, self._intervals = value, intervals
+        self._sources = [each.source for each in intervals]
+        bits = bits_of(self._sources)
+        self._summaries = [
+            v for v in summaries_in([value]) if posterior.reach(summarised([v])) & bits
+        ]
+        self._watched = [value, *(each.args[0] for each in self._summaries)]
+        self._job = job = posterior.job(self._watched, len(self._watched), bits)
+        rough = posterior.at_tolerance(max(posterior.settings.tolerance, SEARCH_TOLERANCE))
+        self._rough = rough.briefly(_EACH_POINT)
+        self.errors: dict[tuple[float, ...], float] = {}  # at the points with draws of their own
+        self._refits: dict[tuple[float, ...], float] = {}
+        self._tied = [fit for fit in job.fits if fit.log_weight.sources & bits]
+        self._must_refit = any(fit.stored for fit in self._tied) or job.resamples
+        if not self._must_refit:
+            self._share_draws(posterior)
+
+    def __call__(self, points: Array) -> Array:
+        mean_at = self._refitted if self._must_refit else self._reweighted
+        return np.array([mean_at(tuple(point)) for point in points.T.tolist()])
+
+    def cost(self) -> float:
+        """Of one point."""
+        if self._must_refit:
+            return self._refit_cost()
+        each = (stage.world_cost + self._units * stage.unit_cost for stage in self._stages)
+        cost = sum(self._count * own + 1e5 for own in each)
+        if self._tied:  # the ends are where what is known is likeliest to leave few draws
+            self(starting_points(len(self._sources), 4))
+        return max(cost, self._refit_cost()) if self._refits else cost
+
+    def leads(self) -> Array:
+        """Points that may lead to what a scatter of them misses."""
+        job, sources = self._job, self._sources
+        if self._must_refit:
+            likely = (likely_ends(self._rough, each, sources) for each in self._watched)
+            return np.hstack([*likely, frozen_ends(job, sources)])
+        drawn, count = self._worlds.leaves, len(self._worlds.log_weights)
+        draw = UnitDraw(0, 0, max(32, job.function.fewest_units))
+        extremes = np.argsort(job.function(drawn, count, draw, refine=False).full[:-1])[:, [0, -1]]
+        found = np.array([drawn.get(u, np.full(count, 0.5))[extremes.ravel()] for u in sources])
+        # A few dear points would step over teeth.
+        return np.hstack([found, frozen_ends(job, sources)]) if len(sources) < 3 else found
+
+    def _share_draws(self, posterior: Posterior) -> None:
+        job, function, watched = self._job, self._job.function, self._watched
+        count = min(job.block_size, job.most, 1024 if function.averages else 4096)
+        count = min(count, max(power_of_two_below(8e7 / job.world_cost), 256))  # they may be dear
+        self._worlds = job.worlds(0, 0, count)
+        self._count = count if bits_of(function.leaves) & ~bits_of(self._sources) else 1
+        units = 32 if len(function.leaves) > len(self._sources) else 4096
+        self._units = max(units, function.fewest_units)
+        # Each summary is worked out at the point, from the same draws, before what reads it.
+        self._marks = {v: leaf(ops.MARK, f"summary {at}") for at, v in enumerate(self._summaries)}
+        marked = posterior.resolved(substitute_all([*watched[1:], self._value], self._marks))
+        marked = posterior.restated(marked, posterior.bearing_on(posterior.resolved(watched)))
+        self._stages = [job.function_of([each, function.outputs[-1]]) for each in marked]
+
+    def _reweighted(self, point: tuple[float, ...]) -> float:
+        count, worlds = self._count, self._worlds
+        held = {leaf: values[:count] for leaf, values in worlds.leaves.items()}
+        held |= {u: np.full(count, x) for u, x in zip(self._sources, point, strict=True)}
+        for stage, summary in zip_longest(self._stages, self._summaries):
+            values, logs = stage(held, count, UnitDraw(0, 0, self._units), refine=False).full
+            weights = normalised(logs + worlds.log_weights[:count])
+            weights[np.isnan(values) & (weights < 1e-6 / count)] = 0  # as a sample excuses them
+            if self._tied and count > 1 and not 0 < dot(weights, weights) < 1 / _FEWEST_FITTING:
+                return self._refitted(point)
+            found = _summed_up(values, weights, *(summary.data if summary else ("mean", 0)))
+            held |= {self._marks[summary]: np.full(count, found)} if summary else {}
+        return found
+
+    def _refitted(self, point: tuple[float, ...]) -> float:
+        if point not in self._refits:
+            held, self._refits[point] = held_at(self._rough, self._intervals, point), math.nan
+            with suppress(SgaError):  # what is known rules this point out
+                if held.is_possible():
+                    self._refits[point], self.errors[point] = held.sample([self._value]).mean(0)
+        return self._refits[point]
+
+    def _refit_cost(self) -> float:
+        """With the intervals held, what is left may need no sampler."""
+        middle = [0.5] * len(self._intervals)
+        try:
+            job = held_at(self._rough, self._intervals, middle).job(self._watched)
+        except SgaError:
+            return _FIT_COST
+        if job.stored or job.function.averages:
+            return _FIT_COST
+        return 3e6 + _VERTEX_COST * size(*job.function.outputs) + 4096 * job.world_cost
+
+
+@np.errstate(invalid="ignore")
+def _summed_up(values: Array, weights: Array, kind: str, level: float) -> float:
+    if not weights.any():
+        return math.nan
+    if kind == "percentile":
+        return float(weighted_quantiles(values, weights, [level])[0])
+    values, weights = values[weights > 0], weights[weights > 0]
+    mean = dot(weights, values)
+    return mean if kind == "mean" else math.sqrt(dot(weights, np.square(values - mean)))
