@@ -33,6 +33,7 @@ from sgalang.symbolic.tape import Array, Bindings
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
 _SINGLE_PILOT = 256
+_CHEAP = 1e4  # the cost of a likelihood in one world
 _MOST_WEIGHTED = 2  # components whose weights are multiplied; any more are each resampled
 
 # Each site's query asks for the same ordinary worlds of a fit.
@@ -148,8 +149,9 @@ class Job:
         read, apart = bits_of(values), self._apart
         settled = [fit for fit in self.fits if fit.stored or fit in apart]
         free = movable([u for u in self._stream.drawn if not u.sources & fixed])
-        # A fitted chance is wanted only to a fifth of a point.
-        wanted = bits_of(value for value in values if not value.binary)
+        # A fit is moved for the sake of a claim only once a sample has shown it to be rare.
+        for_claims = has_long_tails and self.has_cheap_fits
+        wanted = bits_of(value for value in values if for_claims or not value.binary)
         fitted = [
             Whitened(
                 fit.likelihood,
@@ -164,9 +166,17 @@ class Job:
         ]
         space = Space(free, fitted).within(read | self.log_likelihood.sources)
         pool = self._ordinary(SIZE // REPLICATES * (1 + bool(settled)))
-        return tilts_for(
+        found = tilts_for(
             values, pool, space, self.log_likelihood, self.seed, work, fixed, has_long_tails
         )
+        # The error of that sample covers whatever this search may have missed.
+        is_needless = for_claims and found.shortfall and all(value.binary for value in values)
+        return Tilts(None, found.units) if is_needless else found
+
+    @property
+    def has_cheap_fits(self) -> bool:
+        costs = [fit.likelihood.cost for fit in self.fits if fit.stored or fit in self._apart]
+        return bool(costs) and sum(costs) < _CHEAP
 
     def tilt(self, tilts: Tilts) -> None:
         self.tilts = tilts

@@ -25,6 +25,7 @@ from sgalang.engine.refinement import (
     is_eased,
     sample_worlds,
     shows_a_long_tail,
+    shows_a_rare_claim,
     work_allowed,
 )
 from sgalang.engine.sample import Sample
@@ -314,7 +315,7 @@ class Posterior:
         job = self.job([*values, *extras], len(values) * seek)
         asked = len(values), known or [False] * len(values), self.settings, label, work * self._part
         sample = sample_worlds(job, *asked)
-        if seek and not job.tilts.worlds and shows_a_long_tail(sample, len(values)):
+        if seek and not job.tilts.worlds and self._needs_a_search(job, sample, len(values)):
             # The pilot is small, and may have seen nothing of it.
             job = self.job([*values, *extras], len(values), has_long_tails=True)
             sample = sample_worlds(job, *asked) if job.tilts.worlds else sample
@@ -325,6 +326,12 @@ class Posterior:
             if betters(other := sample_worlds(plain, *asked), sample, len(values)):
                 return other
         return sample
+
+    def _needs_a_search(self, job: Job, sample: Sample, watched: int) -> bool:
+        is_thorough = self.settings.tolerance <= Settings.tolerance and not sample.shortfall
+        return shows_a_long_tail(sample, watched) or (
+            is_thorough and job.has_cheap_fits and shows_a_rare_claim(sample, watched)
+        )
 
     @property
     def names(self) -> dict[Vertex, str]:

@@ -11,6 +11,7 @@ import numpy as np
 from sgalang.engine.accuracy import Caution
 from sgalang.engine.job import Block, Job
 from sgalang.engine.particles import no_world_left
+from sgalang.engine.rare.pilot import SELDOM
 from sgalang.engine.sample import Sample, dot, normalised
 from sgalang.engine.sobol import REPLICATES
 from sgalang.engine.unit_count import is_blurred, needs_more_units, units_needed
@@ -171,6 +172,15 @@ def shows_a_long_tail(sample: Sample, watched: int) -> bool:
         if squares[most] > max(0.02, _FAR_OUT**2 * sample.weights[most]) * squares.sum():
             return True
     return False
+
+
+def shows_a_rare_claim(sample: Sample, watched: int) -> bool:
+    """Whether some claim is so seldom true, or false, that how seldom is known only roughly."""
+    claims = (sample.mean(row) for row in range(watched) if sample.outputs[row].binary)
+    return watched <= _FEW_TO_JUDGE and any(
+        0 < min(chance, 1 - chance) < min(SELDOM, error / (2 * _SD_ERROR))
+        for chance, error in claims
+    )
 
 
 def betters(one: Sample, other: Sample, watched: int) -> bool:

@@ -321,3 +321,13 @@ def test_the_error_of_an_evpi_allows_for_doubt_of_which_option_is_best():
     assert evpi == pytest.approx(0.99)
     gains = np.random.default_rng(0).normal(*sample.mean(0), 10**6).clip(0)
     assert error == pytest.approx(np.square(gains).mean() ** 0.5, rel=0.01)
+
+
+def test_a_claim_that_data_make_rare_has_its_chance_to_a_few_percent():
+    text = """param x ~ normal(0, 1); param y ~ normal(0, 1)
+    observe o = 0 ~ student_t(200, x + y / 10, 0.05); query q = x > 0.36"""
+    x, y = np.meshgrid(np.arange(-0.9995, 1, 0.001), SCORES[::8])
+    weights = stats.norm.pdf(x) * stats.norm.pdf(y) * stats.t.pdf((x + y / 10) / 0.05, 200)
+    truth = weights[x > 0.36].sum() / weights.sum()
+    found = [answer(text, only=["queries"], seed=seed).mean for seed in range(6)]
+    assert found == pytest.approx([truth] * 6, rel=0.06)
