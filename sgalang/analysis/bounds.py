@@ -11,7 +11,14 @@ import numpy as np
 
 from sgalang.analysis.held_means import SampledMeans, held_at, mean_and_error
 from sgalang.analysis.interval_leads import turning_points
-from sgalang.analysis.search import descend, evaluated, hollows, lines_through, starting_points
+from sgalang.analysis.search import (
+    descend,
+    evaluated,
+    hollows,
+    lines_through,
+    lowest_on_line,
+    starting_points,
+)
 from sgalang.engine import (
     Posterior,
 )
@@ -104,12 +111,20 @@ def _searched(
             ),
             key=lambda pair: pair[0],
         )
-        if len(sources) > 1 and (count := effort // len(sources)) >= 8:
-            lines = lines_through(point, count)
-            if (along := signed(lines)).min() < found:
-                found, point = descended(
-                    signed, lines[:, along.argmin()], finest, scatter, 1 / count
-                )
+        if (count := effort // len(sources)) >= 8:
+            lines, along = [starts], [heights]
+            if len(sources) > 1:
+                lines = lines_through(point, count)
+                along = np.split(signed(np.hstack(lines)), len(lines))
+            lowest, there = min(
+                (
+                    lowest_on_line(signed, line, own, count // 8, found)
+                    for line, own in zip(lines, along, strict=True)
+                ),
+                key=lambda pair: pair[0],
+            )
+            if lowest < found:
+                found, point = descended(signed, there, finest, scatter, 1 / count)
         # An end inside the intervals may lie on the very edge of a step.
         if finest > _FINEST and len(sources) < 3 and (point % 1).any():
             found, point = descended(signed, point, _FINEST, 0, finest)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from sgalang.analysis.search import descend, evaluated
+from sgalang.analysis.search import descend, evaluated, lowest_on_line
 from sgalang.engine import Job, Posterior, UnitDraw, WorldFunction, generator, normalised, resampled
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
@@ -15,7 +16,7 @@ from sgalang.symbolic.rewrite import transform
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, reachable
 
-_BINS, _FROZEN = 128, 64
+_BINS, _FROZEN, _TEETH = 128, 64, 8
 
 
 def likely_ends(rough: Posterior, value: Vertex, sources: Sequence[Vertex]) -> Array:
@@ -38,12 +39,20 @@ def frozen_ends(job: Job, sources: Sequence[Vertex]) -> Array:
     logs = job.function(worlds.leaves, count, draw, refine=False).full[-1]
     picks = resampled(normalised(logs + worlds.log_weights), count, generator(job.seed, "frozen"))
     function = WorldFunction(job.outputs[:1], job.seed, tilt=job.tilts.units, quiet=True)
-    tiled, ends = {u: row[np.tile(picks, _BINS)] for u, row in worlds.leaves.items()}, []
-    for each in sources:
-        found = function(tiled | {each: levels.repeat(count)}, count * _BINS, draw, refine=False)
-        means = np.nan_to_num(found.full[0]).reshape(_BINS, count).mean(axis=1)
-        ends.append(levels[[means.argmin(), means.argmax()]])
-    return np.array(ends)
+
+    def means(source: Vertex, sign: int, line: Array) -> Array:
+        held = {u: row[np.tile(picks, line.size)] for u, row in worlds.leaves.items()}
+        found = function(held | {source: line.repeat(count)}, count * line.size, draw, refine=False)
+        return np.asarray(sign * np.nan_to_num(found.full[0]).reshape(-1, count).mean(axis=1))
+
+    def ends(source: Vertex) -> list[float]:
+        along = means(source, 1, levels)
+        return [
+            lowest_on_line(partial(means, source, sign), levels[None], sign * along, _TEETH)[1][0]
+            for sign in (1, -1)
+        ]
+
+    return np.array([ends(each) for each in sources])
 
 
 def turning_points(exact: Vertex, sources: Sequence[Vertex], starts: Array) -> list[Array]:

@@ -14,6 +14,7 @@ from sgalang.symbolic.vertex import Vertex
 
 Objective = Callable[[Array], Array]  # takes a column for each point
 Errors = Mapping[tuple[float, ...], float]  # of an objective, where it has been sampled afresh
+_HALVINGS = 5
 _NEARLY, _APART, _NEAR = 0.25, 0.2, 0.03  # parts of the values' range, and of a side
 
 
@@ -53,11 +54,48 @@ def hollows(points: Array, values: Array) -> list[int]:
     return found
 
 
-def lines_through(point: Array, count: int) -> Array:
+def lines_through(point: Array, count: int) -> list[Array]:
     """So many points along each axis: a narrow extreme may show only with all else at its best."""
     points = np.tile(point[:, None, None], (1, len(point), count))
     points[np.diag_indices(len(point))] = np.linspace(0, 1, count)
-    return points.reshape(len(point), -1)
+    return list(points.swapaxes(0, 1))
+
+
+def lowest_on_line(
+    objective: Objective, points: Array, values: Array, most: int, best: float = np.inf
+) -> tuple[float, Array]:
+    """From points along one line, halve the gaps beside each dip that might go below the `best`.
+
+    A dip is taken to go on at the slope of its gentler side, as in Piyavskii's method, so the
+    deepest of many teeth is found wherever the points fall. It follows the `most` hopeful.
+    """
+    axis = int(np.ptp(points, axis=1).argmax())
+    for _ in range(_HALVINGS):
+        _, order = np.unique(points[axis], return_index=True)
+        points, values = points[:, order], values[order]
+        hopes, best = _hopes(points[axis], values), min(best, values.min())
+        dips = np.argsort(hopes, kind="stable")[: min(most, np.count_nonzero(hopes < best))]
+        if not len(dips):
+            break
+        gaps = np.unique(np.r_[dips - 1, dips].clip(0, len(values) - 2))
+        middles = (points[:, gaps] + points[:, gaps + 1]) / 2
+        points, values = np.hstack([points, middles]), np.r_[values, objective(middles)]
+    return float(values.min()), points[:, values.argmin()]
+
+
+@np.errstate(all="ignore")
+def _hopes(places: Array, values: Array) -> Array:
+    """How low each dip may go. One at an end has no gentler side, and takes the others' slope."""
+    gaps = np.diff(places)
+    slopes = np.diff(values) / gaps
+    gentler = np.minimum(-slopes[:-1], slopes[1:])
+    if not (inner := gentler[gentler > 0]).size:
+        return np.full(len(values), np.inf)
+    gentler = np.r_[
+        np.median(inner) * (slopes[0] > 0), gentler, np.median(inner) * (slopes[-1] < 0)
+    ]
+    hopes = values - gentler * np.maximum(np.r_[0, gaps], np.r_[gaps, 0])
+    return np.where((gentler > 0) & np.isfinite(hopes), hopes, np.inf)
 
 
 def descend(

@@ -331,3 +331,12 @@ def test_a_claim_that_data_make_rare_has_its_chance_to_a_few_percent():
     truth = weights[x > 0.36].sum() / weights.sum()
     found = [answer(text, only=["queries"], seed=seed).mean for seed in range(6)]
     assert found == pytest.approx([truth] * 6, rel=0.06)
+
+
+@pytest.mark.parametrize("teeth", [7, 11, 13, 17])
+def test_bounds_reach_the_highest_of_teeth_that_are_nearly_level(teeth):
+    text = f"""param x in [0.4, 1.6]; param y in [0.4, 1.6]; param z ~ normal(0, 1)
+    query q = 0.6 * x * y - mod({teeth} * x, 1) + tanh(x * z)^3 / 1000"""
+    for seed in range(3):
+        found = answer(text, only=["queries"], seed=seed)
+        assert found.bounds[1] == pytest.approx(0.96 * int(1.6 * teeth) / teeth, abs=0.012)
