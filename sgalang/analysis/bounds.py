@@ -89,7 +89,8 @@ def _searched(
         starts = starting_points(len(sources), effort) if even is None else even
         starts = np.hstack([starts, means.leads(), nearly])
         finest, scatter = min(max(0.1 / effort**1.1, _FINEST), 0.05), 0
-    descended = partial(descend, errors=means.errors if exact is None else {})
+    errors = means.errors if exact is None else {}
+    descended = partial(descend, errors=errors)
     values, ends = objective(starts), []
     for sign in signs:
 
@@ -99,9 +100,9 @@ def _searched(
             )
 
         heights = np.nan_to_num(sign * values, nan=np.inf)
-        if exact is None:  # along one interval, the starts have done the work of the long steps
+        if exact is None:  # along one interval, the starts and their scan do most of the work
             tried = hollows(starts, heights)[:_TRIES]
-            steps = [1 if len(sources) > 1 else _SHORT, *[_SHORT] * _TRIES]
+            steps = [1, *[_SHORT] * _TRIES] if len(sources) > 1 else [_SHORT]
         else:
             tried, steps = np.argsort(heights, kind="stable")[:_TRIES].tolist(), [1] * _TRIES
         found, point = min(
@@ -111,20 +112,21 @@ def _searched(
             ),
             key=lambda pair: pair[0],
         )
-        if (count := effort // len(sources)) >= 8:
+        if (count := effort // len(sources)) >= 8 or len(sources) == 1:
             lines, along = [starts], [heights]
             if len(sources) > 1:
                 lines = lines_through(point, count)
                 along = np.split(signed(np.hstack(lines)), len(lines))
+            clearly = found - errors.get(tuple(point.tolist()), 0)
             lowest, there = min(
                 (
-                    lowest_on_line(signed, line, own, count // 8, found)
+                    lowest_on_line(signed, line, own, max(count // 8, _TRIES), clearly)
                     for line, own in zip(lines, along, strict=True)
                 ),
                 key=lambda pair: pair[0],
             )
             if lowest < found:
-                found, point = descended(signed, there, finest, scatter, 1 / count)
+                found, point = descended(signed, there, finest, scatter, 1 / max(count, 64))
         # An end inside the intervals may lie on the very edge of a step.
         if finest > _FINEST and len(sources) < 3 and (point % 1).any():
             found, point = descended(signed, point, _FINEST, 0, finest)

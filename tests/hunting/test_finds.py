@@ -340,3 +340,20 @@ def test_bounds_reach_the_highest_of_teeth_that_are_nearly_level(teeth):
     for seed in range(3):
         found = answer(text, only=["queries"], seed=seed)
         assert found.bounds[1] == pytest.approx(0.96 * int(1.6 * teeth) / teeth, abs=0.012)
+
+
+def test_bounds_follow_a_tooth_that_starts_lower_though_each_point_needs_a_fit():
+    text = """param x in [0.4, 1.6]; param y ~ gamma(shape=5, rate=5)
+    node X ~ bernoulli(0.5); node M = x * X + normal(0, 1); edge X -> M support 0.8 else X = 0
+    node Y = 1.5 * M - y / 2 + normal(0, 1) > 0
+    query effect = ate(X, Y); observe o = 0.15 ~ normal(effect, 0.06)
+    query q = x * y + 3 * effect + mod(2 * x, 1)"""
+    found = answer(text, only=["queries"])
+    y = np.linspace(0, 8, 2001)  # the top is just short of x = 1
+    effects = np.diff(special.ndtr((np.array([[0], [1.5]]) - y / 2) / 3.25**0.5), axis=0)
+    effects = effects * [[1], [0]]
+    weights = (
+        [[0.8], [0.2]] * stats.gamma.pdf(y, 5, scale=0.2) * stats.norm.pdf(0.15, effects, 0.06)
+    )
+    top = 1 + (weights * (y + 3 * effects)).sum() / weights.sum()
+    assert found.bounds[1] == pytest.approx(top, abs=0.02)
