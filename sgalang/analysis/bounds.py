@@ -19,9 +19,7 @@ from sgalang.analysis.search import (
     lowest_on_line,
     starting_points,
 )
-from sgalang.engine import (
-    Posterior,
-)
+from sgalang.engine import Posterior
 from sgalang.model import Interval
 from sgalang.records import record
 from sgalang.symbolic import operations as ops
@@ -100,11 +98,12 @@ def _searched(
             )
 
         heights = np.nan_to_num(sign * values, nan=np.inf)
-        if exact is None:  # along one interval, the starts and their scan do most of the work
-            tried = hollows(starts, heights)[:_TRIES]
-            steps = [1, *[_SHORT] * _TRIES] if len(sources) > 1 else [_SHORT]
-        else:
-            tried, steps = np.argsort(heights, kind="stable")[:_TRIES].tolist(), [1] * _TRIES
+        if exact is not None:
+            tried, steps = np.argsort(heights, kind="stable")[:_TRIES].tolist(), [1.0] * _TRIES
+        elif len(sources) > 1:
+            tried, steps = hollows(starts, heights)[:_TRIES], [1, *[_SHORT] * _TRIES]
+        else:  # the starts and their scan do most of the work
+            tried, steps = [int(heights.argmin())], [_SHORT]
         found, point = min(
             (
                 descended(signed, starts[:, at], finest, scatter, step)

@@ -35,10 +35,10 @@ class AtPoints:
         sobol = Sobol([u.data for u in free], self._settings.seed)
 
         def means(replicate: int, count: int, units: int) -> Array:
-            if not free:
-                return self._evaluated(points, 1, {}, UnitDraw(replicate, 0, units, 1))
-            drawn = dict(zip(free, sobol.points(replicate, 0, count), strict=True))
             draw = UnitDraw(replicate, 0, units, 1)
+            if not free:
+                return self._evaluated(points, 1, {}, draw)
+            drawn = dict(zip(free, sobol.points(replicate, 0, count), strict=True))
             each = (self._evaluated([point], count, drawn, draw).mean(axis=1) for point in points)
             return np.column_stack(list(each))
 

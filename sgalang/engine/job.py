@@ -108,6 +108,7 @@ class Job:
             and len(weighted) >= _MOST_WEIGHTED
             else []
         )
+        self._settled = [fit for fit in fits if fit.stored or fit in apart]
         streams = {fit: _Stream([fit], 0, seed) for fit in apart}
         self._apart = {
             fit: (own, WorldFunction([own.log_weight], seed, names)) for fit, own in streams.items()
@@ -147,7 +148,6 @@ class Job:
     ) -> Tilts:
         """The tilts that some of the outputs need. No draw whose bit is in `fixed` is moved."""
         read, apart = bits_of(values), self._apart
-        settled = [fit for fit in self.fits if fit.stored or fit in apart]
         free = movable([u for u in self._stream.drawn if not u.sources & fixed])
         # A fit is moved for the sake of a claim only once a sample has shown it to be rare.
         for_claims = has_long_tails and self.has_cheap_fits
@@ -160,12 +160,12 @@ class Job:
                 not fit.is_weighed and fit not in apart,
                 fit.nesting,
             )
-            for fit in settled
+            for fit in self._settled
             if movable(leaves(fit.log_weight.sources & wanted))
             and not fit.log_weight.sources & fixed
         ]
         space = Space(free, fitted).within(read | self.log_likelihood.sources)
-        pool = self._ordinary(SIZE // REPLICATES * (1 + bool(settled)))
+        pool = self._ordinary(SIZE // REPLICATES * (1 + bool(self._settled)))
         found = tilts_for(
             values, pool, space, self.log_likelihood, self.seed, work, fixed, has_long_tails
         )
@@ -175,8 +175,7 @@ class Job:
 
     @property
     def has_cheap_fits(self) -> bool:
-        costs = [fit.likelihood.cost for fit in self.fits if fit.stored or fit in self._apart]
-        return bool(costs) and sum(costs) < _CHEAP
+        return bool(self._settled) and sum(fit.likelihood.cost for fit in self._settled) < _CHEAP
 
     def tilt(self, tilts: Tilts) -> None:
         self.tilts = tilts
@@ -199,7 +198,7 @@ class Job:
         """So many from each replicate, with the weights of fitted draws spent on resampling."""
         count = min(count, self.most)
         found, apart = self._stream.prior(0, 0, count * REPLICATES), self._apart
-        for fit in (each for each in self.fits if each.stored or each in apart):
+        for fit in self._settled:
             key, known = (count, _spare(fit) if fit in apart else 1), _ordinary.setdefault(fit, {})
             if key not in known:
                 known[key] = _resampled(fit, *key)
