@@ -178,7 +178,11 @@ def _drivers(
             driver = drivers[each.name]
             first, driver.first_error = indices.firsts[each.name]
             # It cannot explain what turns on another input, and swaps show that more surely.
-            if first > 1 - taken + 2 * doubt and doubt < 2 * driver.first_error:
+            is_over = first > 1 - taken + 2 * doubt and doubt < 2 * driver.first_error
+            # Of two that are independent, each explains just what does not turn on the other.
+            is_half = len(indices.totals) == 2 and not bundle.dependent
+            is_under = is_half and first < 1 - taken - 2 * math.hypot(doubt, driver.first_error)
+            if is_over or is_under:
                 first, driver.first_error = 1 - taken, max(driver.first_error, doubt)
             if first > total and not bundle.dependent:  # it cannot be: believe the surer one
                 first = total = first if driver.first_error < total_error else total

@@ -18,9 +18,12 @@ _PROBE = 4096  # worlds looked at to tell
 _WORLDS_FOR_A_TERM = 6  # in the smallest cells
 _DEEPEST, _NEIGHBOURS = 13, 1024
 _PENALTY = 2.0  # for each term of a cell's plane, in variances of its residuals
+_FAR = 3  # sds from the mean
 _BESIDE, _HOLLOW = 32, 0.01  # the smallest cells on each side; a part of the heaviest's mass
 _FEWEST_FOR_A_SLOPE, _FEWEST_TO_HALVE = 20, 50  # effective worlds
 _HARM, _MOST_APART, _FEWEST_APART = 1.5, 32, 512  # times the errors; cells; worlds in each
+
+Fit = tuple[Array, Array]  # to all the worlds, and to the other half alone
 
 
 def cells_of(rows: Sequence[Array], size: int) -> Any:
@@ -55,6 +58,7 @@ class Signal:
         every = np.nan_to_num(
             np.atleast_2d(np.asarray(rows, dtype=float)), posinf=1e99, neginf=-1e99
         )
+        self._rows = every
         is_few = [has_few_values(row, sample) for row in every]
         smooth = every[np.logical_not(is_few)]
         cells = cells_of(list(every[is_few]), size)
@@ -125,25 +129,41 @@ class Signal:
             np.array(list(map(partial(mended, halves=1 * self._halves), values, held_out))),
         )
 
-    def _better_fit(self, row: Array) -> tuple[Array, Array]:
-        """Cells that are halved along each row in turn are too wide for a step in just one."""
-        fits = [self._fitted(row)]
-        if self._singles:
+    def _better_fit(self, row: Array) -> Fit:
+        """Where one row foretells a rare loss, the others may tell its size. Cells that reach
+        into ordinary worlds would not show that, so those worlds get a tree of their own."""
+        best, alone = self._boosted(row)
+        for single, _ in alone:
+            far = np.square(single) > _FAR**2 * dot(self._weights, np.square(row))
+            if (far := far & (self._weights > 0)).sum() >= _FEWEST_APART:
+                weights, (whole, held_out) = self._weights[far], np.array(best)
+                sample = Sample(row[None, far], weights / weights.sum(), replicates=2, method="")
+                tree = Signal(self._rows[:, far], sample)
+                (whole[far], held_out[far]), _ = tree._boosted(row[far])
+                best = min(best, (whole, held_out), key=partial(self._error, row))
+        return best
 
-            def error(fit: Sequence[Array]) -> float:
-                return dot(self._weights, np.square(row - fit[1]))
+    def _boosted(self, row: Array) -> tuple[Fit, list[Fit]]:
+        """The best fit, and each single row's.
 
-            alone = {each: each._fitted(row) for each in self._singles}
-            first, *later = sorted(alone, key=lambda each: error(alone[each]))
-            fits.append(alone[first])
-            for tree in (*later, self):
-                whole, held_out = min(fits[1:], key=error)
-                more = tree._fitted(row - whole)[0], tree._fitted(row - held_out)[1]
-                fits.append((whole + more[0], held_out + more[1]))
-            return min(fits, key=error)
-        return fits[0]
+        Cells that are halved along each row in turn are too wide for a step in just one.
+        """
+        if not self._singles:
+            return self._fitted(row), []
+        error = partial(self._error, row)
+        alone = {each: each._fitted(row) for each in self._singles}
+        first, *later = sorted(alone, key=lambda each: error(alone[each]))
+        fits = [alone[first]]
+        for tree in (*later, self):
+            whole, held_out = min(fits, key=error)
+            more = tree._fitted(row - whole)[0], tree._fitted(row - held_out)[1]
+            fits.append((whole + more[0], held_out + more[1]))
+        return min(self._fitted(row), *fits, key=error), list(alone.values())
 
-    def _fitted(self, row: Array) -> tuple[Array, Array]:
+    def _error(self, row: Array, fit: Fit) -> float:
+        return dot(self._weights, np.square(row - fit[1]))
+
+    def _fitted(self, row: Array) -> Fit:
         gram, (sums, squares) = self._gram, self._moments(row, self._weights)
         crossed = _planes(gram[::-1], sums[::-1])
         errors = _errors(crossed, gram, sums, squares)

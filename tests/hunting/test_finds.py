@@ -24,6 +24,10 @@ def drivers(text):
     return answer(text, only=["drivers"]).drivers
 
 
+def group_share(text):
+    return sgalang.loads(text).run().groups["g"].queries["q"].first
+
+
 def test_an_input_does_not_foretell_a_loss_that_also_needs_a_rare_assumption():
     text = """param x ~ uniform(0, 1); param y ~ normal(0, 1); assume c support 0.001
     query q = min(y, 9) + 20000 * (c and x > 0.9987)"""
@@ -357,3 +361,26 @@ def test_bounds_follow_a_tooth_that_starts_lower_though_each_point_needs_a_fit()
     )
     top = 1 + (weights * (y + 3 * effects)).sum() / weights.sum()
     assert found.bounds[1] == pytest.approx(top, abs=0.02)
+
+
+def test_a_groups_share_has_the_size_of_a_rare_loss_that_its_members_tell_together():
+    text = """param x ~ triangular(0, 0.8, 2.2); param y ~ uniform(0.2, 1.8); assume a support 0.05
+    assume b support 0.05; group g = b, x, y
+    observe o = 1.6 ~ normal(x * y + a / 2, 0.5); observe p = 1.6 ~ normal(x, 0.25)
+    query q = (if b then x else y / 2) + x * y - 1276 * (a * x > 2.136)"""
+    middles = np.arange(0.001, 2.2, 0.002), np.arange(0.201, 1.8, 0.002)
+    a, b, x, y = np.meshgrid([0, 1], [0, 1], *middles, indexing="ij", sparse=True)
+    weights = stats.triang.pdf(x, 0.8 / 2.2, 0, 2.2) * stats.norm.pdf(1.6, x, 0.25)
+    weights = weights * stats.norm.pdf(1.6, x * y + a / 2, 0.5) / 19.0 ** (a + b)
+    q = np.where(b, x, y / 2) + x * y - 1276 * a * (x > 2.136)
+    q -= np.average(q, weights=weights)
+    truth = ((weights * q).sum(axis=0) ** 2 / weights.sum(axis=0)).sum() / (weights * q**2).sum()
+    assert group_share(text) == pytest.approx(truth, abs=0.02)
+
+
+def test_an_independent_group_explains_all_that_does_not_turn_on_the_rest():
+    text = """param x ~ normal(0, 1); param y ~ normal(0, 1); param u ~ normal(0, 1); group g = x, y
+    query q = x * y / 2 - 1000 * (abs(x) > 3.5 and u + y * (if x > 0 then 1 else -1) > 1)"""
+    chances = special.ndtr(SCORES - 1)  # given the group, in the tails of x
+    truth = (NORMAL @ chances**2) / (NORMAL @ chances)
+    assert group_share(text) == pytest.approx(truth, abs=0.02)
