@@ -12,10 +12,12 @@ import numpy as np
 from sgalang.analysis.held_means import SampledMeans, held_at, mean_and_error
 from sgalang.analysis.interval_leads import turning_points
 from sgalang.analysis.search import (
+    Objective,
     descend,
     evaluated,
     hollows,
     lines_through,
+    lowest_as_guided,
     lowest_on_line,
     starting_points,
 )
@@ -24,7 +26,6 @@ from sgalang.model import Interval
 from sgalang.records import record
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.summaries import summarised
-from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of
 
 _FINEST, _FINE, _SHORT = 2e-4, 0.002, 1 / 16
@@ -91,12 +92,7 @@ def _searched(
     descended = partial(descend, errors=errors)
     values, ends = objective(starts), []
     for sign in signs:
-
-        def signed(points: Array, sign: int = sign) -> Array:
-            return np.nan_to_num(
-                sign * objective(points), nan=np.inf, posinf=np.inf, neginf=-np.inf
-            )
-
+        signed = _signed(objective, sign)
         heights = np.nan_to_num(sign * values, nan=np.inf)
         if exact is not None:
             tried, steps = np.argsort(heights, kind="stable")[:_TRIES].tolist(), [1.0] * _TRIES
@@ -111,21 +107,25 @@ def _searched(
             ),
             key=lambda pair: pair[0],
         )
-        if (count := effort // len(sources)) >= 8 or len(sources) == 1:
+        guide = _signed(means.frozen, sign) if exact is None and len(sources) < 3 else None
+        count, error = effort // len(sources), errors.get(tuple(point.tolist()), 0)
+        if len(sources) == 1:
             lines, along = [starts], [heights]
-            if len(sources) > 1:
-                lines = lines_through(point, count)
-                along = np.split(signed(np.hstack(lines)), len(lines))
-            clearly = found - errors.get(tuple(point.tolist()), 0)
-            lowest, there = min(
-                (
-                    lowest_on_line(signed, line, own, max(count // 8, _TRIES), clearly)
-                    for line, own in zip(lines, along, strict=True)
-                ),
-                key=lambda pair: pair[0],
-            )
-            if lowest < found:
-                found, point = descended(signed, there, finest, scatter, 1 / max(count, 64))
+        else:
+            lines = lines_through(point, count if count >= 8 else 0)
+            along = np.split(signed(np.hstack(lines)), len(lines))
+        scans = [(found, point)]
+        for axis, (line, own) in enumerate(zip(lines, along, strict=True)):
+            if len(own):
+                most = max(count // 8, _TRIES)
+                scans.append(lowest_on_line(signed, line, own, most, found - error))
+            if guide:
+                tried_so_far = np.c_[line, point], np.r_[own, found]
+                margin = error + _FINE * abs(found)
+                scans.append(lowest_as_guided(signed, guide, axis, *tried_so_far, margin))
+        lowest, there = min(scans, key=lambda pair: pair[0])
+        if lowest < found:
+            found, point = descended(signed, there, finest, scatter, 1 / max(count, 64))
         # An end inside the intervals may lie on the very edge of a step.
         if finest > _FINEST and len(sources) < 3 and (point % 1).any():
             found, point = descended(signed, point, _FINEST, 0, finest)
@@ -138,6 +138,12 @@ def _searched(
         }
         ends.append(End(mean + 0.0, error, at))
     return ends
+
+
+def _signed(objective: Objective, sign: int) -> Objective:
+    return lambda points: np.nan_to_num(
+        sign * objective(points), nan=np.inf, posinf=np.inf, neginf=-np.inf
+    )
 
 
 def profile(

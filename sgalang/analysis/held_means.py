@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import zip_longest
 
 import numpy as np
 
-from sgalang.analysis.interval_leads import frozen_ends, likely_ends
+from sgalang.analysis.interval_leads import FrozenMeans, likely_ends
 from sgalang.analysis.search import starting_points
 from sgalang.diagnostics import SgaError
 from sgalang.engine import (
@@ -79,6 +80,10 @@ class SampledMeans:
         mean_at = self._refitted if self._must_refit else self._reweighted
         return np.array([mean_at(tuple(point)) for point in points.T.tolist()])
 
+    @cached_property
+    def frozen(self) -> FrozenMeans:
+        return FrozenMeans(self._job, self._sources)
+
     def cost(self) -> float:
         """Of one point."""
         if self._must_refit:
@@ -94,13 +99,13 @@ class SampledMeans:
         job, sources = self._job, self._sources
         if self._must_refit:
             likely = (likely_ends(self._rough, each, sources) for each in self._watched)
-            return np.hstack([*likely, frozen_ends(job, sources)])
+            return np.hstack([*likely, self.frozen.ends()])
         drawn, count = self._worlds.leaves, len(self._worlds.log_weights)
         draw = UnitDraw(0, 0, max(32, job.function.fewest_units))
         extremes = np.argsort(job.function(drawn, count, draw, refine=False).full[:-1])[:, [0, -1]]
         found = np.array([drawn.get(u, np.full(count, 0.5))[extremes.ravel()] for u in sources])
         # A few dear points would step over teeth.
-        return np.hstack([found, frozen_ends(job, sources)]) if len(sources) < 3 else found
+        return np.hstack([found, self.frozen.ends()]) if len(sources) < 3 else found
 
     def _share_draws(self, posterior: Posterior) -> None:
         job, function, watched = self._job, self._job.function, self._watched

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from sgalang.analysis.search import descend, evaluated, lowest_on_line
+from sgalang.analysis.search import LEVELS, TEETH, descend, evaluated, lowest_on_line
 from sgalang.engine import Job, Posterior, UnitDraw, WorldFunction, generator, normalised, resampled
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
@@ -16,7 +16,7 @@ from sgalang.symbolic.rewrite import transform
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, reachable
 
-_BINS, _FROZEN, _TEETH = 128, 64, 8
+_BINS, _FROZEN = 128, 64
 
 
 def likely_ends(rough: Posterior, value: Vertex, sources: Sequence[Vertex]) -> Array:
@@ -32,27 +32,40 @@ def likely_ends(rough: Posterior, value: Vertex, sources: Sequence[Vertex]) -> A
     return np.array(ends)
 
 
-def frozen_ends(job: Job, sources: Sequence[Vertex]) -> Array:
-    """The same with all else held as it was drawn, which shows steps where few worlds lie."""
-    count, levels = min(_FROZEN, job.most), (np.arange(_BINS) + 0.5) / _BINS
-    worlds, draw = job.worlds(0, 0, count), UnitDraw(0, 0, max(32, job.function.fewest_units), 1)
-    logs = job.function(worlds.leaves, count, draw, refine=False).full[-1]
-    picks = resampled(normalised(logs + worlds.log_weights), count, generator(job.seed, "frozen"))
-    function = WorldFunction(job.outputs[:1], job.seed, tilt=job.tilts.units, quiet=True)
+class FrozenMeans:
+    """Means with all else held as it was drawn. They are cheap, and show steps where few worlds
+    lie, but not how the intervals move the rest through what is known."""
 
-    def means(source: Vertex, sign: int, line: Array) -> Array:
-        held = {u: row[np.tile(picks, line.size)] for u, row in worlds.leaves.items()}
-        found = function(held | {source: line.repeat(count)}, count * line.size, draw, refine=False)
-        return np.asarray(sign * np.nan_to_num(found.full[0]).reshape(-1, count).mean(axis=1))
+    def __init__(self, job: Job, sources: Sequence[Vertex]) -> None:
+        count, self._sources = min(_FROZEN, job.most), sources
+        self._draw = UnitDraw(0, 0, max(32, job.function.fewest_units), 1)
+        self._worlds = worlds = job.worlds(0, 0, count)
+        logs = job.function(worlds.leaves, count, self._draw, refine=False).full[-1]
+        rng = generator(job.seed, "frozen")
+        self._picks = resampled(normalised(logs + worlds.log_weights), count, rng)
+        self._function = WorldFunction(job.outputs[:1], job.seed, tilt=job.tilts.units, quiet=True)
+        self._known: dict[tuple[tuple[Vertex, ...], bytes], Array] = {}
 
-    def ends(source: Vertex) -> list[float]:
-        along = means(source, 1, levels)
-        return [
-            lowest_on_line(partial(means, source, sign), levels[None], sign * along, _TEETH)[1][0]
-            for sign in (1, -1)
-        ]
+    def __call__(self, points: Array) -> Array:
+        return self._means(tuple(self._sources), 1, points)
 
-    return np.array([ends(each) for each in sources])
+    def ends(self) -> Array:
+        """Where they are least and greatest along each interval."""
+
+        def end(source: Vertex, sign: int) -> float:
+            means, line = partial(self._means, (source,), sign), LEVELS[None]
+            return float(lowest_on_line(means, line, means(line), TEETH)[1][0])
+
+        return np.array([[end(each, sign) for sign in (1, -1)] for each in self._sources])
+
+    def _means(self, sources: tuple[Vertex, ...], sign: int, points: Array) -> Array:
+        if (key := (sources, points.tobytes())) not in self._known:
+            count, picks = len(self._picks), np.tile(self._picks, points.shape[1])
+            held = {u: row[picks] for u, row in self._worlds.leaves.items()}
+            held |= dict(zip(sources, points.repeat(count, axis=1), strict=True))
+            found = self._function(held, len(picks), self._draw, refine=False).full[0]
+            self._known[key] = np.nan_to_num(found).reshape(-1, count).mean(axis=1)
+        return sign * self._known[key]
 
 
 def turning_points(exact: Vertex, sources: Sequence[Vertex], starts: Array) -> list[Array]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from types import MappingProxyType
 
 import numpy as np
@@ -14,7 +15,10 @@ from sgalang.symbolic.vertex import Vertex
 
 Objective = Callable[[Array], Array]  # takes a column for each point
 Errors = Mapping[tuple[float, ...], float]  # of an objective, where it has been sampled afresh
-_HALVINGS = 5
+LEVELS = (np.arange(128) + 0.5) / 128  # of a scan along one axis, where points are cheap
+TEETH = 8  # dips that such a scan follows
+_HALVINGS, _EDGE = 5, 1 / 64
+_ANCHORS, _GUIDED = 5, 6  # dear points that first correct a guide, and the most that it leads to
 _NEARLY, _APART, _NEAR = 0.25, 0.2, 0.03  # parts of the values' range, and of a side
 
 
@@ -81,6 +85,53 @@ def lowest_on_line(
         middles = (points[:, gaps] + points[:, gaps + 1]) / 2
         points, values = np.hstack([points, middles]), np.r_[values, objective(middles)]
     return float(values.min()), points[:, values.argmin()]
+
+
+def lowest_as_guided(
+    objective: Objective, guide: Objective, axis: int, points: Array, values: Array, margin: float
+) -> tuple[float, Array]:
+    """From a few dear points along one axis, the lowest of the dips that a cheap `guide` shows.
+
+    As in multi-fidelity search, the guide is corrected by its gaps from the values so far. Its
+    lowest point is tried for as long as that promises to gain the `margin`.
+    """
+    line = np.tile(points[:, :1], len(LEVELS))
+    line[axis] = LEVELS
+    has_dips = np.isfinite(_hopes(LEVELS, guide(line))).any()
+    if has_dips and len(values) < _ANCHORS:
+        anchors = lines_through(points[:, 0], _ANCHORS)[axis]
+        points, values = np.hstack([points, anchors]), np.r_[values, objective(anchors)]
+    for _ in range(_GUIDED * has_dips):
+        points, values = _with_edges(objective, axis, points, values)
+        corrected = partial(_corrected, guide, axis, points[axis], values - guide(points))
+        hoped, there = lowest_on_line(corrected, line, corrected(line), TEETH)
+        if not hoped < values.min() - margin:
+            break
+        points, values = np.c_[points, there], np.r_[values, objective(there[:, None])]
+    return float(values.min()), points[:, values.argmin()]
+
+
+def _corrected(guide: Objective, axis: int, places: Array, gaps: Array, points: Array) -> Array:
+    """Infinite where the nearest of the `places` is ruled out."""
+    known = np.isfinite(gaps)
+    if not known.any():
+        return np.full(points.shape[1], np.inf)
+    shifted = guide(points) + np.interp(points[axis], places[known], gaps[known])
+    return np.where(np.interp(points[axis], places, known) < 0.5, np.inf, shifted)
+
+
+def _with_edges(
+    objective: Objective, axis: int, points: Array, values: Array
+) -> tuple[Array, Array]:
+    """In order along the axis, and with the edges of what is ruled out found by bisection."""
+    while True:
+        places, order = np.unique(points[axis], return_index=True)
+        points, values = points[:, order], values[order]
+        gaps = np.flatnonzero(np.diff(np.isfinite(values)) & (np.diff(places) > _EDGE))
+        if not len(gaps):
+            return points, values
+        middles = (points[:, gaps] + points[:, gaps + 1]) / 2
+        points, values = np.hstack([points, middles]), np.r_[values, objective(middles)]
 
 
 @np.errstate(all="ignore")

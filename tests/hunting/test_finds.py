@@ -384,3 +384,16 @@ def test_an_independent_group_explains_all_that_does_not_turn_on_the_rest():
     chances = special.ndtr(SCORES - 1)  # given the group, in the tails of x
     truth = (NORMAL @ chances**2) / (NORMAL @ chances)
     assert group_share(text) == pytest.approx(truth, abs=0.02)
+
+
+@pytest.mark.parametrize("other", ["= 0", "in [0, 1]"])
+def test_bounds_reach_the_lowest_tooth_that_is_not_ruled_out(other):
+    text = f"""param x in [0.4, 1.6]; param v {other}; param y ~ student_t(20, 1, 0.35)
+    assume a support 0.1; require x > 0.894
+    observe o = 1.6 ~ normal(x * y + a / 2 + v / 5, 0.4)
+    query q = max(y, 0.9) + x / 10 + mod(13 * x, 1) + v * x / 3"""
+    x, y = np.arange(12, 21)[:, None] / 13, 1 + SCORES / 2
+    fits = 9 * stats.norm.pdf(1.6, x * y, 0.4) + stats.norm.pdf(1.1, x * y, 0.4)
+    weights = fits * stats.t.pdf(y, 20, 1, 0.35)
+    low = np.average(y.clip(0.9) + x / 10, axis=1, weights=weights).min()
+    assert answer(text).bounds[0] == pytest.approx(low, abs=0.01)
