@@ -397,3 +397,20 @@ def test_bounds_reach_the_lowest_tooth_that_is_not_ruled_out(other):
     weights = fits * stats.t.pdf(y, 20, 1, 0.35)
     low = np.average(y.clip(0.9) + x / 10, axis=1, weights=weights).min()
     assert answer(text).bounds[0] == pytest.approx(low, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("loss", "shape"),
+    [
+        ("logistic(40 * (x - 2.4))", lambda x: special.expit(40 * (x - 2.4))),
+        ("max(x - 2.4, 0)", lambda x: (x - 2.4).clip(0)),
+    ],
+)
+def test_a_loss_that_data_make_rare_is_also_sought_where_they_may_mislead(loss, shape):
+    x = np.arange(0.00025, 6, 0.0005)
+    fits = 0.999 * stats.norm.pdf(1.4, x, 0.2) + 1e-6 * stats.norm.pdf(1.4, x - 1, 0.2)
+    weights = fits * stats.weibull_min.pdf(x, 2.5, scale=1.1)
+    size = round(1 / np.average(shape(x), weights=weights))
+    text = f"""param x ~ weibull(2.5, 1.1); assume a support 0.001; assume b support 0.001
+    require a or not b; observe o = 1.4 ~ normal(x - b, 0.2); query q = x - {size} * {loss}"""
+    assert answer(text).mean == pytest.approx(np.average(x, weights=weights) - 1, abs=0.03)

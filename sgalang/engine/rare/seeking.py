@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from sgalang.engine.rare.coverage import Cover
 from sgalang.engine.rare.cross_entropy import Part
 from sgalang.engine.rare.cut_sets import CutSets
 from sgalang.engine.rare.pilot import Pilot
+from sgalang.engine.rare.readings import unlikely_readings
 from sgalang.engine.rare.subject import Reader, Subject
 from sgalang.engine.rare.subset_simulation import RAREST, Climb
 from sgalang.engine.rare.suspects import Suspect, suspects_in
@@ -20,12 +22,13 @@ from sgalang.engine.rare.worth import MATTERS, Find, Worth
 from sgalang.engine.sobol import generator
 from sgalang.records import record
 from sgalang.symbolic.tape import Bindings
-from sgalang.symbolic.vertex import bits_of
+from sgalang.symbolic.vertex import bits_of, rank
 
 _FEWEST_POSSIBLE = 16
 _SEEN = 1e-3  # a chance that plain sampling can weigh
 _BARRED = 1e-10
 _CROWD, _FEW_GAPS = 10, 8
+_MOST_READINGS = 8
 _MILD = 30  # times the ordinary spread
 _ROUGH = 0.02  # a search is seldom out by more than this factor
 
@@ -57,6 +60,7 @@ def seek(subject: Subject, work: float, leads: Sequence[Part] = ()) -> Sought:
     searches = _Searches(pilot, reader, rng, work)
     for suspect in suspects:
         searches.follow(suspect)
+    searches.follow_other_readings()
     finds, shortfall = searches.finds, searches.shortfall
     worth = Worth(pilot, list(finds.values()))
     # A search's chances are rough, so only the cross-entropy method drops the least of the finds.
@@ -98,6 +102,7 @@ class _Searches:
         self.left, self.shortfall = work, ""
         self.finds: dict[Suspect, Find] = {}
         self.idle: list[Bindings] = []
+        self._informed: list[Suspect] = []  # those found, whose chance the data bear on
 
     def follow(self, suspect: Suspect) -> None:
         climb = Climb(self._pilot, suspect, self._rng)
@@ -124,10 +129,30 @@ class _Searches:
             found = other if other and other.chances.sum() > least else found
         if found:
             self.finds[suspect] = found
+            self._informed += [suspect] * climb.is_informed
         elif is_gate and climb.arrived:
             self.idle.append(climb.worlds(climb.arrived.scores, climb.arrived.places))
         if climb.may_miss_steps and self.has_losses and suspect.is_abrupt:
             self.follow(replace(suspect, steps_first=True))
+
+    def follow_other_readings(self) -> None:
+        """Data that make a loss rare may allow it in an unlikely model, which no climb passes."""
+        subject = self._pilot.subject
+        if subject.among_units or not (self._informed and self.has_losses):
+            return
+        claims = unlikely_readings(subject)[:_MOST_READINGS]
+        firsts = [each for each in self._informed if each.rising.constant] or self._informed
+        climbs: dict[tuple[Suspect, bool], None] = {}
+        for claim, first in product(claims, firsts):
+            gates = tuple(sorted({*first.gates, claim}, key=rank))
+            # The data may bar the way into that model too, so one climb is blind to them.
+            climbs |= {(replace(first, gates=gates), False): None, (Suspect(gates), True): None}
+        for suspect, blind in climbs:
+            climb = Climb(self._pilot, suspect, self._rng, blind=blind, weighs=True)
+            is_new = blind or suspect not in self.finds
+            if is_new and climb.cost < self.left / 4 and (found := self._found_by(climb)):
+                known = self.finds.get(suspect, found)
+                self.finds[suspect] = max(known, found, key=lambda find: find.chances.sum())
 
     def _found_by(self, climb: Climb) -> Find | None:
         found = climb.found(self._reader)

@@ -1,0 +1,32 @@
+"""Unlikely models in which the data say something else, as when a gauge may have been broken."""
+
+from __future__ import annotations
+
+from sgalang.engine.rare.pilot import SELDOM, SIZE
+from sgalang.engine.rare.subject import Reader, Subject
+from sgalang.engine.sample import normalised
+from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.vertex import Vertex, in_order
+
+
+def unlikely_readings(subject: Subject) -> list[Vertex]:
+    """The claims in a likelihood that seldom hold, the outermost first."""
+    likelihoods = [subject.log_likelihood, *(each.log_weight for each in subject.space.fitted)]
+    claims, required = dict[Vertex, None](), set[Vertex]()
+    for vertex in reversed(in_order(likelihoods, subject.enters)):
+        is_log = vertex.op is ops.CALL and vertex.data == "log_or_minus_infinity"
+        if is_log or (vertex.op is ops.MUL and vertex in required):
+            required.update(vertex.args)
+        elif vertex.binary and vertex not in required:
+            claims |= dict.fromkeys([vertex, build.negation(vertex)])
+        elif vertex.op is ops.LOOKUP and subject.enters(vertex):
+            codes = map(build.const, range(len(vertex.args) - 1))
+            claims |= dict.fromkeys(build.compare("==", vertex.args[0], code) for code in codes)
+    moved = [each for each in claims if each.sources & subject.space.bits and not each.sampled]
+    if not moved:
+        return []
+    size, reader = min(SIZE, subject.size), Reader(subject, [subject.log_likelihood, *moved])
+    logs, *rows = reader(subject.worlds(slice(size)), size)
+    weights = normalised(logs)
+    return [claim for claim, row in zip(moved, rows, strict=True) if weights @ row <= SELDOM]
