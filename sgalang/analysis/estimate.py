@@ -83,7 +83,7 @@ def estimate(
     if variance is not None:
         found.sd = math.sqrt(variance)
     elif not trusted and found.sd is not None:
-        found.sd, found.null_because = None, f"there is no sd: {Caution.HEAVY_TAILS}"
+        found.sd, found.null_because = None, f"no sd is given: {Caution.HEAVY_TAILS}"
     found.exactly = Exactly.MEAN if variance is None else Exactly.MEAN_AND_SD
     found.method = f"exact mean{' and sd' * (variance is not None)}; quantiles by {sample.method}"
     if resolved.binary:
@@ -150,7 +150,7 @@ def summarise(
         if not math.isfinite(found.sd):
             found.sd, found.null_because = None, "its spread is too large for the arithmetic"
         elif not tame and share_out_of_reach(values, sample.weights, 2) > 0.15:
-            found.sd, found.null_because = None, f"there is no sd: {Caution.HEAVY_TAILS}"
+            found.sd, found.null_because = None, f"no sd is given: {Caution.HEAVY_TAILS}"
         if freedom <= 2 and not sample.listed:
             found.sd, found.null_because = (
                 None,
