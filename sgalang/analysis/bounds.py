@@ -24,12 +24,13 @@ from sgalang.analysis.search import (
 from sgalang.engine import Posterior
 from sgalang.model import Interval
 from sgalang.records import record
+from sgalang.rounding import Reading
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.summaries import summarised
 from sgalang.symbolic.vertex import Vertex, bits_of
 
 _FINEST, _FINE, _SHORT = 2e-4, 0.002, 1 / 16
-_TRIES = 3
+_TRIES, _BY_AN_EDGE = 3, 0.03
 
 
 @record()
@@ -131,13 +132,31 @@ def _searched(
             found, point = descended(signed, point, _FINEST, 0, finest)
         mean, error = sign * found, 0.0
         if exact is None and math.isfinite(found):
-            mean, error = mean_and_error(held_at(posterior, intervals, point.tolist()), value)
+            (mean, error), point = _afresh(posterior, value, intervals, signed, sign, point)
         at = {
             each.name: each.low + (each.high - each.low) * float(x)
             for each, x in zip(intervals, point, strict=True)
         }
         ends.append(End(mean + 0.0, error, at))
     return ends
+
+
+def _afresh(
+    posterior: Posterior,
+    value: Vertex,
+    intervals: Sequence[Interval],
+    signed: Objective,
+    sign: int,
+    point: Array,
+) -> tuple[Reading, Array]:
+    """The mean at the point, or at an edge of which the search's noise has left it just short."""
+    edge = np.where(np.abs(point - point.round()) < _BY_AN_EDGE, point.round(), point)
+    is_other = (edge != point).any() and np.isfinite(signed(edge[:, None])[0])
+    readings = [
+        (mean_and_error(held_at(posterior, intervals, each.tolist()), value), each)
+        for each in ((point, edge) if is_other else (point,))
+    ]
+    return min(readings, key=lambda pair: sign * pair[0][0])
 
 
 def _signed(objective: Objective, sign: int) -> Objective:

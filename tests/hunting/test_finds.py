@@ -414,3 +414,14 @@ def test_a_loss_that_data_make_rare_is_also_sought_where_they_may_mislead(loss, 
     text = f"""param x ~ weibull(2.5, 1.1); assume a support 0.001; assume b support 0.001
     require a or not b; observe o = 1.4 ~ normal(x - b, 0.2); query q = x - {size} * {loss}"""
     assert answer(text).mean == pytest.approx(np.average(x, weights=weights) - 1, abs=0.03)
+
+
+def test_noise_does_not_stop_a_bound_just_short_of_a_steep_edge():
+    text = """param x ~ lognormal(0, 0.4); param y in [0.4, 1.6]
+    assume a support 1%; evidence e on a { if_true: 0.9; if_false: 0.1 }
+    assume b support 0.5; require a or not b; observe o2 = 0.6 ~ normal(x * y + a / 2, 0.5)
+    query q = max(x - y, 0) - 12400 * max(x - exp(1), 0)"""
+    x = np.exp(0.4 * SCORES)
+    fits = 0.009 * stats.norm.pdf(0.1, 0.4 * x, 0.5) + 0.0495 * stats.norm.pdf(0.6, 0.4 * x, 0.5)
+    low = np.average((x - 0.4).clip(0) - 12400 * (x - math.e).clip(0), weights=NORMAL * fits)
+    assert answer(text).bounds[0] == pytest.approx(low, rel=0.005)
