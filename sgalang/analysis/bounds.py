@@ -27,6 +27,7 @@ from sgalang.records import record
 from sgalang.rounding import Reading
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.summaries import summarised
+from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of
 
 _FINEST, _FINE, _SHORT = 2e-4, 0.002, 1 / 16
