@@ -21,7 +21,7 @@ from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.rare.worth import MATTERS, Find, Worth
 from sgalang.engine.sobol import generator
 from sgalang.records import record
-from sgalang.symbolic.tape import Bindings
+from sgalang.symbolic.tape import Array, Bindings
 from sgalang.symbolic.vertex import bits_of, rank
 
 _FEWEST_POSSIBLE = 16
@@ -102,7 +102,7 @@ class _Searches:
         self.left, self.shortfall = work, ""
         self.finds: dict[Suspect, Find] = {}
         self.idle: list[Bindings] = []
-        self._informed: list[Suspect] = []  # those found, whose chance the data bear on
+        self._informed: list[Suspect] = []  # of great losses, whose chance the data bear on
 
     def follow(self, suspect: Suspect) -> None:
         climb = Climb(self._pilot, suspect, self._rng)
@@ -129,7 +129,8 @@ class _Searches:
             found = other if other and other.chances.sum() > least else found
         if found:
             self.finds[suspect] = found
-            self._informed += [suspect] * climb.is_informed
+            if climb.is_informed and not _is_mild(found, self._pilot)[:-1].all():
+                self._informed.append(suspect)
         elif is_gate and climb.arrived:
             self.idle.append(climb.worlds(climb.arrived.scores, climb.arrived.places))
         if climb.may_miss_steps and self.has_losses and suspect.is_abrupt:
@@ -162,8 +163,13 @@ class _Searches:
 
 def _is_a_step(suspect: Suspect, find: Find, pilot: Pilot) -> bool:
     """A cohort's last survivors leap a millionfold, and yet give its total only a mild tail."""
-    is_mild = (find.excess.max(axis=1) <= _MILD * pilot.spreads).all() and not find.excess[-1].any()
+    is_mild = _is_mild(find, pilot).all() and not find.excess[-1].any()
     return suspect.is_abrupt and bool(suspect.gates or not is_mild)
+
+
+def _is_mild(find: Find, pilot: Pilot) -> Array:
+    """In each value, and last in the log likelihood."""
+    return np.asarray(find.excess.max(axis=1) <= _MILD * pilot.spreads)
 
 
 def _has_peaks(find: Find) -> bool:
