@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 
@@ -82,8 +83,7 @@ def lowest_on_line(
         if not len(dips):
             break
         gaps = np.unique(np.r_[dips - 1, dips].clip(0, len(values) - 2))
-        middles = (points[:, gaps] + points[:, gaps + 1]) / 2
-        points, values = np.hstack([points, middles]), np.r_[values, objective(middles)]
+        points, values = _halved(objective, points, values, gaps)
     return float(values.min()), points[:, values.argmin()]
 
 
@@ -130,8 +130,13 @@ def _with_edges(
         gaps = np.flatnonzero(np.diff(np.isfinite(values)) & (np.diff(places) > _EDGE))
         if not len(gaps):
             return points, values
-        middles = (points[:, gaps] + points[:, gaps + 1]) / 2
-        points, values = np.hstack([points, middles]), np.r_[values, objective(middles)]
+        points, values = _halved(objective, points, values, gaps)
+
+
+def _halved(objective: Objective, points: Array, values: Array, gaps: Any) -> tuple[Array, Array]:
+    """With the middles of these gaps tried too. A gap has the place of the point before it."""
+    middles = (points[:, gaps] + points[:, gaps + 1]) / 2
+    return np.hstack([points, middles]), np.r_[values, objective(middles)]
 
 
 @np.errstate(all="ignore")

@@ -133,9 +133,12 @@ class Signal:
         """Where one row foretells a rare loss, the others may tell its size. Cells that reach
         into ordinary worlds would not show that, so those worlds get a tree of their own."""
         best, alone = self._boosted(row)
+        if not alone:
+            return best
+        bar, possible = _FAR**2 * dot(self._weights, np.square(row)), self._weights > 0
         for single, _ in alone:
-            far = np.square(single) > _FAR**2 * dot(self._weights, np.square(row))
-            if (far := far & (self._weights > 0)).sum() >= _FEWEST_APART:
+            far = (np.square(single) > bar) & possible
+            if far.sum() >= _FEWEST_APART:
                 weights, (whole, held_out) = self._weights[far], np.array(best)
                 sample = Sample(row[None, far], weights / weights.sum(), replicates=2, method="")
                 tree = Signal(self._rows[:, far], sample)
