@@ -5,22 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import zip_longest
 
 import numpy as np
 
+from sgalang.analysis.common_draws import SEARCH_TOLERANCE, PriorPool, fitted_pool
 from sgalang.analysis.interval_leads import FrozenMeans, likely_ends
 from sgalang.analysis.search import starting_points
 from sgalang.diagnostics import SgaError
-from sgalang.engine import (
-    Posterior,
-    UnitDraw,
-    dot,
-    normalised,
-    power_of_two_below,
-    weighted_quantiles,
-)
+from sgalang.engine import Posterior, UnitDraw, dot, weighted_quantiles
 from sgalang.model import Interval
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
@@ -30,9 +24,7 @@ from sgalang.symbolic.summaries import summaries_in, summarised
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of, leaf
 
-SEARCH_TOLERANCE = 0.02
 _EACH_POINT = 1 / 16  # of the budget for an answer; a search may try fifty
-_FEWEST_FITTING = 100  # effective draws at a point; with fewer, it gets a fit of its own
 _FIT_COST, _VERTEX_COST = 1e8, 5e4
 
 
@@ -71,13 +63,20 @@ class SampledMeans:
         self._rough = rough.briefly(_EACH_POINT)
         self.errors: dict[tuple[float, ...], float] = {}  # at the points with draws of their own
         self._refits: dict[tuple[float, ...], float] = {}
+        self._is_dear = False  # whether some point has needed draws of its own
         self._tied = [fit for fit in job.fits if fit.log_weight.sources & bits]
-        self._must_refit = any(fit.stored for fit in self._tied) or job.resamples
-        if not self._must_refit:
-            self._share_draws(posterior)
+        self._is_fitted = any(fit.stored for fit in self._tied) or job.resamples
+        self._pool: PriorPool | None = None
+        if not self._is_fitted:
+            self._pool = PriorPool(job)
+        elif self._tied:
+            roaming = posterior.job(self._watched, len(self._watched))
+            self._pool = fitted_pool(job, self._sources, roaming)
+        if self._pool:
+            self._share_draws(posterior, self._pool)
 
     def __call__(self, points: Array) -> Array:
-        mean_at = self._refitted if self._must_refit else self._reweighted
+        mean_at = partial(self._reweighted, self._pool) if self._pool else self._refitted
         return np.array([mean_at(tuple(point)) for point in points.T.tolist()])
 
     @cached_property
@@ -86,51 +85,49 @@ class SampledMeans:
 
     def cost(self) -> float:
         """Of one point."""
-        if self._must_refit:
+        if not self._pool:
             return self._refit_cost()
         each = (stage.world_cost + self._units * stage.unit_cost for stage in self._stages)
         cost = sum(self._count * own + 1e5 for own in each)
         if self._tied:  # the ends are where what is known is likeliest to leave few draws
             self(starting_points(len(self._sources), 4))
-        return max(cost, self._refit_cost()) if self._refits else cost
+        return max(cost, self._refit_cost()) if self._is_dear else cost
 
     def leads(self) -> Array:
         """Points that may lead to what a scatter of them misses."""
         job, sources = self._job, self._sources
-        if self._must_refit:
+        if self._is_fitted or not self._pool:
             likely = (likely_ends(self._rough, each, sources) for each in self._watched)
             return np.hstack([*likely, self.frozen.ends()])
-        drawn, count = self._worlds.leaves, len(self._worlds.log_weights)
+        drawn, count = self._pool.leaves, self._pool.size
         draw = UnitDraw(0, 0, max(32, job.function.fewest_units))
         extremes = np.argsort(job.function(drawn, count, draw, refine=False).full[:-1])[:, [0, -1]]
         found = np.array([drawn.get(u, np.full(count, 0.5))[extremes.ravel()] for u in sources])
         # A few dear points would step over teeth.
         return np.hstack([found, self.frozen.ends()]) if len(sources) < 3 else found
 
-    def _share_draws(self, posterior: Posterior) -> None:
+    def _share_draws(self, posterior: Posterior, pool: PriorPool) -> None:
         job, function, watched = self._job, self._job.function, self._watched
-        count = min(job.block_size, job.most, 1024 if function.averages else 4096)
-        count = min(count, max(power_of_two_below(8e7 / job.world_cost), 256))  # they may be dear
-        self._worlds = job.worlds(0, 0, count)
-        self._count = count if bits_of(function.leaves) & ~bits_of(self._sources) else 1
-        units = 32 if len(function.leaves) > len(self._sources) else 4096
+        read = bits_of(function.leaves)
+        self._count = pool.size if self._is_fitted or read & ~bits_of(self._sources) else 1
+        units = 32 if self._is_fitted or len(function.leaves) > len(self._sources) else 4096
         self._units = max(units, function.fewest_units)
         # Each summary is worked out at the point, from the same draws, before what reads it.
         self._marks = {v: leaf(ops.MARK, f"summary {at}") for at, v in enumerate(self._summaries)}
         marked = posterior.resolved(substitute_all([*watched[1:], self._value], self._marks))
         marked = posterior.restated(marked, posterior.bearing_on(posterior.resolved(watched)))
-        self._stages = [job.function_of([each, function.outputs[-1]]) for each in marked]
+        self._stages = [job.function_of([each, pool.log_likelihood]) for each in marked]
 
-    def _reweighted(self, point: tuple[float, ...]) -> float:
-        count, worlds = self._count, self._worlds
-        held = {leaf: values[:count] for leaf, values in worlds.leaves.items()}
+    def _reweighted(self, pool: PriorPool, point: tuple[float, ...]) -> float:
+        count = self._count
+        held = {leaf: values[:count] for leaf, values in pool.leaves.items()}
         held |= {u: np.full(count, x) for u, x in zip(self._sources, point, strict=True)}
         for stage, summary in zip_longest(self._stages, self._summaries):
             values, logs = stage(held, count, UnitDraw(0, 0, self._units), refine=False).full
-            weights = normalised(logs + worlds.log_weights[:count])
-            weights[np.isnan(values) & (weights < 1e-6 / count)] = 0  # as a sample excuses them
-            if self._tied and count > 1 and not 0 < dot(weights, weights) < 1 / _FEWEST_FITTING:
+            if self._tied and count > 1 and not pool.serves(logs, values):
                 return self._refitted(point)
+            weights = pool.weights(logs)
+            weights[np.isnan(values) & (weights < 1e-6 / count)] = 0  # as a sample excuses them
             found = _summed_up(values, weights, *(summary.data if summary else ("mean", 0)))
             held |= {self._marks[summary]: np.full(count, found)} if summary else {}
         return found
@@ -140,6 +137,7 @@ class SampledMeans:
             held, self._refits[point] = held_at(self._rough, self._intervals, point), math.nan
             with suppress(SgaError):  # what is known rules this point out
                 if held.is_possible():
+                    self._is_dear = True
                     self._refits[point], self.errors[point] = held.sample([self._value]).mean(0)
         return self._refits[point]
 

@@ -200,8 +200,8 @@ def _together(
     found: dict[Vertex, Estimate] = {}
     for _, group in independent_groups(reach):
         group.sort(key=lambda value: value.key)
-        costly = not aimed and posterior.is_costly(group)
-        brief = costly and len(group) > _AT_ONCE
+        costly = posterior.is_costly(group)
+        brief = costly and not aimed and len(group) > _AT_ONCE
         own = (
             posterior.at_tolerance(max(posterior.settings.tolerance, GOOD_ENOUGH))
             if brief

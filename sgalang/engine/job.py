@@ -220,9 +220,14 @@ class Job:
             if fit.stored:
                 fit.stored.extend(count * _spare(fit) if fit in self._apart else count)
 
-    def worlds(self, replicate: int, start: int, count: int, span: int = 1) -> Worlds:
-        """`count` from each of `span` replicates. It is a power of 2 that divides `start`."""
-        read = None if self.tilts.worlds else self.function.leaves
+    def worlds(
+        self, replicate: int, start: int, count: int, span: int = 1, whole: bool = False
+    ) -> Worlds:
+        """`count` from each of `span` replicates. It is a power of 2 that divides `start`.
+
+        If they are `whole`, they have the draws that only a fit reads.
+        """
+        read = None if whole or self.tilts.worlds else self.function.leaves
         worlds = self._stream(replicate, start, count, span, read)
         for fit, (stream, function) in self._apart.items():
             spare = _spare(fit) if fit.stored else max(_spare(fit), 1024 // count)

@@ -8,7 +8,8 @@ from functools import cache
 import numpy as np
 
 from sgalang.analysis.bounds import interval_bounds, intervals_behind
-from sgalang.analysis.held_means import SEARCH_TOLERANCE, held_at
+from sgalang.analysis.common_draws import SEARCH_TOLERANCE
+from sgalang.analysis.held_means import held_at
 from sgalang.analysis.search import descend, starting_points
 from sgalang.diagnostics import SgaError
 from sgalang.engine import Posterior

@@ -5,6 +5,8 @@ import pytest
 from running import answer
 from scipy import special, stats
 
+from sgalang.engine import posterior
+
 A, X, K = np.ix_([0.0, 1.0], np.linspace(-6, 6, 2401), np.linspace(0.5, 1.5, 201))
 SEEN = {
     "x + k": X + K,
@@ -35,7 +37,33 @@ def tied(seed):
     return text, (means.min(), means.max())
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(6), 12])
 def test_the_bounds_are_right(seed):
     text, truth = tied(seed)
     assert answer(text).bounds == pytest.approx(truth, abs=0.015 * max(np.ptp(truth), 1))
+
+
+def test_the_points_of_a_search_share_one_fit(monkeypatch):
+    fits, fit = [], posterior.fit
+    monkeypatch.setattr(posterior, "fit", lambda *args: fits.append(args) or fit(*args))
+    found = answer(
+        """param x ~ normal(0, 1); param k in [0.5, 1.5]
+    observe o = 2.2 ~ student_t(30, x + k / 2, 0.2); query q = x * sin(9 * k)""",
+        only=["queries"],
+    )
+    logs = stats.t.logpdf(2.2, 30, X + K / 2, 0.2) + stats.norm.logpdf(X)
+    means = (special.softmax(logs, axis=1) * X * np.sin(9 * K)).sum(axis=1)
+    assert found.bounds == pytest.approx((means.min(), means.max()), abs=0.005)
+    assert len(fits) <= 5  # the whole posterior's, each end's, and an edge's beside each end
+
+
+def test_a_loss_that_is_rare_among_the_shared_draws_still_sets_a_bound():
+    found = answer(
+        """param x ~ normal(0, 1); param k in [0.5, 1.5]
+    observe o = 2.2 ~ student_t(1e6, x + tanh(k) / 2, 0.2)
+    query q = k - 1e7 * (x > 2.75) * (abs(k - 1.1) < 0.2)""",
+        only=["queries"],
+    )
+    k = np.linspace(0.9, 1.3, 401)
+    means = k - 1e7 * stats.norm.sf(2.75, (2.2 - np.tanh(k) / 2) / 1.04, 0.2 / 1.04**0.5)
+    assert found.bounds[0] == pytest.approx(means.min(), rel=0.06)

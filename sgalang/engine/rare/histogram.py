@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from sgalang.records import record
@@ -32,7 +34,7 @@ def fit_histogram(levels: Array, weights: Array, count: float, slack: float) -> 
     About `slack` of the mass goes beside the cells, for what the points have not shown.
     """
     points, which = np.unique(levels, return_inverse=True)
-    passed = np.r_[0, np.cumsum(np.bincount(which, weights))]
+    passed = np.cumsum(np.bincount(which + 1, weights))
     cells, pending = [], [(0.0, 1.0, 0, len(points))]
     while pending:
         low, high, first, last = pending.pop()
@@ -58,17 +60,17 @@ def fit_histogram(levels: Array, weights: Array, count: float, slack: float) -> 
 
 def _best_cut(points: Array, passed: Array, low: float, high: float) -> tuple[float, float, int]:
     """The gain for each point, where to cut, and how many points lie before the cut."""
-    size, whole = len(points), passed[-1] - passed[0]
-    cuts, before = np.r_[points, points], np.r_[0:size, 1 : size + 1]
-    allowed = (low < cuts) & (cuts < high)
-    gains = np.full(2 * size, -whole * np.log(max(whole, 1e-300) / (high - low)))
-    left = passed[before] - passed[0]
-    sides = (
-        (left, cuts - low, before, low == 0),
-        (whole - left, high - cuts, size - before, high == 1),
-    )
-    for masses, widths, counts, is_open in sides:
-        gains += masses * np.log(np.maximum(masses, 1e-300) / np.maximum(widths, 1e-300))
-        allowed &= (counts == 0) | (counts >= _FEWEST_INSIDE) | is_open
-    best = int(np.argmax(np.where(allowed, gains, -np.inf)))
-    return float(gains[best]) if allowed[best] else 0.0, float(cuts[best]), int(before[best])
+    left, right = passed - passed[0], passed[-1] - passed
+    masses = left * np.log(left + 1e-300) + right * np.log(right + 1e-300)
+    if low > 0:
+        masses[1:_FEWEST_INSIDE] = -np.inf
+    if high < 1:
+        masses[-_FEWEST_INSIDE:-1] = -np.inf
+    before, after = np.log(points - low + 1e-300), np.log(high - points + 1e-300)
+    # A cut at a point may leave that point on either side.
+    sides = (slice(-1), slice(1, None))
+    gains = np.array([masses[at] - left[at] * before - right[at] * after for at in sides])
+    gains[:, (points <= low) | (points >= high)] = -np.inf
+    side, at = divmod(int(gains.argmax()), len(points))
+    uncut = left[-1] * math.log(max(left[-1], 1e-300) / (high - low))
+    return float(gains[side, at] - uncut), float(points[at]), at + side
