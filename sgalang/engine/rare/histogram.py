@@ -34,7 +34,7 @@ def fit_histogram(levels: Array, weights: Array, count: float, slack: float) -> 
     About `slack` of the mass goes beside the cells, for what the points have not shown.
     """
     points, which = np.unique(levels, return_inverse=True)
-    passed = np.cumsum(np.bincount(which + 1, weights))
+    passed = np.cumsum(np.bincount(which + 1, weights), dtype=float)
     cells, pending = [], [(0.0, 1.0, 0, len(points))]
     while pending:
         low, high, first, last = pending.pop()
