@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from operator import itemgetter
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -65,99 +66,95 @@ def interval_bounds(
         (offset, factor), [core] = value.data, value.args
     known, wanted = _found.setdefault(posterior, {}), [s if factor > 0 else -s for s in signs]
     if missing := [sign for sign in wanted if (core, sign) not in known]:
-        ends = _searched(posterior, core, intervals, missing)
-        known |= {(core, sign): end for sign, end in zip(missing, ends, strict=True)}
+        search = _Search(posterior, core, intervals)
+        known |= {(core, sign): search.end(sign) for sign in missing}
     return [
         End(offset + factor * end.value, abs(factor) * end.error, end.at)
         for end in (known[core, sign] for sign in wanted)
     ]
 
 
-def _searched(
-    posterior: Posterior, value: Vertex, intervals: Sequence[Interval], signs: Sequence[int]
-) -> list[End]:
-    sources = [each.source for each in intervals]
-    exact = posterior.expectation(value, keep=bits_of(sources))
-    if exact is not None:
-        objective, starts = evaluated(exact, sources), starting_points(len(sources), 1024)
-        starts = np.hstack([starts, *turning_points(exact, sources, starts)])
-        finest, scatter, effort = 1e-8, 32, 1024
-    else:
-        objective = means = SampledMeans(posterior, value, intervals)
-        effort = int(min(max(3e8 / means.cost(), 4), 128))
-        nearly = np.tile([_FINE, 1 - _FINE], (len(sources), 1))  # a loss may begin at the very end
-        even = np.linspace(0, 1, 9)[None] if len(sources) == 1 and effort < 16 else None
-        starts = starting_points(len(sources), effort) if even is None else even
-        starts = np.hstack([starts, means.leads(), nearly])
-        finest, scatter = min(max(0.1 / effort**1.1, _FINEST), 0.05), 0
-    errors = means.errors if exact is None else {}
-    descended = partial(descend, errors=errors)
-    values, ends = objective(starts), []
-    for sign in signs:
-        signed = _signed(objective, sign)
-        heights = np.nan_to_num(sign * values, nan=np.inf)
-        if exact is not None:
-            tried, steps = np.argsort(heights, kind="stable")[:_TRIES].tolist(), [1.0] * _TRIES
-        elif len(sources) > 1:
-            tried, steps = hollows(starts, heights)[:_TRIES], [1, *[_SHORT] * _TRIES]
-        else:  # the starts and their scan do most of the work
-            tried, steps = [int(heights.argmin())], [_SHORT]
-        found, point = min(
-            (
-                descended(signed, starts[:, at], finest, scatter, step)
-                for at, step in zip(tried, steps, strict=False)
-            ),
-            key=lambda pair: pair[0],
+class _Search:
+    """Both ends share its starting points. The dearer a point is, the less `effort` it makes."""
+
+    def __init__(self, posterior: Posterior, value: Vertex, intervals: Sequence[Interval]) -> None:
+        self._posterior, self._value, self._intervals = posterior, value, intervals
+        sources, count = [each.source for each in intervals], len(intervals)
+        self._means: SampledMeans | None = None
+        if (exact := posterior.expectation(value, keep=bits_of(sources))) is not None:
+            self._objective, starts = evaluated(exact, sources), starting_points(count, 1024)
+            self._starts = np.hstack([starts, *turning_points(exact, sources, starts)])
+            self._effort, self._finest, self._scatter = 1024, 1e-8, 32
+        else:
+            self._objective = self._means = means = SampledMeans(posterior, value, intervals)
+            self._effort = effort = int(min(max(3e8 / means.cost(), 4), 128))
+            is_sparse = count == 1 and effort < 16
+            starts = np.linspace(0, 1, 9)[None] if is_sparse else starting_points(count, effort)
+            nearly = np.tile([_FINE, 1 - _FINE], (count, 1))  # a loss may begin at the very end
+            self._starts = np.hstack([starts, means.leads(), nearly])
+            self._finest, self._scatter = min(max(0.1 / effort**1.1, _FINEST), 0.05), 0
+        self._errors = self._means.errors if self._means else {}
+        self._values = self._objective(self._starts)
+
+    def end(self, sign: int) -> End:
+        signed, count = _signed(self._objective, sign), len(self._intervals)
+        descended = partial(
+            descend, signed, finest=self._finest, scatter=self._scatter, errors=self._errors
         )
-        guide = _signed(means.frozen, sign) if exact is None and len(sources) < 3 else None
-        count, error = effort // len(sources), errors.get(tuple(point.tolist()), 0)
-        if len(sources) == 1:
-            lines, along = [starts], [heights]
+        heights = np.nan_to_num(sign * self._values, nan=np.inf)
+        tries = (descended(self._starts[:, at], step=step) for at, step in self._tries(heights))
+        found, point = min(tries, key=itemgetter(0))
+        lowest, there = min([(found, point), *self._scans(sign, found, point)], key=itemgetter(0))
+        if lowest < found:
+            found, point = descended(there, step=1 / max(self._effort // count, 64))
+        # An end inside the intervals may lie on the very edge of a step.
+        if self._finest > _FINEST and count < 3 and (point % 1).any():
+            found, point = descended(point, finest=_FINEST, step=self._finest)
+        mean, error = sign * found, 0.0
+        if self._means and math.isfinite(found):
+            (mean, error), point = self._afresh(sign, point)
+        at = {
+            each.name: each.low + (each.high - each.low) * float(x)
+            for each, x in zip(self._intervals, point, strict=True)
+        }
+        return End(mean + 0.0, error, at)
+
+    def _tries(self, heights: Array) -> list[tuple[int, float]]:
+        """The starting points to descend from, each with its first step."""
+        if not self._means:
+            return [(at, 1.0) for at in np.argsort(heights, kind="stable")[:_TRIES].tolist()]
+        if len(self._intervals) == 1:  # the starts and their scan do most of the work
+            return [(int(heights.argmin()), _SHORT)]
+        first, *others = hollows(self._starts, heights)[:_TRIES]
+        return [(first, 1.0), *((at, _SHORT) for at in others)]
+
+    def _scans(self, sign: int, found: float, point: Array) -> Iterator[tuple[float, Array]]:
+        """The lowest points on the axes through the best so far."""
+        signed, count = _signed(self._objective, sign), self._effort // len(point)
+        error = self._errors.get(tuple(point.tolist()), 0)
+        if len(point) == 1:
+            lines, along = [self._starts], [np.nan_to_num(sign * self._values, nan=np.inf)]
         else:
             lines = lines_through(point, count if count >= 8 else 0)
             along = np.split(signed(np.hstack(lines)), len(lines))
-        scans = [(found, point)]
         for axis, (line, own) in enumerate(zip(lines, along, strict=True)):
             if len(own):
-                most = max(count // 8, _TRIES)
-                scans.append(lowest_on_line(signed, line, own, most, found - error))
-            if guide:
-                tried_so_far = np.c_[line, point], np.r_[own, found]
-                margin = error + _FINE * abs(found)
-                scans.append(lowest_as_guided(signed, guide, axis, *tried_so_far, margin))
-        lowest, there = min(scans, key=lambda pair: pair[0])
-        if lowest < found:
-            found, point = descended(signed, there, finest, scatter, 1 / max(count, 64))
-        # An end inside the intervals may lie on the very edge of a step.
-        if finest > _FINEST and len(sources) < 3 and (point % 1).any():
-            found, point = descended(signed, point, _FINEST, 0, finest)
-        mean, error = sign * found, 0.0
-        if exact is None and math.isfinite(found):
-            (mean, error), point = _afresh(posterior, value, intervals, signed, sign, point)
-        at = {
-            each.name: each.low + (each.high - each.low) * float(x)
-            for each, x in zip(intervals, point, strict=True)
-        }
-        ends.append(End(mean + 0.0, error, at))
-    return ends
+                yield lowest_on_line(signed, line, own, max(count // 8, _TRIES), found - error)
+            if self._means and len(point) < 3:
+                guide, margin = _signed(self._means.frozen, sign), error + _FINE * abs(found)
+                tried = np.c_[line, point], np.r_[own, found]
+                yield lowest_as_guided(signed, guide, axis, *tried, margin)
 
-
-def _afresh(
-    posterior: Posterior,
-    value: Vertex,
-    intervals: Sequence[Interval],
-    signed: Objective,
-    sign: int,
-    point: Array,
-) -> tuple[Reading, Array]:
-    """The mean at the point, or at an edge of which the search's noise has left it just short."""
-    edge = np.where(np.abs(point - point.round()) < _BY_AN_EDGE, point.round(), point)
-    is_other = (edge != point).any() and np.isfinite(signed(edge[:, None])[0])
-    readings = [
-        (mean_and_error(held_at(posterior, intervals, each.tolist()), value), each)
-        for each in ((point, edge) if is_other else (point,))
-    ]
-    return min(readings, key=lambda pair: sign * pair[0][0])
+    def _afresh(self, sign: int, point: Array) -> tuple[Reading, Array]:
+        """The mean at the point, or at an edge of which noise has left the search just short."""
+        edge = np.where(np.abs(point - point.round()) < _BY_AN_EDGE, point.round(), point)
+        is_other = (edge != point).any() and np.isfinite(self._objective(edge[:, None])[0])
+        held = partial(held_at, self._posterior, self._intervals)
+        readings = [
+            (mean_and_error(held(each.tolist()), self._value), each)
+            for each in ((point, edge) if is_other else (point,))
+        ]
+        return min(readings, key=lambda pair: sign * pair[0][0])
 
 
 def _signed(objective: Objective, sign: int) -> Objective:
