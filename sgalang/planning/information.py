@@ -39,7 +39,7 @@ def information(
     return _between_bounds(draws, seen, rng)
 
 
-def _log_density(
+def log_density(
     draws: Draws, figure: Measurement, seen: Array, worlds: slice | np.ndarray
 ) -> Array:
     assert figure.likelihood
@@ -52,7 +52,7 @@ def _log_density(
 def _of_one_figure(draws: Draws, figure: Measurement) -> tuple[float, float]:
     """The figure's own density comes from the gaps between its quantiles, however sharp it is."""
     sample, seen = draws.sample, draws[figure.value]
-    own = _log_density(draws, figure, seen, slice(None))
+    own = log_density(draws, figure, seen, slice(None))
     found = []
     for scores in (_SCORES, _SCORES[::2]):
         edges = np.unique(weighted_quantiles(seen, sample.weights, [0, *special.ndtr(scores), 1]))
@@ -78,8 +78,8 @@ def _between_bounds(
             own += (shown[:, makers] * logs[:, makers]).sum(axis=0)
             table += shown[:, makers].T @ logs[:, others]
         elif isinstance(probe, Measurement):
-            own += _log_density(draws, probe, shown[makers], makers)
-            table += _log_density(draws, probe, shown[makers, None], others)
+            own += log_density(draws, probe, shown[makers], makers)
+            table += log_density(draws, probe, shown[makers, None], others)
     ratios = np.exp(np.minimum(table - own[:, None], 600)).sum(axis=1)
     low = -np.log((ratios + 1) / (_WORLDS + 1))
     gap = float(np.mean(-np.log(np.maximum(ratios, 1e-2) / _WORLDS) - low))

@@ -8,6 +8,7 @@ from sgalang.engine import Caution, Posterior, work_allowed
 from sgalang.model.plans import Probe, Survey
 from sgalang.planning.draws import FEWEST_WORLDS, Draws, can_be_listed, draws_for
 from sgalang.planning.findings import Tally, count_findings
+from sgalang.planning.gridded import gridded, has_a_rare_loss
 from sgalang.planning.simulation import Simulation
 from sgalang.planning.statistics import survey_cost
 from sgalang.planning.targets import Choice, PlanTarget, QueryTarget
@@ -49,16 +50,19 @@ def finish(
     weighing = _weighing(draws, probes, len(targets), work)
     pairs = len(weighing.findings.counts) * weighing.size if weighing else 0
     simulated = [t for t in targets if not weighing or pairs > _most_pairs([t])]
-    simulation = None
+    rare = [t for t in simulated if not _is_wary(t) and has_a_rare_loss(draws, t)]
+    grid, simulation = gridded(draws, probes) if rare else None, None
     if simulated or not weighing:
         surveys = sum(survey_cost(probe) for probe in probes if isinstance(probe, Survey))
         worlds = work / (surveys + _FIT_COST * len(probes) * (1 + len(simulated)))
         careful = thorough and worlds > FEWEST_WORLDS / 8
         simulation = Simulation(draws.thinned(worlds), probes, settings.seed, careful)
-        found.methods.append("regression on simulated findings")
+        found.methods += ["regression on simulated findings"] * (not grid or rare != simulated)
+        found.methods += ["a grid of findings weighed over sampled worlds"] * bool(grid)
         found.cautions.append(simulation.caution)
     for target in targets:
-        method = simulation if target in simulated else weighing
+        weighed = grid if target in rare else None if target in simulated else weighing
+        method = weighed or simulation
         assert method
         if isinstance(target, QueryTarget):
             method.learn(found, target)
@@ -88,10 +92,13 @@ def _weighing(draws: Draws, probes: Sequence[Probe], targets: int, work: float) 
     draws = draws.thinned(min(MOST_PAIRS, work / (_PAIR_COST + 4 * targets)) / count)
     if count * draws.sample.size > MOST_PAIRS:
         return None
-    weighing = Weighing(draws, probes)
+    weighing = Weighing.of_looks(draws, probes)
     return weighing if weighing.thinness <= _THINNEST or count <= 130 else None
 
 
 def _most_pairs(targets: Sequence[PlanTarget]) -> int:
-    wary = any(isinstance(target, Choice) and target.decision.worst for target in targets)
-    return MOST_PAIRS_FOR_WORST if wary else MOST_PAIRS
+    return MOST_PAIRS_FOR_WORST if any(map(_is_wary, targets)) else MOST_PAIRS
+
+
+def _is_wary(target: PlanTarget) -> bool:
+    return isinstance(target, Choice) and bool(target.decision.worst)

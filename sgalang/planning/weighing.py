@@ -22,19 +22,22 @@ MOST_PAIRS_FOR_WORST = 2**19
 
 
 class Weighing:
-    def __init__(self, draws: Draws, probes: Sequence[Probe]) -> None:
-        self.findings = findings = Findings(probes)
+    def __init__(self, draws: Draws, findings: Findings, table: Array) -> None:
+        """`table` has the chance of each finding (axis 0) in each world."""
+        self.findings, self._table = findings, table
         self._draws, self._sample, self.size = draws, draws.sample, draws.sample.size
-        self._table = np.einsum(
-            "fs,sw->fw", findings.counts * 1.0, draws.log_chances(findings.looks)
-        )
-        self._table += findings.log_orders[:, None]
-        np.exp(self._table, out=self._table)
         self._masses = self._totals(np.ones(self._sample.size))
         self._chances = self._masses.sum(axis=1)
         squares = np.einsum("fw,fw,w->f", self._table, self._table, self._sample.weights**2)
         # One over the number of worlds that a finding rests on, on average.
         self.thinness = 0.0 if self._sample.listed else float(_ratio(squares, self._chances).sum())
+
+    @classmethod
+    def of_looks(cls, draws: Draws, probes: Sequence[Probe]) -> Weighing:
+        findings = Findings(probes)
+        logs = np.einsum("fs,sw->fw", findings.counts * 1.0, draws.log_chances(findings.looks))
+        logs += findings.log_orders[:, None]
+        return cls(draws, findings, np.exp(logs, out=logs))
 
     def chances(self) -> Array:
         shares = self._masses.sum(axis=0)
