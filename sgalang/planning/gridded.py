@@ -38,7 +38,8 @@ def gridded(draws: Draws, probes: Sequence[Probe]) -> Weighing | None:
         return None
     possible = draws.sample.weights > 0
     # Without weights, so that the grid reaches the rare worlds.
-    points = np.linspace(*np.quantile(draws[figure.value][possible], _ENDS), _POINTS)
+    low, high = np.quantile(draws[figure.value][possible], _ENDS)
+    points = np.linspace(low, high, _POINTS)
     points = np.unique(points.round() if figure.likelihood.family.whole else points)
     table = special.softmax(log_density(draws, figure, points[:, None], slice(None)), axis=0)
     is_fine = np.quantile(table.max(axis=0)[possible], 0.9) <= _WIDEST
