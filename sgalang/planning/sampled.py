@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from sgalang.engine import Caution, Posterior, work_allowed
 from sgalang.model.plans import Probe, Survey
 from sgalang.planning.draws import FEWEST_WORLDS, Draws, can_be_listed, draws_for
-from sgalang.planning.findings import Tally, count_findings
+from sgalang.planning.findings import Findings, Tally, count_findings
 from sgalang.planning.gridded import gridded, has_a_rare_loss
 from sgalang.planning.simulation import Simulation
 from sgalang.planning.statistics import survey_cost
 from sgalang.planning.targets import Choice, PlanTarget, QueryTarget
-from sgalang.planning.weighing import MOST_PAIRS, MOST_PAIRS_FOR_WORST, Weighing
+from sgalang.planning.weighing import MOST_PAIRS, MOST_PAIRS_FOR_WORST, Weighing, chances_of
 from sgalang.settings import Settings
 
 _MOST_FINDINGS = 50_000
@@ -92,7 +92,8 @@ def _weighing(draws: Draws, probes: Sequence[Probe], targets: int, work: float) 
     draws = draws.thinned(min(MOST_PAIRS, work / (_PAIR_COST + 4 * targets)) / count)
     if count * draws.sample.size > MOST_PAIRS:
         return None
-    weighing = Weighing.of_looks(draws, probes)
+    findings = Findings(probes)
+    weighing = Weighing(draws, findings, chances_of(findings, draws))
     return weighing if weighing.thinness <= _THINNEST or count <= 130 else None
 
 

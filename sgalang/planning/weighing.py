@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from sgalang.engine import Sample
-from sgalang.model.plans import Probe
 from sgalang.planning.draws import Draws
 from sgalang.planning.findings import Findings, Tally, best_after
 from sgalang.planning.losses import learned, loss_about
@@ -21,9 +19,16 @@ MOST_PAIRS = 2**24  # of a finding and a world
 MOST_PAIRS_FOR_WORST = 2**19
 
 
+def chances_of(findings: Findings, draws: Draws) -> Array:
+    """Of each finding (axis 0) in each world."""
+    logs: Array = np.einsum("fs,sw->fw", findings.counts * 1.0, draws.log_chances(findings.looks))
+    logs += findings.log_orders[:, None]
+    return np.exp(logs, out=logs)
+
+
 class Weighing:
     def __init__(self, draws: Draws, findings: Findings, table: Array) -> None:
-        """`table` has the chance of each finding (axis 0) in each world."""
+        """`table` has the chance of each finding in each world. A grid's have no names."""
         self.findings, self._table = findings, table
         self._draws, self._sample, self.size = draws, draws.sample, draws.sample.size
         self._masses = self._totals(np.ones(self._sample.size))
@@ -31,13 +36,6 @@ class Weighing:
         squares = np.einsum("fw,fw,w->f", self._table, self._table, self._sample.weights**2)
         # One over the number of worlds that a finding rests on, on average.
         self.thinness = 0.0 if self._sample.listed else float(_ratio(squares, self._chances).sum())
-
-    @classmethod
-    def of_looks(cls, draws: Draws, probes: Sequence[Probe]) -> Weighing:
-        findings = Findings(probes)
-        logs = np.einsum("fs,sw->fw", findings.counts * 1.0, draws.log_chances(findings.looks))
-        logs += findings.log_orders[:, None]
-        return cls(draws, findings, np.exp(logs, out=logs))
 
     def chances(self) -> Array:
         shares = self._masses.sum(axis=0)

@@ -427,14 +427,15 @@ def test_noise_does_not_stop_a_bound_just_short_of_a_steep_edge():
     assert answer(text).bounds[0] == pytest.approx(low, rel=0.005)
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_a_study_of_a_rare_loss_allows_for_false_alarms_too_rare_to_be_drawn(seed):
+@pytest.mark.parametrize(("name", "seed"), [("s", 0), ("both", 1)])
+def test_a_study_of_a_rare_loss_allows_for_false_alarms_too_rare_to_be_drawn(name, seed):
     text = """param x ~ normal(0, 1); query q = 0.5 + x / 3 - 1e7 * (abs(x) > 5.199)
-    decision d { option go = q; option stop = 0 }; plan s ~ student_t(8, x, 0.3)"""
+    decision d { option go = q; option stop = 0 }; plan s ~ student_t(8, x, 0.3)
+    assume b support 0.5; plan idle on b { if_true: 0.8; if_false: 0.3 }; plan both = s and idle"""
     x, seen = np.arange(-8, 8, 0.002), np.arange(-15, 15, 0.02)[:, None]
     weights, q = stats.norm.pdf(x) * 0.002, 0.5 + x / 3 - 1e7 * (abs(x) > 5.199)
     joint, mean = weights * stats.t.pdf(seen, 8, x, 0.3) * 0.02, weights @ q
     removed = ((joint @ (q - mean)) ** 2 / joint.sum(axis=1)).sum() / (weights @ (q - mean) ** 2)
-    plan = sgalang.loads(text).run(only=["queries", "plans"], seed=seed).plans["s"]
+    plan = sgalang.loads(text).run(only=["queries", "plans"], seed=seed).plans[name]
     assert plan.queries["q"].reduction == pytest.approx(removed, rel=0.06)
     assert plan.decisions["d"].evsi == pytest.approx((joint @ q).clip(0).sum(), abs=0.003)
