@@ -178,8 +178,7 @@ def shows_a_rare_claim(sample: Sample, watched: int) -> bool:
     """Whether some claim is so seldom true, or false, that how seldom is known only roughly."""
     claims = (sample.mean(row) for row in range(watched) if sample.outputs[row].binary)
     return watched <= _FEW_TO_JUDGE and any(
-        0 < min(chance, 1 - chance) < min(SELDOM, error / (2 * _SD_ERROR))
-        for chance, error in claims
+        0 < min(chance, 1 - chance) < min(SELDOM, error / GOOD_FOR_RARE) for chance, error in claims
     )
 
 

@@ -337,6 +337,16 @@ def test_a_claim_that_data_make_rare_has_its_chance_to_a_few_percent():
     assert found == pytest.approx([truth] * 6, rel=0.06)
 
 
+def test_a_fitted_claim_that_a_plain_sample_meets_a_hundred_times_is_still_sought():
+    found = answer(
+        """param x ~ normal(0, 1); param y ~ normal(0, 1)
+    observe o = 0 ~ student_t(1e6, x + y / 10, 0.05); query q = x > 0.3""",
+        only=["queries"],
+    )
+    truth = stats.norm.sf(0.3, 0, (1 + 1 / 0.0125) ** -0.5)
+    assert found.error < 0.015 * truth and found.mean == pytest.approx(truth, rel=0.04)
+
+
 @pytest.mark.parametrize("teeth", [7, 11, 13, 17])
 def test_bounds_reach_the_highest_of_teeth_that_are_nearly_level(teeth):
     text = f"""param x in [0.4, 1.6]; param y in [0.4, 1.6]; param z ~ normal(0, 1)
