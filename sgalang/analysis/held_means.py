@@ -69,7 +69,7 @@ class SampledMeans:
         self._pool: PriorPool | None = None
         if not self._is_fitted:
             self._pool = PriorPool(job)
-        elif self._tied:
+        elif self._tied and len(intervals) < 3:  # with more, cheap points only widen the search
             roaming = posterior.job(self._watched, len(self._watched))
             self._pool = fitted_pool(job, self._sources, roaming)
         if self._pool:
