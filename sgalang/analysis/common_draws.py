@@ -15,9 +15,9 @@ from sgalang.engine import (
     power_of_two_below,
     weighted_quantiles,
 )
-from sgalang.symbolic import build, special
+from sgalang.symbolic import special
 from sgalang.symbolic.tape import Array, Tape
-from sgalang.symbolic.vertex import Vertex, bits_of
+from sgalang.symbolic.vertex import Vertex
 
 SEARCH_TOLERANCE = 0.02
 _SHIFTS, _KOROBOV = 31, 12  # a lattice's points, and its generator
@@ -42,8 +42,7 @@ class PriorPool:
         """At a point, from the log likelihood there."""
         return normalised(logs + self._logs[: len(logs)])
 
-    def serves(self, logs: Array, values: Array) -> bool:
-        weights = self.weights(logs)
+    def serves(self, logs: Array, weights: Array, values: Array) -> bool:
         return bool(0 < dot(weights, weights) < 1 / _FEWEST_FITTING)
 
 
@@ -79,9 +78,9 @@ class FittedPool(PriorPool):
         return np.asarray(weights / (weights.sum() or 1))
 
     @np.errstate(all="ignore")
-    def serves(self, logs: Array, values: Array) -> bool:
+    def serves(self, logs: Array, weights: Array, values: Array) -> bool:
         """Where the posterior often goes, the lattice is fine enough, and the replicates agree."""
-        densities, weights = self._densities(logs), self.weights(logs)
+        densities = self._densities(logs)
         gaps = np.where(weights > 0, values, 0)
         gaps -= dot(weights, gaps)
         misses = (weights * gaps).reshape(REPLICATES, -1).sum(axis=1)
@@ -89,7 +88,7 @@ class FittedPool(PriorPool):
             dot(self._fitted, densities) > self._least_density
             and dot(weights, densities) < _SHIFTS / 4
             and dot(misses, misses) <= SEARCH_TOLERANCE**2 * dot(weights, gaps**2) + 1e-24
-            and super().serves(logs, values)
+            and super().serves(logs, weights, values)
         )
 
     @np.errstate(invalid="ignore")
@@ -97,11 +96,10 @@ class FittedPool(PriorPool):
         return np.asarray(np.exp(np.nan_to_num(logs - self._usual, nan=-np.inf).clip(None, 50)))
 
 
-def fitted_pool(job: Job, sources: Sequence[Vertex], roaming: Job) -> FittedPool | None:
+def fitted_pool(
+    job: Job, sources: Sequence[Vertex], tied: Vertex, roaming: Job
+) -> FittedPool | None:
     """Unless its draws are dear, or lack a loss that `roaming` finds by moving the fit too."""
-    tied = build.add(
-        build.ZERO, *(f.log_weight for f in job.fits if f.log_weight.sources & bits_of(sources))
-    )
     each = job.world_cost + Tape([tied]).cost + 32 * job.function.unit_cost
     each += job.stored_cost / _SHIFTS
     size = min(_MOST, job.most * REPLICATES, power_of_two_below(max(_EACH_POINT / each, 1)))

@@ -71,7 +71,8 @@ class SampledMeans:
             self._pool = PriorPool(job)
         elif self._tied and len(intervals) < 3:  # with more, cheap points only widen the search
             roaming = posterior.job(self._watched, len(self._watched))
-            self._pool = fitted_pool(job, self._sources, roaming)
+            tied = build.add(build.ZERO, *(fit.log_weight for fit in self._tied))
+            self._pool = fitted_pool(job, self._sources, tied, roaming)
         if self._pool:
             self._share_draws(posterior, self._pool)
 
@@ -124,9 +125,9 @@ class SampledMeans:
         held |= {u: np.full(count, x) for u, x in zip(self._sources, point, strict=True)}
         for stage, summary in zip_longest(self._stages, self._summaries):
             values, logs = stage(held, count, UnitDraw(0, 0, self._units), refine=False).full
-            if self._tied and count > 1 and not pool.serves(logs, values):
-                return self._refitted(point)
             weights = pool.weights(logs)
+            if self._tied and count > 1 and not pool.serves(logs, weights, values):
+                return self._refitted(point)
             weights[np.isnan(values) & (weights < 1e-6 / count)] = 0  # as a sample excuses them
             found = _summed_up(values, weights, *(summary.data if summary else ("mean", 0)))
             held |= {self._marks[summary]: np.full(count, found)} if summary else {}
