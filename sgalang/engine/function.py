@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from sgalang.engine.faults import Names, trace, trace_rows
 from sgalang.engine.rare.tilt import PICKER, Tilt
 from sgalang.engine.sobol import Sobol
+from sgalang.engine.unit_stages import stages_of
 from sgalang.engine.units import UnitAverager, UnitDraw, noise_of
 from sgalang.records import record
 from sgalang.symbolic import operations as ops
@@ -29,7 +30,11 @@ class Values:
     """A row for each output, and a column for each world."""
 
     full: Array
-    halves: Array | None = None  # the same from each half of the units, if any were sampled
+    sampled: Mapping[int, Array]  # by row: the same from each half of the units, if it reads any
+
+    def halves(self, row: int) -> Array:
+        full = self.full[row]
+        return self.sampled.get(row % len(self.full), np.broadcast_to(full, (2, len(full))))
 
 
 @record()
@@ -64,19 +69,23 @@ class WorldFunction:
         noise = noise_of(self.averages)
         tilt = tilt if tilt and tilt.space.bits & bits_of(noise) else None
         self.tilt = tilt
-        noise = leaves(bits_of(noise) | tilt.space.bits) if tilt else noise
+        depths = range(1, max(nesting.values(), default=0) + 1)
+        levels = [[v for v in self.averages if nesting[v] == depth] for depth in depths]
+        stages = stages_of(levels, merges=not tilt)
+        pooled = bits_of(vertex for stage in stages for vertex in stage.pooled)
+        is_traced = any(each.checked for each in self.averages)
+        bits = bits_of(noise) | tilt.space.bits if tilt else bits_of(noise) if is_traced else pooled
+        noise = leaves(bits)
         sobol = Sobol([f"unit {u.data}" for u in noise] + [PICKER] * bool(tilt), seed)
         known = _Known(is_given)
-        self._stages: list[tuple[Tape, UnitAverager]] = []
-        for depth in range(1, max(nesting.values(), default=0) + 1):
-            stage = UnitAverager(
-                [v for v in self.averages if nesting[v] == depth], sobol, noise, seed, tilt
-            )
-            self._stages.append((Tape(stage.inputs, known), stage))
+        self._stages = [
+            (Tape(stage.inputs, known), UnitAverager(level, stage, sobol, noise, seed, tilt))
+            for level, stage in zip(levels, stages, strict=True)
+        ]
         self.tape = Tape(outputs, known)
         self.world_cost = self.tape.cost + sum(tape.cost for tape, _ in self._stages)
-        levels = [v.args[2] for v in self.averages if v.op is ops.QUANTILE]
-        tails = (min(v.low, 1 - v.high) if v.constant else _TAIL_OF_ANY_LEVEL for v in levels)
+        ranks = [v.args[2] for v in self.averages if v.op is ops.QUANTILE]
+        tails = (min(v.low, 1 - v.high) if v.constant else _TAIL_OF_ANY_LEVEL for v in ranks)
         tail = max(min(tails, default=1), 1e-5)
         # Some must lie past a quantile, and some in each rare region.
         fewest = max(8 / tail, 48 + 16 * tilt.size if tilt else 0)
@@ -97,10 +106,8 @@ class WorldFunction:
 
     def __call__(self, worlds: Bindings, size: int, draw: UnitDraw, refine: bool = True) -> Values:
         """With `refine`, worlds in which unit noise could tip a comparison get more units."""
-        if not self.averages:
-            return Values(self.finish(worlds, {}, size, draw))
         averages = self.averaged(worlds, size, draw)
-        rows = self.finish(worlds, averages, size, draw)
+        found = self._values(worlds, averages, size, draw)
         unsure, part = np.arange(size), worlds
         for step in range(_REFINEMENTS if refine and (self._jumps or self._ranked) else 0):
             unsure = unsure[self._unsettled(part, averages, len(unsure))]
@@ -108,11 +115,13 @@ class WorldFunction:
                 break
             part, draw = (
                 {v: value[unsure] for v, value in worlds.items()},
-                replace(draw, count=4 * draw.count),
+                replace(draw, count=4 * draw.count, span=1),
             )
             averages = self.averaged(part, len(unsure), draw)
-            rows[..., unsure] = self.finish(part, averages, len(unsure), draw)
-        return Values(rows[:, 0], rows[:, 1:])
+            surer = self._values(part, averages, len(unsure), draw)
+            for row, halves in surer.sampled.items():
+                found.full[row, unsure], found.sampled[row][:, unsure] = surer.full[row], halves
+        return found
 
     def allows_single(self, worlds: Bindings, size: int) -> bool:
         """Whether units in single precision move no output by a visible part of its spread."""
@@ -134,24 +143,29 @@ class WorldFunction:
         return averages
 
     def finish(self, worlds: Bindings, averages: Bindings, size: int, draw: UnitDraw) -> Array:
-        """The outputs, for each row of `averages`.
+        """The outputs, for each row of `averages`. The first rows are the real ones."""
+        found = self._values(worlds, averages, size, draw)
+        rows = np.repeat(found.full[:, None], len(averages[self.averages[0]]), axis=1)
+        for row, others in found.sampled.items():
+            rows[row, 1:] = others
+        return rows
 
-        The first rows are the real ones, and a domain error in them is raised. The last output is
-        often a log weight: a world that it rules out raises nothing.
-        """
-        shape = (len(averages[self.averages[0]]), size) if averages else (size,)
-        values = np.empty((len(self.outputs), *shape))
-        for at, value in enumerate(self.tape({**worlds, **averages})):
-            values[at] = value
-        real = values[:, 0] if averages else values
+    def _values(self, worlds: Bindings, averages: Bindings, size: int, draw: UnitDraw) -> Values:
+        """A domain error is raised, but not where the last output, a log weight, is `-inf`."""
+        full, sampled = np.empty((len(self.outputs), size)), {}
+        for row, value in enumerate(self.tape({**worlds, **averages})):
+            if averages and self.outputs[row].sampled:
+                rows = np.broadcast_to(value, averages[self.averages[0]].shape)
+                value, sampled[row] = rows[0], rows[1:].copy()
+            full[row] = value
         if suspect := [
             v
-            for v, row in zip(self.outputs, real, strict=True)
+            for v, row in zip(self.outputs, full, strict=True)
             if v.checked and not self.quiet and np.isnan(row).any()
         ]:
             known = {**worlds, **{vertex: rows[0] for vertex, rows in averages.items()}}
-            self._trace(suspect, known, size, draw, real[-1] != -np.inf)
-        return values
+            self._trace(suspect, known, size, draw, full[-1] != -np.inf)
+        return Values(full, sampled)
 
     def _trace(
         self, outputs: Sequence[Vertex], known: Bindings, size: int, draw: UnitDraw, wanted: Any

@@ -37,7 +37,7 @@ def hoisted(roots: Sequence[Vertex]) -> list[Vertex]:
             done[vertex] = _product([part for arg in vertex.args for part in factors(arg)])
         elif vertex.op is ops.ADD:
             terms = map(_term, vertex.data[1:], map(factors, vertex.args))
-            done[vertex] = build.add(build.const(vertex.data[0]), *terms)
+            done[vertex] = _sum(vertex.data[0], list(terms))
         else:
             done[vertex] = with_args(vertex, [done[arg] for arg in vertex.args])
     return [done[root] if done[root].unit else root for root in roots]
@@ -48,6 +48,11 @@ def _sealed(vertex: Vertex) -> Vertex:
     if vertex.op is not ops.ADD:
         return vertex
     return make(ops.SEALED, (vertex,))
+
+
+def _sum(offset: float, terms: Sequence[Vertex]) -> Vertex:
+    of_worlds = build.add(build.const(offset), *(each for each in terms if not each.unit))
+    return build.add(_sealed(of_worlds), *(each for each in terms if each.unit))
 
 
 def _product(factors: Sequence[Vertex]) -> Vertex:

@@ -29,7 +29,7 @@ from sgalang.engine.units import SETS, UnitDraw
 from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic.build import source
-from sgalang.symbolic.tape import Array, Bindings
+from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
 _SINGLE_PILOT = 256
@@ -249,29 +249,26 @@ class Job:
     def block(self, replicate: int, start: int, count: int, units: int, span: int = 1) -> Block:
         worlds = self.worlds(replicate, start, count, span)
         sets = min(max(count // 4, 16), SETS, count) * span
-        draw = UnitDraw(replicate, start // min(count, SETS), units, sets, self.single)
-        values = self._evaluated(worlds.leaves, count, span, draw)
+        draw = UnitDraw(replicate, start // min(count, SETS), units, sets, self.single, span)
+        values = self.function(worlds.leaves, count * span, draw)
         with np.errstate(invalid="ignore"):
-            drift = None if values.halves is None else values.full[:-1] - values.halves[:-1].mean(1)
-            if drift is not None and values.halves is not None:
-                # A claim on which the halves still disagree is as likely wrong as right.
-                claims = [output.binary for output in self.outputs]
-                drift[claims] = np.abs(np.diff(values.halves[:-1][claims], axis=1))[:, 0] / 2
+            drift = self._drift(values) if values.sampled else None
             log_weights = values.full[-1] + worlds.log_weights
         if self.tilts.worlds:
             log_weights[self._excused(worlds, values.full, log_weights, draw)] = -np.inf
         return Block(values.full[:-1], log_weights, drift, worlds.controls)
 
-    def _evaluated(self, worlds: Bindings, count: int, span: int, draw: UnitDraw) -> Values:
-        if span == 1 or not self.function.averages:
-            return self.function(worlds, count * span, draw)
-        # Worlds take turns with the sets of units. Interleaved, no two replicates share a set.
-        order = np.arange(count * span).reshape(span, count).T.ravel()
-        found = self.function({u: worlds[u][order] for u in self.function.leaves}, len(order), draw)
-        back = np.argsort(order)
-        return Values(
-            found.full[:, back], None if found.halves is None else found.halves[..., back]
-        )
+    def _drift(self, values: Values) -> Array:
+        rows = [row for row in values.sampled if row < len(self.outputs)]
+        drift = np.zeros((max(rows, default=0) + 1, values.full.shape[1]))
+        for row in rows:
+            one, other = values.sampled[row]
+            # A claim on which the halves still disagree is as likely wrong as right.
+            is_claim = self.outputs[row].binary
+            drift[row] = (
+                np.abs(one - other) / 2 if is_claim else values.full[row] - (one + other) / 2
+            )
+        return drift
 
     def _excused(self, worlds: Worlds, rows: Array, log_weights: Array, draw: UnitDraw) -> Any:
         """The worlds with a domain error, if they are too unlikely to count; else it is raised.

@@ -38,17 +38,17 @@ def units_needed(job: Job, watched: int, settings: Settings, most: int) -> tuple
         )
         if settings.progress:
             settings.progress("counting units", count.bit_length(), most.bit_length() + 1)
-        if values.halves is None:
+        if not values.sampled:
             return count, True
         weights = normalised(values.full[-1] + worlds.log_weights)
-        pairs = list(zip(values.full, values.halves, strict=True))[len(staked) :]
+        pairs = [(row, values.halves(at)) for at, row in enumerate(values.full)][len(staked) :]
         shares = [
             _noise_share(*pair, weights, at >= len(smooth)) for at, pair in enumerate(pairs[:-1])
         ]
         if job.tilts.worlds:  # the tails are then well seen, and may hold all the variance
             shares += (_noise_share(*pair, weights, False, 0) for pair in pairs[: len(smooth)])
         with np.errstate(invalid="ignore"):
-            gaps = np.nan_to_num(np.diff(values.halves[-1], axis=0)[0] / 2, posinf=0, neginf=0)
+            gaps = np.nan_to_num(np.diff(values.halves(-1), axis=0)[0] / 2, posinf=0, neginf=0)
         # Noise in a log weight shifts a mean alike in all replicates, so it counts in full.
         noise = [dot(weights, gaps**2)]
         # A rare loss lies where a likelihood is steep, and noise in its log raises its mean.

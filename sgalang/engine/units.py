@@ -16,16 +16,16 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from sgalang.engine.faults import Names, trace
-from sgalang.engine.hoisting import hoisted, is_mixed
 from sgalang.engine.rare.tilt import FAINT, Tilt
 from sgalang.engine.sobol import REPLICATES, Sobol, generator
 from sgalang.engine.unit_pool import UnitPool
 from sgalang.engine.unit_quantiles import unit_quantiles
+from sgalang.engine.unit_stages import Stage
 from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
-from sgalang.symbolic.tape import BLOCK, Array, Bindings, Tape, world_inputs
-from sgalang.symbolic.vertex import Vertex, bits_of, leaves, make, noise_bits, reachable
+from sgalang.symbolic.tape import BLOCK, Array, Bindings
+from sgalang.symbolic.vertex import Vertex, bits_of, leaves, make, noise_bits
 
 SETS = 64  # of units, for one replicate's block of worlds
 _POOL = 2**17  # units in all the sets together, at most
@@ -46,12 +46,14 @@ class UnitDraw:
     count: int  # in each world; a power of 2
     sets: int = SETS  # with 1, all worlds have the same units, and their differences are precise
     single: bool = False  # whether single precision will do
+    span: int = 1  # replicates whose worlds lie one after another; no two of them share a set
 
 
 class UnitAverager:
     def __init__(
         self,
         averages: Sequence[Vertex],
+        stage: Stage,
         sobol: Sobol,
         noise: Sequence[Vertex],
         seed: int,
@@ -59,11 +61,8 @@ class UnitAverager:
     ) -> None:
         self.averages = averages
         self._sobol, self._noise, self._seed, self._tilt = sobol, noise, seed, tilt
-        stated = list(dict.fromkeys(arg for average in averages for arg in average.args))
-        self._stated, roots = stated, hoisted(stated)
-        self.inputs = world_inputs(roots)
-        pooled = [v for v in reachable(roots, is_mixed) if v.unit and not is_mixed(v)]
-        self._pool, self._tape = UnitPool(pooled, noise, tilt), Tape(roots, {*self.inputs, *pooled})
+        self._stated, self.inputs, self._tape = stage.stated, stage.inputs, stage.tape
+        self._pool = UnitPool(stage.pooled, noise, tilt)
         self.cost = self._tape.cost + sum(map(_cost, averages)) + 2 * len(averages) * bool(tilt)
 
     def __call__(self, worlds: Bindings, size: int, draw: UnitDraw) -> list[Array]:
@@ -84,6 +83,10 @@ class UnitAverager:
 
     @np.errstate(invalid="ignore")
     def _averaged(self, worlds: Bindings, size: int, draw: UnitDraw) -> list[Array]:
+        if draw.span > 1:  # worlds take turns with the sets, so the replicates are interleaved
+            turned = {v: _transposed(x, draw.span) for v, x in worlds.items()}
+            found = self._averaged(turned, size, replace(draw, span=1))
+            return [_transposed(each, size // draw.span) for each in found]
         results = [np.zeros((3, size)) for _ in self.averages]
         for part, axis, count, bindings in self._blocks(worlds, size, draw, self._pool):
             values = dict(zip(self._stated, self._tape(bindings, draw.single), strict=True))
@@ -114,6 +117,8 @@ class UnitAverager:
         self, average: Vertex, worlds: Bindings, bad: Any, draw: UnitDraw, names: Names
     ) -> None:
         """Raise the fault, if it is one, behind the NaNs that `bad` marks."""
+        worlds = {v: _transposed(x, draw.span) for v, x in worlds.items()}
+        bad = _transposed(bad, draw.span)
         for part, axis, _, bindings in self._blocks(
             worlds,
             len(bad),
@@ -155,6 +160,14 @@ class UnitAverager:
                         (value[part, None] if axis else value[None, part]) if value.shape else value
                     )
                 yield part, axis, count, bindings
+
+
+def _transposed(values: Any, rows: int) -> Any:
+    """Its last axis, read by columns as a table of so many rows."""
+    if not isinstance(values, np.ndarray):
+        return values[_transposed(np.arange(values.shape[0]), rows)] if values.shape else values
+    table = values.reshape(*values.shape[:-1], rows, -1) if values.shape else values[None, None]
+    return table.swapaxes(-1, -2).reshape(values.shape)
 
 
 def _cost(average: Vertex) -> float:

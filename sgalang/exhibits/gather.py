@@ -12,6 +12,7 @@ from sgalang.analysis.bounds import intervals_behind, profile
 from sgalang.analysis.conditions import Conditioned
 from sgalang.analysis.ensemble import Member, heaviest, within_model
 from sgalang.analysis.estimate import Estimate, estimate, summarise
+from sgalang.analysis.quantiles import EVERY_LEVEL, Quantiles
 from sgalang.analysis.queries import subject_of
 from sgalang.causal.inspection import inspect_graph
 from sgalang.causal.support import support_of
@@ -92,7 +93,7 @@ def _within(overall: Posterior, members: list[Member], name: str) -> list[Estima
     query = overall.model.queries[name]
     posterior, value = subject_of(overall, query)
     if not posterior.is_costly([value]):
-        figure = _chance if query.claim and not reads_summary(value) else estimate
+        figure = _chance if query.claim and not reads_summary(value) else _mean_and_shape
         return [figure(within_model(posterior, each.states), value, name) for each in members]
     # A chain for each model would take too long, so they share the draws of one.
     inputs = [overall.model.inputs[key] for key in members[0].states]
@@ -108,6 +109,15 @@ def _within(overall: Posterior, members: list[Member], name: str) -> list[Estima
             own = replace(sample, weights=weights / weights.sum(), controls=None)
             found.append(summarise(own, 0, 1, posterior.resolved([value])[0]))
     return found
+
+
+def _mean_and_shape(posterior: Posterior, value: Vertex, name: str) -> Estimate:
+    """No sd is shown, so beside an exact mean no rare world need be sought."""
+    if (mean := posterior.exact_mean(value)) is None or value.binary:
+        return estimate(posterior, value, name)
+    sample = posterior.sample([value], known=[True], label=name, seek=False)
+    found = Estimate(mean=mean, error=0.0, sample=sample)
+    return replace(found, quantiles=Quantiles(sample.quantiles(0, EVERY_LEVEL)))
 
 
 def _chance(posterior: Posterior, claim: Vertex, name: str) -> Estimate:

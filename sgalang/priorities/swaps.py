@@ -246,9 +246,9 @@ class Swaps:
         found = self._value(worlds, count, draw)
         if self.tilt and (broken := ~np.isfinite(found.full[0])).any():  # too unlikely to count
             found.full[0, broken] = np.median(found.full[0, ~broken])
-        if not self._thinned or found.halves is None:
+        if not self._thinned or not found.sampled:
             return found.full[0], np.broadcast_to(0.0, count)
-        return found.full[0], (found.halves[0, 0] - found.halves[0, 1]) / 2
+        return found.full[0], np.subtract(*found.halves(0)) / 2
 
     def _worlds(
         self, replicate: int, start: int, count: int, draw: UnitDraw, rng: np.random.Generator

@@ -41,8 +41,8 @@ class Part:
         self.learn(scores, weights, _KIN)
 
     def learn(self, scores: Scores, weights: Array, most: float = np.inf) -> None:
-        self.worth, kept = float(weights.sum()), weights > 1e-6 * weights.max()
-        weights = np.minimum(weights[kept], np.sort(weights[kept])[-min(_HEAVIEST, kept.sum())])
+        self.worth, kept = float(weights.sum()), np.flatnonzero(weights > 1e-6 * weights.max())
+        weights = np.minimum(weights[kept], np.sort(weights[kept])[-min(_HEAVIEST, len(kept))])
         shares = weights / weights.sum()
         count = 1 / float(np.square(shares).sum())
         # Another leaf joins in if it plainly leans one way here, as the size of a loss does.
