@@ -55,12 +55,6 @@ class Block:
     drift: Array | None  # the values less the mean of those from each half of the units
     controls: Array | None
 
-    def part(self, worlds: slice) -> Block:
-        drift, controls = (
-            None if rows is None else rows[:, worlds] for rows in (self.drift, self.controls)
-        )
-        return Block(self.values[:, worlds], self.log_weights[worlds], drift, controls)
-
 
 class _Stream:
     """The worlds of some components and of some leaves that nothing is known of."""
@@ -119,7 +113,7 @@ class Job:
         self.log_likelihood = build.add(
             build.ZERO, *plain
         )  # by which the prior's draws are weighted
-        self.tilts, self.single = Tilts(), False
+        self.tilts, self.is_sought, self.single = Tilts(), False, False
         self.function = self.function_of([*outputs, self._stream.log_weight])
         width = self._stream.prior.width + len(outputs) + len(self.function.averages)
         self.block_size = 1 << int(
@@ -178,7 +172,7 @@ class Job:
         return bool(self._settled) and sum(fit.likelihood.cost for fit in self._settled) < _CHEAP
 
     def tilt(self, tilts: Tilts) -> None:
-        self.tilts = tilts
+        self.tilts, self.is_sought = tilts, True
         if tilts.worlds:
             self._stream.prior = PriorDraws([*self._stream.drawn, source(PICKER)], self.seed)
             self.world_cost += tilts.worlds.cost

@@ -9,15 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from sgalang.engine.accuracy import Caution
-from sgalang.engine.job import Block, Job
-from sgalang.engine.particles import no_world_left
+from sgalang.engine.gathering import Gathering
+from sgalang.engine.job import Job
 from sgalang.engine.rare.pilot import SELDOM
-from sgalang.engine.sample import Sample, dot, normalised
+from sgalang.engine.sample import Sample
 from sgalang.engine.sobol import REPLICATES
 from sgalang.engine.unit_count import is_blurred, needs_more_units, units_needed
-from sgalang.engine.workers import run_all
+from sgalang.engine.workers import run_each
 from sgalang.settings import Settings
-from sgalang.symbolic.vertex import bits_of
 
 _STORED_VALUES = 2**23
 GOOD_ENOUGH = 0.02  # of the sd: with a smaller error, an answer has converged
@@ -105,8 +104,7 @@ def _with_units(
         else _FEWEST * (2 if eased and tolerance < _UNSEEN / 2 else 1)
     )
     count = min(most, max(fewest, min(wanted, power_of_two_below(first / cost))))
-    blocks: list[list[Block]] = [[] for _ in range(REPLICATES)]
-    done = 0
+    gathering, done = Gathering(job, watched, units), 0
     while True:
         job.prepare(count)
         size = min(job.block_size, done or count)
@@ -116,26 +114,27 @@ def _with_units(
         tasks = [
             (at, start, size, units, span) for at in range(0, REPLICATES, span) for start in starts
         ]
-        found = run_all(job.block, tasks, cost * (count - done) * REPLICATES, settings, label)
-        for (first, *_), block in zip(tasks, found, strict=True):
-            drift = None if block.drift is None else block.drift[:watched]
-            for at in range(span):
-                blocks[first + at].append(
-                    replace(block, drift=drift).part(slice(at * size, (at + 1) * size))
-                )
+        found = run_each(job.block, tasks, cost * (count - done) * REPLICATES, settings, label)
+        for (at, start, *_), block in zip(tasks, found, strict=True):
+            gathering.add(block, slice(at, at + span), slice(start, start + size), count)
         done = count
         if eased and 2 * cost * count * REPLICATES > _BRIEF_WORK:
             tolerance, wanted = (
                 max(tolerance, _UNSEEN if cost * count < work else 0.9 * GOOD_ENOUGH),
                 min(wanted, 1024),
             )
-        sample = _gathered([block for each in blocks for block in each], job, units)
+        sample = gathering.sample()
         if count >= most or any(each.failure for each in job.stored):
             break
         if may_have_more and needs_more_units(sample, tolerance):
             break
         excess = max(
-            (_excess(sample, row, tolerance) for row in range(watched) if not known[row]), default=0
+            (
+                _excess(sample, row, tolerance, job.is_sought)
+                for row in range(watched)
+                if not known[row]
+            ),
+            default=0,
         )
         excess = max(
             excess, math.sqrt(wanted * REPLICATES / 8 / sample.effective_size) if job.fits else 0
@@ -198,44 +197,16 @@ def _sd_excess(sample: Sample, row: int) -> float:
     return min(error / (2 * variance) / _SD_ERROR, 2) if variance > 0 else 0.0
 
 
-def _excess(sample: Sample, row: int, tolerance: float) -> float:
+def _excess(sample: Sample, row: int, tolerance: float, is_sought: bool) -> float:
     """The error over what it may be. Where there is no mean, the shares of such worlds stand in."""
     values = sample.values[row]
     if np.isfinite(values[sample.possible]).all():
         error = sample.mean(row)[1]
-        allowed = sample.error_allowed(row, tolerance, min(4 * tolerance, _RARE_AIM))
+        # Where no rare world was sought, how rare a claim is does not matter either.
+        is_rough = sample.outputs[row].binary and not is_sought
+        of_rare = math.inf if is_rough else min(4 * tolerance, _RARE_AIM)
+        allowed = sample.error_allowed(row, tolerance, of_rare)
     else:
         share, error = sample.mean_of(np.isfinite(values) * 1.0)
         allowed = 2 * tolerance * math.sqrt(abs(share * (1 - share)))
     return error / allowed if allowed > 0 else 0.0
-
-
-def _gathered(blocks: Sequence[Block], job: Job, units: int) -> Sample:
-    weights = normalised(np.concatenate([block.log_weights for block in blocks]))
-    if not weights.any():
-        raise no_world_left()
-    values = np.concatenate([block.values for block in blocks], axis=1)
-    controls = [block.controls for block in blocks if block.controls is not None]
-    equal = weights.min() == weights.max()
-    if equal:  # each of hundreds of sites keeps its sample
-        weights = np.broadcast_to(weights[0], weights.shape)
-    usable = controls and equal and len(weights) >= 12 * len(controls[0])
-    sample = Sample(
-        values,
-        weights,
-        REPLICATES,
-        job.method,
-        units,
-        outputs=job.outputs,
-        weighted=bits_of(fit.log_weight for fit in job.fits),
-        controls=np.concatenate(controls, axis=1) if usable else None,
-    )
-    if not units:
-        return sample
-    # Halving the units moves a mean by at least as much as is left of their bias.
-    drift = np.concatenate([block.drift for block in blocks if block.drift is not None], axis=1)
-    drift, errors = np.nan_to_num(drift, posinf=0, neginf=0), np.zeros((2, len(values)))
-    with np.errstate(over="ignore"):
-        for at, row in enumerate(drift):
-            errors[:, at] = abs(dot(weights, row)), math.sqrt(dot(weights, np.square(row)))
-    return replace(sample, unit_errors=errors[0], unit_drifts=errors[1])

@@ -62,19 +62,24 @@ class Sample:
 
     def mean_of(self, values: Array) -> tuple[float, float]:
         """The mean of one value for each world, and its standard error among replicates."""
-        values = self._where_possible(values)
-        if self.failure or not np.isfinite(values).all():
-            return math.nan, math.nan
         anchor = float(values[self._heaviest])  # so that a constant comes out exactly
-        values = values - anchor
-        if self.controls is not None:
-            slopes = self._inverse_spread @ (self.controls @ (values - values.mean()))
-            values = values - slopes @ self.controls
-        mean = dot(self.weights, values)
+        with np.errstate(invalid="ignore", over="ignore"):
+            values = self._where_possible(values - anchor)
+            if self.controls is not None:
+                slopes = self._inverse_spread @ (self.controls @ (values - values.mean()))
+                values = values - slopes @ self.controls
+            parts = (self.weights * values).reshape(self.replicates, -1).sum(axis=1)
+            mean = float(parts.sum())
+        if self.failure or not math.isfinite(mean):
+            return math.nan, math.nan
         if self.listed:
             return anchor + mean, 0.0
-        parts = (self.weights * (values - mean)).reshape(self.replicates, -1).sum(axis=1)
+        parts -= mean * self._masses
         return anchor + mean, math.sqrt(dot(parts, parts) * self.replicates / (self.replicates - 1))
+
+    @cached_property
+    def _masses(self) -> Array:
+        return np.asarray(self.weights.reshape(self.replicates, -1).sum(axis=1))
 
     def mean(self, row: int) -> tuple[float, float]:
         if row not in self._means:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -20,7 +21,7 @@ from sgalang.engine.rare.tilt import FAINT, Tilt
 from sgalang.engine.sobol import REPLICATES, Sobol, generator
 from sgalang.engine.unit_pool import UnitPool
 from sgalang.engine.unit_quantiles import unit_quantiles
-from sgalang.engine.unit_stages import Stage
+from sgalang.engine.unit_stages import HOW, Stage
 from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
@@ -61,7 +62,7 @@ class UnitAverager:
     ) -> None:
         self.averages = averages
         self._sobol, self._noise, self._seed, self._tilt = sobol, noise, seed, tilt
-        self._stated, self.inputs, self._tape = stage.stated, stage.inputs, stage.tape
+        self.inputs, self._tape = stage.inputs, stage.tape
         self._pool = UnitPool(stage.pooled, noise, tilt)
         self.cost = self._tape.cost + sum(map(_cost, averages)) + 2 * len(averages) * bool(tilt)
 
@@ -87,31 +88,34 @@ class UnitAverager:
             turned = {v: _transposed(x, draw.span) for v, x in worlds.items()}
             found = self._averaged(turned, size, replace(draw, span=1))
             return [_transposed(each, size // draw.span) for each in found]
-        results = [np.zeros((3, size)) for _ in self.averages]
+        results = np.zeros((len(self.averages), 3, size))
         for part, axis, count, bindings in self._blocks(worlds, size, draw, self._pool):
-            values = dict(zip(self._stated, self._tape(bindings, draw.single), strict=True))
-            for average, result in zip(self.averages, results, strict=True):
-                rows, ranks = [values[arg] for arg in average.args], average.op is ops.QUANTILE
-                if self._tilt:
-                    rows[ranks] = rows[ranks] * bindings[_WEIGHT]
-                    if average.checked:
-                        excused = np.isnan(rows[0]) & (bindings[_WEIGHT] < FAINT)
-                        rows[0] = np.where(excused, 0, rows[0])
-                if ranks:
-                    by_world = [each if axis else each.T for each in np.broadcast_arrays(*rows)]
-                    counted = average.args[1].binary and not self._tilt
-                    result[:, part] = unit_quantiles(by_world, counted)
-                    continue
-                units = rows[0].T if axis else rows[0]
-                result[1:, part] += units.reshape(2, len(units) // 2, -1).sum(axis=1) * (2 / count)
-        if draw.single and not all(np.isfinite(result).all() for result in results):
+            how = partial(self._sum_up, results[:, :, part], axis, count, bindings.get(_WEIGHT))
+            self._tape(bindings | {HOW: how}, draw.single)
+        if draw.single and not np.isfinite(results).all():
             return self._averaged(worlds, size, replace(draw, single=False))
         for average, result in zip(self.averages, results, strict=True):
             if average.op is ops.AVERAGE:
                 result[0] = (result[1] + result[2]) / 2
                 if self._tilt:  # the weights' sum is rounded
                     result.clip(average.low, average.high, out=result)
-        return results
+        return list(results)
+
+    def _sum_up(
+        self, results: Array, axis: int, count: int, weights: Any, at: int, args: Sequence[Any]
+    ) -> None:
+        average, rows = self.averages[at], list(args)
+        ranks = average.op is ops.QUANTILE
+        if self._tilt:
+            rows[ranks] = rows[ranks] * weights
+            if average.checked:
+                rows[0] = np.where(np.isnan(rows[0]) & (weights < FAINT), 0, rows[0])
+        if ranks:
+            by_world = [each if axis else each.T for each in np.broadcast_arrays(*rows)]
+            results[at] = unit_quantiles(by_world, average.args[1].binary and not self._tilt)
+        else:
+            units = rows[0].T if axis else rows[0]
+            results[at, 1:] += units.reshape(2, len(units) // 2, -1).sum(axis=1) * (2 / count)
 
     def trace(
         self, average: Vertex, worlds: Bindings, bad: Any, draw: UnitDraw, names: Names

@@ -24,12 +24,21 @@ def run_all(
     label: str,
 ) -> list[T]:
     """`work(*task)` for each task, in order. `cost` is that of them all."""
-    results = []
-    for result in _results(work, tasks, cost, settings):
-        results.append(result)
+    return list(run_each(work, tasks, cost, settings, label))
+
+
+def run_each(
+    work: Callable[..., T],
+    tasks: Sequence[tuple[Any, ...]],
+    cost: float,
+    settings: Settings,
+    label: str,
+) -> Iterator[T]:
+    """The same, for a caller that need not hold them all."""
+    for done, result in enumerate(_results(work, tasks, cost, settings), 1):
         if settings.progress:
-            settings.progress(label, len(results), len(tasks))
-    return results
+            settings.progress(label, done, len(tasks))
+        yield result
 
 
 def _results(

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from sgalang.analysis.marginals import means
 from sgalang.engine import Posterior, dot, power_of_two_below
 from sgalang.model import Input
 from sgalang.records import record
@@ -24,7 +25,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of
 _MOST_DRAWS = 2**14
 _MOST_BYTES, _TRIAL = 500_000, 512
 _HUGE, _SPREAD_BINS = 1e30, 50
-_MOST_KURTOSIS = 50
+_MOST_KURTOSIS, _RARE = 50, 0.03
 _PACKING = 5  # the default level takes twice as long, to save a tenth
 
 
@@ -58,12 +59,12 @@ def stored_draws(
     factors = [_factor(posterior, group) for group in groups]
     extras = [vertex for each in factors for vertex in each.bands]
     ends = [build.recip(chance) for each in factors for chance in each.ends]
-    # A slider may make a rare state common, so it is sought for its own sake.
-    sought = [each.held for each in factors]
+    sought, counts = _worth_seeking(posterior, factors), [each.held for each in factors]
     watched = [*sought, *values]
-    sample = posterior.sample(watched, [*extras, *ends], [True] * len(watched), "what-if draws")
-    possible = sample.possible
-    held, rows, rarities = np.split(sample.values[:, possible], [len(sought), -len(ends)])
+    extras += [*ends, *counts]
+    sample = posterior.sample(watched, extras, [True] * len(watched), "what-if draws")
+    possible, last = sample.possible, [-len(ends) - len(counts), -len(counts)]
+    _, rows, rarities, held = np.split(sample.values[:, possible], [len(sought), *last])
     weights, count = sample.weights[possible], _MOST_DRAWS
     if not sample.listed:  # packing is slow, so a few draws first show about how many will fit
         trial = np.ascontiguousarray(
@@ -99,6 +100,17 @@ def stored_draws(
         ],
         "packed": base64.b64encode(packed).decode(),
     }
+
+
+def _worth_seeking(posterior: Posterior, factors: Sequence[_Factor]) -> list[Vertex]:
+    """A slider may make a rare state common, so it is sought for its own sake.
+
+    The rare states share half the draws. Where they are many, that may be fewer than they had.
+    """
+    lone = [each.held for each in factors if each.held.binary]
+    chances = (min(mean, 1 - mean) for mean, _ in means(posterior, lone, aimed=False))
+    rare = {claim: each for claim, each in zip(lone, chances, strict=True) if each < _RARE}
+    return [each.held for each in factors if not 4 * len(rare) * rare.get(each.held, 0) > 1]
 
 
 def are_alike(packed: str, other: str) -> bool:

@@ -100,12 +100,13 @@ class Swaps:
         )
         # What one bundle alone moves is worked out once, and variants only pick among its values.
         self._value = WorldFunction(
-            job.outputs[:1], job.seed, None, job.tilts.units, True, owner.is_sole
+            job.outputs[:1], job.seed, None, job.tilts.units, True, _is_of_worlds
         )
-        tilted = leaves(job.log_likelihood.sources | tilt.space.bits) if tilt else []
-        self._owners = {vertex: owner(vertex) for vertex in (*self._value.inputs, *tilted)}
+        # Up to the units, only what a swap reaches is worked out for each variant.
+        self._inputs = WorldFunction(self._value.inputs, job.seed, is_given=owner.is_sole).tape
+        self._tilted = leaves(job.log_likelihood.sources | tilt.space.bits) if tilt else []
+        self._owners = {vertex: owner(vertex) for vertex in (*self._inputs.inputs, *self._tilted)}
         self._signals = job.function_of(read, self._owners.__contains__)
-        self._broadcasts = not (tilt or self._value.averages)
         self._parts = Tape(list(self._owners))
         self._leaves = {leaf: owner(leaf) for leaf in leaves(bits_of(self._owners))}
         # Weighted worlds are resampled from this many times as many, so that any two can be paired.
@@ -123,11 +124,11 @@ class Swaps:
         self.pool = _POOL if picks else 1
         self._scale = scale
         # A call of a long recurrence is dear however few its worlds, so replicates share calls.
-        shared = self._broadcasts and all(leaf.op is ops.SOURCE for leaf in drawn)
-        self.shares_calls = shared and self._value.overhead > _DEAR_CALL
+        shared = all(leaf.op is ops.SOURCE for leaf in drawn)
+        self.shares_calls = shared and self._inputs.overhead + self._parts.overhead > _DEAR_CALL
         self.fewest = 256 if job.fits or tilt else 16
         self.most = max(job.most // self._spare, 16)
-        self.variant_cost = self._cost(self._value) + len(self._owners) + 30
+        self.variant_cost = self._inputs.cost + self._cost(self._value) + len(self._owners) + 30
         self.variant_cost += tilt.cost if tilt else 0
         self.world_cost = self.pool * (self.variant_cost + self._cost(self._signals))
         self.world_cost += (self.pool + 1) * self._parts.cost
@@ -154,19 +155,13 @@ class Swaps:
         tilted = np.exp((logs - level).clip(-300, 300))
         parts = dict(zip(self._owners, (yield self._parts, worlds), strict=True))
         signals = self._signals(worlds | parts, size, draw).full
-        if self._broadcasts:
-            pooled, noise = (yield self._value.tape, parts)[0] + np.zeros(size), np.zeros(size)
-        else:
-            pooled, noise = self._evaluated(parts, size, draw)
+        inputs = yield self._inputs, parts
+        pooled, noise = self._evaluated(inputs, 1, size, draw)
         values, own, mean_pull = pooled, np.arange(count), 1.0
         if self.pool > 1:
             picking = self._pull(pooled)
             own, mean_pull = resampled(picking, count, rng), float(picking.mean())
-            values, noise = (
-                (pooled[own], noise[own])
-                if self._broadcasts
-                else self._evaluated({v: x[own] for v, x in parts.items()}, count, draw)
-            )
+            values, noise = self._evaluated([each[own] for each in inputs], 1, count, draw)
         partners = partial(partners_of, shuffle=rng.random(size), weights=1 / tilted)
         anyone = partners(np.zeros(size, dtype=np.intp))
         alike = {
@@ -176,13 +171,15 @@ class Swaps:
         }
         donors, signals = anyone[own], signals[:, own]
         fresh = self._sobol and self._sobol.points(replicate, start, count)[-1]
-        others = self._others(worlds, donors, signals, fresh, rng.uniform(1e-9, 1, count))
+        others = yield from self._others(
+            worlds, donors, signals, fresh, rng.uniform(1e-9, 1, count)
+        )
         variants: dict[Bundle | None, Array] = {}
         noises: dict[Bundle | None, Array] = {}
         pulls: dict[Bundle | None, Array] = {}
         own_pulls = tilted[own] * self._pull(values)
-        step = max(1, min(self.job.block_size // count, _AT_ONCE if self._broadcasts else 2**30))
-        owns = {vertex: column[own] for vertex, column in parts.items()}
+        step = max(1, min(self.job.block_size // count, 2**30 if self._units else _AT_ONCE))
+        owns = {vertex: column[own] for vertex, column in parts.items()} if self.pool > 1 else parts
         swapped = [each for each in wanted if each]
         groups: list[Sequence[Bundle | None]] = [[None]] * (None in wanted)
         groups += [swapped[at : at + step] for at in range(0, len(swapped), step)]
@@ -192,23 +189,20 @@ class Swaps:
                 if None in part:
                     stacked[vertex] = parts[vertex][alike[bundle][None]]
                 elif bundle in part:
+                    if vertex in others:
+                        stacked[vertex] = np.repeat(owns[vertex][None], len(part), axis=0)
+                        stacked[vertex][part[bundle]] = others[vertex]
+                        continue
                     picks = np.repeat(own[None], len(part), axis=0)
                     picks[part[bundle]] = donors
                     stacked[vertex] = parts[vertex][picks]
-                    if vertex in others:
-                        stacked[vertex][part[bundle]] = others[vertex]
-            every = len(part) * count
-            if self._broadcasts:  # so only what a swap reaches is worked out for each variant
-                found = (
-                    (yield self._value.tape, stacked)[0] + np.zeros((len(part), count))
-                ).ravel()
-                gaps = np.zeros(every)
-            else:
-                stacked = {v: _flattened(each, len(part)) for v, each in stacked.items()}
-                found, gaps = self._evaluated(stacked, every, draw)
+            found, gaps = self._evaluated((yield self._inputs, stacked), len(part), count, draw)
             pulled = self._pull(found)
             if self.tilt:
-                logs = self._log_pulls(stacked, self.tilt.log_pulls(stacked), every, draw)
+                stacked = {
+                    leaf: _flattened(stacked[leaf], len(part), count) for leaf in self._tilted
+                }
+                logs = self._log_pulls(stacked, self.tilt.log_pulls(stacked), len(found), draw)
                 pulled = np.exp((logs - level).clip(-300, 300))
             for into, new in zip((variants, noises, pulls), (found, gaps, pulled), strict=True):
                 into.update(zip(part, new.reshape(-1, count), strict=True))
@@ -220,7 +214,7 @@ class Swaps:
 
     def _others(
         self, worlds: Bindings, donors: Any, signals: Array, fresh: Any, within: Array
-    ) -> dict[Vertex, Array]:
+    ) -> Turns[dict[Vertex, Array]]:
         """The parts that take no donor's value: of a reversed assumption, or of a fresh draw."""
         levels = {}
         for leaf, bundle in self._leaves.items():
@@ -231,9 +225,8 @@ class Swaps:
                 levels[leaf] = fresh
         if not levels:
             return {}
-        found = self._parts(
-            {u: levels[u] if u in levels else worlds[u][donors] for u in self._leaves}
-        )
+        drawn = {u: levels[u] if u in levels else worlds[u][donors] for u in self._leaves}
+        found = yield self._parts, drawn
         moved = bits_of(levels)
         return {v: row for v, row in zip(self._owners, found, strict=True) if v.sources & moved}
 
@@ -242,8 +235,12 @@ class Swaps:
         squares = np.square(self._scale.apply(values) - self._scale.mean) / self._scale.variance
         return 1 + squares * (self.pool > 1)
 
-    def _evaluated(self, worlds: Bindings, count: int, draw: UnitDraw) -> tuple[Array, Array]:
-        found = self._value(worlds, count, draw)
+    def _evaluated(
+        self, inputs: Sequence[Any], variants: int, count: int, draw: UnitDraw
+    ) -> tuple[Array, Array]:
+        rows = [_flattened(each, variants, count) for each in inputs]
+        count *= variants
+        found = self._value(dict(zip(self._value.inputs, rows, strict=True)), count, draw)
         if self.tilt and (broken := ~np.isfinite(found.full[0])).any():  # too unlikely to count
             found.full[0, broken] = np.median(found.full[0, ~broken])
         if not self._thinned or not found.sampled:
@@ -283,9 +280,13 @@ class Swaps:
         return function.world_cost + self._units * function.unit_cost
 
 
-def _flattened(column: Any, variants: int) -> Any:
+def _is_of_worlds(vertex: Vertex) -> bool:
+    return not vertex.sampled
+
+
+def _flattened(column: Any, variants: int, count: int) -> Any:
     """The variants one after another, where it has a row for each or one for all."""
-    if isinstance(column, np.ndarray):
-        return column.ravel() if column.ndim > 1 else np.tile(column, variants)
-    places = np.divmod(np.arange(variants * column.shape[-1]), column.shape[-1])
+    if isinstance(column, np.ndarray | np.generic):
+        return np.broadcast_to(column, (variants, count)).ravel()
+    places = np.divmod(np.arange(variants * count), count)
     return column[places[-len(column.shape) :]]

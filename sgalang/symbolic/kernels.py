@@ -13,6 +13,7 @@ from sgalang.symbolic.vertex import BELOW_ONE, Vertex
 Kernel = Callable[..., Any]
 FAR = 1e300  # stands for no value, where the greatest or least of some is taken
 _LONG_SUM = 16
+_SMALL_POWERS = frozenset(range(2, 17))
 
 
 def _into(operation: np.ufunc, total: Any, term: Any, own: bool) -> Any:
@@ -72,7 +73,19 @@ def _spread(vertex: Vertex, result: Any, *values: Any) -> Any:
 
 
 def power(vertex: Vertex, base: Any, exponent: Any) -> Any:
+    if vertex.args[1].constant and vertex.args[1].data in _SMALL_POWERS:
+        return _by_squaring(base, int(vertex.args[1].data))
+    if vertex.args[1].constant and vertex.args[1].data == 0.5:
+        return np.sqrt(base + 0.0)
     return _spread(vertex, np.asarray(base) ** exponent, base, exponent)
+
+
+def _by_squaring(base: Any, count: int) -> Any:
+    """NumPy's `power` is several times slower, and thirty times if the base is negative."""
+    if count == 1:
+        return base
+    square = np.square(_by_squaring(base, count // 2))
+    return square * base if count % 2 else square
 
 
 def recip(_: Vertex, value: Any) -> Any:

@@ -95,6 +95,8 @@ PROGRAMME = Operation(
 AVERAGE = Operation("average", range=ranges.of_summary, over_units=True, samples=True)
 QUANTILE = Operation("quantile", range=ranges.of_summary, over_units=True, samples=True)
 ROW_SUM = Operation("row_sum", range=always(UNBOUNDED), over_units=True)
+# As a tape works out one of the first two: by the function that is its first argument.
+SUMMED_UP = Operation("summed_up", lambda v, how, *rows: how(v.data, rows), cost=lambda _: 0.0)
 
 # A world value that a program over arrays gives. `Tape` runs the programs of all members together.
 PACK = Operation("pack", lambda _, *values: reduce(np.add, values), ranges.pack)  # what it reads

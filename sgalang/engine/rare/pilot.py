@@ -141,12 +141,20 @@ class Pilot:
         plain = self.excess([self.plain(root) for root in self._roots])
         return plain.any(axis=0), self._wide_excess.any(axis=0)
 
+    def alarming(self, vertex: Vertex) -> Any:
+        """The wide worlds that are surprising in some value that this vertex may move.
+
+        Unless it is a value itself, only those values count to whose variance such worlds add.
+        """
+        values, bits = self.subject.values, vertex.sources
+        weighs = bits & self.subject.log_likelihood.sources
+        moved = np.array([*(bool(weighs) or not bits & ~each.sources for each in values), True])
+        return self._wide_excess[moved if vertex in values else moved & self._weighty].any(axis=0)
+
     @cached_property
-    def weighty(self) -> Any:
-        """The surprising wide worlds, of those values to whose variance such worlds add at all."""
+    def _weighty(self) -> Any:
         added = np.square(-np.sort(-self._wide_excess, axis=1)) @ chances_by_rank(len(self._wide))
-        counts = np.append(added[:-1] > _NO_MATTER * np.square(self.spreads[:-1]), True)
-        return self._wide_excess[counts].any(axis=0)
+        return np.append(added[:-1] > _NO_MATTER * np.square(self.spreads[:-1]), True)
 
     @cached_property
     def _wide_excess(self) -> Array:

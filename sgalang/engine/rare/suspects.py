@@ -205,9 +205,8 @@ class _Walk:
             room = vertex.high - middle if side > 0 else middle - vertex.low
             past = side * self._pilot.wide(vertex) - (side * values).max()
             is_own = vertex in self._pilot.subject.values
-            alarming = self._pilot.surprising[1] if is_own else self._pilot.weighty
             is_sure = way.gates or more or (is_own and self._pilot.subject.has_long_tails)
-            harmless = not is_sure and _is_harmless(past > 0, alarming)
+            harmless = not is_sure and _is_harmless(past > 0, self._pilot.alarming(vertex))
             # What has grown so steeply may go on to grow as much again.
             harmless = harmless and past[past > 0].max() < _STEEP * np.ptp(values)
             if room > np.abs(values - middle).max() / 2 and not harmless:
