@@ -24,6 +24,10 @@ class Tilts:
     units: Tilt | None = None
     shortfall: str = ""
 
+    @property
+    def are_needed(self) -> bool:
+        return bool(self.worlds or self.units or self.shortfall)
+
 
 def tilts_for(
     values: Sequence[Vertex],
