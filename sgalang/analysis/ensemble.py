@@ -9,7 +9,7 @@ import numpy as np
 
 from sgalang.analysis.estimate import estimate
 from sgalang.analysis.queries import subject_of
-from sgalang.engine import Posterior
+from sgalang.engine import Posterior, cells_of
 from sgalang.model import Input
 from sgalang.records import record
 from sgalang.symbolic import build
@@ -97,8 +97,9 @@ def _heaviest_of(
 ) -> list[tuple[float, tuple[tuple[Input, int], ...]]]:
     """Draws suggest the candidates; their weights are then exact wherever they can be."""
     sample = posterior.sample([], [each.value for each in group])
-    codes, kinds = np.unique(sample.values, axis=1, return_inverse=True)
-    weights, found = np.bincount(kinds.ravel(), sample.weights), []
+    cells = cells_of(list(sample.values), sample.size)
+    _, firsts, kinds = np.unique(cells, return_index=True, return_inverse=True)
+    codes, weights, found = sample.values[:, firsts], np.bincount(kinds, sample.weights), []
     for at in np.argsort(-weights, kind="stable")[: count if sample.listed else 2 * count]:
         states = tuple(zip(group, codes[:, at].astype(int).tolist(), strict=True))
         exact = None if sample.listed else posterior.exact_mean(*(_is(*state) for state in states))

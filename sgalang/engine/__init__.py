@@ -13,7 +13,7 @@ from sgalang.engine.refinement import (
     work_allowed,
     worlds_needed,
 )
-from sgalang.engine.sample import Sample, dot, normalised, resampled, weighted_quantiles
+from sgalang.engine.sample import Sample, cells_of, dot, normalised, resampled, weighted_quantiles
 from sgalang.engine.sobol import REPLICATES, Sobol, generator, stream_key
 from sgalang.engine.units import UnitDraw
 from sgalang.engine.workers import run_all
@@ -31,6 +31,7 @@ __all__ = [
     "Sobol",
     "UnitDraw",
     "WorldFunction",
+    "cells_of",
     "dot",
     "generator",
     "no_world_left",

@@ -183,6 +183,19 @@ def weighted_quantiles(values: Array, weights: Array, levels: Sequence[float] | 
     )
 
 
+def cells_of(rows: Sequence[Array], size: int) -> Any:
+    """A number from 0 for each world, the same where all the rows are."""
+    cells = np.zeros(size, dtype=np.intp)
+    for row in rows:
+        levels = np.unique(row)
+        cells = cells * len(levels) + (
+            np.searchsorted(levels, row) if levels[2:].size else row != levels[0]
+        )
+        if cells.max() >= size:
+            cells = np.unique(cells, return_inverse=True)[1]
+    return cells
+
+
 def normalised(log_weights: Array) -> Array:
     """Weights that sum to 1 along the last axis; all 0 where no world is possible."""
     logs = np.where(np.isnan(log_weights), -np.inf, np.minimum(log_weights, 1e300))

@@ -64,6 +64,8 @@ class UnitAverager:
         self._sobol, self._noise, self._seed, self._tilt = sobol, noise, seed, tilt
         self.inputs, self._tape = stage.inputs, stage.tape
         self._pool = UnitPool(stage.pooled, noise, tilt)
+        # A search, or the variants of some worlds, ask for the same units again and again.
+        self._last_pool: tuple[Hashable, list[Any]] | None = None
         self.cost = self._tape.cost + sum(map(_cost, averages)) + 2 * len(averages) * bool(tilt)
 
     def __call__(self, worlds: Bindings, size: int, draw: UnitDraw) -> list[Array]:
@@ -141,14 +143,20 @@ class UnitAverager:
         piece = count if whole else min(count, _POOL)
         axis = int(count >= _LONG)
         width = max(1, BLOCK * (1 + draw.single) // piece)
-        order = generator(self._seed, draw.replicate, draw.position, count).permutation(sets)
         worlds = {v: x.astype(kind) if isinstance(x, _FLOATS) else x for v, x in worlds.items()}
         # Many worlds take turns with all the sets. With many units, a few sets are made at a time.
         at_once = min(sets, width)
         for offset, low in product(range(0, count, piece), range(0, sets, at_once)):
-            start = (draw.position * SETS * REPLICATES * count + offset) % 2**30
-            firsts, steps = self._sobol.in_sets(draw.replicate, start, sets, piece)
-            rows = pool(firsts[:, order[low : low + at_once]], steps, axis, draw.single)
+            key, last = (pool, draw, sets, offset, low), self._last_pool
+            if last is None or last[0] != key:
+                order = generator(self._seed, draw.replicate, draw.position, count).permutation(
+                    sets
+                )
+                start = (draw.position * SETS * REPLICATES * count + offset) % 2**30
+                firsts, steps = self._sobol.in_sets(draw.replicate, start, sets, piece)
+                last = key, pool(firsts[:, order[low : low + at_once]], steps, axis, draw.single)
+                self._last_pool = last if at_once * piece <= BLOCK else None
+            rows = last[1]
             if 1 < sets < min(width, size):
                 turns = -(-min(width, size) // sets)
                 rows = [np.tile(each, (turns, 1) if axis else turns) for each in rows]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from sgalang.engine import Sample, dot
+from sgalang.engine import Sample, cells_of, dot
 from sgalang.symbolic.tape import Array
 
 _MOST_LEVELS = 32  # a signal with more values is taken as continuous
@@ -24,19 +24,6 @@ _FEWEST_FOR_A_SLOPE, _FEWEST_TO_HALVE = 20, 50  # effective worlds
 _HARM, _MOST_APART, _FEWEST_APART = 1.5, 32, 512  # times the errors; cells; worlds in each
 
 Fit = tuple[Array, Array]  # to all the worlds, and to the other half alone
-
-
-def cells_of(rows: Sequence[Array], size: int) -> Any:
-    """A number from 0 for each world, the same where all the rows are."""
-    cells = np.zeros(size, dtype=np.intp)
-    for row in rows:
-        levels = np.unique(row)
-        cells = cells * len(levels) + (
-            np.searchsorted(levels, row) if levels[2:].size else row != levels[0]
-        )
-        if cells.max() >= size:
-            cells = np.unique(cells, return_inverse=True)[1]
-    return cells
 
 
 def has_few_values(row: Array, sample: Sample) -> bool:

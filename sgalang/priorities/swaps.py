@@ -17,6 +17,7 @@ from sgalang.engine import (
     Sobol,
     UnitDraw,
     WorldFunction,
+    cells_of,
     generator,
     normalised,
     power_of_two_below,
@@ -26,7 +27,6 @@ from sgalang.priorities.dependence import Bundle
 from sgalang.priorities.lock_step import Turns, in_lock_step
 from sgalang.priorities.partners import partners_of
 from sgalang.priorities.scales import VarianceScale
-from sgalang.priorities.signals import cells_of
 from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops

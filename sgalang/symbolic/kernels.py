@@ -109,11 +109,15 @@ def pick(index: Any, entries: tuple[Any, ...]) -> Any:
     if len(entries) == 1:
         return entries[0]
     position = np.fmax(index, 0).astype(np.intp)
-    if not any(np.ndim(entry) for entry in entries):
+    shapes = {getattr(entry, "shape", ()) for entry in entries} - {()}
+    if not shapes:
         return np.array(entries).take(position)
     if not position.ndim:
         return entries[position]
-    table = np.stack(np.broadcast_arrays(*entries))
+    shape = np.broadcast_shapes(*shapes) if len(shapes) > 1 else shapes.pop()
+    table = np.empty((len(entries), *shape), np.result_type(*entries))
+    for row, entry in zip(table, entries, strict=True):
+        row[...] = entry
     cells = table[0].size
     return table.take(position * cells + np.arange(cells).reshape(table.shape[1:]))
 

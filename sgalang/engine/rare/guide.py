@@ -191,4 +191,5 @@ def _order_of(values: Array) -> Any:
 
 def _squashed(values: Array) -> Any:
     """Rising, and as sensitive on one scale as on another."""
-    return (0.5 + np.arcsinh(np.clip(values, -1e270, 1e270) * 1e30) / 400).clip(1e-3, 1 - 1e-3)
+    size = np.log(1 + 2e30 * np.abs(values)) / 400
+    return 0.5 + np.copysign(np.minimum(size, 0.499), values)
