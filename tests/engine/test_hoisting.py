@@ -35,3 +35,16 @@ def test_a_slope_and_its_support_are_multiplied_once_a_world():
     above = [v for v in reachable([root], lambda v: v is not parent) if is_mixed(v)]
     assert [(v.op.name, len(v.args)) for v in above] == [("add", 2), ("mul", 2), ("call", 1)]
     assert root.data == (0, 1, 1)
+
+
+def test_what_only_worlds_move_is_summed_once_a_world():
+    [root] = hoisted([build.weighted([(2, each) for each in (*WORLDS, NOISE[0])], 0.5)])
+    assert sorted(each.unit for each in root.args) == [False, True]
+
+
+@pytest.mark.parametrize("exponent", [0.5, 2, 3, 7, 16, 17])
+def test_small_powers_are_those_of_numpy(exponent):
+    bases = np.array([-3.3, -0.0, 0, 1e-200, 0.9, 41, 1e200, np.inf, np.nan])
+    [found] = Tape([build.power(WORLDS[0], build.const(exponent))])({WORLDS[0]: bases})
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(found, np.power(bases, np.full(9, exponent)), rtol=1e-14)

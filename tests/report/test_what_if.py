@@ -138,6 +138,21 @@ def test_stored_draws_keep_a_rare_loss():
     assert np.average(values, weights=weights) == pytest.approx(14 - 10, abs=0.1)
 
 
+def test_stored_draws_have_each_failure_of_many_though_one_is_far_rarer():
+    supports = [1 - 1e-6, *[0.99] * 39]
+    text = "".join(f"assume a{at} support {each}\n" for at, each in enumerate(supports))
+    terms = " + ".join(f"a{at}" for at in range(40))
+    posterior = posterior_of(f"{text}param n ~ normal(0, 1)\nquery q = n + {terms}")
+    model = posterior.model
+    groups = [[model.inputs[f"a{at}"]] for at in range(40)]
+    stored = stored_draws(posterior, [model.queries["q"].value], groups)
+    rows = np.frombuffer(zlib.decompress(base64.b64decode(stored["packed"])), "<f4")
+    weights, _, *bands = rows.reshape(-1, stored["count"]).astype(float)
+    failed = np.array(bands[::2]) > 0
+    assert failed.sum(axis=1).min() > 100
+    assert failed @ weights / weights.sum() == pytest.approx(1 - np.array(supports), rel=0.3)
+
+
 def test_the_view_of_a_report_on_a_view_can_be_pasted(page, report):  # noqa: F811
     text = f"{TANGLED}view other {{ param b = 3; population district {{ param fervour = 0.2 }} }}\n"
     panel = opened(page, report(text, "report.html", *FAST, "--view", "other"))
