@@ -27,7 +27,7 @@ from sgalang.symbolic.summaries import reads_summary
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of, leaf, leaf_bits
 
-_OF_SHARES = 0.05  # the tolerance of their means
+_OF_SHARES, _FOR_SHARES = 0.05, 1 / 32  # the tolerance of their means, and their part of a budget
 _AVERAGED, _VARIED = 4096, 2048  # worlds: for draws with no guess; for an input with many values
 _MOST_SWUNG = 200  # inputs
 
@@ -64,6 +64,7 @@ class BestGuess:
         shares = list(self._shares.values())
         # The slowest of many shares would keep chains running long after the answers had settled.
         brief = posterior.at_tolerance(max(posterior.settings.tolerance, _OF_SHARES))
+        brief = brief.briefly(_FOR_SHARES)
         middles = (
             m for m, _ in means(brief if posterior.is_costly(shares) else posterior, shares, False)
         )

@@ -95,8 +95,11 @@ def from_uniforms(prior: Dirichlet, uniforms: Array) -> Shares:
 
 def broken_stick(parts: Array) -> Array:
     """Each type takes its part of what those before it left."""
-    left = np.cumprod(1 - parts[:-1], axis=0)
-    return np.concatenate([parts[:1], parts[1:] * left])
+    shares, left = np.empty(parts.shape), np.ones(parts.shape[1:])
+    for share, part in zip(shares, parts, strict=True):  # `cumprod` is slow along this axis
+        np.multiply(part, left, out=share)
+        left *= 1 - part
+    return shares
 
 
 def normalised_gammas(shapes: Array, rng: np.random.Generator) -> Array:

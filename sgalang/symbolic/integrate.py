@@ -32,6 +32,7 @@ _MOST_MULTIPLIED_OUT = 400  # vertices that read shares; past this the polynomia
 _EXPANSIONS, _MODEST_DEGREE = 1500, 4
 _DEEP_STEP = 500  # of multiplying out a long recurrence, which would seldom come to an end
 _TABLE_ENTRIES = 150_000
+_FAILED_TABLE = 20  # expansions; in a tangle of arrows each term would try a table anew
 
 
 class Integrator:
@@ -156,6 +157,7 @@ class Integrator:
                 return Network(factors, discrete, self._entries).expectation(factors)
             except TooHard:  # a sum of counts has many values, but simple moments
                 self._entries = Budget(2_000)
+                self._expansions.spend(_FAILED_TABLE)
         if not shallow and (simpler := self._without_private_draws(factors)) is not None:
             return self._sum(simpler, depth)
         beneath = reachable(factors, self._moves)

@@ -75,9 +75,13 @@ def with_thresholds_as_draws(root: Vertex, over: int) -> Vertex:
             stack += vertex.args
             continue
         form = linear_form(vertex.args[0], over)
+        once = twice = 0
         for term in form:
-            if is_plain_noise(term) and _crossing(form, _source_of(term)):
-                crossers.setdefault(_source_of(term), set()).add(vertex)
+            once, twice = once | term.sources, twice | once & term.sources
+        for term, slope in form.items():
+            u = _source_of(term) if is_plain_noise(term) else None
+            if u and not u.sources & twice and _crossing({term: slope}, u):
+                crossers.setdefault(u, set()).add(vertex)
                 stack += term.args[1:]
             else:
                 stack.append(term)

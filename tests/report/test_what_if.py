@@ -149,7 +149,8 @@ def test_stored_draws_have_each_failure_of_many_though_one_is_far_rarer():
     rows = np.frombuffer(zlib.decompress(base64.b64decode(stored["packed"])), "<f4")
     weights, _, *bands = rows.reshape(-1, stored["count"]).astype(float)
     failed = np.array(bands[::2]) > 0
-    assert failed.sum(axis=1).min() > 100
+    # Thinning keeps a part in 160 for each rare state; plain draws would have none of the first.
+    assert failed.sum(axis=1).min() > stored["count"] / 320
     assert failed @ weights / weights.sum() == pytest.approx(1 - np.array(supports), rel=0.3)
 
 

@@ -44,7 +44,7 @@ class Pilot:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         roots = self._roots = [*subject.values, subject.log_likelihood]
-        inner = (each for average in averages_in(roots) for each in subject.inputs_of(average))
+        inner = subject.inputs_of(averages_in(roots), set())
         self.order = in_order([*roots, *inner], subject.enters)
         reader, size = Reader(subject, self.order), min(SIZE, subject.size)
         while size > _FEWEST and (

@@ -121,7 +121,7 @@ class Space:
     def leaves(self) -> list[Vertex]:
         return [*self.free, *(leaf for each in self.fitted for leaf in each.leaves)]
 
-    @property
+    @cached_property
     def bits(self) -> int:
         """Of all the leaves that it reads."""
         return bits_of([*self.free, *(each.log_weight for each in self.fitted)])

@@ -16,7 +16,7 @@ from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.units import UnitDraw
 from sgalang.records import record
 from sgalang.symbolic import build
-from sgalang.symbolic.tape import Bindings, Tape, world_inputs
+from sgalang.symbolic.tape import Bindings, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, noise_bits, reachable
 
 _UNITS, _FOR_STEPS, _WORK = 32, 512, 4e4  # units in each world; and work for the latter
@@ -61,9 +61,18 @@ class Subject:
         losses = (value for value in self.values if not value.binary)
         return not (self.sees_steps or self.among_units) and any(each.sampled for each in losses)
 
-    def inputs_of(self, average: Vertex) -> list[Vertex]:
-        """The world values that its units read, in which a gate may lie as well as outside it."""
-        return world_inputs(average.args) if average.op.samples and not self.among_units else []
+    def inputs_of(self, averages: Sequence[Vertex], seen: set[Vertex]) -> list[Vertex]:
+        """The world values that their units read, in which a gate may lie as well as outside them.
+
+        Those already `seen` are left out, since each average along a chain reads all before it.
+        """
+        roots = (arg for each in averages if each.op.samples for arg in each.args)
+        found = set(
+            reachable(() if self.among_units else roots, lambda v: v.unit and v not in seen)
+        )
+        new = [v for v in found - seen if not v.unit and not v.constant]
+        seen |= found
+        return sorted(new, key=lambda vertex: vertex.key)
 
     def worlds(self, places: Any, bits: int = -1) -> dict[Vertex, Any]:
         """Those of the pool, as far as values that read these bits need them."""

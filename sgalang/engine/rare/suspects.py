@@ -94,6 +94,7 @@ class _Walk:
     def __init__(self, pilot: Pilot) -> None:
         self._pilot, self._size, subject = pilot, pilot.size, pilot.subject
         self.found: dict[Suspect, None] = {}
+        self._seen: dict[_Way, set[Vertex]] = defaultdict(set)
         self._leading: dict[Hashable, dict[frozenset[int], Suspect]] = defaultdict(dict)
         always = np.ones(len(self._row(subject.log_likelihood)), dtype=bool)
         self.start = start = _Way(frozenset(), always, always)
@@ -108,7 +109,7 @@ class _Walk:
 
     def visit(self, vertex: Vertex, way: _Way) -> None:
         if not self._pilot.subject.enters(vertex):
-            self._read(self._pilot.subject.inputs_of(vertex), way)
+            self._read(self._pilot.subject.inputs_of([vertex], self._seen[way]), way)
             return
         lopsided, args = vertex in self._pilot.lopsided, vertex.args
         if vertex.op is ops.MUL:
