@@ -37,7 +37,7 @@ from sgalang.settings import Settings
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.arrays.packing import in_brief
-from sgalang.symbolic.integrate import Integrator
+from sgalang.symbolic.integrate import TABLE_ENTRIES, Integrator
 from sgalang.symbolic.linear import factors_of, size
 from sgalang.symbolic.rewrite import substitute_all, transform
 from sgalang.symbolic.summaries import summaries_in, summarised
@@ -61,7 +61,7 @@ class _Shared:
     summaries: dict[Hashable, Reading] = field(default_factory=dict)
     samples: dict[Hashable, Sample] = field(default_factory=dict)
     rows: dict[Hashable, Sample] = field(default_factory=dict)
-    integrators: dict[int, Integrator] = field(default_factory=dict)
+    integrators: dict[tuple[int, int], Integrator] = field(default_factory=dict)
     names: dict[Vertex, str] = field(default_factory=dict)
 
 
@@ -75,6 +75,7 @@ class Posterior:
     held: tuple[Mapping[Vertex, Vertex], ...] = ()  # draws whose values are set, in turn
     _shared: _Shared = field(default_factory=_Shared)
     _part: float = 1.0  # of the budget, for a sample
+    _entries: int = TABLE_ENTRIES  # for an exact mean over worlds
 
     def given(self, weight: Vertex, log: bool = False) -> Posterior:
         """This, having also learned a claim, or something whose likelihood is `weight`."""
@@ -97,6 +98,10 @@ class Posterior:
     def briefly(self, part: float) -> Posterior:
         """For each of many points. Fits and searches for rare worlds keep their whole budgets."""
         return replace(self, _part=part)
+
+    def hastily(self) -> Posterior:
+        """For a scenario whose like has no exact mean: only a cheap one is looked for."""
+        return replace(self, _entries=TABLE_ENTRIES // 30)
 
     def resolved(self, values: Sequence[Vertex]) -> list[Vertex]:
         """With what is held put in, and each average in closed form as far as it has one."""
@@ -347,10 +352,10 @@ class Posterior:
     def _accuracy(self) -> Hashable:
         return self.settings.tolerance, self._part
 
-    def _integrator(self, over: int) -> Integrator:
-        if over not in self._shared.integrators:
-            self._shared.integrators[over] = Integrator(over)
-        return self._shared.integrators[over]
+    def _integrator(self, over: int, entries: int = TABLE_ENTRIES) -> Integrator:
+        if (over, entries) not in self._shared.integrators:
+            self._shared.integrators[over, entries] = Integrator(over, entries)
+        return self._shared.integrators[over, entries]
 
     def _fit(self, component: Component) -> Fit:
         solved, fits = component.solved, self._shared.fits
@@ -368,7 +373,7 @@ class Posterior:
                 left.remove(part.args[0])
             else:
                 kept.append(part)
-        integrator = self._integrator(~keep)
+        integrator = self._integrator(~keep, self._entries)
         if (below := integrator.exact(build.ONE, *weight)) is None:
             return None
         if below is build.ZERO and len(weight) < 50:

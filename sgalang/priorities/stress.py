@@ -54,7 +54,8 @@ def stress(
         if (now := target.standing(answered) if answered else target.under(posterior)) is None:
             found.skipped[target.name] = "it has no mean to judge by"
             continue
-        target, subject = replace(target, verdict=now.verdict), target.subject(posterior)
+        target = replace(target, verdict=now.verdict, is_sampled=now.error > 0)
+        subject = target.subject(posterior)
         declared = (
             posterior.model.queries.get(target.name) or posterior.model.decisions[target.name]
         )

@@ -43,6 +43,7 @@ class Target:
     name: str
     model: Model
     verdict: str | None = None  # the one under test
+    is_sampled: bool = False  # as the file has it
 
     @property
     def worst(self) -> float | None:
@@ -81,6 +82,7 @@ class Target:
 
     def readings(self, subject: Posterior) -> list[Reading]:
         """The lead of the option under test over each option; or else the query's mean."""
+        subject = subject.hastily() if self.is_sampled else subject
         if self.kind == "decision":
             return leads_of(subject, self._options(subject.model), self._own, self.worst)
         # No rare world can turn a chance, unless what is known makes it common.

@@ -31,14 +31,14 @@ _DEEPEST = 90
 _MOST_MULTIPLIED_OUT = 400  # vertices that read shares; past this the polynomial would be vast
 _EXPANSIONS, _MODEST_DEGREE = 1500, 4
 _DEEP_STEP = 500  # of multiplying out a long recurrence, which would seldom come to an end
-_TABLE_ENTRIES = 150_000
+TABLE_ENTRIES = 150_000
 _FAILED_TABLE = 20  # expansions; in a tangle of arrows each term would try a table anew
 
 
 class Integrator:
     """Averages over the leaves in `over`. The result is an expression in all the others."""
 
-    def __init__(self, over: int, table_entries: int = _TABLE_ENTRIES) -> None:
+    def __init__(self, over: int, table_entries: int = TABLE_ENTRIES) -> None:
         self.over = over
         self._table_entries = table_entries
         self._averagers: dict[int, ShareAverager] = {}
