@@ -12,7 +12,7 @@ from sgalang.settings import Settings
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
-_WORK, _MOST_UNITS = 3e8, 2**16
+_WORK, _FEWEST_UNITS, _MOST_UNITS = 3e8, 2**10, 2**16
 _REPLICATES, _THINNER = 8, 32  # for the error: each has that many times fewer draws
 
 
@@ -31,26 +31,29 @@ class AtPoints:
         self, points: Sequence[Point], unguessed: Sequence[Vertex], worlds: int
     ) -> tuple[Array, Array]:
         """A column for each point, and its errors, which small replicates give on the high side."""
-        free = [u for u in unguessed if u in self.function.leaves]
+        outputs, free = self.function.outputs, [u for u in unguessed if u in self.function.leaves]
+        if not outputs:
+            return np.zeros((0, len(points))), np.zeros((0, len(points)))
         sobol = Sobol([u.data for u in free], self._settings.seed)
 
-        def means(replicate: int, count: int, units: int) -> Array:
-            draw = UnitDraw(replicate, 0, units, 1)
+        def means(replicate: int, span: int, count: int, units: int) -> Array:
+            """By output, replicate and point."""
+            draw, shape = UnitDraw(replicate, 0, units, span, span=span), (len(outputs), span, -1)
             if not free:
-                return self._evaluated(points, 1, {}, draw)
-            drawn = dict(zip(free, sobol.points(replicate, 0, count), strict=True))
-            each = (self._evaluated([point], count, drawn, draw).mean(axis=1) for point in points)
-            return np.column_stack(list(each))
+                return self._evaluated([*points] * span, 1, {}, draw).reshape(shape)
+            drawn = dict(zip(free, sobol.points(replicate, 0, count, span), strict=True))
+            each = (self._evaluated([point], span * count, drawn, draw) for point in points)
+            return np.stack([rows.reshape(shape).mean(axis=2) for rows in each], axis=2)
 
         units = self._units(worlds if free else len(points))
-        found = means(0, worlds, units)
+        found = means(0, 1, worlds, units)[:, 0]
         if not (free or self.function.averages):
             return found, np.zeros_like(found)
         fewer = max(units // _THINNER, self.function.fewest_units)
-        thin = [means(1 + at, worlds // _THINNER, fewer) for at in range(_REPLICATES)]
+        thin = means(1, _REPLICATES, worlds // _THINNER, fewer)
         part = fewer / units if self.function.averages else 1 / _THINNER
         with np.errstate(invalid="ignore"):
-            errors = np.std(np.array(thin) - found, axis=0, ddof=1) * part**0.5
+            errors = np.std(thin - found[:, None], axis=1, ddof=1) * part**0.5
         return found, np.where(errors > 1e-13 * np.abs(found), errors, 0.0)
 
     def varied(self, point: Point, drawn: Mapping[Vertex, Array], count: int) -> Array:
@@ -59,7 +62,7 @@ class AtPoints:
 
     def _units(self, size: int) -> int:
         most = _MOST_UNITS * min(Settings.tolerance / self._settings.tolerance, 1) ** 2
-        units = min(_WORK / size / (self.function.unit_cost or 1), max(most, 4096))
+        units = min(_WORK / size / (self.function.unit_cost or 1), max(most, _FEWEST_UNITS))
         return max(power_of_two_below(units), self.function.fewest_units)
 
     def _evaluated(

@@ -54,7 +54,7 @@ class BestGuess:
             for each in outputs
         ]
         sampled = [v for v, each in zip(resolved, outputs, strict=True) if each.sampled]
-        tilt = posterior.job(sampled, len(sampled), fixed=-1).tilts.units if sampled else None
+        tilt = posterior.unit_tilt(sampled)
         self._function_of = partial(
             WorldFunction, seed=posterior.settings.seed, tilt=tilt, quiet=True
         )

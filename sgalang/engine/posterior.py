@@ -17,6 +17,8 @@ from sgalang.engine.job import Job
 from sgalang.engine.listed_evaluation import evaluate_listed
 from sgalang.engine.over_worlds import summed_up
 from sgalang.engine.particles import no_world_left
+from sgalang.engine.rare.subject import averages_in
+from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.rare.tilts import Tilts
 from sgalang.engine.rare.unit_tilts import tilt_of_listed
 from sgalang.engine.refinement import (
@@ -58,6 +60,7 @@ class _Shared:
     restated: dict[tuple[Component, ...], dict[Vertex, Vertex]] = field(default_factory=dict)
     fits: dict[Vertex, Fit] = field(default_factory=dict)
     tilts: dict[Hashable, Tilts] = field(default_factory=dict)
+    untilted: dict[Vertex, None] = field(default_factory=dict)  # averages with no rare units
     summaries: dict[Hashable, Reading] = field(default_factory=dict)
     samples: dict[Hashable, Sample] = field(default_factory=dict)
     rows: dict[Hashable, Sample] = field(default_factory=dict)
@@ -241,7 +244,17 @@ class Posterior:
                 work = work_allowed(self.settings.tolerance)
                 tilts[key] = job.sought(sought, fixed, work, has_long_tails)
             job.tilt(tilts[key])
+            if not (fixed or job.tilts.units):
+                self._shared.untilted |= dict.fromkeys(averages_in(sought))
         return job
+
+    def unit_tilt(self, values: Sequence[Vertex]) -> Tilt | None:
+        """For worlds that an analysis sets itself. A search that found none is not made again."""
+        resolved = self.resolved(values)
+        averages = averages_in(self.restated(resolved, self.bearing_on(resolved)))
+        if all(each in self._shared.untilted for each in averages):
+            return None
+        return self.job(values, len(values), fixed=-1).tilts.units
 
     def is_fitted(self, values: Sequence[Vertex]) -> bool:
         logs = (c.solved.log_weight for c in self.bearing_on(self.resolved(values)))
