@@ -9,11 +9,12 @@ from sgalang.analysis.conditions import replaced_name
 from sgalang.compile import edits
 from sgalang.diagnostics import SgaError
 from sgalang.engine import Posterior
-from sgalang.model import Model
+from sgalang.model import Input, Model
 from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.rewrite import substitute_all
+from sgalang.symbolic.summaries import summaries_in
 from sgalang.symbolic.vertex import Vertex, bits_of, leaf
 from sgalang.syntax import ast
 
@@ -38,26 +39,55 @@ class OpenValue:
         return replace(self._posterior, model=own)
 
 
-_OPEN = "the value that is left open"
+_OPEN, _STATE = "the value that is left open", "whether it holds"
 
 
 def left_open(posterior: Posterior, name: str) -> OpenValue | None:
     """Nothing if it must be a constant, as the end of an index must, or bears on what is known."""
-    model, mark = posterior.model, leaf(ops.MARK, _OPEN)
-    threshold = model.threshold is not None or posterior.settings.threshold is not None
-    if threshold or posterior.held or len(posterior.factors) > len(model.factors):
+    mark = leaf(ops.MARK, _OPEN)
+    if not _is_as_stated(posterior):
         return None
-    if repriced := _as_price(model, name, mark):
+    if repriced := _as_price(posterior.model, name, mark):
         return OpenValue(posterior, repriced)
-    try:
-        opened = edits.with_values(model, {replaced_name(model, name) or name: mark})
-    except SgaError:
+    if not (opened := _opened(posterior.model, name, mark)):
         return None
     known = [factor.value for factor in opened.factors]
     for query in opened.queries.values():
         known += [query.value] * bool(query.case or query.outcome or query.ends)
         known += [query.case.chance] if query.case else []
     return None if bits_of(known) & mark.sources else OpenValue(posterior, opened)
+
+
+def only_weights_worlds(posterior: Posterior, name: str, assumption: Input) -> bool:
+    """Whether this support, and the draw that it cuts, do no more than set that one assumption."""
+    mark, support = leaf(ops.MARK, _OPEN), assumption.support
+    if not (support and support.constant and assumption.source and _is_as_stated(posterior)):
+        return False
+    opened, queries = _opened(posterior.model, name, mark), posterior.model.queries.values()
+    if not opened or any(each.case or each.outcome or each.ends for each in queries):
+        return False
+
+    def all_else(model: Model) -> list[Vertex]:
+        read = [each.value for each in model.queries.values()] + [f.value for f in model.factors]
+        read += (value for each in model.decisions.values() for value in each.options.values())
+        return substitute_all(read, {model.inputs[assumption.name].value: leaf(ops.MARK, _STATE)})
+
+    rest = all_else(posterior.model)
+    is_alone = not (summaries_in(rest) or bits_of(rest) & assumption.source.sources)
+    return is_alone and rest == all_else(opened)
+
+
+def _is_as_stated(posterior: Posterior) -> bool:
+    model = posterior.model
+    threshold = model.threshold is not None or posterior.settings.threshold is not None
+    return not (threshold or posterior.held or len(posterior.factors) > len(model.factors))
+
+
+def _opened(model: Model, name: str, mark: Vertex) -> Model | None:
+    try:
+        return edits.with_values(model, {replaced_name(model, name) or name: mark})
+    except SgaError:
+        return None
 
 
 def _as_price(model: Model, name: str, mark: Vertex) -> Model | None:

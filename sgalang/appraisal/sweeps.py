@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
@@ -12,7 +12,7 @@ import numpy as np
 
 from sgalang.analysis.conditions import condition
 from sgalang.analysis.estimate import estimate
-from sgalang.analysis.open_value import left_open
+from sgalang.analysis.open_value import left_open, only_weights_worlds
 from sgalang.analysis.queries import Answer, subject_of
 from sgalang.appraisal.results import (
     Change,
@@ -31,6 +31,7 @@ from sgalang.priorities.valuing import value_of, value_of_knowing_all
 from sgalang.symbolic.vertex import Vertex
 
 _AT_ONCE = 200  # values in one sample
+_SEEN, _KEPT = 0.02, 0.25  # of the worlds: in each state, and still in effect once reweighted
 Values = dict[tuple[str, str], Vertex]  # by query and "", or by decision and option
 
 
@@ -50,9 +51,12 @@ def swept(
             points = _on_common_draws(
                 posterior, [_values(m, queries, decided) for m in each], answers
             )
-    points = points or [
-        _compiled_anew(posterior, sweep, at, queries, decided) for at in sweep.values
-    ]
+    if not points:
+        shared = _reweighted(posterior, sweep, _values(model, queries, decided))
+        points = [
+            shared.get(at) or _compiled_anew(posterior, sweep, at, queries, decided)
+            for at in sweep.values
+        ]
     changes = {name: list(_changes(sweep.values, points, name)) for name in decided}
     return SweepResult(list(sweep.values), points, changes, sweep.notes.label)
 
@@ -84,6 +88,25 @@ def _on_common_draws(
     return points
 
 
+def _reweighted(posterior: Posterior, sweep: Sweep, values: Values) -> dict[float, SweepPoint]:
+    """The points of a support that one fit can serve, by importance weights."""
+    every, assumption = list(dict.fromkeys(values.values())), posterior.model.inputs.get(sweep.of)
+    is_fitted = any(each.is_continuous for each in posterior.bearing_on(posterior.resolved(every)))
+    if not (is_fitted and assumption and only_weights_worlds(posterior, sweep.name, assumption)):
+        return {}
+    assert assumption.support
+    sample, rows = _sample_of(posterior, every, every, [assumption.value])
+    holds, stated, found = sample.values[-1] > 0, assumption.support.data, {}
+    if sample.failure or not _SEEN < sample.share(holds) < 1 - _SEEN:
+        return {}
+    for at in (at for at in sweep.values if 0 <= at <= 1):
+        weights = sample.weights * np.where(holds, at / stated, (1 - at) / (1 - stated))
+        own = replace(sample, weights=weights / weights.sum(), controls=None)
+        if own.effective_size > _KEPT * sample.effective_size:
+            found[at] = _point(own, rows, values, posterior.model)
+    return found
+
+
 def _compiled_anew(
     posterior: Posterior, sweep: Sweep, value: float, queries: Sequence[str], decided: Sequence[str]
 ) -> SweepPoint:
@@ -104,22 +127,40 @@ def _read(posterior: Posterior, points: Sequence[Values]) -> list[SweepPoint]:
     every = list(dict.fromkeys(value for point in points for value in point.values()))
     if not every:
         return [SweepPoint() for _ in points]
-    watched = {*points[0].values(), *points[-1].values()}
-    sample = posterior.sample(every, known=[value not in watched for value in every], label="sweep")
-    rows, found = {value: at for at, value in enumerate(every)}, []
-    for values in points:
-        point = SweepPoint()
-        for name in dict.fromkeys(name for name, _ in values):
-            own = {option: rows[value] for (of, option), value in values.items() if of == name}
-            if "" in own:
-                mean, error = sample.mean(own[""])
-                point.queries[name] = SweptAnswer(
-                    *(None if math.isnan(mean) else x for x in (mean, error))
-                )
-            elif decided := _decided(sample, own, posterior.model.decisions[name]):
-                point.decisions[name] = decided
-        found.append(point)
-    return found
+    sample, rows = _sample_of(posterior, every, {*points[0].values(), *points[-1].values()})
+    return [_point(sample, rows, values, posterior.model) for values in points]
+
+
+def _sample_of(
+    posterior: Posterior,
+    values: Sequence[Vertex],
+    watched: Collection[Vertex],
+    extras: Sequence[Vertex] = (),
+) -> tuple[Sample, dict[Vertex, int]]:
+    """With each value's row. A dear fit is not moved for the far end of a curve of chances."""
+    pairs = zip(values, posterior.resolved(values), strict=True)
+    figures = [each for each, new in pairs if new.sampled or (new.sources and not new.binary)]
+    sought = figures if figures and posterior.is_costly(values) else list(values)
+    others = [each for each in values if each not in sought]
+    known = [each not in watched for each in sought]
+    sample = posterior.sample(sought, [*others, *extras], known, "sweep")
+    return sample, {value: at for at, value in enumerate([*sought, *others])}
+
+
+def _point(sample: Sample, rows: Mapping[Vertex, int], values: Values, model: Model) -> SweepPoint:
+    point = SweepPoint()
+    for name in dict.fromkeys(name for name, _ in values):
+        own = {option: rows[value] for (of, option), value in values.items() if of == name}
+        if "" in own:
+            mean, error = sample.mean(own[""])
+            if model.queries[name].claim and values[name, ""].sources and not sample.listed:
+                error = error or 3 / sample.effective_size  # it had no hits, or no misses
+            point.queries[name] = SweptAnswer(
+                *(None if math.isnan(mean) else x for x in (mean, error))
+            )
+        elif decided := _decided(sample, own, model.decisions[name]):
+            point.decisions[name] = decided
+    return point
 
 
 def _decided(sample: Sample, rows: Mapping[str, int], decision: Decision) -> SweptDecision | None:

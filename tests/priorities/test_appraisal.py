@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from running import refusal
@@ -59,6 +60,31 @@ def test_a_swept_support_keeps_its_evidence():
     text = f"{FUND}evidence trial on lasts {{ ratio: 3 }}\nsweep lasts.support = [0.25, 0.5]"
     means = [p.queries["gained"].mean for p in run(text).sweeps["lasts.support"].points]
     assert means == pytest.approx([0.1 + 0.4 * 0.5, 0.1 + 0.4 * 0.75])
+
+
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_a_swept_support_beside_data(elsewhere):
+    """The sweep also replaces the support of a trial, where the run's own fit had another."""
+    supports = [0, 0.05, 0.3, 0.9, 1]
+    text = f"""
+        param stated = 0.6
+        assume works support stated
+        param b ~ uniform(0, 2)
+        population trial {{ param stated = 0.4 }}
+        observe here = 0.5 ~ normal(works * b^2, 0.3)
+        {"observe there in trial = 0.8 ~ normal(works * b, 0.4)" * elsewhere}
+        query q = works * b
+        query pays = q > 0.6
+        sweep works.support = {supports}
+    """
+    b, levels = np.linspace(0.0005, 1.9995, 2000), np.linspace(0.005, 0.995, 100)[:, None]
+    for support, point in zip(supports, run(text).sweeps["works.support"].points, strict=True):
+        q = (levels < support) * b
+        weights = stats.norm.pdf(0.5, q * b, 0.3) * stats.norm.pdf(0.8, q, 0.4) ** elsewhere
+        for name, values in (("q", q), ("pays", q > 0.6)):
+            found, truth = point.queries[name], np.average(values, weights=weights)
+            assert found.mean == pytest.approx(truth, abs=4 * found.error + 1e-9)
+            assert found.error < 0.004
 
 
 def test_a_value_that_data_read_is_fitted_at_each_point():
