@@ -124,6 +124,6 @@ def least_seconds(run: Callable[[float, int], Indices], ladder: Sequence[float])
 
 def measure() -> list[dict[str, Any]]:
     ours(0.1, 0)  # so that imports are not timed
-    own = least_seconds(ours, [0.008 / 2 ** (step / 2) for step in range(7)])
+    own = least_seconds(ours, [0.016 / 2 ** (step / 2) for step in range(9)])
     other = least_seconds(theirs, [2**power for power in range(13, 18)])
     return [row(f"all indices of {len(NAMES)} inputs, within {ACCURACY}", "SALib", own, other, 40)]

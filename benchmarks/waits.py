@@ -72,15 +72,35 @@ def sites_of_ten_inputs(count, folder):
     ]
 
 
-def arrows(count, _):
+def arrows(count, _, outcome="{}", bar=None):
     lines = ["node X ~ bernoulli(0.5)"]
     for at in range(count):
         lines += [f"param b{at} ~ normal(0.1, 0.05)", f"node M{at} = b{at} * X + normal(0, 1)"]
         lines.append(f"edge X -> M{at} support 0.7")
-    bar = 0.07 * count - 0.1 * count**0.5
+    lines.append("node Y = " + outcome.format(" + ".join(f"M{at}" for at in range(count))))
+    return [*lines, *_asked(bar or 0.07 * count - 0.1 * count**0.5)]
+
+
+def arrows_into_a_curve(count, folder):
+    return arrows(count, folder, f"logistic(({{}}) / {count / 10})", 0.13)
+
+
+def tangle(count, _):
+    """Each node reads two of the six before it."""
+    rng, names, lines = random.Random(count), ["X"], ["node X ~ bernoulli(0.5)"]
+    for name in (f"M{at}" for at in range(count // 2)):
+        parents = rng.sample(names[-6:], min(len(names), 2))
+        for parent in parents:
+            lines.append(f"param {parent}_{name} ~ normal(0.55, 0.1)")
+            lines.append(f"edge {parent} -> {name} support 0.9 else {parent} = 0")
+        terms = " + ".join(f"{parent}_{name} * {parent}" for parent in parents)
+        lines.append(f"node {name} = {terms} + normal(0, 0.1)")
+        names.append(name)
+    return [*lines, f"node Y = ({' + '.join(names[1:])}) / {count // 2}", *_asked(0.3)]
+
+
+def _asked(bar):
     return [
-        *lines,
-        f"node Y = {' + '.join(f'M{at}' for at in range(count))}",
         "query t = ate(X, Y)",
         f"query c = t > {bar:.2f}",
         f"decision d {{ option go = t - {bar:.2f}; option stop = 0 }}",
@@ -93,6 +113,8 @@ KINDS = (  # the command, the model, its usual size, and the multiple to keep wi
     ("run", "nonlinear nodes", nonlinear_nodes, 200, 10),
     ("report", "sites of ten inputs each", sites_of_ten_inputs, 20, 8),
     ("report", "uncertain arrows", arrows, 100, 8),
+    ("report", "uncertain arrows in a tangle", tangle, 100, 8),
+    ("report", "uncertain arrows into a logistic outcome", arrows_into_a_curve, 100, 8),
 )
 
 

@@ -14,6 +14,7 @@ from sgalang.analysis.conditions import condition
 from sgalang.analysis.estimate import estimate
 from sgalang.analysis.open_value import left_open, only_weights_worlds
 from sgalang.analysis.queries import Answer, subject_of
+from sgalang.analysis.tails import divisors
 from sgalang.appraisal.results import (
     Change,
     SweepPoint,
@@ -24,7 +25,7 @@ from sgalang.appraisal.results import (
 )
 from sgalang.diagnostics import SgaError
 from sgalang.engine import Posterior, Sample
-from sgalang.model import Decision, Model, Sweep
+from sgalang.model import Decision, Model, Query, Sweep
 from sgalang.priorities.decisions import chances_best
 from sgalang.priorities.results import DecisionResult
 from sgalang.priorities.valuing import value_of, value_of_knowing_all
@@ -113,13 +114,25 @@ def _compiled_anew(
     settings = replace(posterior.settings, fix={**posterior.settings.fix, sweep.name: value})
     try:
         fixed = condition(posterior.model, settings, posterior).posterior
-        [point] = _read(fixed, [_values(fixed.model, [], decided)])
-        for query in (fixed.model.queries[name] for name in queries if name in fixed.model.queries):
-            found = estimate(*subject_of(fixed, query), query.name)
-            point.queries[query.name] = SweptAnswer(found.mean, found.error)
+        asked = [fixed.model.queries[name] for name in queries if name in fixed.model.queries]
+        shared = [query.name for query in asked if _needs_the_fit(fixed, query)]
+        [point] = _read(fixed, [_values(fixed.model, shared, decided)])
+        point.queries = {q.name: point.queries.get(q.name) or _alone(fixed, q) for q in asked}
     except SgaError as fault:
         return SweepPoint(null_because=fault.diagnostics[0].message)
     return point
+
+
+def _needs_the_fit(posterior: Posterior, query: Query) -> bool:
+    """Whether its mean is read from the draws of a dear fit, as the decisions' are."""
+    [value] = posterior.resolved([query.value])
+    is_plain = not (query.case or query.outcome or divisors(value))
+    return is_plain and posterior.is_costly([value]) and posterior.exact_mean(value) is None
+
+
+def _alone(posterior: Posterior, query: Query) -> SweptAnswer:
+    found = estimate(*subject_of(posterior, query), query.name)
+    return SweptAnswer(found.mean, found.error)
 
 
 def _read(posterior: Posterior, points: Sequence[Values]) -> list[SweepPoint]:

@@ -19,7 +19,7 @@ from sgalang.rounding import Reading
 from sgalang.symbolic.summaries import reads_summary
 
 UNKNOWN = math.nan, math.nan
-_ROUGHER = 5  # times the tolerance, for mixtures
+_ROUGHER = 5  # times the tolerance, for mixtures; and twice that where each needs a fit
 
 
 def quantile(sample: Sample, row: int, level: float) -> Reading:
@@ -75,7 +75,8 @@ class Gauge:
     """Reads figures roughly, each once, and keeps the fits that mixtures have in common."""
 
     def __init__(self, posterior: Posterior) -> None:
-        tolerance = min(posterior.settings.tolerance * _ROUGHER, 1)
+        is_costly = posterior.is_costly([each.value for each in posterior.model.queries.values()])
+        tolerance = min(posterior.settings.tolerance * _ROUGHER * (1 + is_costly), 1)
         self.posterior = replace(
             posterior, settings=replace(posterior.settings, tolerance=tolerance, progress=None)
         )
