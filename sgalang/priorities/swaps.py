@@ -108,6 +108,7 @@ class Swaps:
         self._owners = {vertex: owner(vertex) for vertex in (*self._inputs.inputs, *self._tilted)}
         self._signals = job.function_of(read, self._owners.__contains__)
         self._parts = Tape(list(self._owners))
+        self._moved: dict[int, tuple[list[Vertex], Tape]] = {}  # the parts that some bits move
         self._leaves = {leaf: owner(leaf) for leaf in leaves(bits_of(self._owners))}
         # Weighted worlds are resampled from this many times as many, so that any two can be paired.
         efficiency = 1 if job.resamples else math.prod(fit.efficiency for fit in job.fits)
@@ -172,7 +173,7 @@ class Swaps:
         donors, signals = anyone[own], signals[:, own]
         fresh = self._sobol and self._sobol.points(replicate, start, count)[-1]
         others = yield from self._others(
-            worlds, donors, signals, fresh, rng.uniform(1e-9, 1, count)
+            wanted, worlds, donors, signals, fresh, rng.uniform(1e-9, 1, count)
         )
         variants: dict[Bundle | None, Array] = {}
         noises: dict[Bundle | None, Array] = {}
@@ -213,11 +214,17 @@ class Swaps:
         return Swapped(values, weights, pooled[donors], signals, variants, noise, noises, pulls)
 
     def _others(
-        self, worlds: Bindings, donors: Any, signals: Array, fresh: Any, within: Array
+        self,
+        wanted: Sequence[Bundle | None],
+        worlds: Bindings,
+        donors: Any,
+        signals: Array,
+        fresh: Any,
+        within: Array,
     ) -> Turns[dict[Vertex, Array]]:
         """The parts that take no donor's value: of a reversed assumption, or of a fresh draw."""
-        levels = {}
-        for leaf, bundle in self._leaves.items():
+        levels, swapped = {}, set(wanted)
+        for leaf, bundle in ((u, b) for u, b in self._leaves.items() if b in swapped):
             if (support := bundle.support) is not None:
                 holds = signals[self.rows[bundle.members[0].name][0]]
                 levels[leaf] = np.where(holds, (1 - support) * within, 1 - support * within)
@@ -225,10 +232,12 @@ class Swaps:
                 levels[leaf] = fresh
         if not levels:
             return {}
-        drawn = {u: levels[u] if u in levels else worlds[u][donors] for u in self._leaves}
-        found = yield self._parts, drawn
-        moved = bits_of(levels)
-        return {v: row for v, row in zip(self._owners, found, strict=True) if v.sources & moved}
+        if (bits := bits_of(levels)) not in self._moved:
+            moved = [vertex for vertex in self._owners if vertex.sources & bits]
+            self._moved[bits] = moved, Tape(moved)
+        moved, tape = self._moved[bits]
+        drawn = {u: levels[u] if u in levels else worlds[u][donors] for u in tape.inputs}
+        return dict(zip(moved, (yield tape, drawn), strict=True))
 
     def _pull(self, values: Array) -> Array:
         """In proportion to how likely worlds with these values are to be picked."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from sgalang.engine.rare.levels import with_levels
 from sgalang.engine.rare.pilot import Pilot
-from sgalang.engine.rare.regions import Axis, Region, Scores, bridge_along, fit_region, level_of
+from sgalang.engine.rare.regions import Axis, Region, Scores, bridge_along, fit_region, within_reach
 from sgalang.engine.rare.space import Space
 from sgalang.engine.rare.subject import Reader
 from sgalang.engine.rare.subset_simulation import RAREST
@@ -97,8 +97,8 @@ def fitted_tilt(
         tilt = _mixed(space, parts)
         size = max(_DRAWS, _FOR_A_REGION * len(parts), _FOR_A_LEAF * len(tilt.space.leaves))
         size = int(max(min(size, work / _ROUNDS / (reader.cost + 2 * tilt.cost)), 256))
-        worlds = subject.worlds(rng.integers(subject.size, size=size))
-        worlds |= with_levels(space.free, level_of(rng.standard_normal((len(space.free), size))))
+        worlds = subject.worlds(rng.integers(subject.size, size=size), ~bits_of(space.free))
+        worlds |= with_levels(space.free, [within_reach(rng.random(size)) for _ in space.free])
         moved = tilt(worlds, rng.uniform(ORDINARY, 1, size))
         rows, scores = reader(moved.worlds, size), space.scores(moved.worlds)
         chances = np.nan_to_num(np.exp(rows[-1] - pilot.log_evidence - moved.log_pulls))

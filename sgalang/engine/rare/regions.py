@@ -22,16 +22,17 @@ _MOST_ROTATED = 6
 _WIDE, _SLACK = 3.0, 0.1
 
 
-def _within_reach(levels: Array) -> Array:
-    return np.minimum(np.maximum(levels, 1e-40), BELOW_ONE)
+def within_reach(levels: Array) -> Array:
+    found: Array = np.asarray(np.maximum(levels, 1e-40))
+    return np.minimum(found, BELOW_ONE, out=found)
 
 
 def level_of(scores: Array) -> Array:
-    return np.asarray(_within_reach(special.ndtr(scores)))
+    return within_reach(special.ndtr(scores))
 
 
 def score_of(levels: Array) -> Array:
-    return np.asarray(special.ndtri(_within_reach(levels)))
+    return np.asarray(special.ndtri(within_reach(levels)))
 
 
 @record(eq=False)
