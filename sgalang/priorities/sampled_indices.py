@@ -52,8 +52,8 @@ def sampled_indices(
         swaps.prepare(count)
         size = min(done or count, swaps.job.block_size)
         swapped = [each for each in active if each is None or len(bundles) > 1]
-        room = max(swaps.job.block_size // (size * swaps.pool), 1) if swaps.shares_calls else 1
-        span = min(room, REPLICATES)
+        in_a_block = max(swaps.job.block_size // (size * swaps.pool), 1)
+        span = min(in_a_block, REPLICATES) if swaps.shares_calls else 1
         together = [range(first, first + span) for first in range(0, REPLICATES, span)]
         tasks = [(each, at, size, swapped) for each in together for at in range(done, count, size)]
         cost = REPLICATES * (count - done) * _cost(swaps, active)
