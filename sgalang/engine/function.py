@@ -71,11 +71,11 @@ class WorldFunction:
         self.tilt = tilt
         depths = range(1, max(nesting.values(), default=0) + 1)
         levels = [[v for v in self.averages if nesting[v] == depth] for depth in depths]
-        stages = stages_of(levels, merges=not tilt)
-        pooled = bits_of(vertex for stage in stages for vertex in stage.pooled)
-        is_traced = any(each.checked for each in self.averages)
-        bits = bits_of(noise) | tilt.space.bits if tilt else bits_of(noise) if is_traced else pooled
-        noise = leaves(bits)
+        # A tilt moves the noise as it was written, and a domain error is traced through that.
+        merges = not (tilt or any(each.checked for each in self.averages))
+        stages = stages_of(levels, merges)
+        read = [vertex for stage in stages for vertex in stage.pooled] if merges else noise
+        noise = leaves(bits_of(read) | (tilt.space.bits if tilt else 0))
         sobol = Sobol([f"unit {u.data}" for u in noise] + [PICKER] * bool(tilt), seed)
         known = _Known(is_given)
         self._stages = [

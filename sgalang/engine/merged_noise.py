@@ -23,8 +23,7 @@ def with_merged_noise(roots: Sequence[Vertex]) -> list[Vertex]:
     order = in_order(roots, lambda vertex: vertex.unit)
     normals = dict.fromkeys(v for v in order if v.unit and is_standard_normal(v))
     sums = _outermost_sums(roots, order, set(normals))
-    # A domain error is traced in the graph as it was written.
-    if len(sums) > _MOST_SUMS or any(e.checked for e in roots) or not all(e.finite for e in sums):
+    if len(sums) > _MOST_SUMS or not all(each.finite for each in sums):
         return list(roots)
     forms = {each: linear_form(each, bits_of(normals)) for each in sums}
     curved = bits_of(term for form in forms.values() for term in form if term not in normals)

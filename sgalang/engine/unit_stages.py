@@ -30,7 +30,7 @@ _known: WeakKeyDictionary[Vertex, dict[Hashable, list[Stage]]] = WeakKeyDictiona
 
 
 def stages_of(levels: Sequence[Sequence[Vertex]], merges: bool) -> list[Stage]:
-    """`levels` are the averages, the innermost first. Noise that is tilted cannot be merged."""
+    """`levels` are the averages, the innermost first."""
     if not levels:
         return []
     key = merges, *(average.key for level in levels for average in level)

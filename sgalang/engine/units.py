@@ -138,7 +138,7 @@ class UnitAverager:
         self, worlds: Bindings, size: int, draw: UnitDraw, pool: UnitPool
     ) -> Iterator[tuple[slice, int, int, dict[Vertex, Any]]]:
         count, kind = draw.count, np.float32 if draw.single else np.float64
-        sets = min(draw.sets, max(1, _POOL // count), 1 << (size.bit_length() - 1))
+        sets = min(draw.sets, max(draw.span, _POOL // count), 1 << (size.bit_length() - 1))
         whole = any(average.op is ops.QUANTILE for average in self.averages)
         piece = count if whole else min(count, _POOL)
         axis = int(count >= _LONG)
@@ -147,16 +147,7 @@ class UnitAverager:
         # Many worlds take turns with all the sets. With many units, a few sets are made at a time.
         at_once = min(sets, width)
         for offset, low in product(range(0, count, piece), range(0, sets, at_once)):
-            key, last = (pool, draw, sets, offset, low), self._last_pool
-            if last is None or last[0] != key:
-                order = generator(self._seed, draw.replicate, draw.position, count).permutation(
-                    sets
-                )
-                start = (draw.position * SETS * REPLICATES * count + offset) % 2**30
-                firsts, steps = self._sobol.in_sets(draw.replicate, start, sets, piece)
-                last = key, pool(firsts[:, order[low : low + at_once]], steps, axis, draw.single)
-                self._last_pool = last if at_once * piece <= BLOCK else None
-            rows = last[1]
+            rows = self._pooled(pool, draw, sets, range(low, low + at_once), offset, piece)
             if 1 < sets < min(width, size):
                 turns = -(-min(width, size) // sets)
                 rows = [np.tile(each, (turns, 1) if axis else turns) for each in rows]
@@ -172,6 +163,20 @@ class UnitAverager:
                         (value[part, None] if axis else value[None, part]) if value.shape else value
                     )
                 yield part, axis, count, bindings
+
+    def _pooled(
+        self, pool: UnitPool, draw: UnitDraw, sets: int, which: range, offset: int, piece: int
+    ) -> list[Any]:
+        """For a `piece` of the units in some of the sets."""
+        key, last = (pool, draw, sets, which, offset), self._last_pool
+        if last and last[0] == key:
+            return last[1]
+        order = generator(self._seed, draw.replicate, draw.position, draw.count).permutation(sets)
+        start = (draw.position * SETS * REPLICATES * draw.count + offset) % 2**30
+        firsts, steps = self._sobol.in_sets(draw.replicate, start, sets, piece)
+        rows = pool(firsts[:, order[which]], steps, int(draw.count >= _LONG), draw.single)
+        self._last_pool = (key, rows) if len(which) * piece <= BLOCK else None
+        return rows
 
 
 def _transposed(values: Any, rows: int) -> Any:

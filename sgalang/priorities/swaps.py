@@ -98,11 +98,11 @@ class Swaps:
         owner = _Owners(
             {u.sources.bit_length(): b for b in bundles for u in leaves(b.bits & moved)}
         )
-        # What one bundle alone moves is worked out once, and variants only pick among its values.
         self._value = WorldFunction(
             job.outputs[:1], job.seed, None, job.tilts.units, True, _is_of_worlds
         )
-        # Up to the units, only what a swap reaches is worked out for each variant.
+        # What one bundle alone moves is worked out once, and variants only pick among its values.
+        # Up to the units, only what a swap reaches is then worked out for each variant.
         self._inputs = WorldFunction(self._value.inputs, job.seed, is_given=owner.is_sole).tape
         self._tilted = leaves(job.log_likelihood.sources | tilt.space.bits) if tilt else []
         self._owners = {vertex: owner(vertex) for vertex in (*self._inputs.inputs, *self._tilted)}
@@ -190,13 +190,12 @@ class Swaps:
                 if None in part:
                     stacked[vertex] = parts[vertex][alike[bundle][None]]
                 elif bundle in part:
-                    if vertex in others:
-                        stacked[vertex] = np.repeat(owns[vertex][None], len(part), axis=0)
-                        stacked[vertex][part[bundle]] = others[vertex]
-                        continue
-                    picks = np.repeat(own[None], len(part), axis=0)
-                    picks[part[bundle]] = donors
-                    stacked[vertex] = parts[vertex][picks]
+                    place = part[bundle], len(part)
+                    stacked[vertex] = (
+                        _but_for_one(owns[vertex], others[vertex], *place)
+                        if vertex in others
+                        else parts[vertex][_but_for_one(own, donors, *place)]
+                    )
             found, gaps = self._evaluated((yield self._inputs, stacked), len(part), count, draw)
             pulled = self._pull(found)
             if self.tilt:
@@ -291,6 +290,13 @@ class Swaps:
 
 def _is_of_worlds(vertex: Vertex) -> bool:
     return not vertex.sampled
+
+
+def _but_for_one(usual: Any, other: Any, at: int, variants: int) -> Any:
+    """A row for each variant, all the same but one."""
+    rows = np.repeat(usual[None], variants, axis=0)
+    rows[at] = other
+    return rows
 
 
 def _flattened(column: Any, variants: int, count: int) -> Any:
