@@ -21,7 +21,7 @@ from sgalang.symbolic import operations as ops
 from sgalang.symbolic.linear import size
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.summaries import summaries_in, summarised
-from sgalang.symbolic.tape import Array
+from sgalang.symbolic.tape import Array, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, leaf
 
 _EACH_POINT = 1 / 16  # of the budget for an answer; a search may try fifty
@@ -117,12 +117,22 @@ class SampledMeans:
         self._marks = {v: leaf(ops.MARK, f"summary {at}") for at, v in enumerate(self._summaries)}
         marked = posterior.resolved(substitute_all([*watched[1:], self._value], self._marks))
         marked = posterior.restated(marked, posterior.bearing_on(posterior.resolved(watched)))
-        self._stages = [job.function_of([each, pool.log_likelihood]) for each in marked]
+        # What no point moves is worked out once. A domain error is traced from the draws.
+        moving = bits_of([*self._sources, *self._marks.values()])
+
+        def is_still(vertex: Vertex) -> bool:
+            return not (vertex.sources & moving or vertex.sampled or vertex.checked)
+
+        self._stages = [job.function_of([each, pool.log_likelihood], is_still) for each in marked]
+        still = [each for stage in self._stages for each in stage.inputs if is_still(each)]
+        self._still = {leaf: values[: self._count] for leaf, values in pool.leaves.items()}
+        self._still |= zip(still, Tape(still)(self._still), strict=True)
 
     def _reweighted(self, pool: PriorPool, point: tuple[float, ...]) -> float:
         count = self._count
-        held = {leaf: values[:count] for leaf, values in pool.leaves.items()}
-        held |= {u: np.full(count, x) for u, x in zip(self._sources, point, strict=True)}
+        held = self._still | {
+            u: np.full(count, x) for u, x in zip(self._sources, point, strict=True)
+        }
         for stage, summary in zip_longest(self._stages, self._summaries):
             values, logs = stage(held, count, UnitDraw(0, 0, self._units), refine=False).full
             weights = pool.weights(logs)

@@ -45,7 +45,7 @@ def shapley_effects(
     for order in _orders(count):
         learned = (owners * (np.argsort(order) + 1)).max(axis=1) - 1
         turn = np.append(np.argsort(learned, kind="stable"), len(terms))
-        gains = np.square(np.linalg.cholesky(gram[np.ix_(turn, turn)])[-1, :-1])
+        gains = np.square(np.linalg.cholesky(gram.take(turn, 0).take(turn, 1))[-1, :-1])
         gains -= by_chance * (1 - np.cumsum(gains))
         added.append(np.bincount(np.array(order)[learned[turn[:-1]]], gains, count))
     shares = np.mean(added, axis=0).clip(0)
