@@ -33,7 +33,7 @@ def main(parts: list[str]) -> None:
             ratios[row["peer"]].append(theirs / ours)
             peer = row["peer"] + " (scaled)" * bool(row.get("scaled"))
             goal = f"{row['target']:.3g}" + " (missed)" * bool(theirs / ours < row["target"])
-            ratio = f"{theirs / ours:,.{1 if theirs < 100 * ours else 0}f}"
+            ratio = f"{theirs / ours:,.{3 if theirs < ours else 1 if theirs < 100 * ours else 0}f}"
             print(
                 f"| {row['work']} | {peer} | {ours:.3g} | {theirs:.3g} | {ratio} | {goal} |",
                 flush=True,

@@ -22,6 +22,7 @@ from sgalang.engine import (
 )
 from sgalang.records import record
 from sgalang.symbolic import operations as ops
+from sgalang.symbolic import special
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, leaves
 
@@ -64,13 +65,20 @@ def wiggles_of(job: Job, draws: Mapping[str, int], sd: float, sample: Sample) ->
         along = [moved[n][k * len(moved[n]) // lines] for n in batch for k in range(lines)]
         columns = _lines(pool.leaves, function.leaves, np.tile(anchors, len(batch)), along)
         options = function(columns, len(along) * _POINTS, draw, refine=False).full[:-1]
-        every = _heights(options.reshape(-1, len(batch), lines, _POINTS))
+        levels = [columns[u][at * _POINTS : (at + 1) * _POINTS] for at, u in enumerate(along)]
+        with np.errstate(invalid="ignore"):
+            leads = (options - options[0]).reshape(len(options), -1, _POINTS)
+            detail = _heights(_less_a_cubic(leads, np.array(levels)))
+            every = np.minimum(
+                _heights(leads), np.where(np.isfinite(leads).all(axis=2), detail, np.inf)
+            )
+        every = every.reshape(-1, len(batch), lines)
         for name, heights in zip(batch, every.swapaxes(0, 1), strict=True):
             line = heights.max(axis=0).argmax()
             highest = np.argsort(-heights[:, line], kind="stable")[:_MOST_LEADS].tolist()
-            if leads := [at for at in highest if heights[at, line] > _SEEN * sd]:
+            if shown := [at for at in highest if heights[at, line] > _SEEN * sd]:
                 anchor = {u: column[anchors[[line]]] for u, column in pool.leaves.items()}
-                found[name] = Wiggle(anchor, leads)
+                found[name] = Wiggle(anchor, shown)
     return found
 
 
@@ -86,8 +94,14 @@ def _lines(
     return columns
 
 
-def _heights(options: Array) -> Array:
+def _less_a_cubic(leads: Array, levels: Array) -> Array:
+    """A broad hump is no detail, as a regression finds it. Each line has a row of `levels`."""
+    scores = special.ndtri(levels.clip(1e-9, 1 - 1e-9))
+    basis = np.linalg.qr(np.polynomial.polynomial.polyvander(scores, 3))[0]
+    return np.asarray(leads - np.einsum("lpk,lqk,olq->olp", basis, basis, leads, optimize=True))
+
+
+def _heights(leads: Array) -> Array:
     """The lesser of each lead's whole rise and its whole fall, along the last axis."""
-    with np.errstate(invalid="ignore"):
-        steps = np.nan_to_num(np.diff(options - options[0]), posinf=0, neginf=0)
+    steps = np.nan_to_num(np.diff(leads), posinf=0, neginf=0)
     return np.asarray(np.minimum(steps.clip(min=0).sum(axis=-1), -steps.clip(max=0).sum(axis=-1)))
