@@ -43,10 +43,10 @@ class PriorPool:
         return normalised(logs + self._logs[: len(logs)])
 
     def serves(self, logs: Array, weights: Array, values: Array) -> bool:
-        return bool(0 < dot(weights, weights) < 1 / _FEWEST_FITTING)
+        return _are_enough(weights)
 
 
-class FittedPool(PriorPool):
+class FittedPool:
     """Each draw of a posterior is weighted by a point's density given the rest of that draw.
 
     This is the conditional marginal density estimator (Gelfand, Smith and Lee, 1992). A lattice
@@ -88,12 +88,19 @@ class FittedPool(PriorPool):
             dot(self._fitted, densities) > self._least_density
             and dot(weights, densities) < _SHIFTS / 4
             and dot(misses, misses) <= SEARCH_TOLERANCE**2 * dot(weights, gaps**2) + 1e-24
-            and super().serves(logs, weights, values)
+            and _are_enough(weights)
         )
 
     @np.errstate(invalid="ignore")
     def _densities(self, logs: Array) -> Array:
         return np.asarray(np.exp(np.nan_to_num(logs - self._usual, nan=-np.inf).clip(None, 50)))
+
+
+Pool = PriorPool | FittedPool
+
+
+def _are_enough(weights: Array) -> bool:
+    return bool(0 < dot(weights, weights) < 1 / _FEWEST_FITTING)
 
 
 def fitted_pool(

@@ -10,7 +10,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from sgalang.analysis.common_draws import SEARCH_TOLERANCE, PriorPool, fitted_pool
+from sgalang.analysis.common_draws import SEARCH_TOLERANCE, Pool, PriorPool, fitted_pool
 from sgalang.analysis.interval_leads import FrozenMeans, likely_ends
 from sgalang.analysis.search import starting_points
 from sgalang.diagnostics import SgaError
@@ -66,7 +66,7 @@ class SampledMeans:
         self._is_dear = False  # whether some point has needed draws of its own
         self._tied = [fit for fit in job.fits if fit.log_weight.sources & bits]
         self._is_fitted = any(fit.stored for fit in self._tied) or job.resamples
-        self._pool: PriorPool | None = None
+        self._pool: Pool | None = None
         if not self._is_fitted:
             self._pool = PriorPool(job)
         elif self._tied and len(intervals) < 3:  # with more, cheap points only widen the search
@@ -107,7 +107,7 @@ class SampledMeans:
         # A few dear points would step over teeth.
         return np.hstack([found, self.frozen.ends()]) if len(sources) < 3 else found
 
-    def _share_draws(self, posterior: Posterior, pool: PriorPool) -> None:
+    def _share_draws(self, posterior: Posterior, pool: Pool) -> None:
         job, function, watched = self._job, self._job.function, self._watched
         read = bits_of(function.leaves)
         self._count = pool.size if self._is_fitted or read & ~bits_of(self._sources) else 1
@@ -128,7 +128,7 @@ class SampledMeans:
         self._still = {leaf: values[: self._count] for leaf, values in pool.leaves.items()}
         self._still |= zip(still, Tape(still)(self._still), strict=True)
 
-    def _reweighted(self, pool: PriorPool, point: tuple[float, ...]) -> float:
+    def _reweighted(self, pool: Pool, point: tuple[float, ...]) -> float:
         count = self._count
         held = self._still | {
             u: np.full(count, x) for u, x in zip(self._sources, point, strict=True)

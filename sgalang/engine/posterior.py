@@ -16,7 +16,6 @@ from sgalang.engine.function import WorldFunction
 from sgalang.engine.job import Job
 from sgalang.engine.listed_evaluation import evaluate_listed
 from sgalang.engine.over_worlds import summed_up
-from sgalang.engine.particles import no_world_left
 from sgalang.engine.rare.subject import averages_in
 from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.rare.tilts import Tilts
@@ -31,6 +30,7 @@ from sgalang.engine.refinement import (
     work_allowed,
 )
 from sgalang.engine.sample import Sample
+from sgalang.engine.weighted_means import weight_of, weighted_mean
 from sgalang.engine.world_list import all_worlds
 from sgalang.model import Factor, Model
 from sgalang.records import record
@@ -47,7 +47,6 @@ from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, noise_b
 
 _MOST_LISTED = 2**16
 _MOST_LISTED_WITH_UNITS = 2**10
-_MOST_POWERS = 2_000
 _MOST_REMEMBERED = 8  # samples of one value
 
 
@@ -187,15 +186,16 @@ class Posterior:
             return None
         components = self.bearing_on(parts)
         plain = [c for c in components if not c.solved.log_weight.sources & ~keep]
+        integrator = self._integrator(~keep, self._entries)
         divided = any(part.op is ops.RECIP for part in parts)
         tied = len(plain) < 4 and any(c.is_simpler_as_weights for c in plain)
         for restated in (
             ([], plain) if (divided or tied) and plain else (plain, []) if plain else ([],)
         ):
             others = [component for component in components if component not in restated]
-            weight = _weight_of(others)
+            weight = weight_of(others)
             if weight is not None and (
-                found := self._ratio(self.restated(parts, restated), weight, keep)
+                found := weighted_mean(integrator, self.restated(parts, restated), weight)
             ):
                 # Where what is kept is itself ruled out, there is no mean.
                 for log in (c.solved.log_weight for c in restated if c.solved.log_weight.sources):
@@ -378,36 +378,6 @@ class Posterior:
                 fits[solved.log_weight] = fit(solved, self.settings.seed, self.names, work)
         return fits[solved.log_weight]
 
-    def _ratio(self, parts: list[Vertex], weight: list[Vertex], keep: int) -> Vertex | None:
-        """The mean of the product of `parts`, under the prior times the product of `weight`."""
-        left, kept = list(weight), []
-        for part in parts:
-            if part.op is ops.RECIP and part.args[0] in left:
-                left.remove(part.args[0])
-            else:
-                kept.append(part)
-        integrator = self._integrator(~keep, self._entries)
-        if (below := integrator.exact(build.ONE, *weight)) is None:
-            return None
-        if below is build.ZERO and len(weight) < 50:
-            raise no_world_left()
-        above = None if below.high < 1e-250 else integrator.exact(build.ONE, *left, *kept)
-        return above and build.divide(above, below)
-
 
 def _most_listed(outputs: Sequence[Vertex], sampled: bool) -> int:
     return _MOST_LISTED_WITH_UNITS if sampled else min(_MOST_LISTED, 10**8 // size(*outputs))
-
-
-def _weight_of(components: Sequence[Component]) -> list[Vertex] | None:
-    """Their weights as one product of a modest number of factors, if they are that."""
-    powers: dict[Vertex, float] = {}
-    for component in components:
-        if component.powers is None:
-            return None
-        powers |= component.powers
-    if sum(powers.values()) > _MOST_POWERS or not all(
-        count >= 0 and abs(count - round(count)) < 1e-9 for count in powers.values()
-    ):
-        return None
-    return [value for value, count in powers.items() for _ in range(round(count))]
