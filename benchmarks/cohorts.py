@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from commands import python
+from commands import beside_an_import, python
 from timing import row, timed
 
 import sgalang
@@ -170,16 +170,15 @@ def _run(path: Path) -> tuple[float, float]:
 
 
 def short_cohorts(folder: Path) -> Iterator[dict[str, Any]]:
-    theirs = min(python("-c", "import scipy.stats")[0] for _ in range(5))
     for form, text_for in (("written out", written_out), ("indexed", indexed)):
-        taken = {}
-        for cycles in (40, 100, 1000):
-            (folder / "m.sga").write_text(text_for(cycles))
-            taken[cycles] = _run(folder / "m.sga")[0]
         for cycles in (40, 100):
-            title = f"`run`, {cycles} cycles, {form}"
-            yield row(title, "`import scipy.stats`", taken[cycles], theirs, 1 / 3)
-        yield row("the same with 1,000", "ours with 100", taken[1000], taken[100], 1 / 12)
+            (folder / "m.sga").write_text(text_for(cycles))
+            ours, theirs = beside_an_import("-m", "sgalang", "run", folder / "m.sga", "--jobs", 1)
+            yield row(
+                f"`run`, {cycles} cycles, {form}", "`import scipy.stats`", ours, theirs, 1 / 3
+            )
+        (folder / "m.sga").write_text(text_for(1000))
+        yield row("the same with 1,000", "ours with 100", _run(folder / "m.sga")[0], ours, 1 / 12)
 
 
 def long_cohorts(folder: Path) -> Iterator[dict[str, Any]]:

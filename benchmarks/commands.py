@@ -27,6 +27,13 @@ def python(*arguments: Any) -> tuple[float, float]:
     return float(seconds), float(memory)
 
 
+def beside_an_import(*arguments: Any) -> tuple[float, float]:
+    """The least seconds of three, and of `import scipy.stats`. They take turns, as speed drifts."""
+    pairs = [(python(*arguments)[0], python("-c", "import scipy.stats")[0]) for _ in range(3)]
+    ours, theirs = map(min, zip(*pairs, strict=True))
+    return ours, theirs
+
+
 def measure() -> list[dict[str, Any]]:
     def seconds(*arguments: Any) -> float:
         return statistics.median(python(*arguments)[0] for _ in range(7))

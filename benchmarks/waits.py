@@ -9,7 +9,7 @@ import random
 import tempfile
 from pathlib import Path
 
-from commands import ROOT, python
+from commands import ROOT, beside_an_import, python
 from timing import row
 
 
@@ -119,24 +119,22 @@ KINDS = (  # the command, the model, its usual size, and the multiple to keep wi
 
 
 def measure():
-    theirs, peer = (
-        min(python("-c", "import scipy.stats")[0] for _ in range(5)),
-        "`import scipy.stats`",
-    )
+    peer = "`import scipy.stats`"
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
 
-        def seconds(command, file):
+        def words(command, file):
             output = ["-o", folder / "out.html"] * (command == "report")
-            return python("-m", "sgalang", command, file, "--jobs", 1, *output)[0]
+            return "-m", "sgalang", command, file, "--jobs", 1, *output
 
         for command, title, model, size, most in KINDS:
-            taken = []
-            for count in (size, 10 * size):
-                (folder / "m.sga").write_text("\n".join(model(count, folder)))
-                taken.append(seconds(command, folder / "m.sga"))
-            yield row(f"`{command}`, {size} {title}", peer, taken[0], theirs, 1 / most)
-            yield row(f"the same with {10 * size:,}", f"ours with {size}", *taken[::-1], 1 / 12)
+            (folder / "m.sga").write_text("\n".join(model(size, folder)))
+            ours, theirs = beside_an_import(*words(command, folder / "m.sga"))
+            yield row(f"`{command}`, {size} {title}", peer, ours, theirs, 1 / most)
+            (folder / "m.sga").write_text("\n".join(model(10 * size, folder)))
+            larger = python(*words(command, folder / "m.sga"))[0]
+            yield row(f"the same with {10 * size:,}", f"ours with {size}", larger, ours, 1 / 12)
         files = (each for each in (ROOT / "examples").rglob("*.sga") if each.stem != "strategies")
-        slowest, stem = max((seconds("report", each), each.stem) for each in files)
-        yield row(f"`report`, the slowest example (`{stem}`)", peer, slowest, theirs, 1 / 6)
+        for file in sorted(files, key=lambda each: python(*words("report", each)))[-2:]:
+            ours, theirs = beside_an_import(*words("report", file))
+            yield row(f"`report`, `{file.name}`", peer, ours, theirs, 1 / 6)
