@@ -40,7 +40,7 @@ from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.arrays.packing import in_brief
 from sgalang.symbolic.integrate import TABLE_ENTRIES, Integrator
-from sgalang.symbolic.linear import factors_of, size
+from sgalang.symbolic.linear import factors_of, size, unscaled
 from sgalang.symbolic.rewrite import substitute_all, transform
 from sgalang.symbolic.summaries import summaries_in, summarised
 from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, noise_bits, rank
@@ -85,6 +85,11 @@ class Posterior:
 
     def keeping(self, factors: Iterable[Factor]) -> Posterior:
         return replace(self, factors=tuple(factors))
+
+    @property
+    def prior(self) -> Posterior:
+        """With nothing known or held, for what `unweighted` gives."""
+        return replace(self, factors=(), held=())
 
     def holding(self, values: Mapping[Vertex, Vertex]) -> Posterior:
         return replace(self, held=(*self.held, values))
@@ -177,6 +182,14 @@ class Posterior:
         known.update(zip(missing, new, strict=True))
         return [known[value] for value in values]
 
+    def unweighted(self, value: Vertex) -> Vertex | None:
+        """A value that has in the prior the distribution that this has here, if one is known."""
+        resolved = self.resolved([value])
+        components = self.bearing_on(resolved)
+        if any(each.solved.log_weight.sources for each in components):
+            return None
+        return self.restated(resolved, components)[0]
+
     def expectation(self, *factors: Vertex, keep: int = 0) -> Vertex | None:
         """The exact mean of the product, if there is one to be had, given the sources in `keep`."""
         if keep and keep & self.reach(summarised(factors)):  # each value kept has its own summary
@@ -236,9 +249,8 @@ class Posterior:
         job = Job(self.restated(resolved, components), fits, self.settings.seed, self.names)
         cheap = not is_eased(job.world_cost, self.settings.tolerance)
         watched = 0 if any(each.failure for each in job.stored) else watched
-        if sought := in_brief(
-            [value for value in job.outputs[:watched] if not value.constant], cheap
-        ):
+        varying = (unscaled(value) for value in job.outputs[:watched] if not value.constant)
+        if sought := in_brief(list(dict.fromkeys(varying)), cheap):
             key, tilts = (sought, fixed, *fits), self._shared.tilts
             if key not in tilts or has_long_tails:
                 work = work_allowed(self.settings.tolerance)

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
 from sgalang.analysis.bounds import intervals_behind, profile
 from sgalang.analysis.conditions import Conditioned
-from sgalang.analysis.ensemble import Member, heaviest, within_model
-from sgalang.analysis.estimate import Estimate, estimate, summarise
-from sgalang.analysis.quantiles import EVERY_LEVEL, Quantiles
+from sgalang.analysis.ensemble import heaviest
 from sgalang.analysis.queries import subject_of
 from sgalang.causal.inspection import inspect_graph
 from sgalang.causal.support import support_of
 from sgalang.engine import Posterior
+from sgalang.exhibits.by_model import answers_by_model
 from sgalang.exhibits.draws import can_reweight, stored_draws
 from sgalang.exhibits.focus import MOST_DIAGRAMS, Focus
 from sgalang.exhibits.planes import plane_of
@@ -24,11 +22,10 @@ from sgalang.model import Model, Query
 from sgalang.priorities.stress import stress
 from sgalang.result import Exhibits, Result, WhatIf
 from sgalang.symbolic.summaries import reads_summary, summaries_in
-from sgalang.symbolic.vertex import Vertex, bits_of
+from sgalang.symbolic.vertex import bits_of
 
 _MOST_INTERVALS, _MOST_MODELS, _MOST_BY_MODEL = 4, 8, 2
 _MOST_QUERIES, _MOST_DECISIONS, _MOST_SUPPORTS, _MOST_POPULATIONS = 6, 2, 80, 20
-_FEWEST_DRAWS = 100
 _STRESS_EFFORT = 0.08  # of that of `sga stress`
 
 
@@ -63,7 +60,9 @@ def exhibits_of(loaded: Model, conditioned: Conditioned, result: Result, what_if
             found.planes[name] = plane_of(posterior, stated, decided)
     claims = any(answer.kind == "claim" for answer in result.queries.values())
     if posterior.settings.wants("drivers") and (claims or result.decisions):
-        found.stress = stress(loaded, posterior.settings, _STRESS_EFFORT, posterior, result.queries)
+        found.stress = stress(
+            loaded, posterior.settings, _STRESS_EFFORT, posterior, result.queries, result.decisions
+        )
     found.what_if = _what_if(conditioned.before_threshold, focus) if what_if else None
     return found
 
@@ -83,50 +82,9 @@ def _add_models(found: Exhibits, posterior: Posterior, focus: Focus) -> None:
         found.heaviest = heaviest(posterior, _MOST_MODELS, [])
         outcomes = [name for name in asked if model.queries[name].outcome]
         for name in [*asked[:_MOST_BY_MODEL], *outcomes[:1]]:
-            found.by_model[name] = _within(posterior, found.heaviest, name)
+            found.by_model[name] = answers_by_model(posterior, found.heaviest, name)
             for each in found.by_model[name]:
                 each.detach()
-
-
-def _within(overall: Posterior, members: list[Member], name: str) -> list[Estimate]:
-    """The answer in each model."""
-    query = overall.model.queries[name]
-    posterior, value = subject_of(overall, query)
-    if not posterior.is_costly([value]):
-        figure = _chance if query.claim and not reads_summary(value) else _mean_and_shape
-        return [figure(within_model(posterior, each.states), value, name) for each in members]
-    # A chain for each model would take too long, so they share the draws of one.
-    inputs = [overall.model.inputs[key] for key in members[0].states]
-    rough = within_model(posterior, {})
-    sample, found = rough.sample([value], [each.value for each in inputs], label=name), []
-    for member in members:
-        states = zip(inputs, member.states.values(), strict=True)
-        codes = [[each.alternatives.index(s) if isinstance(s, str) else s] for each, s in states]
-        weights = sample.weights * (sample.values[1:] == codes).all(axis=0)
-        if np.count_nonzero(weights) < _FEWEST_DRAWS:
-            found.append(Estimate())
-        else:
-            own = replace(sample, weights=weights / weights.sum(), controls=None)
-            found.append(summarise(own, 0, 1, posterior.resolved([value])[0]))
-    return found
-
-
-def _mean_and_shape(posterior: Posterior, value: Vertex, name: str) -> Estimate:
-    """No sd is shown, so beside an exact mean no rare world need be sought."""
-    if (mean := posterior.exact_mean(value)) is None or value.binary:
-        return estimate(posterior, value, name)
-    sample = posterior.sample([value], known=[True], label=name, seek=False)
-    found = Estimate(mean=mean, error=0.0, sample=sample)
-    return replace(found, quantiles=Quantiles(sample.quantiles(0, EVERY_LEVEL)))
-
-
-def _chance(posterior: Posterior, claim: Vertex, name: str) -> Estimate:
-    """To a fraction of a point, as the table shows it: how rare a rare one is does not matter."""
-    if posterior.exact_mean(claim) is not None:
-        return estimate(posterior, claim, name)
-    finer = posterior.at_tolerance(posterior.settings.tolerance / 2)
-    sample = finer.sample([claim], known=[True], label=name, seek=False)
-    return summarise(sample, 0, 1, posterior.resolved([claim])[0])
 
 
 def _what_if(posterior: Posterior, focus: Focus) -> WhatIf | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sgalang.engine import Posterior
+from sgalang.engine import Posterior, Sample
 from sgalang.model import Input
 from sgalang.priorities.verdicts import Standing, Target
 from sgalang.rounding import Reading
@@ -21,11 +21,12 @@ _FEWEST, _MOST = 16, 2048  # worlds in a window
 class Glances:
     """`is_sure` if no rare worlds matter to the target, of which a window might hold none."""
 
-    def __init__(self, posterior: Posterior, target: Target, inputs: Sequence[Input]) -> None:
-        values = target.values(posterior.model)
+    def __init__(
+        self, posterior: Posterior, target: Target, sample: Sample, inputs: Sequence[Input]
+    ) -> None:
+        """The sample has the target's values, and then the inputs'."""
+        values, self.sample = target.values(posterior.model), sample
         self._target, self._rows = target, {e.name: len(values) + at for at, e in enumerate(inputs)}
-        extras = [each.value for each in inputs]
-        self.sample = posterior.sample(values, extras, [True] * len(values), target.name)
         self._leads = self.sample.values[len(values) // 2 : len(values)]
         self.is_sure = target.kind == "claim" or not posterior.job(values, len(values)).tilts.worlds
 

@@ -11,6 +11,7 @@ import numpy as np
 from sgalang.diagnostics import SgaError
 from sgalang.engine import Posterior, Sample
 from sgalang.priorities.dependence import Dependence
+from sgalang.priorities.glances import Glances
 from sgalang.priorities.verdicts import Allowance, Standing, Target, rough
 from sgalang.rounding import Reading
 from sgalang.symbolic import build
@@ -38,12 +39,15 @@ class Outlook:
             for at, label in enumerate(each.alternatives):
                 hit = build.compare("==", each.value, build.const(at))
                 self.states[f"{each.name} = {label}"] = hit
-        own = rough(posterior) if target.site else posterior
+        smooth = [each for each in self.inputs if each.kind == "random" and not each.value.whole]
+        smooth = [] if target.is_case or target.worst or self.summarises else smooth
+        own = rough(posterior) if target.site and not smooth else posterior
         # Where this leaves a doubt, a case gets a sample of its own.
-        self.sample = own.sample(
-            values, list(self.states.values()), [True] * len(values), target.name
-        )
-        self._holds = dict(zip(self.states, self.sample.values[len(values) :] > 0, strict=True))
+        extras = [*(each.value for each in smooth), *self.states.values()]
+        self.sample = own.sample(values, extras, [True] * len(values), target.name)
+        self.glances = Glances(posterior, target, self.sample, smooth) if smooth else None
+        holding = self.sample.values[len(values) + len(smooth) :] > 0
+        self._holds = dict(zip(self.states, holding, strict=True))
 
     def chance(self, known: Known) -> float:
         if self.sample.listed:

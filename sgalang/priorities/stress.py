@@ -12,10 +12,9 @@ from sgalang.engine import Posterior
 from sgalang.model import Input, Model
 from sgalang.priorities.dependence import Dependence
 from sgalang.priorities.failures import smallest_failures
-from sgalang.priorities.glances import Glances
 from sgalang.priorities.knock_outs import TOO_LONG, knock_out
 from sgalang.priorities.outlook import Outlook
-from sgalang.priorities.results import Stress, Stressed, Switch
+from sgalang.priorities.results import DecisionResult, Stress, Stressed, Switch
 from sgalang.priorities.scenarios import Scenarios
 from sgalang.priorities.switches import (
     TooClose,
@@ -24,7 +23,7 @@ from sgalang.priorities.switches import (
     series_switch,
     support_switch,
 )
-from sgalang.priorities.verdicts import Allowance, Target
+from sgalang.priorities.verdicts import Allowance, Standing, Target
 from sgalang.settings import Settings
 from sgalang.symbolic.vertex import keeping_leaves
 
@@ -38,10 +37,11 @@ def stress(
     effort: float = 1,
     like: Posterior | None = None,
     answers: Mapping[str, Answer] = {},
+    decisions: Mapping[str, DecisionResult] = {},
 ) -> Stress:
     """`model` is as it was loaded: `settings` are applied here, as they are in a run.
 
-    The posterior and the `answers` of such a run spare it some work.
+    The posterior, `answers` and `decisions` of such a run spare it some work.
     """
     conditioned = condition(model, settings, like)
     posterior, supports = conditioned.posterior, marginals.supports(conditioned)
@@ -49,9 +49,7 @@ def stress(
     sections = {"claim": found.claims, "decision": found.decisions, "query": found.queries}
     targets, tested = _targets(posterior.model, settings), {}
     for target in targets:
-        known = answers.get(target.name) if target.kind == "claim" else None
-        answered = known and known.mean is not None and [(known.mean, known.error or 0.0)]
-        if (now := target.standing(answered) if answered else target.under(posterior)) is None:
+        if (now := _as_run(target, answers, decisions) or target.under(posterior)) is None:
             found.skipped[target.name] = "it has no mean to judge by"
             continue
         target = replace(target, verdict=now.verdict, is_sampled=now.error > 0)
@@ -92,17 +90,28 @@ def stress(
     return found
 
 
+def _as_run(
+    target: Target, answers: Mapping[str, Answer], decisions: Mapping[str, DecisionResult]
+) -> Standing | None:
+    """How it stands, if the run has left no doubt of that."""
+    if target.kind == "claim" and (answer := answers.get(target.name)) and answer.mean is not None:
+        return target.standing([(answer.mean, answer.error or 0.0)])
+    decided = decisions.get(target.name) if target.kind == "decision" else None
+    if not decided or not decided.best or decided.tied or decided.worst:
+        return None
+    gain = decided.options[decided.best].gain
+    return gain and Standing(decided.best, gain.mean, gain.mean, gain.error, changed=False)
+
+
 def _parameter_switches(
     scenarios: Scenarios, outlook: Outlook, allowance: Allowance
 ) -> tuple[list[Switch | None], dict[str, str]]:
     """Also the parameters that were not examined, and why."""
     posterior, target = scenarios.posterior, outlook.target
     parameters = _parameters(outlook, posterior.settings.fix)
-    smooth = [each for each in parameters if each.kind == "random" and not each.value.whole]
-    is_plain = target.subject(posterior) is posterior and not (target.worst or outlook.summarises)
-    glances = Glances(posterior, target, smooth) if smooth and is_plain else None
-    if glances and smooth[0].name in glances:  # runs go first to those that matter most
-        ranked = iter(sorted(smooth, key=lambda each: -glances.pull(each.name)))
+    if glances := outlook.glances:  # runs go first to those that matter most
+        glanced = (each for each in parameters if each.name in glances)
+        ranked = iter(sorted(glanced, key=lambda each: -glances.pull(each.name)))
         parameters = [next(ranked) if each.name in glances else each for each in parameters]
 
     def switch_of(each: Input) -> Switch | None:

@@ -30,7 +30,7 @@ from sgalang.priorities.scales import VarianceScale
 from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
-from sgalang.symbolic.tape import Array, Bindings, Tape
+from sgalang.symbolic.tape import Array, Bindings, Tape, Where
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
 _POOL, _AT_ONCE = 4, 16
@@ -103,7 +103,7 @@ class Swaps:
         )
         # What one bundle alone moves is worked out once, and variants only pick among its values.
         # Up to the units, only what a swap reaches is then worked out for each variant.
-        self._inputs = WorldFunction(self._value.inputs, job.seed, is_given=owner.is_sole).tape
+        self._inputs = Tape(self._value.inputs, Where(owner.is_sole))
         self._tilted = leaves(job.log_likelihood.sources | tilt.space.bits) if tilt else []
         self._owners = {vertex: owner(vertex) for vertex in (*self._inputs.inputs, *self._tilted)}
         self._signals = job.function_of(read, self._owners.__contains__)

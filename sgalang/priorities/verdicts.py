@@ -55,6 +55,11 @@ class Target:
         return query.population if query and query.declaration.each else None
 
     @property
+    def is_case(self) -> bool:
+        query = self.model.queries.get(self.name)
+        return bool(query and query.case)
+
+    @property
     def verdicts(self) -> list[str]:
         if self.kind == "decision":
             return list(self.model.decisions[self.name].options)
@@ -67,8 +72,9 @@ class Target:
         return [model.queries[self.name].value]
 
     def subject(self, posterior: Posterior) -> Posterior:
-        query = posterior.model.queries.get(self.name)
-        return subject_of(posterior, query)[0] if query and query.case else posterior
+        if not self.is_case:
+            return posterior
+        return subject_of(posterior, posterior.model.queries[self.name])[0]
 
     def under(self, posterior: Posterior) -> Standing | None:
         """Nothing if there is no mean to judge by."""

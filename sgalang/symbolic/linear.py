@@ -98,3 +98,14 @@ def opened(factor: Vertex) -> list[Vertex] | None:
 
 def size(*roots: Vertex) -> int:
     return len(in_order(roots))
+
+
+def unscaled(value: Vertex) -> Vertex:
+    """The same for `x`, `2 * x` and `cost - x`, if the cost is certain. A loss stays no claim."""
+    while value.op is ops.ADD and not value.binary and value.data[1]:
+        weights = (weight / value.data[1] for weight in value.data[1:])
+        plain = build.weighted(zip(weights, value.args, strict=True))
+        if plain is value or plain.binary or not plain.finite:
+            break
+        value = plain
+    return value

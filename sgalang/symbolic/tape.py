@@ -34,6 +34,16 @@ class RowTable:
     weights: Array = field(repr=False)
 
 
+@record()
+class Where:
+    """The vertices of which something holds."""
+
+    holds: Callable[[Vertex], bool]
+
+    def __contains__(self, vertex: Any) -> bool:
+        return self.holds(vertex)
+
+
 class Tape:
     """Evaluates `outputs` from values for what is `given`, and frees each array once used.
 
