@@ -66,13 +66,15 @@ def _scrambled(seed: int, names: tuple[str, ...]) -> NDArray[np.uint32]:
     random = words.reshape(len(names), REPLICATES, _DIGITS + 1)
     # Past the table, random directions still give uniform points.
     numbers = np.delete(random, np.s_[_INDEX_BITS:_DIGITS], axis=2)
-    known = directions(max(1 << len(names).bit_length(), 64))[: len(names), None]
-    scrambled, columns = numbers[: len(known), :, :-1], random[: len(known)]
-    scrambled[:] = 0
+    known = directions(max(1 << len(names).bit_length(), 64))[: len(names)].T[:, None].copy()
+    # The names make the last axis, which is the long one where this takes any time.
+    columns = random[: known.shape[2]].T.copy()
+    scrambled = np.zeros((_INDEX_BITS, *columns.shape[1:]), np.uint32)
     for place in range(_DIGITS - _INDEX_BITS, _DIGITS):
         digit, first = np.uint32(1 << place), _DIGITS - 1 - place
-        column = columns[..., place, None] & (digit - 1) | digit
-        scrambled[..., first:] ^= column * (known[..., first:] >> place & 1)
+        column = columns[place] & (digit - 1) | digit
+        scrambled[first:] ^= column * (known[first:] >> place & 1)
+    numbers[: known.shape[2], :, :-1] = scrambled.T
     return numbers
 
 

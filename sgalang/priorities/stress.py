@@ -100,7 +100,7 @@ def _as_run(
     if not decided or not decided.best or decided.tied or decided.worst:
         return None
     gain = decided.options[decided.best].gain
-    return gain and Standing(decided.best, gain.mean, gain.mean, gain.error, changed=False)
+    return Standing(decided.best, gain.mean, gain.mean, gain.error, False) if gain else None
 
 
 def _parameter_switches(

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Mapping, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field
 from functools import cached_property, partial
 from operator import itemgetter
@@ -15,12 +17,13 @@ from sgalang.records import record
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.arrays.packing import Joint, read_by
 from sgalang.symbolic.cancelling import must_cancel
-from sgalang.symbolic.kernels import Kernel, cancelling_add
-from sgalang.symbolic.vertex import Vertex, in_order, reachable
+from sgalang.symbolic.kernels import Kernel, cancelling_add, draw
+from sgalang.symbolic.vertex import Vertex, bits_of, in_order, reachable
 
 Array = NDArray[np.float64]
 Bindings = Mapping[Vertex, Any]
 BLOCK = 16_384  # values in an array that stays in the cache
+_FEWEST_JOINED = 512  # values; fewer are points whose every digit may show, so they get no table
 
 # Until it has freed one large block, glibc hands arrays of that size back to the system, and
 # faulting their pages in again takes longer than the arithmetic (mallopt(3), M_MMAP_THRESHOLD).
@@ -84,7 +87,13 @@ class Tape:
         steps: list[tuple[Kernel, int, list[int], list[int]]] = []
         kept = set(self._outputs)
         self.cost = self.overhead = 0.0
-        for vertex in filter(computed, reversed(order)):
+        alike = _alike_draws(v for v in order if v.op is ops.DRAW and computed(v) and not shifts)
+        self._draws = [
+            (own[0], [slots[v.args[0]] for v in own], [slots[v] for v in own]) for own in alike
+        ]
+        drawn = {vertex for own in alike for vertex in own}
+        self.cost += sum(own[0].op.cost(own[0]) * len(own) for own in alike)
+        for vertex in (v for v in reversed(order) if computed(v) and v not in drawn):
             if vertex.op is ops.MEMBER:
                 if group := groups.get(vertex):
                     joint = Joint(group)
@@ -112,7 +121,7 @@ class Tape:
             steps.append((kernel, slots[vertex], reads, [s for s in set(reads) if s not in kept]))
             kept.update(reads)
         self._steps = steps[::-1]
-        self.overhead += 3e3 * len(steps)  # of one call, however few values it has
+        self.overhead += 3e3 * (len(steps) + len(drawn))  # of one call, however few values it has
 
     @cached_property
     def _single_start(self) -> list[Any]:
@@ -124,6 +133,10 @@ class Tape:
         for vertex, slot in zip(self.inputs, self._input_slots, strict=True):
             values[slot] = bindings[vertex]
         with np.errstate(all="ignore"):
+            for vertex, reads, own in self._draws:
+                rows = _drawn_together(vertex, [values[read] for read in reads], single)
+                for slot, row in zip(own, rows, strict=True):
+                    values[slot] = row
             for kernel, slot, reads, finished in self._steps:
                 values[slot] = kernel(*[values[read] for read in reads])
                 for read in finished:
@@ -135,6 +148,29 @@ def world_inputs(roots: Sequence[Vertex]) -> list[Vertex]:
     """The world values that expressions among units read."""
     found = reachable(roots, lambda vertex: vertex.unit)
     return sorted((v for v in found if not v.unit and not v.constant), key=lambda v: v.key)
+
+
+def _alike_draws(draws: Iterable[Vertex]) -> list[list[Vertex]]:
+    """Groups of draws at leaves' levels, each from one distribution."""
+    groups: dict[Hashable, list[Vertex]] = defaultdict(list)
+    for vertex in (each for each in draws if each.depth == 1):
+        if not bits_of(vertex.args[1:]):
+            groups[vertex.data, vertex.args[1:]].append(vertex)
+    return [group for group in groups.values() if group[1:]]
+
+
+def _drawn_together(like: Vertex, levels: Sequence[Any], single: bool) -> Iterator[Any]:
+    """Short rows are joined, as a call of an inverse CDF costs as much as a thousand values."""
+    kind = np.float32 if single else np.float64
+    parameters, shape = [kind(each.data) for each in like.args[1:]], np.shape(levels[0])
+    size = math.prod(shape)
+    joins = _FEWEST_JOINED <= size <= BLOCK / 2 and all(np.shape(u) == shape for u in levels)
+    if not joins:
+        yield from (draw(like, level, *parameters) for level in levels)
+        return
+    for at in range(0, len(levels), BLOCK // size):
+        joined = np.concatenate(levels[at : at + BLOCK // size])
+        yield from draw(like, joined, *parameters).reshape(-1, *shape)
 
 
 def _in_generations(

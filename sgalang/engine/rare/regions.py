@@ -11,6 +11,7 @@ import numpy as np
 from sgalang.engine.rare.histogram import Histogram, fit_histogram
 from sgalang.records import record
 from sgalang.symbolic import special
+from sgalang.symbolic.quantile_tables import normal_quantile
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import BELOW_ONE, Vertex
 
@@ -32,7 +33,7 @@ def level_of(scores: Array) -> Array:
 
 
 def score_of(levels: Array) -> Array:
-    return np.asarray(special.ndtri(within_reach(levels)))
+    return np.asarray(normal_quantile(within_reach(levels)))
 
 
 @record(eq=False)
