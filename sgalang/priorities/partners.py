@@ -9,8 +9,12 @@ import numpy as np
 from sgalang.symbolic.tape import Array
 
 
-def partners_of(cells: Any, shuffle: Array, weights: Array) -> Any:
-    """For each world, one by weight from its cell in the other half of the block; else -1."""
+def partners_of(cells: Any, shuffle: Array, weights: Array, span: int) -> Any:
+    """For each world, one by weight from its cell in the other half of its replicate; else -1.
+
+    The worlds of `span` replicates take turns.
+    """
+    cells = cells * span + np.arange(len(cells)) % span
     keys = 2 * cells + (np.arange(len(cells)) >= len(cells) // 2)
     order, sizes = np.argsort(keys + shuffle), np.bincount(keys, minlength=2 * cells.max() + 2)
     starts, place = np.cumsum(sizes) - sizes, np.empty_like(order)

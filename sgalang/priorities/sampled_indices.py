@@ -52,8 +52,7 @@ def sampled_indices(
         swaps.prepare(count)
         size = min(done or count, swaps.job.block_size)
         swapped = [each for each in active if each is None or len(bundles) > 1]
-        in_a_block = max(swaps.job.block_size // (size * swaps.pool), 1)
-        span = min(in_a_block, REPLICATES) if swaps.shares_calls else 1
+        span = min(swaps.span_for(size), REPLICATES)
         together = [range(first, first + span) for first in range(0, REPLICATES, span)]
         tasks = [(each, at, size, swapped) for each in together for at in range(done, count, size)]
         cost = REPLICATES * (count - done) * _cost(swaps, active)

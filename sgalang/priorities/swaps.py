@@ -1,6 +1,7 @@
 """A value in some worlds, and again with one bundle of draws at a time taken from other worlds.
 
 All the variants of a world have the same units, so an input that does nothing changes nothing.
+Several replicates go through each call, and their worlds take turns.
 """
 
 from __future__ import annotations
@@ -24,17 +25,17 @@ from sgalang.engine import (
     resampled,
 )
 from sgalang.priorities.dependence import Bundle
-from sgalang.priorities.lock_step import Turns, in_lock_step
 from sgalang.priorities.partners import partners_of
 from sgalang.priorities.scales import VarianceScale
 from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
-from sgalang.symbolic.tape import Array, Bindings, Tape, Where
+from sgalang.symbolic.tape import BLOCK, Array, Bindings, Tape, Where
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
 _POOL, _AT_ONCE = 4, 16
 _DEAR_CALL = 5e5
+_SETS = 64  # of units, for each replicate
 
 
 @record()
@@ -49,6 +50,12 @@ class Swapped:
     noise: Array  # with few units: half the gap between their halves' values
     variant_noise: dict[Bundle | None, Array]
     pulls: dict[Bundle | None, Array]  # how many times as often as the world its variant is drawn
+
+    def part(self, own: slice) -> Swapped:
+        def cut(rows: Any) -> Any:
+            return {k: v[own] for k, v in rows.items()} if type(rows) is dict else rows[..., own]
+
+        return Swapped(*map(cut, vars(self).values()))
 
 
 @record()
@@ -124,9 +131,8 @@ class Swaps:
         picks = scale.kurtosis > 5 and len(bundles) > 4 and not job.fits and not tilt
         self.pool = _POOL if picks else 1
         self._scale = scale
-        # A call of a long recurrence is dear however few its worlds, so replicates share calls.
-        shared = all(leaf.op is ops.SOURCE for leaf in drawn)
-        self.shares_calls = shared and self._inputs.overhead + self._parts.overhead > _DEAR_CALL
+        # A call of a long recurrence is dear however few its worlds.
+        self._is_dear = self._inputs.overhead + self._parts.overhead > _DEAR_CALL
         self.fewest = 256 if job.fits or tilt else 16
         self.most = max(job.most // self._spare, 16)
         self.variant_cost = self._inputs.cost + self._cost(self._value) + len(self._owners) + 30
@@ -140,30 +146,37 @@ class Swaps:
     def prepare(self, count: int) -> None:
         self.job.prepare(count * self._spare)
 
+    def span_for(self, count: int) -> int:
+        """How many replicates of so many worlds fit a block, and their units the cache."""
+        worlds = self.job.block_size // (count * self.pool * self._spare)
+        return power_of_two_below(min(worlds, BLOCK // _SETS // (self._units or 1)))
+
     def __call__(
         self, replicates: range, start: int, count: int, wanted: Sequence[Bundle | None]
     ) -> list[Swapped]:
-        return in_lock_step([self._swapped(each, start, count, wanted) for each in replicates])
+        span = len(replicates)
+        whole = self._swapped(replicates[0], span, start, count, wanted)
+        return [whole.part(slice(at, None, span)) for at in range(span)]
 
     def _swapped(
-        self, replicate: int, start: int, count: int, wanted: Sequence[Bundle | None]
-    ) -> Turns[Swapped]:
-        rng = generator(self.job.seed, "swaps", replicate, start)
-        draw = UnitDraw(replicate, start // count, self._units, min(count, 64), self.job.single)
-        size = count * self.pool
-        worlds, logs = self._worlds(replicate, start * self.pool, size, draw, rng)
+        self, first: int, span: int, start: int, each: int, wanted: Sequence[Bundle | None]
+    ) -> Swapped:
+        rng = generator(self.job.seed, "swaps", first, start)
+        draw = UnitDraw(first, start // each, self._units, min(each, _SETS) * span, self.job.single)
+        count, size = each * span, each * span * self.pool
+        worlds, logs = self._worlds(span, start * self.pool, each * self.pool, draw, rng)
         level = float(logs.min())  # a likelihood has any constant
         tilted = np.exp((logs - level).clip(-300, 300))
-        parts = dict(zip(self._owners, (yield self._parts, worlds), strict=True))
+        parts = dict(zip(self._owners, self._parts(worlds), strict=True))
         signals = self._signals(worlds | parts, size, draw).full
-        inputs = yield self._inputs, parts
+        inputs = self._inputs(parts)
         pooled, noise = self._evaluated(inputs, 1, size, draw)
-        values, own, mean_pull = pooled, np.arange(count), 1.0
+        values, own, mean_pull = pooled, np.arange(count), np.ones(span)
         if self.pool > 1:
-            picking = self._pull(pooled)
-            own, mean_pull = resampled(picking, count, rng), float(picking.mean())
-            values, noise = self._evaluated([each[own] for each in inputs], 1, count, draw)
-        partners = partial(partners_of, shuffle=rng.random(size), weights=1 / tilted)
+            picking = _by_replicate(self._pull(pooled), span)
+            own, mean_pull = _picked(picking, each, rng), picking.mean(axis=1)
+            values, noise = self._evaluated([row[own] for row in inputs], 1, count, draw)
+        partners = partial(partners_of, span=span, shuffle=rng.random(size), weights=1 / tilted)
         anyone = partners(np.zeros(size, dtype=np.intp))
         alike = {
             b: self._alike(b, signals, partners, anyone)[own]
@@ -171,17 +184,16 @@ class Swaps:
             if None in wanted
         }
         donors, signals = anyone[own], signals[:, own]
-        fresh = self._sobol and self._sobol.points(replicate, start, count)[-1]
-        others = yield from self._others(
-            wanted, worlds, donors, signals, fresh, rng.uniform(1e-9, 1, count)
-        )
+        fresh = self._sobol and self._sobol.points(first, start, each, span)[-1][_turns(span, each)]
+        others = self._others(wanted, worlds, donors, signals, fresh, rng.uniform(1e-9, 1, count))
         variants: dict[Bundle | None, Array] = {}
         noises: dict[Bundle | None, Array] = {}
         pulls: dict[Bundle | None, Array] = {}
         own_pulls = tilted[own] * self._pull(values)
-        step = max(1, min(self.job.block_size // count, 2**30 if self._units else _AT_ONCE))
+        room = self.job.block_size // (each if self._is_dear else count)
+        step = max(1, min(room, 2**30 if self._units else _AT_ONCE))
         owns = {vertex: column[own] for vertex, column in parts.items()} if self.pool > 1 else parts
-        swapped = [each for each in wanted if each]
+        swapped = list(filter(None, wanted))
         groups: list[Sequence[Bundle | None]] = [[None]] * (None in wanted)
         groups += [swapped[at : at + step] for at in range(0, len(swapped), step)]
         for group in groups:
@@ -196,7 +208,7 @@ class Swaps:
                         if vertex in others
                         else parts[vertex][_but_for_one(own, donors, *place)]
                     )
-            found, gaps = self._evaluated((yield self._inputs, stacked), len(part), count, draw)
+            found, gaps = self._evaluated(self._inputs(stacked), len(part), count, draw)
             pulled = self._pull(found)
             if self.tilt:
                 stacked = {
@@ -206,9 +218,10 @@ class Swaps:
                 pulled = np.exp((logs - level).clip(-300, 300))
             for into, new in zip((variants, noises, pulls), (found, gaps, pulled), strict=True):
                 into.update(zip(part, new.reshape(-1, count), strict=True))
-        for each in alike.values():
-            variants[None][each < 0] = np.nan
-        weights = mean_pull / own_pulls / np.mean(1 / tilted)
+        for partner in alike.values():
+            variants[None][partner < 0] = np.nan
+        masses = _by_replicate(1 / tilted, span).mean(axis=1)
+        weights = np.tile(mean_pull / masses, each) / own_pulls
         pulls = {bundle: row / own_pulls for bundle, row in pulls.items()}
         return Swapped(values, weights, pooled[donors], signals, variants, noise, noises, pulls)
 
@@ -220,7 +233,7 @@ class Swaps:
         signals: Array,
         fresh: Any,
         within: Array,
-    ) -> Turns[dict[Vertex, Array]]:
+    ) -> dict[Vertex, Array]:
         """The parts that take no donor's value: of a reversed assumption, or of a fresh draw."""
         levels, swapped = {}, set(wanted)
         for leaf, bundle in ((u, b) for u, b in self._leaves.items() if b in swapped):
@@ -236,7 +249,7 @@ class Swaps:
             self._moved[bits] = moved, Tape(moved)
         moved, tape = self._moved[bits]
         drawn = {u: levels[u] if u in levels else worlds[u][donors] for u in tape.inputs}
-        return dict(zip(moved, (yield tape, drawn), strict=True))
+        return dict(zip(moved, tape(drawn), strict=True))
 
     def _pull(self, values: Array) -> Array:
         """In proportion to how likely worlds with these values are to be picked."""
@@ -256,21 +269,20 @@ class Swaps:
         return found.full[0], np.subtract(*found.halves(0)) / 2
 
     def _worlds(
-        self, replicate: int, start: int, count: int, draw: UnitDraw, rng: np.random.Generator
+        self, span: int, start: int, each: int, draw: UnitDraw, rng: np.random.Generator
     ) -> tuple[dict[Vertex, Any], Array]:
         """Worlds, and the log of how many times as often as its chance each is drawn."""
-        size = count * self._spare
-        worlds = self.job.worlds(replicate, start * self._spare, size)
-        pulls = self._log_pulls(worlds.leaves, worlds.log_pulls, size, draw)
+        size, turns = span * each * self._spare, _turns(span, each * self._spare)
+        drawn = self.job.worlds(draw.replicate, start * self._spare, each * self._spare, span)
+        worlds = {u: rows[turns] for u, rows in drawn.leaves.items()} if span > 1 else drawn.leaves
+        pulls = self._log_pulls(worlds, np.broadcast_to(drawn.log_pulls, size)[turns], size, draw)
         if self._spare == 1:
-            return worlds.leaves, pulls
-        logs = self._weight(worlds.leaves, size, draw).full[0] + worlds.log_weights
-        picked = resampled(normalised(logs + pulls), count, rng)
-        return {leaf: values[picked] for leaf, values in worlds.leaves.items()}, pulls[picked]
+            return worlds, pulls
+        logs = self._weight(worlds, size, draw).full[0] + drawn.log_weights[turns]
+        picked = _picked(normalised(_by_replicate(logs + pulls, span)), each, rng)
+        return {leaf: values[picked] for leaf, values in worlds.items()}, pulls[picked]
 
-    def _log_pulls(
-        self, worlds: Bindings, tilted: Array | float, size: int, draw: UnitDraw
-    ) -> Array:
+    def _log_pulls(self, worlds: Bindings, tilted: Array, size: int, draw: UnitDraw) -> Array:
         """Resampling by the likelihood would undo a tilt toward worlds that fit the data badly."""
         logs = self._likelihood(worlds, size, draw).full[0]
         return np.asarray(np.minimum(tilted, 300) - np.where(np.isfinite(logs), logs, 0))
@@ -292,6 +304,21 @@ def _is_of_worlds(vertex: Vertex) -> bool:
     return not vertex.sampled
 
 
+def _turns(span: int, each: int) -> Any:
+    """The order in which worlds that lie replicate after replicate take turns."""
+    return np.arange(span * each).reshape(span, each).ravel(order="F")
+
+
+def _by_replicate(values: Array, span: int) -> Array:
+    return values.reshape(-1, span).T
+
+
+def _picked(weights: Array, each: int, rng: np.random.Generator) -> Any:
+    """So many worlds from each replicate, by its row of weights."""
+    picks = [resampled(row, each, rng) * len(weights) + at for at, row in enumerate(weights)]
+    return np.ravel(picks, order="F")
+
+
 def _but_for_one(usual: Any, other: Any, at: int, variants: int) -> Any:
     """A row for each variant, all the same but one."""
     rows = np.repeat(usual[None], variants, axis=0)
@@ -301,6 +328,8 @@ def _but_for_one(usual: Any, other: Any, at: int, variants: int) -> Any:
 
 def _flattened(column: Any, variants: int, count: int) -> Any:
     """The variants one after another, where it has a row for each or one for all."""
+    if math.prod(column.shape) == variants * count and isinstance(column, np.ndarray):
+        return column.ravel()
     if isinstance(column, np.ndarray | np.generic):
         return np.broadcast_to(column, (variants, count)).ravel()
     places = np.divmod(np.arange(variants * count), count)
