@@ -117,7 +117,8 @@ class UnitAverager:
             results[at] = unit_quantiles(by_world, average.args[1].binary and not self._tilt)
         else:
             units = rows[0].T if axis else rows[0]
-            results[at, 1:] += units.reshape(2, len(units) // 2, -1).sum(axis=1) * (2 / count)
+            halves = units.reshape(2, len(units) // 2, -1)  # `sum` is slow along short rows
+            results[at, 1:] += np.einsum("hun->hn", halves) * (2 / count)
 
     def trace(
         self, average: Vertex, worlds: Bindings, bad: Any, draw: UnitDraw, names: Names

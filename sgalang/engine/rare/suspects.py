@@ -58,7 +58,7 @@ class _Way:
     """The gates between a value and a vertex that it reads."""
 
     gates: frozenset[Vertex]
-    taken: Any
+    taken: Any  # or else another way to the same vertex is
     lately: Any  # taken, by the gates since the last suspect, whose own search sees the rest
 
 
@@ -289,8 +289,12 @@ class _Walk:
 
     def _reach(self, vertex: Vertex, way: _Way) -> None:
         known = self.ways.setdefault(vertex, way)
-        if known is not way and self._likelihood(way) > self._likelihood(known):
-            self.ways[vertex] = way
+        if known is not way:
+            best, other = sorted((known, way), key=self._likelihood, reverse=True)
+            # In a tangle every single way to a vertex is rare, and yet most worlds take one.
+            if (other.taken > best.taken).any():
+                best = _Way(best.gates, best.taken | other.taken, best.lately | other.taken)
+            self.ways[vertex] = best
 
     def _likelihood(self, way: _Way) -> tuple[int, int]:
         return int(np.count_nonzero(way.taken[: self._size])), -len(way.gates)
