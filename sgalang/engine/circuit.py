@@ -18,7 +18,7 @@ from sgalang.symbolic.tape import Array, Bindings, Tape
 from sgalang.symbolic.vertex import Vertex, in_order, leaf_bits, reachable
 
 Split = Callable[[Array, Array], Array]  # of so many cases, each with this chance, how many
-_CACHED = 2**19  # values that are passed down at once
+_AT_ONCE = 2**21  # values that are passed down together
 
 
 def _is_gate(vertex: Vertex) -> bool:
@@ -87,7 +87,8 @@ class Circuit:
             members = list(group)
             left, right = np.array([[rows[each] for each in gates[at][2:]] for at in members]).T
             own = slice(rows[members[0]], rows[members[-1]] + 1)
-            self._layers.append((adds, own, left, right, _sender(np.r_[left, right], adds)))
+            self._layers.append((adds, own, left, right))
+        self._plan_flows()
         self.cost = self._tape.cost + sum(40.0 if adds else 10.0 for _, adds, _, _ in gates)
         self.overhead = self._tape.overhead + 3e4 * len(self._layers)
 
@@ -96,7 +97,7 @@ class Circuit:
         values = np.empty((self._size, size))
         for row, value in zip(values, self._tape(worlds), strict=False):
             row[:] = value
-        for adds, own, left, right, _ in self._layers:
+        for adds, own, left, right in self._layers:
             (np.add if adds else np.multiply)(values[left], values[right], out=values[own])
         return values
 
@@ -105,7 +106,7 @@ class Circuit:
 
     def flows(self, values: Array, counts: Array, split: Split) -> dict[Vertex, Array]:
         """How many cases reach each share, from `counts` of each chance."""
-        step = max(_CACHED // (len(values) + 1), 32)
+        step = max(_AT_ONCE // (self._senders + 1), 32)
         parts = [
             self._input_flows(values[:, at : at + step], counts, split)
             for at in range(0, values.shape[1], step)
@@ -114,15 +115,34 @@ class Circuit:
         return {vertex: row for vertex, row in rows if vertex.op is ops.SHARE}
 
     def _input_flows(self, values: Array, counts: Array, split: Split) -> Array:
-        at_roots = np.bincount(self._roots, counts, len(values)).astype(float)
-        flows = np.repeat(at_roots[:, None], values.shape[1], axis=1)
-        for adds, own, left, _, (targets, sender) in reversed(self._layers):
-            cases = flows[own]
-            if adds:
-                taken = split(cases, values[left] / (values[own] + 1e-300))
-                cases = np.concatenate([taken, cases - taken])
-            flows[targets] += sender @ cases
-        return flows[: len(self.inputs)].copy()
+        sent = np.empty((self._senders, values.shape[1]))
+        sent[: len(counts)], done = counts[:, None], len(counts)
+        for own, left, gathering in self._sums:
+            cases = gathering @ sent[:done]
+            taken, rest = sent[done : done + 2 * len(cases)].reshape(2, len(cases), -1)
+            taken[:] = split(cases, values[left] / (values[own] + 1e-300))
+            np.subtract(cases, taken, out=rest)
+            done += 2 * len(cases)
+        return np.asarray(self._into_inputs @ sent)
+
+    def _plan_flows(self) -> None:
+        """Cases are sent by the roots, and then by each side of each sum, from the top down.
+
+        Products pass on all that they get, so one sparse matrix gathers what reaches a layer.
+        """
+        sums = [(own, *sides) for adds, own, *sides in reversed(self._layers) if adds]
+        first = np.concatenate([self._roots, *(side for _, *sides in sums for side in sides)])
+        self._senders, gates = len(first), np.arange(self._size)
+        products = [(gates[o], e) for adds, o, *sides in self._layers if not adds for e in sides]
+        passing = _links(*np.hstack([np.zeros((2, 0), int), *products]), self._size, self._size)
+        reached = further = _links(np.arange(len(first)), first, len(first), self._size)
+        while (further := passing @ further).nnz:
+            reached = reached + further
+        self._sums, done = [], len(self._roots)
+        for own, left, _ in sums:
+            self._sums.append((own, left, reached[own, :done]))
+            done += 2 * len(left)
+        self._into_inputs = reached[: len(self.inputs)]
 
 
 def _terms(vertex: Vertex) -> list[Sequence[Vertex]]:
@@ -139,8 +159,5 @@ def _terms(vertex: Vertex) -> list[Sequence[Vertex]]:
     ]
 
 
-def _sender(destinations: Any, adds: bool) -> tuple[Any, Any]:
-    """The rows that a layer feeds, and the matrix that sums its cases into them."""
-    targets, into = np.unique(destinations, return_inverse=True)
-    origins = np.arange(len(into)) % (len(into) if adds else len(into) // 2)
-    return targets, sparse.csr_array((np.ones(len(into)), (into, origins)))
+def _links(origins: Any, targets: Any, columns: int, rows: int) -> Any:
+    return sparse.csr_array((np.ones(len(origins)), (targets, origins)), shape=(rows, columns))
