@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import textwrap
 import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cache, partial
 
 from sgalang.causal.support import Chance, support_of
 from sgalang.diagnostics import error
@@ -18,6 +21,9 @@ MAX_NODES, MAX_ARROWS = 300, 900
 _MARGIN = 16.0
 _PAGE_WIDTH = 1000
 _POINTS_AN_INCH = 72
+_NARROWEST, _LAYER_GAP = 44, 0.55  # points, of a box; and inches
+# Graphviz steers each arrow through each layer that it crosses, and would take minutes over many.
+_MOST_CROSSED, _HASTE = 1200, {"splines": "line", "nslimit": "1", "mclimit": "0.2"}
 
 
 @record()
@@ -60,20 +66,40 @@ def lay_out(population: Population, chance: Chance) -> Arrangement:
             f"a drawing holds at most {MAX_NODES} nodes and {MAX_ARROWS} arrows",
             hint="export the diagram with `sga graph --format dot` instead",
         )
-    across = _placed(population, chance, "LR")
-    if across.width <= _PAGE_WIDTH:
-        return across
-    return min(across, _placed(population, chance, "TB"), key=lambda drawing: drawing.width)
+    layers = _layers(population)
+    crossed = sum(abs(layers[each.head] - layers[each.tail]) for each in population.arrows)
+    placed = cache(partial(_placed, population, chance, _HASTE if crossed > _MOST_CROSSED else {}))
+    least_across = max(layers.values(), default=0) * (_NARROWEST + _LAYER_GAP * _POINTS_AN_INCH)
+    if least_across > _PAGE_WIDTH and placed("TB").width < least_across:
+        return placed("TB")
+    if placed("LR").width <= _PAGE_WIDTH:
+        return placed("LR")
+    return min(placed("LR"), placed("TB"), key=lambda drawing: drawing.width)
 
 
-def _placed(population: Population, chance: Chance, direction: str) -> Arrangement:
+def _layers(population: Population) -> dict[str, int]:
+    """The longest path to each node. Arrows that run back, as a series' do, are left out."""
+    layers: dict[str, int] = {}
+    tails = defaultdict(list)
+    for arrow in (each for each in population.arrows if not each.bidirected):
+        tails[arrow.head].append(arrow.tail)
+    for name in population.nodes:
+        layers[name] = max((layers[tail] + 1 for tail in tails[name] if tail in layers), default=0)
+    return layers
+
+
+def _placed(
+    population: Population, chance: Chance, effort: Mapping[str, str], direction: str
+) -> Arrangement:
     # Graphviz sees only numbered boxes of fixed size, so no font or name can move the layout.
     ids = {name: f"n{index}" for index, name in enumerate(population.nodes)}
     lines = {name: _wrapped(node) for name, node in population.nodes.items()}
     sizes = {name: _size(text) for name, text in lines.items()}
     import pygraphviz
 
-    graph = pygraphviz.AGraph(directed=True, strict=False, nodesep=0.4, ranksep=0.55)
+    graph = pygraphviz.AGraph(
+        directed=True, strict=False, nodesep=0.4, ranksep=_LAYER_GAP, **effort
+    )
     for name, size in sizes.items():
         width, height = (side / _POINTS_AN_INCH for side in size)
         graph.add_node(ids[name], shape="box", fixedsize=True, label="", width=width, height=height)
@@ -136,4 +162,4 @@ def _size(lines: tuple[str, ...]) -> tuple[float, float]:
         return 0.72 if letter.isupper() else 0.58
 
     widest = max(sum(map(ems, line)) for line in lines)
-    return max(44, round(widest * FONT_SIZE) + 22), len(lines) * LINE_HEIGHT + 16
+    return max(_NARROWEST, round(widest * FONT_SIZE) + 22), len(lines) * LINE_HEIGHT + 16
