@@ -85,7 +85,7 @@ def review_experts(posterior: Posterior, choices: dict[str, dict[str, float]]) -
         sample = None
         if plain and len(mixed) > 3:
             may_hold_a_loss = any(v.high - v.low > 2 for v in plain)  # wider than a gap in chances
-            sample = own.sample(plain, seek=may_hold_a_loss)
+            sample = own.sample(plain, sought=len(plain) * may_hold_a_loss)
         alone[expert] = dict.fromkeys(every, math.nan) | {
             name: sample.mean(plain.index(value))[0]
             if sample and subject is own

@@ -235,7 +235,7 @@ def _summaries(
 ) -> dict[Vertex, Estimate]:
     found = {}
     for part in (values[start : start + step] for start in range(0, len(values), step)):
-        sample = posterior.sample(part, label="sampling", seek=seek)
+        sample = posterior.sample(part, label="sampling", sought=len(part) * seek)
         for row, resolved in enumerate(posterior.resolved(part)):
             each = summarise(sample, row, posterior.settings.tolerance, resolved)
             found[part[row]] = replace(each, sample=None)

@@ -120,9 +120,7 @@ def _doubtful_pairs(
 def _joint_draws(posterior: Posterior, rank: Rank) -> Sample:
     """A row for each of the ranked, in the order of their names."""
     values = [posterior.model.queries[name].value for name in sorted(rank.queries)]
-    # Each has been searched for rare worlds already, and mostly has none.
-    seek = any(posterior.job([each], 1).tilts.are_needed for each in values)
-    return posterior.sample(values, known=[True] * len(values), label=rank.name, seek=seek)
+    return posterior.sample(values, known=[True] * len(values), label=rank.name)
 
 
 def _scores_in(sample: Sample, level: float | None) -> list[Reading]:

@@ -134,7 +134,8 @@ class Circuit:
         first = np.concatenate([self._roots, *(side for _, *sides in sums for side in sides)])
         self._senders, gates = len(first), np.arange(self._size)
         products = [(gates[o], e) for adds, o, *sides in self._layers if not adds for e in sides]
-        passing = _links(*np.hstack([np.zeros((2, 0), int), *products]), self._size, self._size)
+        origins, targets = np.hstack([np.zeros((2, 0), int), *products])
+        passing = _links(origins, targets, self._size, self._size)
         reached = further = _links(np.arange(len(first)), first, len(first), self._size)
         while (further := passing @ further).nnz:
             reached = reached + further

@@ -21,6 +21,7 @@ from sgalang.engine.prior import PriorDraws
 from sgalang.engine.rare.levels import movable
 from sgalang.engine.rare.pilot import SIZE
 from sgalang.engine.rare.space import Space, Whitened
+from sgalang.engine.rare.subject import Tails
 from sgalang.engine.rare.tilt import FAINT, PICKER
 from sgalang.engine.rare.tilts import Tilts, tilts_for
 from sgalang.engine.sample import normalised, resampled
@@ -137,14 +138,12 @@ class Job:
         tilt, quiet = self.tilts.units, bool(self.tilts.worlds)
         return WorldFunction(outputs, self.seed, self._names, tilt, quiet, is_given)
 
-    def sought(
-        self, values: Sequence[Vertex], fixed: int, work: float, has_long_tails: bool
-    ) -> Tilts:
+    def sought(self, values: Sequence[Vertex], fixed: int, work: float, tails: Tails) -> Tilts:
         """The tilts that some of the outputs need. No draw whose bit is in `fixed` is moved."""
         read, apart = bits_of(values), self._apart
         free = movable([u for u in self._stream.drawn if not u.sources & fixed])
         # A fit is moved for the sake of a claim only once a sample has shown it to be rare.
-        for_claims = has_long_tails and self.has_cheap_fits
+        for_claims = tails.are_long and self.has_cheap_fits
         wanted = bits_of(value for value in values if for_claims or not value.binary)
         fitted = [
             Whitened(
@@ -160,9 +159,7 @@ class Job:
         ]
         space = Space(free, fitted).within(read | self.log_likelihood.sources)
         pool = self._ordinary(SIZE // REPLICATES * (1 + bool(self._settled)))
-        found = tilts_for(
-            values, pool, space, self.log_likelihood, self.seed, work, fixed, has_long_tails
-        )
+        found = tilts_for(values, pool, space, self.log_likelihood, self.seed, work, fixed, tails)
         # The error of that sample covers whatever this search may have missed.
         is_needless = for_claims and found.shortfall and all(value.binary for value in values)
         return Tilts(None, found.units) if is_needless else found

@@ -16,20 +16,20 @@ from sgalang.engine.function import WorldFunction
 from sgalang.engine.job import Job
 from sgalang.engine.listed_evaluation import evaluate_listed
 from sgalang.engine.over_worlds import summed_up
-from sgalang.engine.rare.subject import averages_in
+from sgalang.engine.rare.subject import Tails
 from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.rare.tilts import Tilts
 from sgalang.engine.rare.unit_tilts import tilt_of_listed
 from sgalang.engine.refinement import (
     betters,
     has_settled,
-    is_eased,
     sample_worlds,
     shows_a_long_tail,
     shows_a_rare_claim,
     work_allowed,
 )
 from sgalang.engine.sample import Sample
+from sgalang.engine.searches import Searches
 from sgalang.engine.weighted_means import weight_of, weighted_mean
 from sgalang.engine.world_list import all_worlds
 from sgalang.model import Factor, Model
@@ -38,9 +38,8 @@ from sgalang.rounding import Reading
 from sgalang.settings import Settings
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
-from sgalang.symbolic.arrays.packing import in_brief
 from sgalang.symbolic.integrate import TABLE_ENTRIES, Integrator
-from sgalang.symbolic.linear import factors_of, size, unscaled
+from sgalang.symbolic.linear import factors_of, size
 from sgalang.symbolic.rewrite import substitute_all, transform
 from sgalang.symbolic.summaries import summaries_in, summarised
 from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, noise_bits, rank
@@ -48,6 +47,15 @@ from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, noise_b
 _MOST_LISTED = 2**16
 _MOST_LISTED_WITH_UNITS = 2**10
 _MOST_REMEMBERED = 8  # samples of one value
+_NOT_COPIED = "names", "meter"
+_MOST_SLACK = 25
+
+
+@dataclass
+class Meter:
+    """The work of all samples and searches so far, in the nanoseconds that costs are counted in."""
+
+    spent: float = 0.0
 
 
 @dataclass
@@ -58,13 +66,13 @@ class _Shared:
     components: dict[frozenset[tuple[WeightTerm, int]], Component] = field(default_factory=dict)
     restated: dict[tuple[Component, ...], dict[Vertex, Vertex]] = field(default_factory=dict)
     fits: dict[Vertex, Fit] = field(default_factory=dict)
-    tilts: dict[Hashable, Tilts] = field(default_factory=dict)
-    untilted: dict[Vertex, None] = field(default_factory=dict)  # averages with no rare units
+    searches: Searches = field(default_factory=Searches)
     summaries: dict[Hashable, Reading] = field(default_factory=dict)
     samples: dict[Hashable, Sample] = field(default_factory=dict)
     rows: dict[Hashable, Sample] = field(default_factory=dict)
     integrators: dict[tuple[int, int], Integrator] = field(default_factory=dict)
     names: dict[Vertex, str] = field(default_factory=dict)
+    meter: Meter = field(default_factory=Meter)
 
 
 @record(eq=False)
@@ -78,6 +86,7 @@ class Posterior:
     _shared: _Shared = field(default_factory=_Shared)
     _part: float = 1.0  # of the budget, for a sample
     _entries: int = TABLE_ENTRIES  # for an exact mean over worlds
+    _slack: float = 1.0  # as `Tails` has it
 
     def given(self, weight: Vertex, log: bool = False) -> Posterior:
         """This, having also learned a claim, or something whose likelihood is `weight`."""
@@ -96,8 +105,13 @@ class Posterior:
 
     def for_model(self, model: Model, settings: Settings) -> Posterior:
         """With the same seed. It starts from this one's work, and keeps its own apart."""
-        work = {name: dict(each) for name, each in vars(self._shared).items() if name != "names"}
-        return Posterior(model, settings, model.factors, (), _Shared(**work))
+        own = {n: each.copy() for n, each in vars(self._shared).items() if n not in _NOT_COPIED}
+        return Posterior(model, settings, model.factors, (), _Shared(**own, meter=self.meter))
+
+    @property
+    def meter(self) -> Meter:
+        """It serves all the posteriors that come from one."""
+        return self._shared.meter
 
     def at_tolerance(self, tolerance: float) -> Posterior:
         return replace(self, settings=replace(self.settings, tolerance=tolerance))
@@ -109,6 +123,11 @@ class Posterior:
     def hastily(self) -> Posterior:
         """For a scenario whose like has no exact mean: only a cheap one is looked for."""
         return replace(self, _entries=TABLE_ENTRIES // 30)
+
+    def for_means(self) -> Posterior:
+        """Where no sd is read, a smooth tail is sought only if it may move a rough mean."""
+        slack = (self.settings.tolerance / Settings.tolerance) ** 2
+        return replace(self, _slack=min(max(slack, 1), _MOST_SLACK))
 
     def resolved(self, values: Sequence[Vertex]) -> list[Vertex]:
         """With what is held put in, and each average in closed form as far as it has one."""
@@ -247,24 +266,17 @@ class Posterior:
         components = self.bearing_on(resolved)
         fits = [self._fit(c) for c in components if c.solved.log_weight.sources]
         job = Job(self.restated(resolved, components), fits, self.settings.seed, self.names)
-        cheap = not is_eased(job.world_cost, self.settings.tolerance)
-        watched = 0 if any(each.failure for each in job.stored) else watched
-        varying = (unscaled(value) for value in job.outputs[:watched] if not value.constant)
-        if sought := in_brief(list(dict.fromkeys(varying)), cheap):
-            key, tilts = (sought, fixed, *fits), self._shared.tilts
-            if key not in tilts or has_long_tails:
-                work = work_allowed(self.settings.tolerance)
-                tilts[key] = job.sought(sought, fixed, work, has_long_tails)
-            job.tilt(tilts[key])
-            if not (fixed or job.tilts.units):
-                self._shared.untilted |= dict.fromkeys(averages_in(sought))
+        if not any(each.failure for each in job.stored):
+            tails, tolerance = Tails(has_long_tails, self._slack), self.settings.tolerance
+            self.meter.spent += self._shared.searches.tilt(job, watched, fixed, tails, tolerance)
         return job
 
     def unit_tilt(self, values: Sequence[Vertex]) -> Tilt | None:
         """For worlds that an analysis sets itself. A search that found none is not made again."""
         resolved = self.resolved(values)
-        averages = averages_in(self.restated(resolved, self.bearing_on(resolved)))
-        if all(each in self._shared.untilted for each in averages):
+        if self._shared.searches.have_plain_units(
+            self.restated(resolved, self.bearing_on(resolved))
+        ):
             return None
         return self.job(values, len(values), fixed=-1).tilts.units
 
@@ -287,20 +299,21 @@ class Posterior:
         extras: Sequence[Vertex] = (),
         known: Sequence[bool] = (),
         label: str = "",
-        seek: bool = True,
+        sought: int | None = None,
     ) -> Sample:
         """Joint draws of `values`, to the tolerance, and of `extras`, which come after them.
 
-        Where a value's mean is `known`, only its quantiles set the number of worlds. Without
-        `seek`, rare worlds are not searched for.
+        Where a value's mean is `known`, only its quantiles set the number of worlds. Rare worlds
+        are `sought` for so many of the first values; by default, for all.
         """
+        sought = len(values) if sought is None else sought
         if len(values) > 1 or not all(each.constant for each in extras) or not values:
-            return self._sampled(values, extras, known, label, seek)
+            return self._sampled(values, extras, known, label, sought)
         # A query, a summary of it and the check of that summary all ask for the same sample.
-        key = self.basis(values), self._accuracy, any(known), seek
+        key = self.basis(values), self._accuracy, any(known), sought
         recent = self._shared.samples
         if (sample := self._shared.rows.get(key[:2]) or recent.get(key)) is None:
-            sample = recent[key] = self._sampled(values, (), known, label, seek)
+            sample = recent[key] = self._sampled(values, (), known, label, sought)
             for old in list(recent)[:-_MOST_REMEMBERED]:
                 recent.pop(old, None)
         return sample.with_constants(extras)
@@ -324,7 +337,7 @@ class Posterior:
         extras: Sequence[Vertex],
         known: Sequence[bool],
         label: str,
-        seek: bool,
+        sought: int,
     ) -> Sample:
         resolved = self.resolved([*values, *extras])
         components = self.bearing_on(resolved)
@@ -339,27 +352,35 @@ class Posterior:
                 tilt_of_listed(outputs[: len(values)], listed[0], seed, work) if sampled else None
             )
             function = WorldFunction(outputs, seed, self.names, tilt)
-            return evaluate_listed(
-                function, *listed, len(values), self.settings, label, work * self._part
-            )
-        job = self.job([*values, *extras], len(values) * seek)
+            budget = work * self._part
+            sample = evaluate_listed(function, *listed, len(values), self.settings, label, budget)
+            return self._metered(sample, function.world_cost, function)
+        job = self.job([*values, *extras], sought)
         asked = len(values), known or [False] * len(values), self.settings, label, work * self._part
-        sample = sample_worlds(job, *asked)
-        if seek and not job.tilts.worlds and self._needs_a_search(job, sample, len(values)):
+
+        def sample_of(job: Job) -> Sample:
+            return self._metered(sample_worlds(job, *asked), job.world_cost, job.function)
+
+        sample = sample_of(job)
+        if sought and not job.tilts.worlds and self._needs_a_search(job, sample, sought):
             # The pilot is small, and may have seen nothing of it.
-            job = self.job([*values, *extras], len(values), has_long_tails=True)
-            sample = sample_worlds(job, *asked) if job.tilts.worlds else sample
+            job = self.job([*values, *extras], sought, has_long_tails=True)
+            sample = sample_of(job) if job.tilts.worlds else sample
         if job.stored and job.tilts.worlds and not has_settled(sample, len(values)):
             # A fit draws unlikely assumptions often, and may know their worlds better than a tilt.
             plain = self.job([*values, *extras])
             plain.tilt(Tilts(None, job.tilts.units, job.tilts.shortfall))
-            if betters(other := sample_worlds(plain, *asked), sample, len(values)):
+            if betters(other := sample_of(plain), sample, len(values)):
                 return other
+        return sample
+
+    def _metered(self, sample: Sample, world_cost: float, function: WorldFunction) -> Sample:
+        self.meter.spent += sample.size * (world_cost + sample.units * function.unit_cost)
         return sample
 
     def _needs_a_search(self, job: Job, sample: Sample, watched: int) -> bool:
         is_thorough = self.settings.tolerance <= Settings.tolerance and not sample.shortfall
-        return shows_a_long_tail(sample, watched) or (
+        return shows_a_long_tail(sample, watched, self._slack) or (
             is_thorough and job.has_cheap_fits and shows_a_rare_claim(sample, watched)
         )
 
@@ -375,7 +396,7 @@ class Posterior:
 
     @property
     def _accuracy(self) -> Hashable:
-        return self.settings.tolerance, self._part
+        return self.settings.tolerance, self._part, self._slack
 
     def _integrator(self, over: int, entries: int = TABLE_ENTRIES) -> Integrator:
         if (over, entries) not in self._shared.integrators:

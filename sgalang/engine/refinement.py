@@ -160,15 +160,18 @@ def has_settled(sample: Sample, watched: int) -> bool:
     )
 
 
-def shows_a_long_tail(sample: Sample, watched: int) -> bool:
-    """Whether one far world holds a fiftieth of some value's variance."""
+def shows_a_long_tail(sample: Sample, watched: int, slack: float) -> bool:
+    """Whether one far world holds a fiftieth of some value's variance; with `slack`, more."""
     if sample.failure or watched > _FEW_TO_JUDGE:
         return False
     for row in (row for row in range(watched) if not sample.outputs[row].binary):
         with np.errstate(all="ignore"):
             squares = sample.weights * np.square(sample.values[row] - sample.mean(row)[0])
         most = squares.argmax()
-        if squares[most] > max(0.02, _FAR_OUT**2 * sample.weights[most]) * squares.sum():
+        if (
+            squares[most]
+            > max(0.02 * slack**0.5, _FAR_OUT**2 * sample.weights[most]) * squares.sum()
+        ):
             return True
     return False
 

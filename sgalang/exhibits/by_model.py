@@ -24,7 +24,7 @@ def answers_by_model(overall: Posterior, members: Sequence[Member], name: str) -
     if posterior.is_costly([value]):
         return _from_one_chain(posterior, members, value, name)
     figures = _chances if query.claim and not reads_summary(value) else _means_and_shapes
-    cases = [within_model(posterior, each.states) for each in members]
+    cases = [within_model(posterior, each.states).for_means() for each in members]
     plain = [found for each in cases if (found := each.unweighted(value))]
     if cases and len(plain) == len(cases):
         return figures(cases[0].prior, plain, name)
@@ -56,7 +56,7 @@ def _means_and_shapes(posterior: Posterior, values: Sequence[Vertex], name: str)
     if None in means:
         with posterior.sharing(values if values[1:] else ()):
             return [estimate(posterior, each, name) for each in values]
-    sample = posterior.sample(values, known=[True] * len(values), label=name, seek=False)
+    sample = posterior.sample(values, known=[True] * len(values), label=name, sought=0)
     shapes = (Quantiles(sample.quantiles(at, EVERY_LEVEL)) for at in range(len(values)))
     return [
         Estimate(mean=mean, error=0.0, sample=sample.row(at), quantiles=shape)
@@ -69,7 +69,7 @@ def _chances(posterior: Posterior, claims: Sequence[Vertex], name: str) -> list[
     found = {}
     if sampled := [each for each in dict.fromkeys(claims) if posterior.exact_mean(each) is None]:
         finer = posterior.at_tolerance(posterior.settings.tolerance / 2)
-        sample = finer.sample(sampled, known=[True] * len(sampled), label=name, seek=False)
+        sample = finer.sample(sampled, known=[True] * len(sampled), label=name, sought=0)
         for at, resolved in enumerate(posterior.resolved(sampled)):
             found[sampled[at]] = summarise(sample.row(at), 0, 1, resolved)
     return [found.get(each) or estimate(posterior, each, name) for each in claims]

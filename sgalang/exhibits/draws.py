@@ -60,11 +60,14 @@ def stored_draws(
     extras = [vertex for each in factors for vertex in each.bands]
     ends = [build.recip(chance) for each in factors for chance in each.ends]
     sought, counts = _worth_seeking(posterior, factors), [each.held for each in factors]
-    watched = [*sought, *values]
+    # A page shows a chance in whole points, so no claim's rare worlds are sought.
+    watched = [*sought, *sorted(values, key=lambda value: value.binary)]
     extras += [*ends, *counts]
-    sample = posterior.sample(watched, extras, [True] * len(watched), "what-if draws")
+    claims, known = sum(value.binary for value in values), [True] * len(watched)
+    sample = posterior.sample(watched, extras, known, "what-if draws", len(watched) - claims)
+    places = [*map(watched.index, values), *range(len(watched), len(sample.values))]
     possible, last = sample.possible, [-len(ends) - len(counts), -len(counts)]
-    _, rows, rarities, held = np.split(sample.values[:, possible], [len(sought), *last])
+    rows, rarities, held = np.split(sample.values[places][:, possible], last)
     weights, count = sample.weights[possible], _MOST_DRAWS
     if not sample.listed:  # packing is slow, so a few draws first show about how many will fit
         trial = np.ascontiguousarray(
@@ -110,7 +113,8 @@ def _worth_seeking(posterior: Posterior, factors: Sequence[_Factor]) -> list[Ver
     lone = [each.held for each in factors if each.held.binary]
     chances = (min(mean, 1 - mean) for mean, _ in means(posterior, lone, aimed=False))
     rare = {claim: each for claim, each in zip(lone, chances, strict=True) if each < _RARE}
-    return [each.held for each in factors if not 4 * len(rare) * rare.get(each.held, 0) > 1]
+    counts = [each.held for each in factors if not each.held.binary]
+    return [*counts, *(claim for claim, chance in rare.items() if 4 * len(rare) * chance <= 1)]
 
 
 def are_alike(packed: str, other: str) -> bool:

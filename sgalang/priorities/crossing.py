@@ -101,11 +101,19 @@ class Line:
     def _solved(self, low: float, high: float) -> Crossing:
         from scipy.optimize import brentq
 
+        least = min(abs(self.allowed[end].lead) for end in (low, high))
+
+        def is_at_a_step(found: Standing) -> bool:
+            """Its lead is as great as at the ends, and yet units leave its side in doubt."""
+            return abs(found.lead) >= least and not found.is_clear and are_clear
+
+        are_clear = self.allowed[low].is_clear and self.allowed[high].is_clear
+
         # SciPy holds this function in a cycle, so it must not close over the line's scenarios.
         def lead(point: float, line: Line) -> float:
             if (found := line._at(point)) is None:
                 raise ValueError
-            if low < point < high and abs(found.lead) < found.error / 4:
+            if low < point < high and (abs(found.lead) < found.error / 4 or is_at_a_step(found)):
                 return 0.0
             # A verdict may rest on a lead of exactly 0 over a whole stretch.
             return found.lead or (-1e-300 if found.changed else 1e-300)
@@ -114,7 +122,9 @@ class Line:
         far = high if above else low
         try:
             at = brentq(lead, low, high, (self,), xtol=floor, rtol=_FINENESS, disp=False)
-            at, error = at if abs(at) > 4 * floor else 0.0, self._error(at, low, high)
+            is_step = (there := self._at(at)) and is_at_a_step(there)
+            error = self._gap(at) if is_step else self._error(at, low, high)
+            at = at if abs(at) > 4 * floor else 0.0
         except ValueError:  # some value between them is not allowed
             inner = {p: each for p, each in self.allowed.items() if low <= p <= high}
             a, b = next(s for s in pairwise(inner) if inner[s[0]].changed != inner[s[1]].changed)
@@ -125,6 +135,10 @@ class Line:
         to = beyond[min(beyond, key=lambda p: abs(p - at) if beyond[p].lead else math.inf)].verdict
         inclusive = math.isclose(at, far, rel_tol=4 * _FINENESS, abs_tol=4 * floor)
         return Crossing(far if inclusive else at, error, to, above, inclusive)
+
+    def _gap(self, at: float) -> float:
+        """To the nearest value that is clearly on one side."""
+        return min(abs(point - at) for point, each in self.allowed.items() if each.is_clear)
 
     def _error(self, at: float, low: float, high: float) -> float:
         """The delta method: the lead's error over its slope, taken a few errors away."""

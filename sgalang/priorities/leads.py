@@ -57,7 +57,8 @@ def leads_of(
     rows, count = with_differences(options, own), len(options)
     exact = exact_means(rows[count:])
     below = [each for value in posterior.resolved(options) for each in divisors(value)]
-    sample = posterior.sample(rows, below, [not worst] * count + [bool(exact)] * count, seek=seek)
+    known = [not worst] * count + [bool(exact)] * count
+    sample = posterior.sample(rows, below, known, sought=len(rows) * seek)
     if any(row.min() < 0 < row.max() for row in sample.values[len(rows) :, sample.weights > 0]):
         return [(math.nan, math.nan)] * count
     if not exact:

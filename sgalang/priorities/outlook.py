@@ -64,7 +64,7 @@ class Outlook:
         found = self._standing_among(shared)
         if self._is_whole or (found and found.is_clear) or not self.allowance.take():
             return shared
-        given = self._given(known, rough(self.posterior))
+        given = self.target.lightened(self._given(known, rough(self.posterior)))
         try:
             own = given.sample(self._values) if given.is_possible() else None
         except SgaError:

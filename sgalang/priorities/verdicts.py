@@ -88,12 +88,17 @@ class Target:
 
     def readings(self, subject: Posterior) -> list[Reading]:
         """The lead of the option under test over each option; or else the query's mean."""
-        subject = subject.hastily() if self.is_sampled else subject
+        subject = self.lightened(subject)
         if self.kind == "decision":
             return leads_of(subject, self._options(subject.model), self._own, self.worst)
         # No rare world can turn a chance, unless what is known makes it common.
         seek = self.kind != "claim" or any(each.kind != "fix" for each in subject.factors)
         return leads_of(subject, [*self.values(subject.model), build.ZERO], 0, None, seek)[1:]
+
+    def lightened(self, subject: Posterior) -> Posterior:
+        """Spared the work that a scenario's standing does not need."""
+        subject = subject.hastily() if self.is_sampled else subject
+        return subject if self.worst else subject.for_means()
 
     def readings_among(self, sample: Sample) -> list[Reading]:
         if self.kind == "decision":
@@ -130,7 +135,8 @@ class Allowance:
     """Work that one search may do, counted from the size of the model and not by the clock."""
 
     def __init__(self, posterior: Posterior, target: Target, part: float) -> None:
-        self.left = 2 * part * work_allowed(posterior.settings.tolerance)
+        self._whole, self._taken = 2 * part * work_allowed(posterior.settings.tolerance), 0.0
+        self._meter, self._start = posterior.meter, posterior.meter.spent
         values = target.values(posterior.model)
         job = posterior.job(values)
         worlds = worlds_needed(job.world_cost, rough(posterior).settings.tolerance)
@@ -140,9 +146,14 @@ class Allowance:
         self.scenario = self.fit + self.once_fitted
         self.run = self.scenario + (_ROUGHER - 1) * sampling  # at the run's own tolerance
 
+    @property
+    def left(self) -> float:
+        """A scenario may take far more than was foreseen, as where it has rare worlds to seek."""
+        return self._whole - max(self._taken, self._meter.spent - self._start)
+
     def take(self, cost: float | None = None) -> bool:
         """Whether that much was left. The default cost is that of judging one scenario."""
-        self.left -= self.scenario if cost is None else cost
+        self._taken += self.scenario if cost is None else cost
         return self.left > 0
 
 

@@ -162,7 +162,8 @@ class Pilot:
 
     def long_tails(self) -> list[tuple[Vertex, int]]:
         """The values whose unseen tails may hold much variance, each with the side of that tail."""
-        found, most = [], _MOST_UNSEEN * (_WHEN_SEEN if self.subject.has_long_tails else 1)
+        found, tails = [], self.subject.tails
+        most = _MOST_UNSEEN * (_WHEN_SEEN if tails.are_long else tails.slack)
         for value, middle, distances in zip(self.subject.values, *self._distances, strict=True):
             variance = np.square(distances[: int((1 - SELDOM) * self.size)]).mean()
             gaps = np.sort(np.nan_to_num(self.wide(value) - middle, posinf=0, neginf=0))

@@ -29,6 +29,7 @@ _SEEN = 1e-3  # a chance that plain sampling can weigh
 _BARRED = 1e-10
 _CROWD, _FEW_GAPS = 10, 8
 _MOST_READINGS = 8
+_FOR_A_REGION = 3e7  # the work of fitting one
 _MILD = 30  # times the ordinary spread
 _ROUGH = 0.02  # a search is seldom out by more than this factor
 
@@ -40,6 +41,7 @@ class Sought:
     had_suspects: bool = False
     parts: Sequence[Part] = ()
     idle: Sequence[Bindings] = ()  # for each gate that seemed to change nothing, worlds past it
+    spent: float = 0.0  # about all the work
 
 
 @np.errstate(all="ignore")
@@ -49,9 +51,11 @@ def seek(subject: Subject, work: float, leads: Sequence[Part] = ()) -> Sought:
     if pilot.size < _FEWEST_POSSIBLE:
         return Sought()
     suspects = suspects_in(pilot)
-    if not (suspects or leads):
+    has_steps = bool(leads) or any(each.is_abrupt for each in suspects)
+    is_excused = subject.tails.slack > 1 and not subject.tails.are_long
+    if not (has_steps or suspects) or (is_excused and not (has_steps or pilot.long_tails())):
         return Sought()
-    if subject.may_miss_a_step and (leads or any(each.is_abrupt for each in suspects)):
+    if subject.may_miss_a_step and has_steps:
         return seek(replace(subject, sees_steps=True), work, leads)
     if subject.among_units and subject.moves_worlds:  # a mere long tail is left to each alone
         suspects = [each for each in suspects if each.is_abrupt]
@@ -61,14 +65,14 @@ def seek(subject: Subject, work: float, leads: Sequence[Part] = ()) -> Sought:
     for suspect in suspects:
         searches.follow(suspect)
     searches.follow_other_readings()
-    finds, shortfall = searches.finds, searches.shortfall
+    finds, shortfall, spent = searches.finds, searches.shortfall, work - searches.left
     worth = Worth(pilot, list(finds.values()))
     # A search's chances are rough, so only the cross-entropy method drops the least of the finds.
     worths = [(find, worth(find)) for find in finds.values()]
     parts = [Part(find.scores, own, rng) for find, own in worths if own.sum() > MATTERS * _ROUGH]
     parts += leads
     if sum(part.worth for part in parts) < MATTERS:
-        return Sought(None, shortfall, True, (), searches.idle)
+        return Sought(None, shortfall, True, (), searches.idle, spent)
     abrupt = {each: find for each, find in finds.items() if _is_a_step(each, find, pilot)}
     most = max((own.sum() for _, own in worths), default=0)
     cover = Cover(pilot, reader, worth, list(abrupt.values()), most, rng, work)
@@ -88,7 +92,8 @@ def seek(subject: Subject, work: float, leads: Sequence[Part] = ()) -> Sought:
     if not searches.has_losses:
         lost = lost and not bits_of(subject.values) & ~subject.space.bits
     shortfall = Caution.RARE_WORLDS if lost or cover.has_holes else shortfall
-    return Sought(cover.tilt, shortfall, True, [*parts, *cover.apart], searches.idle)
+    spent += _FOR_A_REGION * len(parts := [*parts, *cover.apart])
+    return Sought(cover.tilt, shortfall, True, parts, searches.idle, spent)
 
 
 class _Searches:

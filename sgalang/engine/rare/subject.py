@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
@@ -30,6 +31,14 @@ def size_of(pool: Bindings) -> int:
     return int(next(iter(pool.values())).shape[0])
 
 
+@record()
+class Tails:
+    """How closely to look into the values' smooth tails."""
+
+    are_long: bool = False  # as a larger sample has shown
+    slack: float = 1.0  # they may hold so many times the usual variance, if only means are wanted
+
+
 @record(eq=False)
 class Subject:
     """Among units, `pool` also has the averages that the values read."""
@@ -41,7 +50,7 @@ class Subject:
     log_likelihood: Vertex = build.ZERO
     among_units: bool = False
     unit_tilt: Tilt | None = None
-    has_long_tails: bool = False  # as a larger sample has shown
+    tails: Tails = field(default_factory=Tails)
     sees_steps: bool = False  # with units enough to meet what only one in a hundred does
 
     @cached_property

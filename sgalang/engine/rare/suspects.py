@@ -68,7 +68,7 @@ def suspects_in(pilot: Pilot) -> list[Suspect]:
     for vertex in reversed(pilot.order):
         if vertex in walk.ways and vertex.sources & pilot.subject.space.bits:
             walk.visit(vertex, walk.ways.pop(vertex))
-    is_far = pilot.subject.has_long_tails or pilot.surprising[1].any()
+    is_far = pilot.subject.tails.are_long or pilot.surprising[1].any()
     for value, side in pilot.long_tails() if is_far else ():
         walk.tails(value, walk.start, sides=[side])
     # Few units may put an average at 0 just where the other gates hold, so those stand alone too.
@@ -206,7 +206,7 @@ class _Walk:
             room = vertex.high - middle if side > 0 else middle - vertex.low
             past = side * self._pilot.wide(vertex) - (side * values).max()
             is_own = vertex in self._pilot.subject.values
-            is_sure = way.gates or more or (is_own and self._pilot.subject.has_long_tails)
+            is_sure = way.gates or more or (is_own and self._pilot.subject.tails.are_long)
             harmless = not is_sure and _is_harmless(past > 0, self._pilot.alarming(vertex))
             # What has grown so steeply may go on to grow as much again.
             harmless = harmless and past[past > 0].max() < _STEEP * np.ptp(values)

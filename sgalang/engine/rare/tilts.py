@@ -8,7 +8,7 @@ from dataclasses import replace
 from sgalang.engine.accuracy import Caution
 from sgalang.engine.rare.seeking import Sought, seek
 from sgalang.engine.rare.space import Space
-from sgalang.engine.rare.subject import Subject
+from sgalang.engine.rare.subject import Subject, Tails
 from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.rare.unit_tilts import integrands_of, units_and_leads, with_units_of
 from sgalang.engine.rare.unmoved import hides_a_loss
@@ -23,6 +23,7 @@ class Tilts:
     worlds: Tilt | None = None
     units: Tilt | None = None
     shortfall: str = ""
+    spent: float = 0.0
 
     @property
     def are_needed(self) -> bool:
@@ -37,15 +38,13 @@ def tilts_for(
     seed: int,
     work: float,
     fixed: int,
-    has_long_tails: bool,
+    tails: Tails,
 ) -> Tilts:
     """`pool` has some ordinary worlds. The draws whose bits are `fixed` are so on purpose."""
     units, leads = units_and_leads(values, pool, space, seed, work)
     # Shares are dear to move, and a chance that reads them is wanted only to a fifth of a point.
     sought = [v for v in values if not (v.binary and v.sources & leaf_bits(ops.SHARES))]
-    subject = Subject(
-        sought or values, pool, space, seed, log_likelihood, False, units.tilt, has_long_tails
-    )
+    subject = Subject(sought or values, pool, space, seed, log_likelihood, False, units.tilt, tails)
     worlds = Sought()
     if space.leaves and (sought or not log_likelihood.constant):
         worlds = seek(subject, work, leads)
@@ -59,4 +58,5 @@ def tilts_for(
             worlds, units = again, replace(units, tilt=both)
     unmoved = leaf_bits(ops.SHARES) & ~bits_of(space.leaves) & ~fixed
     hidden = Caution.RARE_WORLDS if hides_a_loss(subject, sought, unmoved) else ""
-    return Tilts(worlds.tilt, units.tilt, worlds.shortfall or units.shortfall or hidden)
+    shortfall = worlds.shortfall or units.shortfall or hidden
+    return Tilts(worlds.tilt, units.tilt, shortfall, worlds.spent + units.spent)

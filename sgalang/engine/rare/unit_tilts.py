@@ -59,7 +59,7 @@ def units_and_leads(
         picker = generator(seed, "rare worlds' units").uniform(ORDINARY, 1, size_of(pool))
         more = _among_units(values, moving(pool, picker).worlds, seed, work)
         units = replace(units, tilt=_merged(units.tilt, more.tilt))
-    return units, leads
+    return replace(units, spent=units.spent + joint.spent), leads
 
 
 def with_units_of(
