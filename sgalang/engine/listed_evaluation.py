@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from sgalang.engine.units import UnitDraw
 from sgalang.engine.workers import run_all
 from sgalang.settings import Settings
 from sgalang.symbolic.tape import Array, Bindings
+from sgalang.symbolic.vertex import Vertex
 
 _DOUBT = 2.5  # how many errors the averages are moved by, so that a close comparison shows
 
@@ -40,6 +43,7 @@ def evaluate_listed(
     units = min(max(most, 16), max(64, 4096 // power_of_two_below(size)))
     # Beside rare units, the sd among units is no yardstick; so many give what they add to 1%.
     units = max(units, function.fewest_units, min(most, 2**15) if function.tilt else 0)
+    spreads: Callable[[], Array] | None = None
     while True:
         tasks = [(worlds, size, UnitDraw(replicate, 0, units)) for replicate in range(REPLICATES)]
         each = run_all(function.averaged, tasks, cost * units, settings, label)
@@ -57,8 +61,9 @@ def evaluate_listed(
                 function.finish(worlds, each[draw.replicate], size, draw)
         values = function.finish(worlds, moved, size, tasks[0][2])
         sample = _sample(values[:, 0], log_prior, "exact enumeration, with sampled units")
+        spreads = spreads or cache(partial(_sds_among_units, function, worlds, pooled))
         errors, excess = _errors(
-            values, sample, log_prior, watched, settings.tolerance, function, worlds, pooled, units
+            values, sample, log_prior, watched, settings.tolerance, function, spreads, units
         )
         if excess <= 1 or units >= most:
             shortfall = Caution.OUT_OF_BUDGET if excess > 1 else ""
@@ -82,8 +87,7 @@ def _errors(
     watched: int,
     tolerance: float,
     function: WorldFunction,
-    worlds: Bindings,
-    pooled: Bindings,
+    spreads: Callable[[], Array],
     units: int,
 ) -> tuple[Array, float]:
     """Each output's error, and the worst ratio of an error to what it may be."""
@@ -106,10 +110,7 @@ def _errors(
                 excess, errors[row] / (tolerance * sd), noise / (math.sqrt(tolerance) * sd)
             )
         elif errors[row]:
-            excess = max(
-                excess,
-                errors[row] / (tolerance / 4 * _sd_among_units(function, worlds, pooled, row)),
-            )
+            excess = max(excess, errors[row] / (tolerance / 4 * spreads()[row]))
         elif function.outputs[row].sampled and defined.any():
             # Units that are all alike may hide a rare kind, which counts for up to the whole range.
             output, seen = function.outputs[row], units * REPLICATES
@@ -118,8 +119,8 @@ def _errors(
     return errors, excess
 
 
-def _sd_among_units(function: WorldFunction, worlds: Bindings, pooled: Bindings, row: int) -> float:
-    """That of one unit's influence on the output, in the first world."""
+def _sds_among_units(function: WorldFunction, worlds: Bindings, pooled: Bindings) -> Array:
+    """That of one unit's influence on each output, in the first world."""
     size, step = 2**14, 1e-4
     copies = {leaf: values[np.zeros(size, dtype=int)] for leaf, values in worlds.items()}
     draw = UnitDraw(0, 0, 2, size)
@@ -128,11 +129,13 @@ def _sd_among_units(function: WorldFunction, worlds: Bindings, pooled: Bindings,
         v: pooled[v][0] + step * np.nan_to_num(rows[1:] - pooled[v][0])
         for v, rows in single.items()
     }
-    influence = function.finish(copies, nudged, size, draw)[row]
-    influence = np.abs(influence - np.nanmean(influence)) / step
+    influences = function.finish(copies, nudged, size, draw)
+    return np.array(list(map(_spread, function.outputs, influences / step)))
+
+
+def _spread(output: Vertex, influence: Array) -> float:
+    known = influence[~np.isnan(influence)]
+    gaps = np.abs(known - known.mean()) if known.size else np.full(1, np.nan)
     # Among units that a condition weights, the mean size is their spread, however rare they are.
-    conditional = not function.outputs[row].finite or not function.outputs[row].bounded
-    return (
-        float(1.25 * np.nanmean(influence) if conditional else np.sqrt(np.nanmean(influence**2)))
-        or 1e-300
-    )
+    is_plain = output.finite and output.bounded
+    return float(np.sqrt(np.square(gaps).mean()) if is_plain else 1.25 * gaps.mean()) or 1e-300
