@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -92,10 +92,13 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
     hides = (
         any(map(outcome_count, vertices)) and np.ptp(logs[np.isfinite(logs)] if share else 0) > 12
     )
+    are_few = not has_shares and len(draws) <= _MOST_TEMPERED
+    tempered = cache(partial(_tempered, solved, function, work, are_few))
     if not (has_shares or weight.sampled) and (hides or not serves):
         from sgalang.engine.smooth import MANY, fit_smooth
 
-        found = fit_smooth(weight, generator(seed, "laplace", draws[0].data), work)
+        rng = generator(seed, "laplace", draws[0].data)
+        found = fit_smooth(weight, rng, work, tempered if are_few else None)
         # Where slopes were no help, a random walk may be only if steps stood in their way.
         steps = (each.whole and each.args for each in vertices)
         if found and (not found.failure or len(draws) > (_MOST_TEMPERED if any(steps) else MANY)):
@@ -104,17 +107,21 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
         return Fit(function, share)
     if has_shares and (scaled := _by_scaled_shares(solved, function)):
         return scaled
+    return Fit(function, tempered().efficiency, tempered())
+
+
+def _tempered(solved: Solved, function: WorldFunction, work: float, are_few: bool) -> Stored:
     chains = None
-    if not has_shares and len(draws) <= _MOST_TEMPERED:
+    if are_few:
         from sgalang.engine.tempered_weights import TemperedWeights
 
         weights = TemperedWeights(solved, function, work)
         if weights.passes():
-            return Fit(function, weights.efficiency, weights)
+            return weights
         chains = weights.chains
-    chains = chains or TemperedChains(solved, seed, names, work)
+    chains = chains or TemperedChains(solved, function.seed, function.names, work)
     chains.settle()
-    return Fit(function, 1.0, chains)
+    return chains
 
 
 def _by_scaled_shares(solved: Solved, function: WorldFunction) -> Fit | None:
@@ -125,5 +132,5 @@ def _by_scaled_shares(solved: Solved, function: WorldFunction) -> Fit | None:
     draws = ScaledShares(solved, function.seed)
     worlds, logs, _ = draws.block(0, 0, _PILOT // 2, 1)
     logs += function(worlds, len(logs), _PILOT_UNITS).full[0]
-    share = efficiency(logs)
+    share = draws.efficiency = efficiency(logs)
     return Fit(function, share, draws) if share >= 0.25 and pareto_k(logs) < MOST_PARETO_K else None

@@ -32,7 +32,8 @@ class NoApproximation(Exception):
 class Laplace:
     """There is a stand-in for each *regime*: a setting of the states that switch a term's form."""
 
-    def __init__(self, model: LatentModel, rng: np.random.Generator) -> None:
+    def __init__(self, model: LatentModel, rng: np.random.Generator, most: float) -> None:
+        """`most` is the work allowed for a fit by Gauss–Newton at each draw's hyperparameters."""
         self.model, self._rng, self.sizes = model, rng, model.space.sizes
         self._switches = (
             list(range(len(self.sizes)))
@@ -51,7 +52,9 @@ class Laplace:
         self._regimes = list(product(*codes))
         self._stand_ins = StandIns(model)
         self._conditioner = Conditioner(model, self._stand_ins, rng)
-        self.cost = self._conditioner.cost
+        self.cost, self.is_linear = self._conditioner.cost, self._conditioner.is_linear
+        if self.cost > most and len(model.hyper) and not self.is_linear:
+            raise NoApproximation
         self.hyper = Proposal.flat(self.sizes, self.scales)
         self._fits: list[tuple[Quadratic, Array]] = []  # with the latent scores at its centre
         self._fit()

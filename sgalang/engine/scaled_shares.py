@@ -27,6 +27,8 @@ _STEPS = 60
 class ScaledShares:
     method, weighs, failure, most = "importance sampling", False, "", 2**16
 
+    efficiency = 0.0  # as a pilot finds it
+
     def __init__(self, solved: Solved, seed: int) -> None:
         self._seed, every = seed, leaves(solved.log_weight.sources)
         self.cost = 10.0 * sum(leaf.data.atoms for leaf in every)

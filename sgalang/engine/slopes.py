@@ -31,6 +31,8 @@ def slope(vertex: Vertex, at: int, args: Sequence[Any], value: Any) -> Any:
         return mul(vertex, *args[:at], *args[at + 1 :])
     if vertex.op is ops.POW and not at:
         return 2 * x if np.all(args[1] == 2) else args[1] * value / x
+    if vertex.op.chooses and at:
+        return args[0] == (2 - at if vertex.op is ops.SELECT else at - 1)
     if vertex.op is ops.CHECK:
         return float(at)
     if vertex.op is ops.CALL and vertex.data in _OF_FUNCTIONS:

@@ -17,6 +17,7 @@ from sgalang.engine.linear_rows import StackedRows
 from sgalang.engine.slopes import NUDGE, slope
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.arrays.packing import Joint, read_by
+from sgalang.symbolic.quantile_tables import Constants
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Operation, Vertex, rank
 
@@ -81,11 +82,17 @@ class StackedTape:
 class _Reader:
     """Some vertices' rows of the table. What is the same for them all is not repeated."""
 
-    def __init__(self, vertices: Sequence[Vertex], rows: Rows, repeated: bool = False) -> None:
+    def __init__(
+        self,
+        vertices: Sequence[Vertex],
+        rows: Rows,
+        repeated: bool = False,
+        kind: type = np.ndarray,
+    ) -> None:
         self._alike, self._fixed = not repeated and len(set(vertices)) == 1, None
         if vertices[0].constant and not repeated:
             numbers = np.array([[vertex.data] for vertex in vertices], dtype=float)
-            self._fixed = numbers[0, 0] if self._alike else numbers
+            self._fixed = numbers[0, 0] if self._alike else numbers.view(kind)
             return
         self._places = np.array([rows[vertex] for vertex in vertices])
         first = int(self._places[0])
@@ -178,7 +185,8 @@ class _Alike:
     def __init__(self, group: Sequence[Vertex], rows: Rows) -> None:
         first = self._first = group[0]
         self._group, self._by_place = group, list(zip(*(v.args for v in group), strict=True))
-        self._readers = [_Reader(args, rows) for args in self._by_place]
+        kind = Constants if first.op is ops.DRAW else np.ndarray
+        self._readers = [_Reader(args, rows, kind=kind) for args in self._by_place]
         self.cost = len(group) * (first.op.cost(first) + len(first.args))
 
     def __call__(self, values: Array) -> Any:

@@ -25,6 +25,7 @@ class Stored(Protocol):
     failure: str  # why the draws cannot be trusted, and what to change
     most: int  # draws in a replicate
     cost: float  # of one more draw
+    efficiency: float
 
     def extend(self, count: int) -> None:
         """Draw on until each replicate has `count`."""

@@ -26,7 +26,7 @@ _MOST_R_HAT = 1.15  # among short runs of many chains
 class TemperedChains:
     """`work` is what may be spent on it, in the nanoseconds that costs are counted in."""
 
-    method, weighs, cost = "sequential Monte Carlo", True, 0.0
+    method, weighs, cost, efficiency = "sequential Monte Carlo", True, 0.0, 1.0
 
     def __init__(self, solved: Solved, seed: int, names: Names, work: float) -> None:
         particles = self.particles = Particles(solved, seed, names, work)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from sgalang.symbolic import special
 
 _REACH = 4.35  # asinh of the logit of the level nearest to 1 that a float holds
-_PIECES = 174
+_PIECES, _LEAST = 174, 1e-16
 _STEP = 2 * _REACH / _PIECES
 _WORTH_A_TABLE = 256
 _ACCURACY = 1e-6
@@ -24,6 +24,10 @@ _NORMAL_PIECES, _NORMAL_REACH, _WORTH_NORMAL_TABLE = 4096, 2.4, 1024
 
 # Takes the lower tail, the upper tail and the parameters; gives the quantile on its smooth scale.
 Exact = Callable[..., Any]
+
+
+class Constants(np.ndarray[Any, Any]):
+    """A column of parameters that never change, so that each row of levels may have its table."""
 
 
 def _beta_logit(lower: Any, upper: Any, a: float, b: float) -> Any:
@@ -55,19 +59,42 @@ def _cubics(exact: Exact, *parameters: float) -> NDArray[np.float64] | None:
     return np.column_stack([start + end - 2 * rise, 3 * rise - 2 * start - end, start, y[2:-3]])
 
 
+@lru_cache(maxsize=256)
+def _stacked_cubics(exact: Exact, *columns: bytes) -> NDArray[np.float64] | None:
+    rows = zip(*(np.frombuffer(each).tolist() for each in columns), strict=True)
+    tables = [_cubics(exact, *parameters) for parameters in rows]
+    usable = [each for each in tables if each is not None]
+    return np.concatenate(usable) if len(usable) == len(tables) else None
+
+
 def _tabulated(exact: Exact, u: Any, *parameters: Any) -> Any:
-    if np.size(u) < _WORTH_A_TABLE or any(np.ndim(parameter) for parameter in parameters):
+    if columns := [each for each in parameters if np.ndim(each)]:
+        if not all(isinstance(each, Constants) for each in columns) or not _is_within_reach(u):
+            return None
+        rows = np.broadcast_arrays(*parameters)
+        cubics = _stacked_cubics(exact, *(each.tobytes() for each in rows))
+        firsts = _PIECES * np.arange(len(columns[0]))[:, None]
+        return None if cubics is None else _by_pieces(cubics, _position(u) + firsts)
+    if np.size(u) < _WORTH_A_TABLE:
         return None
     cubics = _cubics(exact, *map(float, parameters))
     if cubics is None or not u.max() < 1:
         return None
-    if (far := u <= 1e-16).any():
+    if (far := u <= _LEAST).any():
         value = _tabulated(exact, np.where(far, 0.5, u), *parameters)
         levels, which = np.unique(_floored(u[far]), return_inverse=True)
         value[far] = exact(levels, 1 - levels, *parameters)[which]
         return value
+    return _by_pieces(cubics, _position(u))
+
+
+def _is_within_reach(u: Any) -> bool:
+    return bool(u.min() > _LEAST and u.max() < 1)
+
+
+def _position(u: Any) -> Any:
     logit = np.log(u / (1 - u))
-    return _by_pieces(cubics, (np.log(logit + np.sqrt(logit * logit + 1)) + _REACH) / _STEP)
+    return (np.log(logit + np.sqrt(logit * logit + 1)) + _REACH) / _STEP
 
 
 def _by_pieces(cubics: NDArray[np.float64], position: Any) -> Any:

@@ -212,3 +212,12 @@ def test_a_small_cost_is_not_lost_beside_a_vast_loss():
     text = f"""{assumptions(4, 0.999)}; param w ~ normal(0, 1)
     query q = 1 + tanh(w) + 1e12 * (1 - max(a0, a1, a2, a3))"""
     assert answer(text).mean == pytest.approx(2, rel=0.01)
+
+
+def test_a_loss_is_found_behind_gates_of_which_some_mostly_hold():
+    """Ten ways lead from the loss to the answer, each open one time in ten."""
+    text = "param z ~ normal(0, 1)\nparam noise ~ normal(0, 1)\n"
+    text += "param loss = 1e7 * (z^3 + z > 95.625)\n"
+    text += "".join(f"assume a{at} support 0.1\n" for at in range(10))
+    ways = " + ".join(f"(if a{at} then max(loss, {-at}) else 0)" for at in range(10))
+    assert_near(answer(f"{text}query q = {ways} + noise"), 1e7 * TAIL(4.5))

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from running import posterior_of
+from running import answer, assert_near, posterior_of
 from scipy import special, stats
 
 import sgalang
@@ -9,6 +9,8 @@ from sgalang.engine.coordinates import Coordinates
 from sgalang.engine.hamiltonian import HamiltonianChains
 from sgalang.engine.linear_rows import with_linear_rows
 from sgalang.engine.stacked import StackedTape
+from sgalang.symbolic.tape import Tape
+from sgalang.symbolic.vertex import leaves
 
 
 def space_of(posterior):
@@ -80,3 +82,51 @@ def test_rules_that_forbid_most_of_the_prior_are_left_to_tempering():
     found = sgalang.loads(text + "query q = x0").run(only=["queries"], tolerance=0.05).queries["q"]
     assert found.converged and "Hamiltonian" not in found.method
     assert found.mean == pytest.approx(1 / 3, abs=0.02)
+
+
+def test_chains_pass_between_states_as_often_as_their_evidence_says():
+    """Each slope either counts or does not, so each reading is a mixture of two normals."""
+    seen, text = [0.2, 1.5, 2.5], "param m ~ normal(0, 1)\n"
+    for at, value in enumerate(seen):
+        text += f"assume a{at} support 0.4\nparam x{at} ~ normal(0, 2)\n"
+        text += f"observe o{at} = {value} ~ normal(tanh(m) + a{at} * x{at}, 0.7)\n"
+    space = space_of(posterior_of(text))
+    chains = HamiltonianChains(space, np.random.default_rng(0), None)
+    chains.settle(0)
+    worlds = chains.block(0, 0, 256, 16, None)[0]
+
+    m = np.linspace(-6, 6, 601)
+    gaps = np.array(seen)[:, None] - np.tanh(m)
+    on, off = 0.4 * stats.norm.pdf(gaps, 0, np.hypot(2, 0.7)), 0.6 * stats.norm.pdf(gaps, 0, 0.7)
+    truth = np.average(on / (on + off), 1, stats.norm.pdf(m) * (on + off).prod(axis=0))
+    found = sorted(np.mean(each) for each in Tape(space.states)(worlds))
+    assert not chains.failure and found == pytest.approx(sorted(truth), abs=0.03)
+
+
+def test_arrows_in_a_network_of_beta_tables_with_unmeasured_nodes():
+    """A chain of thirteen nodes, of which the last two arrows are in doubt."""
+    text = "node N0 ~ bernoulli(0.5)\nquery q = ate(N11, N12)\n"
+    text += "data d { N0=0, N12=0: 70; N0=0, N12=1: 30; N0=1, N12=0: 64; N0=1, N12=1: 36 }\n"
+    for at in range(1, 13):
+        text += f"param off{at} ~ beta(1, 12)\nparam on{at} ~ beta(12, 1)\n"
+        text += f"node N{at} ~ table(N{at - 1}) {{ N{at - 1}=0: off{at}; N{at - 1}=1: on{at} }}\n"
+    text += "".join(f"edge N{at - 1} -> N{at} support 0.2 else N{at - 1} = 0\n" for at in (11, 12))
+
+    rng, chance = np.random.default_rng(0), np.array([[0.0], [1.0]])
+    for arrow in rng.random((12, 400_000)) < np.array([1] * 10 + [0.2] * 2)[:, None]:
+        off = rng.beta(1, 12, arrow.size)
+        effect = arrow * (rng.beta(12, 1, arrow.size) - off)
+        chance = off + effect * chance
+    weights = stats.binom.pmf([[30], [36]], 100, chance).prod(axis=0)
+    assert_near(answer(text), np.average(effect, weights=weights))
+
+
+def test_each_row_of_stacked_draws_has_its_own_table():
+    shapes = [(0.5, 3), (2, 2), (40, 7)]
+    text = "".join(f"param p{at} ~ beta{shape}\n" for at, shape in enumerate(shapes))
+    text += "observe o = 1 ~ normal(p0 + p1 + p2, 0.1)\nquery q = p0"
+    draws = [sgalang.loads(text).inputs[f"p{at}"].value for at in range(3)]
+    levels = special.ndtr(np.linspace(-5, 5, 40))
+    tape = StackedTape(draws, [leaves(each.sources)[0] for each in draws])
+    for row, shape in zip(tape(np.tile(levels, (3, 1))), shapes, strict=True):
+        assert row == pytest.approx(stats.beta.ppf(levels, *shape), rel=1e-5)

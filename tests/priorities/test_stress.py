@@ -167,3 +167,17 @@ def test_a_rough_switching_value_is_printed_with_its_error(tmp_path):
     file.write_text(NOISY.format(loss=130))
     shown = CliRunner().invoke(main, ["stress", str(file)]).stdout
     assert re.search(r"best above [78]\d% ± \d", shown)
+
+
+def test_a_switch_at_a_step_among_sampled_units():
+    """Past 2, a fee falls on all at once, so the lead jumps from one side of 0 to the other."""
+    found = stressed("""
+        param load = 1
+        param gain ~ normal(1, 0.3)
+        node U ~ normal(0, 1)
+        node Y = logistic(gain + U) - (if load > 2 then 1 else 0)
+        decision d { option go = E(Y); option stay = 0 }
+    """)
+    switch = by_name(found.decisions["d"].switches)["load"]
+    assert (switch.beyond, switch.to) == ("above", "stay")
+    assert switch.at == approx(2, abs=0.01) and switch.error < 0.02
