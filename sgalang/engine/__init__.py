@@ -14,6 +14,7 @@ from sgalang.engine.refinement import (
     worlds_needed,
 )
 from sgalang.engine.sample import Sample, cells_of, dot, normalised, resampled, weighted_quantiles
+from sgalang.engine.shares import taken
 from sgalang.engine.sobol import REPLICATES, Sobol, generator, stream_key
 from sgalang.engine.units import UnitDraw
 from sgalang.engine.workers import run_all
@@ -41,6 +42,7 @@ __all__ = [
     "resampled",
     "run_all",
     "stream_key",
+    "taken",
     "weighted_quantiles",
     "work_allowed",
     "worlds_needed",

@@ -63,6 +63,11 @@ class Fit:
         return Nesting(laplace, self.leaves)
 
     @property
+    def unmovable(self) -> int:
+        """The bits of draws that a search for rare worlds would move in vain."""
+        return self.stored.unmovable if isinstance(self.stored, TemperedChains) else 0
+
+    @property
     def is_weighed(self) -> bool:
         """Whether its draws already allow for `log_weight`."""
         return bool(self.stored and self.stored.weighs)

@@ -26,15 +26,15 @@ class Gibbs:
         for share in circuit.shares:
             by_variant[share.args[0]].append(share)
         self._variants, self._variant_tape = list(by_variant), Tape(list(by_variant))
-        self._panels, self._shares = [], []
+        self.panels, self._shares = [], []
         for variant, own in by_variant.items():
             rivals = bits_of(vertex for vertex in circuit.inputs if vertex not in own)
             if picks_tables(variant, own) and not bits_of(own) & rivals:
-                self._panels.append(TablePicker(variant, own))
+                self.panels.append(TablePicker(variant, own))
             else:
                 self._shares += own
-        self.moved_sources = bits_of(panel.variant for panel in self._panels)
-        in_panels = [leaf for panel in self._panels for leaf in panel.leaves]
+        self.moved_sources = bits_of(panel.variant for panel in self.panels)
+        in_panels = [leaf for panel in self.panels for leaf in panel.leaves]
         self._leaves = [leaf for leaf in leaves if leaf not in in_panels]
         cubes = [len({s.data for s in self._shares if leaf in s.args}) for leaf in self._leaves]
         self.cost = (
@@ -53,7 +53,7 @@ class Gibbs:
             self._picked(worlds), {s: flows[s].astype(np.int64) for s in self._shares}
         )
         moved: dict[Vertex, Any] = {u: drawn_given(worlds[u], cases[u], rng) for u in self._leaves}
-        for panel in self._panels:
+        for panel in self.panels:
             moved |= panel.drawn(flows, rng)
         return moved
 
@@ -72,7 +72,7 @@ class Gibbs:
                 step = leaf.data.mass(share.data) + (steps[leaf] * inside).sum(axis=0)
                 row += step * (picked[share.args[0]] == at)
         return np.concatenate(
-            [rows, *(p.controls(worlds, picked[p.variant], flows) for p in self._panels)]
+            [rows, *(p.controls(worlds, picked[p.variant], flows) for p in self.panels)]
         )
 
     def em_step(self, world: Bindings, counts: Array) -> dict[Vertex, Shares]:

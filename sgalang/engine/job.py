@@ -25,6 +25,7 @@ from sgalang.engine.rare.subject import Tails
 from sgalang.engine.rare.tilt import FAINT, PICKER
 from sgalang.engine.rare.tilts import Tilts, tilts_for
 from sgalang.engine.sample import normalised, resampled
+from sgalang.engine.shares import taken
 from sgalang.engine.sobol import REPLICATES, generator
 from sgalang.engine.units import SETS, UnitDraw
 from sgalang.records import record
@@ -154,7 +155,7 @@ class Job:
                 fit.nesting,
             )
             for fit in self._settled
-            if movable(leaves(fit.log_weight.sources & wanted))
+            if movable(leaves(fit.log_weight.sources & wanted & ~fit.unmovable))
             and not fit.log_weight.sources & fixed
         ]
         space = Space(free, fitted).within(read | self.log_likelihood.sources)
@@ -231,7 +232,7 @@ class Job:
             picked = np.concatenate(
                 [at * len(w) + resampled(w, count, rng) for at, w in enumerate(weights)]
             )
-            worlds.leaves.update({leaf: values[picked] for leaf, values in own.leaves.items()})
+            worlds.leaves.update(taken(own.leaves, picked))
         if not self.tilts.worlds:
             return worlds
         moved = self.tilts.worlds(worlds.leaves, worlds.leaves[source(PICKER)])
@@ -285,7 +286,7 @@ def _resampled(fit: Fit, count: int, spare: int) -> dict[Vertex, Any]:
         raise no_world_left()
     rng = generator(fit.function.seed, "ordinary", repr(fit.leaves[0]))
     picked = resampled(weights, count * REPLICATES, rng)
-    return {leaf: values[picked] for leaf, values in worlds.leaves.items()}
+    return taken(worlds.leaves, picked)
 
 
 def _spare(fit: Fit) -> int:

@@ -9,11 +9,11 @@ import numpy as np
 
 from sgalang.engine.conjugate import has_one_row
 from sgalang.engine.sample import normalised
-from sgalang.engine.shares import Shares, normalised_gammas
+from sgalang.engine.shares import Shares, at_random, normalised_gammas
 from sgalang.symbolic import special
 from sgalang.symbolic.families import BERNOULLI
 from sgalang.symbolic.network import outcome_count
-from sgalang.symbolic.tape import Array, Bindings
+from sgalang.symbolic.tape import Array, Bindings, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of
 
 
@@ -32,7 +32,7 @@ class TablePicker:
     """Its arrays run by value, then row, then table or world."""
 
     def __init__(self, variant: Vertex, shares: Sequence[Vertex]) -> None:
-        self.variant, self._shares = variant, shares
+        self.variant, self._shares, self.is_an_arrow = variant, shares, variant.data is BERNOULLI
         self._rows = list(dict.fromkeys(share.args[1:] for share in shares))
         self.leaves = [leaf for row in self._rows for leaf in row]
         self._alpha = np.moveaxis(
@@ -42,9 +42,7 @@ class TablePicker:
             zip(*((s.data[0][1], self._rows.index(s.args[1:])) for s in shares), strict=True)
         )
         stated = [arg.data for arg in variant.args[1:]]
-        self._chances = np.array(
-            [1 - stated[0], stated[0]] if variant.data is BERNOULLI else stated
-        )
+        self._chances = np.array([1 - stated[0], stated[0]] if self.is_an_arrow else stated)
 
     def drawn(self, flows: Bindings, rng: np.random.Generator) -> dict[Vertex, Any]:
         cases = self._cases(flows)
@@ -58,13 +56,19 @@ class TablePicker:
             1e-9, 1 - 1e-9, len(table)
         )
         weights = normalised_gammas(self._alpha[..., table] + cases, rng)
-        # Nothing reads the tables that were not picked, so they need no draws of their own.
-        rows = {
-            leaf: Shares(leaf.data, weights[:, at])
-            for at, row in enumerate(self._rows)
-            for leaf in row
-        }
+        # No answer reads the tables that were not picked, so the one that was stands for them all.
+        picked = (Shares(row[0].data, weights[:, at]) for at, row in enumerate(self._rows))
+        rows = {leaf: own for row, own in zip(self._rows, picked, strict=True) for leaf in row}
         return {self.variant.args[0]: level, **rows}
+
+    def completed(self, worlds: Bindings, rng: np.random.Generator) -> dict[Vertex, Shares]:
+        """Those not picked, from their priors: the density of a moved world reads them all."""
+        [table], found = Tape([self.variant])(worlds), {}
+        for row in self._rows:
+            for at, leaf in enumerate(row):
+                fresh = at_random(leaf.data, len(table), rng).weights
+                found[leaf] = Shares(leaf.data, np.where(table == at, worlds[leaf].weights, fresh))
+        return found
 
     def controls(self, worlds: Bindings, table: Array, flows: Bindings) -> Array:
         shapes = self._alpha[..., table.astype(int)] + self._cases(flows)

@@ -18,7 +18,7 @@ from sgalang.engine.function import WorldFunction
 from sgalang.engine.prior import width_of
 from sgalang.engine.sample import normalised, resampled
 from sgalang.engine.score_moves import ScoreMoves, levels_at
-from sgalang.engine.shares import Shares, at_random, joined
+from sgalang.engine.shares import Shares, at_random, joined, taken
 from sgalang.engine.sobol import REPLICATES, generator
 from sgalang.engine.units import UnitDraw
 from sgalang.symbolic import build, special
@@ -61,6 +61,7 @@ class Particles:
         self._rest = WorldFunction([rest], seed, names)
         outside = [solved.other, *(chance for chance in solved.counts if chance not in whole)]
         self._has_controls = bool(chances) and not bits_of(outside) & bits_of(shares)
+        self.panels = self._gibbs.panels if self._gibbs else []
         by_gibbs = self._gibbs.moved_sources if self._gibbs else 0
         self.scalars = [u for u in self.leaves if u.op is ops.SOURCE and not u.sources & by_gibbs]
 
@@ -115,7 +116,7 @@ class Particles:
             at * self.each + resampled(own, self.each, self._rng)
             for at, own in enumerate(weights(step))
         ]
-        self._set({leaf: values[np.concatenate(picks)] for leaf, values in self.worlds.items()})
+        self._set(taken(self.worlds, np.concatenate(picks)))
         self.heat = 1.0 if step == 1 - self.heat else self.heat + step
 
     def sweep(self) -> None:
@@ -126,8 +127,10 @@ class Particles:
             if self._rest.outputs[0].sources & bits_of(moved):
                 with np.errstate(invalid="ignore"):
                     gain = self._log_rest(self.worlds | moved) - self._log_rest(self.worlds)
-                taken = np.log(self._rng.random(self.size)) < self.heat * gain
-                moved = {leaf: _where(taken, new, self.worlds[leaf]) for leaf, new in moved.items()}
+                accepted = np.log(self._rng.random(self.size)) < self.heat * gain
+                moved = {
+                    leaf: _where(accepted, new, self.worlds[leaf]) for leaf, new in moved.items()
+                }
             self._set(self.worlds | moved)
         if self.scalars:
             scores = self._moves.sweep(self.scores(), self._log_likelihood)

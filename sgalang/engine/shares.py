@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from sgalang.records import record
 from sgalang.symbolic.dirichlet import Dirichlet
 from sgalang.symbolic.families import BETA
 from sgalang.symbolic.response_types import Cube
-from sgalang.symbolic.tape import Array
-from sgalang.symbolic.vertex import TINY
+from sgalang.symbolic.tape import Array, Bindings
+from sgalang.symbolic.vertex import TINY, Vertex
 
 
 @record()
@@ -64,6 +64,16 @@ class Shares:
         return np.asarray(
             space.table[flat[atom, space.block[rows], world], space.cell[rows]].astype(float)
         )
+
+
+def each_once(change: Callable[[Vertex], Any], worlds: Bindings) -> dict[Vertex, Any]:
+    """Something for each leaf. Leaves that share one value go on sharing one."""
+    changed = {key: change(leaf) for key, leaf in {id(x): u for u, x in worlds.items()}.items()}
+    return {leaf: changed[id(value)] for leaf, value in worlds.items()}
+
+
+def taken(worlds: Bindings, places: Any) -> dict[Vertex, Any]:
+    return each_once(lambda leaf: worlds[leaf][places], worlds)
 
 
 def joined(parts: Sequence[Any]) -> Any:

@@ -14,10 +14,12 @@ from sgalang.engine.convergence import split_r_hat, unmixed
 from sgalang.engine.faults import Names
 from sgalang.engine.particles import Particles, State
 from sgalang.engine.prior import width_of
-from sgalang.engine.shares import flattened, joined
-from sgalang.engine.sobol import REPLICATES
+from sgalang.engine.rare.levels import movable
+from sgalang.engine.shares import each_once, flattened, joined, taken
+from sgalang.engine.sobol import REPLICATES, generator
 from sgalang.engine.stored import STORED_BYTES, Read, too_far
 from sgalang.symbolic.tape import Array
+from sgalang.symbolic.vertex import bits_of
 
 _MOST_STAGES = 200
 _MOST_R_HAT = 1.15  # among short runs of many chains
@@ -31,7 +33,11 @@ class TemperedChains:
     def __init__(self, solved: Solved, seed: int, names: Names, work: float) -> None:
         particles = self.particles = Particles(solved, seed, names, work)
         self._allowed = work / particles.sweep_cost
-        self.failure = ""
+        # Where a search cannot move the tables, it is vain to move the draw that picks an expert.
+        moves_tables = any(name.args for name in movable(particles.leaves))
+        self._completed = [each for each in particles.panels if moves_tables or each.is_an_arrow]
+        self.unmovable = bits_of(p.variant for p in particles.panels if p not in self._completed)
+        self._seed, self.failure = seed, ""
         for stage in range(1, _MOST_STAGES + 1):
             hurried = stage == _MOST_STAGES or particles.sweeps > 4 * max(self._allowed, 20)
             if hurried:
@@ -87,7 +93,11 @@ class TemperedChains:
     ) -> tuple[State, None, Array | None]:
         self.extend(start + count)
         own, stored = np.s_[replicate : replicate + span, start : start + count], self._stored
-        worlds = {u: flattened(stored[u][own]) for u in read or stored if u in stored}
+        wanted = {u: stored[u] for u in read or stored if u in stored}
+        worlds = each_once(lambda u: flattened(stored[u][own]), wanted)
+        for panel in self._completed if read is None else ():
+            rng = generator(self._seed, repr(panel.variant.args[0]), replicate, start)
+            worlds |= panel.completed(worlds, rng)
         if self._controls is None:
             return worlds, None, None
         return worlds, None, self._controls[:, *own].reshape(-1, span * count)
@@ -103,13 +113,13 @@ class TemperedChains:
         while self._count < count:
             for _ in range(self._thinning):
                 particles.sweep()
-            worlds.append({leaf: values[by_replicate] for leaf, values in particles.worlds.items()})
+            worlds.append(taken(particles.worlds, by_replicate))
             if (rows := particles.controls()) is not None:
                 controls.append(rows[:, by_replicate])
             self._count += particles.each
-        self._stored = {
-            leaf: joined([each.pop(leaf) for each in worlds]) for leaf in particles.leaves
-        }
+        self._stored = each_once(
+            lambda u: joined([each.pop(u) for each in worlds]), particles.worlds
+        )
         self._controls = joined(controls) if controls else None
 
     def _mix(self) -> None:

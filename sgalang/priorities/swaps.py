@@ -23,6 +23,7 @@ from sgalang.engine import (
     normalised,
     power_of_two_below,
     resampled,
+    taken,
 )
 from sgalang.priorities.dependence import Bundle
 from sgalang.priorities.partners import partners_of
@@ -274,13 +275,13 @@ class Swaps:
         """Worlds, and the log of how many times as often as its chance each is drawn."""
         size, turns = span * each * self._spare, _turns(span, each * self._spare)
         drawn = self.job.worlds(draw.replicate, start * self._spare, each * self._spare, span)
-        worlds = {u: rows[turns] for u, rows in drawn.leaves.items()} if span > 1 else drawn.leaves
+        worlds = taken(drawn.leaves, turns) if span > 1 else drawn.leaves
         pulls = self._log_pulls(worlds, np.broadcast_to(drawn.log_pulls, size)[turns], size, draw)
         if self._spare == 1:
             return worlds, pulls
         logs = self._weight(worlds, size, draw).full[0] + drawn.log_weights[turns]
         picked = _picked(normalised(_by_replicate(logs + pulls, span)), each, rng)
-        return {leaf: values[picked] for leaf, values in worlds.items()}, pulls[picked]
+        return taken(worlds, picked), pulls[picked]
 
     def _log_pulls(self, worlds: Bindings, tilted: Array, size: int, draw: UnitDraw) -> Array:
         """Resampling by the likelihood would undo a tilt toward worlds that fit the data badly."""

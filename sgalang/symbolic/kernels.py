@@ -158,4 +158,5 @@ def response(vertex: Vertex, u: Any, row: Any, variant: Any, *shares: Any) -> An
 
 
 def share(vertex: Vertex, variant: Any, *shares: Any) -> Any:
+    shares = shares[:1] if all(each is shares[0] for each in shares) else shares
     return pick(variant, tuple(each.of(vertex.data) for each in shares))

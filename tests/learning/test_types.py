@@ -5,8 +5,12 @@ import itertools
 import numpy as np
 import pytest
 from running import answer, assert_near, refusal, run
+from scipy import stats
 
+import sgalang
+from sgalang.analysis.conditions import condition
 from sgalang.symbolic.response_types import TypeSpace
+from sgalang.symbolic.tape import Tape
 
 DRAWS = 400_000
 
@@ -223,3 +227,29 @@ query q = P(Y[A=0] == 0 | A == 1, Y == 1)"""
     assert (weighed.method, moved.method) == ("importance sampling", "sequential Monte Carlo")
     assert weighed.mean == pytest.approx(moved.mean, abs=0.04 * moved.sd)
     assert weighed.sd == pytest.approx(moved.sd, rel=0.04)
+
+
+def test_a_search_is_given_the_prior_of_an_experts_table_that_was_not_picked(tmp_path):
+    """Moved worlds are weighted by the density of all the tables, so all must follow it."""
+    said = {"A,M": (20, 50), "B,M": (45, 80), "A,Y": (20, 80), "B,Y": (10, 60)}
+    rows = [
+        f"{key},{'X' if key[-1] == 'M' else 'M'}={at},{percent}%,20"
+        for key, both in said.items()
+        for at, percent in enumerate(both)
+    ]
+    (tmp_path / "a.csv").write_text("\n".join(["expert,node,given,probability,certainty", *rows]))
+    (tmp_path / "m.sga").write_text("""answers from "a.csv"
+node X ~ bernoulli(0.5)
+node M ~ elicited(X)
+node Y ~ elicited(M)
+data d { X=0, Y=0: 650; X=0, Y=1: 350; X=1, Y=0: 500; X=1, Y=1: 500 }
+query q = P(M | do(X=1))""")
+    model = sgalang.load(tmp_path / "m.sga")
+    job = condition(model, sgalang.Settings()).posterior.job([model.queries["q"].value])
+    [share] = job.outputs
+    worlds = job.worlds(0, 0, 256, 16, whole=True).leaves
+    [picked] = Tape([share.args[0]])(worlds)
+    assert job.method == "sequential Monte Carlo"
+    for at, leaf in enumerate(share.args[1:]):
+        prior = stats.beta(*leaf.data.alpha[::-1])
+        assert stats.kstest(worlds[leaf].weights[1, picked != at], prior.cdf).pvalue > 0.001

@@ -14,6 +14,7 @@ from sgalang.engine.function import WorldFunction
 from sgalang.engine.rare.regions import Scores
 from sgalang.engine.rare.space import Space
 from sgalang.engine.rare.tilt import Tilt
+from sgalang.engine.shares import taken
 from sgalang.engine.units import UnitDraw
 from sgalang.records import record
 from sgalang.symbolic import build
@@ -85,7 +86,7 @@ class Subject:
 
     def worlds(self, places: Any, bits: int = -1) -> dict[Vertex, Any]:
         """Those of the pool, as far as values that read these bits need them."""
-        return {v: row[places] for v, row in self.pool.items() if v.args or v.sources & bits}
+        return taken({v: row for v, row in self.pool.items() if v.args or v.sources & bits}, places)
 
     def moved(self, scores: Scores, places: Any) -> dict[Vertex, Any]:
         """Those of the pool, with these scores."""
