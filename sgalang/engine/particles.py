@@ -21,8 +21,9 @@ from sgalang.engine.score_moves import ScoreMoves, levels_at
 from sgalang.engine.shares import Shares, at_random, joined, taken
 from sgalang.engine.sobol import REPLICATES, generator
 from sgalang.engine.units import UnitDraw
-from sgalang.symbolic import build, special
+from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
+from sgalang.symbolic.quantile_tables import normal_quantile
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves, rank
 
@@ -80,11 +81,8 @@ class Particles:
         self.worlds = self._possible_prior_worlds()
 
     def scores(self) -> Array:
-        return np.asarray(
-            special.ndtri(
-                np.array([self.worlds[leaf] for leaf in self.scalars]).reshape(-1, self.size)
-            )
-        )
+        levels = np.array([self.worlds[leaf] for leaf in self.scalars])
+        return np.asarray(normal_quantile(levels.reshape(-1, self.size)))
 
     def features(self) -> Array:
         """Rows by which to tell how far the chains have moved."""

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from sgalang.records import record
-from sgalang.symbolic import special
 from sgalang.symbolic.families import GAMMA, LOG_ROOT_TWO_PI
+from sgalang.symbolic.quantile_tables import normal_quantile
 from sgalang.symbolic.tape import Array
 
 _PRIOR_PART = 0.02
@@ -80,7 +80,7 @@ class Proposal:
         part = np.searchsorted(np.cumsum(self.parts)[:-1], uniforms[-2])
         passed = self.chances.cumsum(axis=2)[part, :, :-1] * (1 + 1e-12)
         codes = (uniforms[:states].T[:, :, None] > passed).sum(axis=2).T
-        scores = special.ndtri(uniforms[states:-2])
+        scores = normal_quantile(uniforms[states:-2])
         stretch = GAMMA.quantile(uniforms[-1], self._freedom / 2, 2 / self._freedom) ** -0.5
         for at, (centre, root) in enumerate(zip(self.centres, self.roots, strict=True)):
             own = part == at

@@ -7,13 +7,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sgalang.symbolic import special
+from sgalang.symbolic.quantile_tables import normal_level
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import BELOW_ONE, TINY
 
 
 def levels_at(scores: Array) -> Array:
-    return np.asarray(special.ndtr(scores).clip(TINY, BELOW_ONE))
+    return np.asarray(normal_level(scores).clip(TINY, BELOW_ONE))
 
 
 class ScoreMoves:
@@ -58,7 +58,7 @@ class ScoreMoves:
         centre, spread = others.mean(axis=1, keepdims=True), np.atleast_2d(np.cov(others))
         spread += np.diag(np.diag(spread) * (1e-12 if size > 20 * count else count / size) + 1e-24)
         root = np.linalg.cholesky(spread)
-        white = np.linalg.solve(root, scores - centre)
+        white = np.linalg.inv(root) @ (scores - centre)
         fresh = self._rng.standard_normal(scores.shape)
         turned = math.sqrt(1 - self._turn**2) * white + self._turn * fresh
         return centre + root @ turned, 0.5 * (np.square(turned) - np.square(white)).sum(axis=0)

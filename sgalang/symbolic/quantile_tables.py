@@ -1,13 +1,13 @@
 """Fast inverse CDFs for the families whose own take about a microsecond a value.
 
 With constant parameters the inverse is smooth on a suitable scale, so a table of cubics over the
-logit of the level gives it to six digits or more.
+logit of the level gives it to six digits or more. The normal's CDF has a table too.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ _REACH = 4.35  # asinh of the logit of the level nearest to 1 that a float holds
 _PIECES, _LEAST = 174, 1e-16
 _STEP = 2 * _REACH / _PIECES
 _WORTH_A_TABLE = 256
-_ACCURACY = 1e-6
+_ACCURACY, _CACHED = 1e-6, 2**15
 _NORMAL_PIECES, _NORMAL_REACH, _WORTH_NORMAL_TABLE = 4096, 2.4, 1024
 
 # Takes the lower tail, the upper tail and the parameters; gives the quantile on its smooth scale.
@@ -110,26 +110,41 @@ def _by_pieces(cubics: NDArray[np.float64], position: Any) -> Any:
     return value
 
 
-@lru_cache(maxsize=1)
-@np.errstate(invalid="ignore")
-def _normal_cubics() -> NDArray[np.float64]:
-    nodes = np.array([0, 0.25, 0.75, 1])  # with its ends, so that the median is exactly 0
-    scores = special.ndtri((nodes[:, None] + np.arange(_NORMAL_PIECES)) / _NORMAL_PIECES)
+@cache
+def _normal_cubics(exact: Exact, low: float, high: float) -> NDArray[np.float64]:
+    """In even pieces. Those in the tails give NaN."""
+    nodes = np.array([0, 0.25, 0.75, 1])  # with its ends, so that the median is exact
+    places = (nodes[:, None] + np.arange(_NORMAL_PIECES)) / _NORMAL_PIECES
+    values = exact(low + (high - low) * places)
     inverse = np.linalg.inv(np.vander(nodes))[:, :, None]
-    cubics = (inverse * (scores - scores[0])).sum(axis=1)
-    cubics[-1] = np.where(np.abs(scores[0]) < _NORMAL_REACH, scores[0], np.nan)
+    cubics = (inverse * (values - values[0])).sum(axis=1)
+    cubics[-1] = np.where(np.abs(values[0]) < _NORMAL_REACH, values[0], np.nan)
+    cubics[-1, [0, -1]] = np.nan
     return np.ascontiguousarray(cubics.T)
 
 
-@np.errstate(invalid="ignore")
-def normal_quantile(u: Any) -> Any:
-    """To nine decimals or more. SciPy's branches on each value, and takes four times as long."""
-    if np.size(u) < _WORTH_NORMAL_TABLE:
-        return special.ndtri(u)
-    value = _by_pieces(_normal_cubics(), np.multiply(u, _NORMAL_PIECES, order="C"))
-    far = np.isnan(value).nonzero()  # the table leaves out the tails
-    value[far] = special.ndtri(u[far])
+@np.errstate(invalid="ignore", over="ignore")
+def _by_normal_table(exact: Exact, low: float, high: float, x: Any) -> Any:
+    """To nine decimals or more. SciPy's functions branch on each value, and take thrice as long."""
+    if np.size(x) < _WORTH_NORMAL_TABLE:
+        return exact(x)
+    if x.size > 2 * _CACHED:
+        parts = np.split(x.ravel(), range(_CACHED, x.size, _CACHED))
+        found = [_by_normal_table(exact, low, high, each) for each in parts]
+        return np.concatenate(found).reshape(x.shape)
+    position = np.multiply(x - low if low else x, _NORMAL_PIECES / (high - low), order="C")
+    value = _by_pieces(_normal_cubics(exact, low, high), position)
+    far = np.isnan(value).nonzero()
+    value[far] = exact(x[far])
     return value
+
+
+def normal_quantile(u: Any) -> Any:
+    return _by_normal_table(special.ndtri, 0, 1, u)
+
+
+def normal_level(scores: Any) -> Any:
+    return _by_normal_table(special.ndtr, -5, 5, scores)
 
 
 def _floored(u: Any) -> Any:

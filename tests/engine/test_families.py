@@ -8,6 +8,7 @@ from sgalang import Settings
 from sgalang.analysis.conditions import condition
 from sgalang.engine import sobol
 from sgalang.symbolic.families import FAMILIES
+from sgalang.symbolic.quantile_tables import normal_level, normal_quantile
 
 PEERS = {
     "normal(1, 2)": stats.norm(1, 2),
@@ -165,3 +166,11 @@ def test_a_counts_quantile_is_the_least_count_that_reaches_the_level(digits):
         counts = FAMILIES[name].quantile(levels, *parameters)
         assert (peer.cdf(counts - 1, *parameters) < levels).all()
         assert (peer.cdf(counts, *parameters) >= levels).all()
+
+
+@pytest.mark.parametrize("size", [2000, 200_001])
+def test_the_normal_tables_agree_with_scipy_out_to_any_tail(size):
+    scores = np.r_[np.linspace(-12, 12, size), -np.inf, np.inf, np.nan, 0]
+    levels = stats.norm.cdf(scores)
+    np.testing.assert_allclose(normal_level(scores), levels, rtol=1e-10)
+    np.testing.assert_allclose(normal_quantile(levels), stats.norm.ppf(levels), atol=1e-9, rtol=0)

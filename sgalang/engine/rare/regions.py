@@ -10,8 +10,7 @@ import numpy as np
 
 from sgalang.engine.rare.histogram import Histogram, fit_histogram
 from sgalang.records import record
-from sgalang.symbolic import special
-from sgalang.symbolic.quantile_tables import normal_quantile
+from sgalang.symbolic.quantile_tables import normal_level, normal_quantile
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import BELOW_ONE, Vertex
 
@@ -29,7 +28,7 @@ def within_reach(levels: Array) -> Array:
 
 
 def level_of(scores: Array) -> Array:
-    return within_reach(special.ndtr(scores))
+    return within_reach(normal_level(scores))
 
 
 def score_of(levels: Array) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -17,6 +17,7 @@ from sgalang.symbolic.tape import Array, Bindings
 from sgalang.symbolic.vertex import Vertex, bits_of
 
 _MOST_WHOLE = 32  # with more leaves, those that are not read only follow those that are
+_LONG_ROW = 8192
 _BEND = 2.0  # scores are drawn in from about here: a posterior may have the tails of a t
 
 
@@ -141,13 +142,18 @@ class Space:
         return Space([leaf for leaf in self.free if leaf.sources & bits], fitted)
 
     def scores(self, worlds: Bindings) -> Scores:
-        found = dict(zip(self.free, map(score_of, levels_in(worlds, self.free)), strict=True))
+        found = dict(
+            zip(self.free, _converted(score_of, levels_in(worlds, self.free)), strict=True)
+        )
         for each in self.fitted:
             found |= each.scores(worlds)
         return found
 
     def moved(self, worlds: Bindings, scores: Scores) -> dict[Vertex, Any]:
-        found = {**worlds, **with_levels(self.free, [level_of(scores[u]) for u in self.free])}
+        found = {
+            **worlds,
+            **with_levels(self.free, _converted(level_of, [scores[u] for u in self.free])),
+        }
         for each in self.fitted:
             found |= each.moved(worlds, scores)
         return found
@@ -159,3 +165,8 @@ class Space:
             for one in self.fitted
         ]
         return sum(log for _, log, _ in each), sum(own for counted, _, own in each if counted)
+
+
+def _converted(convert: Callable[[Array], Array], rows: Sequence[Array]) -> Iterable[Array]:
+    """Short rows are joined, since a call costs as much as a thousand values."""
+    return convert(np.array(rows)) if rows and len(rows[0]) < _LONG_ROW else map(convert, rows)
