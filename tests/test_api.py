@@ -29,13 +29,14 @@ def test_the_diagram_is_a_networkx_graph():
 
 
 def test_the_draws_of_a_model_that_is_gone_are_let_go():
-    def work(at):
-        sgalang.loads(f"param x{at} ~ 1 to 2\nquery q = x{at}").run(only=["queries"])
+    def work(*names):
+        for at in names:
+            sgalang.loads(f"param x{at} ~ 1 to 2\nquery q = x{at}").run(only=["queries"])
         gc.collect()
         return sum(each() is not None for each in vertex._leaves)
 
     first = work(0)
-    assert [work(at) for at in range(1, 12)][-1] <= first + 2
+    assert work(*range(1, 12)) <= first + 2
 
 
 def test_a_search_for_rare_worlds_frees_its_rows_without_the_collector():
