@@ -36,9 +36,9 @@ class Member:
 
 def count_models(posterior: Posterior) -> int | None:
     """How many have weight above 0; nothing if they are too entangled to count."""
-    values = posterior.resolved([each.value for each in _structural(posterior)])
+    values = posterior.resolved([each.value for each in posterior.model.structural_inputs])
     terms = [term for component in posterior.bearing_on(values) for term in component.terms]
-    own = bits_of(each.source for each in _structural(posterior) if each.source)
+    own = bits_of(each.source for each in posterior.model.structural_inputs if each.source)
     # Only a chance that a model can put at 0 can rule it out.
     hard = [
         t.value
@@ -61,7 +61,7 @@ def count_models(posterior: Posterior) -> int | None:
 
 def heaviest(posterior: Posterior, count: int, queries: Sequence[str]) -> list[Member]:
     """The heaviest models, with their answers to these queries."""
-    inputs = _structural(posterior)
+    inputs = posterior.model.structural_inputs
     reach = [posterior.reach([each.value]) for each in inputs]
     best: list[tuple[float, tuple[tuple[Input, int], ...]]] = [(1.0, ())]
     for _, group in independent_groups(zip(reach, inputs, strict=True)):
@@ -82,10 +82,6 @@ def within_model(posterior: Posterior, states: dict[str, bool | str]) -> Posteri
             _is(each, each.alternatives.index(state) if isinstance(state, str) else state)
         )
     return posterior.at_tolerance(max(posterior.settings.tolerance, _FOR_EACH_MODEL))
-
-
-def _structural(posterior: Posterior) -> list[Input]:
-    return [each for each in posterior.model.inputs.values() if each.structural]
 
 
 def _is(each: Input, code: int) -> Vertex:

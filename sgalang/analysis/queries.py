@@ -214,8 +214,8 @@ def _end(posterior: Posterior, value: Vertex, sign: int) -> End:
 def _model_code(posterior: Posterior, value: Vertex) -> Vertex:
     """A number that tells apart the models which `value` can tell apart."""
     bits = posterior.resolved([value])[0].sources
-    read = [each for each in posterior.model.inputs.values() if each.structural]
-    read = [each for each in read if each.value.sources and not each.value.sources & ~bits]
+    structural = posterior.model.structural_inputs
+    read = [each for each in structural if each.value.sources and not each.value.sources & ~bits]
     return build.weighted(
         (float(generator(each.name).integers(2**40)), each.value) for each in read
     )

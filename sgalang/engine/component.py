@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -67,6 +67,7 @@ class Solved:
 class Component:
     def __init__(self, terms: Sequence[WeightTerm]) -> None:
         self.terms = terms
+        self.key = frozenset(Counter(terms).items())  # a frozenset is hashed only once
         self.bits = bits_of(term.value for term in terms)
 
     @cached_property

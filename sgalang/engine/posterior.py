@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -164,8 +163,8 @@ class Posterior:
         terms.sort(key=lambda term: (rank(term.value), term.kind, term.count))
         found = []
         for _, group in independent_groups((term.value.sources, term) for term in terms):
-            key = frozenset(Counter(group).items())
-            found.append(self._shared.components.setdefault(key, Component(group)))
+            component = Component(group)
+            found.append(self._shared.components.setdefault(component.key, component))
         return found
 
     def bearing_on(self, values: Iterable[Vertex]) -> list[Component]:
@@ -181,7 +180,7 @@ class Posterior:
     def basis(self, values: Sequence[Vertex]) -> Hashable:
         """All that their distribution rests on: where this is the same, so is that."""
         resolved = self.resolved(values)
-        return *resolved, *(tuple(each.terms) for each in self.bearing_on(resolved))
+        return *resolved, *(each.key for each in self.bearing_on(resolved))
 
     def is_possible(self) -> bool:
         """False if exact reasoning shows that no world is left.

@@ -69,7 +69,7 @@ def exhibits_of(loaded: Model, conditioned: Conditioned, result: Result, what_if
 
 def _add_models(found: Exhibits, posterior: Posterior, focus: Focus) -> None:
     model = posterior.model
-    structural = [each for each in model.inputs.values() if each.structural]
+    structural = model.structural_inputs
     own = bits_of(each.source for each in structural if each.source)
 
     def differs(query: Query) -> bool:

@@ -345,6 +345,10 @@ class Model:
     site_findings: tuple[SiteFinding, ...] = ()
 
     @cached_property
+    def structural_inputs(self) -> tuple[Input, ...]:
+        return tuple(each for each in self.inputs.values() if each.structural)
+
+    @cached_property
     def main_queries(self) -> Mapping[str, Query]:
         """For analyses that go into each: of a series, only the last point of each line."""
         last: dict[object, str] = {}
