@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
-from scipy.special import chdtrc
 
 from sgalang.causal.from_model import Knowledge
 from sgalang.causal.rows import Floats, Index, Mask, Rows
@@ -14,6 +13,7 @@ from sgalang.causal.separation import independencies
 from sgalang.causal.situation import Study
 from sgalang.least_squares import residuals_of
 from sgalang.records import record
+from sgalang.symbolic import special
 
 MAX_TESTS = 300  # for each data set
 ALARM = 0.01
@@ -157,6 +157,10 @@ def _p_value(one: Floats, other: Floats, strata: Index, rows: Rows, mask: Mask) 
         products = _totals(np.unique(clusters, return_inverse=True)[1], products, counts)
         counts = np.ones(len(products))
     return max(
-        float(chdtrc(np.linalg.matrix_rank(spread) or 1, total @ np.linalg.pinv(spread) @ total))
+        float(
+            special.chdtrc(
+                np.linalg.matrix_rank(spread) or 1, total @ np.linalg.pinv(spread) @ total
+            )
+        )
         for spread in (stratified, (products.T * counts) @ products)
     )

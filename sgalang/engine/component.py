@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Literal
@@ -18,7 +18,7 @@ from sgalang.symbolic.eliminate import TooHard
 from sgalang.symbolic.gaussian import condition_normals
 from sgalang.symbolic.network import discrete_bits
 from sgalang.symbolic.rewrite import substitute_all
-from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups
+from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, rank
 
 
 @record()
@@ -137,6 +137,13 @@ class Component:
             weights.append(left)
         other = build.add(build.ZERO, *logs, *map(build.log_weight, weights))
         return Solved(tuple(substitutions), dict(counts), other)
+
+
+def components_of(weights: Iterable[tuple[Vertex, bool]]) -> list[Component]:
+    """Each weight comes with whether it is a log."""
+    terms = [term for value, log in weights for term in terms_of(value, log)]
+    terms.sort(key=lambda term: (rank(term.value), term.kind, term.count))
+    return [Component(own) for _, own in independent_groups((t.value.sources, t) for t in terms)]
 
 
 def _as_log(term: WeightTerm) -> Vertex:

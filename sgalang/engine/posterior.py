@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
 
-from sgalang.engine.component import Component, WeightTerm, terms_of
+from sgalang.engine.component import Component, WeightTerm, components_of
 from sgalang.engine.fit import Fit, fit
 from sgalang.engine.function import WorldFunction
 from sgalang.engine.job import Job
@@ -37,17 +37,18 @@ from sgalang.rounding import Reading
 from sgalang.settings import Settings
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
-from sgalang.symbolic.integrate import TABLE_ENTRIES, Integrator
+from sgalang.symbolic.integrate import Integrator
 from sgalang.symbolic.linear import factors_of, size
 from sgalang.symbolic.rewrite import substitute_all, transform
 from sgalang.symbolic.summaries import summaries_in, summarised
-from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, noise_bits, rank
+from sgalang.symbolic.vertex import Vertex, bits_of, noise_bits
 
 _MOST_LISTED = 2**16
 _MOST_LISTED_WITH_UNITS = 2**10
 _MOST_REMEMBERED = 8  # samples of one value
 _NOT_COPIED = "names", "meter"
 _MOST_SLACK = 25
+_IN_HASTE = 5_000, 50  # table entries and expansions, for an exact mean
 
 
 @dataclass
@@ -63,13 +64,14 @@ class _Shared:
 
     resolved: dict[Vertex, Vertex] = field(default_factory=dict)
     components: dict[frozenset[tuple[WeightTerm, int]], Component] = field(default_factory=dict)
+    groupings: dict[Hashable, list[Component]] = field(default_factory=dict)
     restated: dict[tuple[Component, ...], dict[Vertex, Vertex]] = field(default_factory=dict)
     fits: dict[Vertex, Fit] = field(default_factory=dict)
     searches: Searches = field(default_factory=Searches)
     summaries: dict[Hashable, Reading] = field(default_factory=dict)
     samples: dict[Hashable, Sample] = field(default_factory=dict)
     rows: dict[Hashable, Sample] = field(default_factory=dict)
-    integrators: dict[tuple[int, int], Integrator] = field(default_factory=dict)
+    integrators: dict[tuple[int, bool], Integrator] = field(default_factory=dict)
     names: dict[Vertex, str] = field(default_factory=dict)
     meter: Meter = field(default_factory=Meter)
 
@@ -84,7 +86,7 @@ class Posterior:
     held: tuple[Mapping[Vertex, Vertex], ...] = ()  # draws whose values are set, in turn
     _shared: _Shared = field(default_factory=_Shared)
     _part: float = 1.0  # of the budget, for a sample
-    _entries: int = TABLE_ENTRIES  # for an exact mean over worlds
+    _is_hasty: bool = False  # in seeking an exact mean over worlds
     _slack: float = 1.0  # as `Tails` has it
 
     def given(self, weight: Vertex, log: bool = False) -> Posterior:
@@ -121,7 +123,7 @@ class Posterior:
 
     def hastily(self) -> Posterior:
         """For a scenario whose like has no exact mean: only a cheap one is looked for."""
-        return replace(self, _entries=TABLE_ENTRIES // 30)
+        return replace(self, _is_hasty=True)
 
     def for_means(self) -> Posterior:
         """Where no sd is read, a smooth tail is sought only if it may move a rough mean."""
@@ -156,16 +158,12 @@ class Posterior:
     @cached_property
     def components(self) -> list[Component]:
         """The factors, in groups that share no draw."""
-        values = self.resolved([factor.value for factor in self.factors])
-        terms = [
-            t for f, value in zip(self.factors, values, strict=True) for t in terms_of(value, f.log)
-        ]
-        terms.sort(key=lambda term: (rank(term.value), term.kind, term.count))
-        found = []
-        for _, group in independent_groups((term.value.sources, term) for term in terms):
-            component = Component(group)
-            found.append(self._shared.components.setdefault(component.key, component))
-        return found
+        values, shared = self.resolved([factor.value for factor in self.factors]), self._shared
+        key = tuple(zip(values, (factor.log for factor in self.factors), strict=True))
+        if key not in shared.groupings:
+            found = components_of(key)
+            shared.groupings[key] = [shared.components.setdefault(c.key, c) for c in found]
+        return shared.groupings[key]
 
     def bearing_on(self, values: Iterable[Vertex]) -> list[Component]:
         """The components that tell something of these resolved values."""
@@ -217,7 +215,7 @@ class Posterior:
             return None
         components = self.bearing_on(parts)
         plain = [c for c in components if not c.solved.log_weight.sources & ~keep]
-        integrator = self._integrator(~keep, self._entries)
+        integrator = self._integrator(~keep, self._is_hasty)
         divided = any(part.op is ops.RECIP for part in parts)
         tied = len(plain) < 4 and any(c.is_simpler_as_weights for c in plain)
         for restated in (
@@ -397,10 +395,11 @@ class Posterior:
     def _accuracy(self) -> Hashable:
         return self.settings.tolerance, self._part, self._slack
 
-    def _integrator(self, over: int, entries: int = TABLE_ENTRIES) -> Integrator:
-        if (over, entries) not in self._shared.integrators:
-            self._shared.integrators[over, entries] = Integrator(over, entries)
-        return self._shared.integrators[over, entries]
+    def _integrator(self, over: int, is_hasty: bool = False) -> Integrator:
+        known = self._shared.integrators
+        if (over, is_hasty) not in known:
+            known[over, is_hasty] = Integrator(over, *_IN_HASTE * is_hasty)
+        return known[over, is_hasty]
 
     def _fit(self, component: Component) -> Fit:
         solved, fits = component.solved, self._shared.fits

@@ -31,16 +31,18 @@ _DEEPEST = 90
 _MOST_MULTIPLIED_OUT = 400  # vertices that read shares; past this the polynomial would be vast
 _EXPANSIONS, _MODEST_DEGREE = 1500, 4
 _DEEP_STEP = 500  # of multiplying out a long recurrence, which would seldom come to an end
-TABLE_ENTRIES = 150_000
+_TABLE_ENTRIES = 150_000
 _FAILED_TABLE = 20  # expansions; in a tangle of arrows each term would try a table anew
 
 
 class Integrator:
     """Averages over the leaves in `over`. The result is an expression in all the others."""
 
-    def __init__(self, over: int, table_entries: int = TABLE_ENTRIES) -> None:
+    def __init__(
+        self, over: int, table_entries: int = _TABLE_ENTRIES, expansions: int = _EXPANSIONS
+    ) -> None:
         self.over = over
-        self._table_entries = table_entries
+        self._allowed = expansions, table_entries
         self._averagers: dict[int, ShareAverager] = {}
         self._known: dict[tuple[Vertex, ...], Vertex | None] = {}
         self._expansions = Budget(0)
@@ -52,7 +54,7 @@ class Integrator:
 
     def exact(self, *factors: Vertex) -> Vertex | None:
         """The expectation of the product, if it can be found at a modest cost."""
-        self._expansions, self._entries = Budget(_EXPANSIONS), Budget(self._table_entries)
+        self._expansions, self._entries = map(Budget, self._allowed)
         try:
             moving = [factor for factor in factors if factor.sources & self.over]
             if len(moving) > 1 and bits_of(factors) & self._leaf_bits:
