@@ -26,8 +26,11 @@ _SEEN, _FOR_A_RARE_STATE = 20, 2**15  # worlds in each state; and the most drawn
 class PickFreeze:
     """Values are standardised, so a variance is a share."""
 
-    def __init__(self, blocks: Sequence[Swapped], swaps: Swaps, scale: VarianceScale) -> None:
-        self._blocks, self._swaps = blocks, swaps
+    def __init__(
+        self, blocks: Sequence[Swapped], swaps: Swaps, scale: VarianceScale, found: Indices
+    ) -> None:
+        """It adds to what was `found` from fewer worlds."""
+        self._blocks, self._swaps, self._found = blocks, swaps, found
         self._raw = self._joined(lambda block: block.values)
         self._noise = self._joined(lambda block: block.noise)
         self._weights = weights = self._joined(lambda block: block.weights)
@@ -69,8 +72,8 @@ class PickFreeze:
         held = (self._signal(each).sum() for each in bundle.members if each.kind == "assumption")
         return any(min(count, self.size - count) < _SEEN for count in held)
 
-    def record(self, bundle: Bundle | None, found: Indices) -> None:
-        total, error = self._total(bundle)
+    def record(self, bundle: Bundle | None) -> None:
+        found, (total, error) = self._found, self._total(bundle)
         if bundle is None:
             found.quantitative = self._widened(total, error) if error < 0.2 else None
             return
@@ -126,6 +129,17 @@ class PickFreeze:
         return missed, max(missed, hidden_in_tails(weighted, weights) / 2 if has_tails else 0)
 
     def _total(self, bundle: Bundle | None) -> Reading:
+        """It falls short of 1 by no more than the others' totals, which may be known far better."""
+        total, error = self._swapped_total(bundle)
+        if bundle is None or total < 0.5 or not error:
+            return total, error
+        others = self._found.totals | {
+            each: self._swapped_total(each) for each in filter(None, self._blocks[-1].variants)
+        }
+        most = sum(own + 2 * doubt for each, (own, doubt) in others.items() if each is not bundle)
+        return (1 - most / 2, most / 2) if 0 <= most / 2 < error else (total, error)
+
+    def _swapped_total(self, bundle: Bundle | None) -> Reading:
         if not self._is_swapped(bundle):
             return 1.0, 0.0
         if bundle not in self._totals:

@@ -61,7 +61,7 @@ def sampled_indices(
                 if not np.isfinite(block.values).all():
                     return None
                 blocks[replicate].append(block)
-        reading = PickFreeze([block for each in blocks for block in each], swaps, scale)
+        reading = PickFreeze([block for each in blocks for block in each], swaps, scale, found)
         spent, done, count, found.worlds = spent + cost, count, 2 * count, reading.size
         errors = {each: reading.doubt(each) for each in active}
         going: list[Bundle | None] = []
@@ -76,7 +76,7 @@ def sampled_indices(
             return None
         for each in active:
             if each not in going:
-                reading.record(each, found)
+                reading.record(each)
         # A regression's own error is known only now.
         rough = [e for e in active if e and e not in going and _is_rough(e, found, effort)]
         going += rough[: max(fitting - len(going), 0)] if count <= swaps.most else []
