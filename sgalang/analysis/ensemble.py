@@ -92,6 +92,12 @@ def _heaviest_of(
     posterior: Posterior, group: list[Input], count: int
 ) -> list[tuple[float, tuple[tuple[Input, int], ...]]]:
     """Draws suggest the candidates; their weights are then exact wherever they can be."""
+    first, *others = group
+    if first.value.binary and not (
+        others or posterior.bearing_on(posterior.resolved([first.value]))
+    ):
+        held = posterior.mean(first.value)
+        return [(w, ((first, code),)) for code, w in enumerate((1 - held, held)) if w > 0]
     sample = posterior.sample([], [each.value for each in group])
     cells = cells_of(list(sample.values), sample.size)
     _, firsts, kinds = np.unique(cells, return_index=True, return_inverse=True)

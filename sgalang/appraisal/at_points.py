@@ -46,13 +46,18 @@ class AtPoints:
             return np.stack([rows.reshape(shape).mean(axis=2) for rows in each], axis=2)
 
         units = self._units(worlds if free else len(points))
-        found = means(0, 1, worlds, units)[:, 0]
         if not (free or self.function.averages):
-            return found, np.zeros_like(found)
-        fewer = max(units // _THINNER, self.function.fewest_units)
+            return (found := means(0, 1, worlds, units)[:, 0]), np.zeros_like(found)
+        least = units // _THINNER if points[1:] else units
+        fewer = max(least // (4 if points[1:] else _THINNER), self.function.fewest_units)
         thin = means(1, _REPLICATES, worlds // _THINNER, fewer)
-        part = fewer / units if self.function.averages else 1 / _THINNER
-        with np.errstate(invalid="ignore"):
+        with np.errstate(all="ignore"):
+            # Several points need only be sure beside the gaps between them.
+            allowed = self._settings.tolerance / 2 * np.ptp(thin.mean(axis=1), axis=1)
+            needed = np.nan_to_num(fewer * np.var(thin, axis=1).max(axis=1) / allowed**2).max()
+            units = min(units, 2 * power_of_two_below(max(needed, least, 2 * fewer)))
+            found = means(0, 1, worlds, units)[:, 0]
+            part = fewer / units if self.function.averages else 1 / _THINNER
             errors = np.std(thin - found[:, None], axis=1, ddof=1) * part**0.5
         return found, np.where(errors > 1e-13 * np.abs(found), errors, 0.0)
 
@@ -62,7 +67,8 @@ class AtPoints:
 
     def _units(self, size: int) -> int:
         most = _MOST_UNITS * min(Settings.tolerance / self._settings.tolerance, 1) ** 2
-        units = min(_WORK / size / (self.function.unit_cost or 1), max(most, _FEWEST_UNITS))
+        cost = size * self.function.unit_cost + self.function.pool_cost
+        units = min(_WORK / (cost or 1), max(most, _FEWEST_UNITS))
         return max(power_of_two_below(units), self.function.fewest_units)
 
     def _evaluated(

@@ -136,9 +136,12 @@ class BestGuess:
         points = swung_points(self._posterior, plain, self._params, self._guesses, self._point)
         swings: dict[str, list[Swing]] = {}
         if points:
+            rows, noise = at.averaged([self._point, *points], self._unguessed, self._worlds)
+            # The best guess had other units, and an end that changes nothing must match it.
+            is_still = np.isclose(rows, rows[:, :1], rtol=1e-12, atol=0)
+            rows = np.where(is_still, [[self._found[value]] for value in values], rows)
             ends, errors = (
-                rows.reshape(len(values), -1, 2).swapaxes(0, 1)
-                for rows in at.averaged(points, self._unguessed, self._worlds)
+                each[:, 1:].reshape(len(values), -1, 2).swapaxes(0, 1) for each in (rows, noise)
             )
             for each, own, error in zip(plain, ends, errors.max(axis=2).tolist(), strict=True):
                 swings[each.name] = list(map(_swing, own, error))

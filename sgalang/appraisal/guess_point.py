@@ -18,7 +18,7 @@ from sgalang.symbolic.values import possible_values
 from sgalang.symbolic.vertex import BELOW_ONE, TINY, Vertex, bits_of, leaves
 
 Point = dict[Vertex, float]
-_FAR, _BITS = 8.2, 56  # the reach of the search in normal scores, and the digits that it finds
+_FAR, _BITS = 8.2, 32  # the reach of the search in normal scores, and the digits that it brackets
 
 
 def is_listed(each: Input) -> bool:
@@ -85,19 +85,26 @@ def _solved(
     sources, values, targets = zip(*drawn, strict=True)
     tape = Tape(values)
     gained = 8 if tape.cost < 50 * len(drawn) < 500 else 4  # digits in each round, by their cost
-    steps = np.arange(1, 2**gained) / 2**gained
+    steps = np.linspace(0, 1, 2**gained + 1)
     others = {leaf: np.float64(point.get(leaf, 0.5)) for leaf in leaves(bits_of(values))}
     # For each: the least score that reaches the value, and the least that passes it.
     lows, width = np.full((len(drawn), 2, 1), -_FAR), 2 * _FAR
+    gaps, short = np.empty((len(drawn), 2, len(steps))), np.empty(lows.shape, dtype=np.intp)
     for _ in range(_BITS // gained):
         levels = _levels(lows + width * steps)
-        rows = tape(others | dict(zip(sources, levels, strict=True)))
-        gaps = np.array([np.broadcast_to(row, levels[0].shape) for row in rows]) - np.reshape(
-            targets, (-1, 1, 1)
+        for at, row in enumerate(tape(others | dict(zip(sources, levels, strict=True)))):
+            gaps[at] = row - targets[at]
+        short[:, 0, 0], short[:, 1, 0] = (
+            (gaps[:, 0, 1:-1] < 0).sum(1),
+            (gaps[:, 1, 1:-1] <= 0).sum(1),
         )
         width /= 2**gained
-        lows += width * np.stack([(gaps[:, 0] < 0).sum(1), (gaps[:, 1] <= 0).sum(1)], 1)[..., None]
-    middles = _levels(lows + width / 2).mean(axis=(1, 2))
+        lows += width * short
+    # In so narrow a bracket, a straight line gives all the other digits.
+    below, above = (np.take_along_axis(gaps, short + end, axis=2) for end in (0, 1))
+    with np.errstate(all="ignore"):
+        along = np.nan_to_num(below / (below - above), nan=0.5).clip(0, 1)
+    middles = _levels(lows + width * along).mean(axis=(1, 2))
     return found | dict(zip(sources, middles.tolist(), strict=True))
 
 

@@ -88,6 +88,7 @@ class WorldFunction:
         fewest = max(8 / tail, 48 + 16 * tilt.size if tilt else 0)
         self.fewest_units = 1 << math.ceil(math.log2(fewest))
         self.unit_cost = sum(stage.cost for _, stage in self._stages)
+        self.pool_cost = sum(stage.pool.cost for _, stage in self._stages)  # which worlds share
         jumps = [
             v
             for v in nesting

@@ -28,6 +28,7 @@ class UnitPool:
         self.values, self._noise, self._tilt = values, noise, tilt
         self._normals = [v for v in reachable(values) if is_standard_normal(v) and not tilt]
         self._tapes = Tape(values), Tape(values, set(self._normals))
+        self.cost = self._tapes[0].cost + 3 * len(noise)
         self._places = {leaf: at for at, leaf in enumerate(noise)}
 
     def __call__(self, sets: Codes, units: Codes, axis: int, single: bool) -> list[Any]:

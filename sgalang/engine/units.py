@@ -63,7 +63,7 @@ class UnitAverager:
         self.averages = averages
         self._sobol, self._noise, self._seed, self._tilt = sobol, noise, seed, tilt
         self.inputs, self._tape = stage.inputs, stage.tape
-        self._pool = UnitPool(stage.pooled, noise, tilt)
+        self.pool = UnitPool(stage.pooled, noise, tilt)
         # A search, or the variants of some worlds, ask for the same units again and again.
         self._last_pool: tuple[Hashable, list[Any]] | None = None
         self.cost = self._tape.cost + sum(map(_cost, averages)) + 2 * len(averages) * bool(tilt)
@@ -91,7 +91,7 @@ class UnitAverager:
             found = self._averaged(turned, size, replace(draw, span=1))
             return [_transposed(each, size // draw.span) for each in found]
         results = np.zeros((len(self.averages), 3, size))
-        for part, axis, count, bindings in self._blocks(worlds, size, draw, self._pool):
+        for part, axis, count, bindings in self._blocks(worlds, size, draw, self.pool):
             how = partial(self._sum_up, results[:, :, part], axis, count, bindings.get(_WEIGHT))
             self._tape(bindings | {HOW: how}, draw.single)
         if draw.single and not np.isfinite(results).all():

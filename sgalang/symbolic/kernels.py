@@ -67,8 +67,8 @@ def mul(_: Vertex, first: Any, *others: Any) -> Any:
 def _spread(vertex: Vertex, result: Any, *values: Any) -> Any:
     """`result`, but NaN wherever one of the first arguments, whose `values` these are, is."""
     for arg, value in zip(vertex.args, values, strict=False):
-        if not arg.safe:
-            result = np.where(np.isnan(value), np.nan, result)
+        if not arg.safe and (undefined := np.isnan(value)).any():
+            result = np.where(undefined, np.nan, result)
     return result
 
 

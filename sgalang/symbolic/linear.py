@@ -41,6 +41,8 @@ def linear_form(root: Vertex, over: int) -> dict[Vertex, Vertex]:
         if vertex not in parts:
             found = parts[vertex] = _parts(vertex, over)
             stack.extend(part for _, part in found or ())
+    if parts[root] is None and root.sources & over:
+        return {root: ONE, ONE: ZERO}
     pending: dict[Vertex, list[Vertex]] = {root: [ONE]}
     form: dict[Vertex, Vertex] = {}
     rest = []

@@ -113,6 +113,21 @@ def test_the_tornado_has_the_uncertain_arrow():
     assert found.tornado["drug"].low == pytest.approx(6_000 + 500 * 1.645, rel=0.002)
 
 
+def test_a_tornado_over_sampled_units_leaves_out_what_cannot_move_the_guess():
+    scores, weights = np.polynomial.hermite_e.hermegauss(60)
+    found = run("""
+    assume reached support 0.3
+    param gain ~ normal(1, 0.2); param bonus ~ normal(1, 0.2)
+    node Y = tanh(gain + reached * bonus + normal(0, 1))
+    query q = E(Y)
+    """).queries["q"]
+    assert set(found.tornado) == {"gain", "reached"}
+    assert found.tornado["reached"].low == found.guess
+    swing = found.tornado["gain"]
+    truth = np.average(np.tanh(stats.norm.ppf(0.95, 1, 0.2) + scores), weights=weights)
+    assert swing.high == pytest.approx(truth, abs=3 * swing.error) and swing.error < 0.001
+
+
 def test_shares_of_dependent_inputs_add_up():
     text = """
     param a ~ normal(0, 1); param b ~ normal(0, 1); param c ~ normal(0, 1)

@@ -157,6 +157,19 @@ def test_an_observation_makes_inputs_dependent(error):
     )
 
 
+@pytest.mark.parametrize("minor", [0.02, 0.06, 0.2])
+def test_a_ruling_groups_total_is_bounded_by_the_others(minor):
+    found = answer(f"""
+        param x ~ normal(0, 1); param y ~ normal(0, 1); param z ~ normal(0, 1)
+        correlate x, y = 0.6
+        query q = x * y + {minor} * z
+    """)
+    variance = 1 + (2 * math.sin(math.pi * 0.6 / 6)) ** 2 + minor**2
+    group, other = found.uncertainty.groups["x, y"], found.drivers["z"]
+    assert group.total == approx(1 - minor**2 / variance, abs=3 * group.error)
+    assert group.error <= other.total / 2 + other.error + 1e-9
+
+
 def test_type_shares_count_as_one_input():
     found = answer(
         "node X ~ types()\nnode M ~ types(X)\nnode Y ~ types(M)\nquery q = ate(X, Y) + ate(X, M)"
