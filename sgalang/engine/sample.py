@@ -65,10 +65,10 @@ class Sample:
         anchor = float(values[self._heaviest])  # so that a constant comes out exactly
         with np.errstate(invalid="ignore", over="ignore"):
             values = self._where_possible(values - anchor)
+            parts = self._by_replicate(values)
             if self.controls is not None:
                 slopes = self._inverse_spread @ (self.controls @ (values - values.mean()))
-                values = values - slopes @ self.controls
-            parts = (self.weights * values).reshape(self.replicates, -1).sum(axis=1)
+                parts -= slopes @ self._parts_of_controls
             mean = float(parts.sum())
         if self.failure or not math.isfinite(mean):
             return math.nan, math.nan
@@ -77,9 +77,18 @@ class Sample:
         parts -= mean * self._masses
         return anchor + mean, math.sqrt(dot(parts, parts) * self.replicates / (self.replicates - 1))
 
+    def _by_replicate(self, values: Array | float) -> Array:
+        """The weighted sums."""
+        return np.asarray((self.weights * values).reshape(self.replicates, -1).sum(axis=1))
+
     @cached_property
     def _masses(self) -> Array:
-        return np.asarray(self.weights.reshape(self.replicates, -1).sum(axis=1))
+        return self._by_replicate(1.0)
+
+    @cached_property
+    def _parts_of_controls(self) -> Array:
+        assert self.controls is not None
+        return np.array(list(map(self._by_replicate, self.controls)))
 
     def mean(self, row: int) -> tuple[float, float]:
         if row not in self._means:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
+from copy import copy
 from functools import cache, lru_cache
 from importlib import resources
 from typing import Any
@@ -91,6 +92,12 @@ class Sobol:
         """
         numbers = self._numbers[:, replicate : replicate + span].reshape(-1, _INDEX_BITS + 1)
         return levels_of(_codes(numbers, _first(numbers, start), count).reshape(-1, span * count))
+
+    def last(self) -> Sobol:
+        """Its last dimension alone."""
+        alone = copy(self)
+        alone._numbers = self._numbers[-1:]
+        return alone
 
     def in_sets(self, replicate: int, start: int, sets: int, count: int) -> tuple[Codes, Codes]:
         """Sets of `count` points, as the code of each set's first, and of each step from it."""

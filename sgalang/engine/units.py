@@ -30,6 +30,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of, leaves, make, noise_bits
 
 SETS = 64  # of units, for one replicate's block of worlds
 _POOL = 2**17  # units in all the sets together, at most
+_MOST_POOLED = 2**19  # values of recent sets that are kept
 _WEIGHT = make(ops.SEALED, (build.ONE,))  # no graph reads it: it names the weights of a tilt
 _DEAR, _MOST_REMEMBERED = 500, 2**22  # work for each value read or given; values
 # A decision often asks again for a query's averages, in the same worlds.
@@ -65,7 +66,8 @@ class UnitAverager:
         self.inputs, self._tape = stage.inputs, stage.tape
         self.pool = UnitPool(stage.pooled, noise, tilt)
         # A search, or the variants of some worlds, ask for the same units again and again.
-        self._last_pool: tuple[Hashable, list[Any]] | None = None
+        self._pools: dict[Hashable, list[Any]] = {}
+        self._pooled_values = 0
         self.cost = self._tape.cost + sum(map(_cost, averages)) + 2 * len(averages) * bool(tilt)
 
     def __call__(self, worlds: Bindings, size: int, draw: UnitDraw) -> list[Array]:
@@ -169,14 +171,16 @@ class UnitAverager:
         self, pool: UnitPool, draw: UnitDraw, sets: int, which: range, offset: int, piece: int
     ) -> list[Any]:
         """For a `piece` of the units in some of the sets."""
-        key, last = (pool, draw, sets, which, offset), self._last_pool
-        if last and last[0] == key:
-            return last[1]
+        if known := self._pools.get(key := (pool, draw, sets, which, offset)):
+            return known
         order = generator(self._seed, draw.replicate, draw.position, draw.count).permutation(sets)
         start = (draw.position * SETS * REPLICATES * draw.count + offset) % 2**30
         firsts, steps = self._sobol.in_sets(draw.replicate, start, sets, piece)
         rows = pool(firsts[:, order[which]], steps, int(draw.count >= _LONG), draw.single)
-        self._last_pool = (key, rows) if len(which) * piece <= BLOCK else None
+        self._pooled_values += (size := len(rows) * len(which) * piece)
+        if self._pooled_values > _MOST_POOLED:
+            self._pools, self._pooled_values = {}, size
+        self._pools[key] = rows
         return rows
 
 

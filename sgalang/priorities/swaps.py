@@ -127,7 +127,7 @@ class Swaps:
         drawn = job.function.leaves
         plain = not job.fits and all(leaf.op is ops.SOURCE for leaf in drawn)
         names = [*(leaf.data for leaf in drawn), *["the tilt's"] * bool(tilt), "a fresh draw"]
-        self._sobol = Sobol(names, job.seed) if plain else None
+        self._fresh = Sobol(names, job.seed).last() if plain else None
         # Where a few worlds hold much of the variance, they are picked out from among many.
         picks = scale.kurtosis > 5 and len(bundles) > 4 and not job.fits and not tilt
         self.pool = _POOL if picks else 1
@@ -185,7 +185,7 @@ class Swaps:
             if None in wanted
         }
         donors, signals = anyone[own], signals[:, own]
-        fresh = self._sobol and self._sobol.points(first, start, each, span)[-1][_turns(span, each)]
+        fresh = self._fresh and self._fresh.points(first, start, each, span)[0][_turns(span, each)]
         others = self._others(wanted, worlds, donors, signals, fresh, rng.uniform(1e-9, 1, count))
         variants: dict[Bundle | None, Array] = {}
         noises: dict[Bundle | None, Array] = {}

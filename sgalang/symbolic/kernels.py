@@ -47,15 +47,21 @@ def cancelling_add(vertex: Vertex, *values: Any) -> Any:
     """A sum that is exactly 0 where its terms cancel but for rounding."""
     total = add(vertex, *values)
     offset, *weights = vertex.data
-    # Mostly no sum is near 0, which the terms' norms show at far less cost than their sizes.
-    norms = (abs(w) * float(np.vdot(x, x)) ** 0.5 for w, x in zip(weights, values, strict=True))
-    most = (abs(offset) + sum(norms)) * ROUNDING + 1e-150
-    if most < np.inf and not ((np.abs(total) < most) & (total != 0)).any():
-        return total + 0.0
+    if isinstance(total, np.ndarray):
+        # Mostly no sum is near 0, which the terms' norms show at far less cost than their sizes.
+        norms = (abs(w) * _norm(x) for w, x in zip(weights, values, strict=True))
+        most = (abs(offset) + sum(norms)) * ROUNDING + 1e-150
+        near = np.count_nonzero(np.abs(total) < most)
+        if most < np.inf and not (near and near > np.count_nonzero(total == 0)):
+            return total + 0.0
     size = abs(offset) * ROUNDING
     for weight, value in zip(weights, values, strict=True):
-        size = size + np.abs(value) * (abs(weight) * ROUNDING)
-    return total * (np.abs(total) >= size) + 0.0
+        size = size + abs(value) * (abs(weight) * ROUNDING)
+    return total * (abs(total) >= size) + 0.0
+
+
+def _norm(value: Any) -> float:
+    return float(np.vdot(value, value) ** 0.5 if isinstance(value, np.ndarray) else abs(value))
 
 
 def mul(_: Vertex, first: Any, *others: Any) -> Any:

@@ -18,7 +18,7 @@ from sgalang.symbolic import operations as ops
 from sgalang.symbolic.arrays.packing import Joint, read_by
 from sgalang.symbolic.cancelling import must_cancel
 from sgalang.symbolic.kernels import Kernel, cancelling_add, draw
-from sgalang.symbolic.vertex import Vertex, bits_of, in_order, reachable
+from sgalang.symbolic.vertex import Vertex, bits_of, rank, reachable
 
 Array = NDArray[np.float64]
 Bindings = Mapping[Vertex, Any]
@@ -59,41 +59,23 @@ class Tape:
         given: Container[Vertex] = (),
         shifts: Bindings | None = None,
     ) -> None:
-        def computed(vertex: Vertex) -> bool:
-            return bool(vertex.args) and vertex not in given
-
-        def plain(vertex: Vertex) -> bool:
-            return computed(vertex) and vertex.op is not ops.ROW_SUM and vertex.op is not ops.MEMBER
-
-        inner: dict[Vertex, Sequence[Vertex]] = {}
-        packs: set[Vertex] = set()
-        order: list[Vertex] = []
-        pending = list(outputs)
-        while pending:
-            order = in_order([*order, *pending], plain)
-            sums = [v for v in order if v.op is ops.ROW_SUM and computed(v) and v not in inner]
-            inner.update({v: world_inputs(v.args) for v in sums})
-            met = {v.args[0] for v in order if v.op is ops.MEMBER and computed(v)} - packs
-            packs |= met
-            pending = [read for v in sums for read in inner[v]]
-            pending += (read for pack in met for read in read_by(pack))
-        order, groups = _in_generations(order, inner, computed) if packs else (order, {})
+        order, computed, inner, groups = _ordered(outputs, given)
         slots = {vertex: at for at, vertex in enumerate(order)}
-        self.inputs = [v for v in order if not computed(v) and not v.constant]
+        self.inputs = [v for v in order if v not in computed and not v.constant]
         self._input_slots = [slots[vertex] for vertex in self.inputs]
         self._start: list[Any] = [np.float64(v.data) if v.constant else None for v in order]
         self._outputs = [slots[vertex] for vertex in outputs]
         exacting = must_cancel(order)
-        steps: list[tuple[Kernel, int, list[int], list[int]]] = []
+        steps: list[tuple[Kernel, int, list[int], Iterable[int]]] = []
         kept = set(self._outputs)
         self.cost = self.overhead = 0.0
-        alike = _alike_draws(v for v in order if v.op is ops.DRAW and computed(v) and not shifts)
+        alike = _alike_draws(v for v in order if v.op is ops.DRAW and v in computed and not shifts)
         self._draws = [
             (own[0], [slots[v.args[0]] for v in own], [slots[v] for v in own]) for own in alike
         ]
         drawn = {vertex for own in alike for vertex in own}
         self.cost += sum(own[0].op.cost(own[0]) * len(own) for own in alike)
-        for vertex in (v for v in reversed(order) if computed(v) and v not in drawn):
+        for vertex in [v for v in reversed(order) if v in computed and v not in drawn]:
             if vertex.op is ops.MEMBER:
                 if group := groups.get(vertex):
                     joint = Joint(group)
@@ -103,12 +85,12 @@ class Tape:
                         (itemgetter(row), slots[each], [slots[vertex]], [])
                         for row, each in enumerate(group)
                     )
-                    steps.append((joint, slots[vertex], reads, list(set(reads) - kept)))
+                    steps.append((joint, slots[vertex], reads, set(reads) - kept))
                     kept.update(reads)
                     self.cost += joint.cost
                     self.overhead += joint.overhead
                 continue
-            reads = [slots[arg] for arg in inner.get(vertex, vertex.args)]
+            reads = list(map(slots.__getitem__, inner.get(vertex, vertex.args)))
             if vertex in inner:
                 rows = Tape(vertex.args, set(inner[vertex]))
                 kernel: Kernel = partial(_row_sum, vertex.data, rows, inner[vertex])
@@ -118,8 +100,8 @@ class Tape:
                 self.cost += vertex.op.cost(vertex) * (3 if vertex in exacting else 1)
             if shifts and vertex in shifts:
                 kernel = partial(_shifted, kernel, shifts[vertex])
-            steps.append((kernel, slots[vertex], reads, [s for s in set(reads) if s not in kept]))
-            kept.update(reads)
+            steps.append((kernel, slots[vertex], reads, finished := set(reads) - kept))
+            kept |= finished
         self._steps = steps[::-1]
         self.overhead += 3e3 * (len(steps) + len(drawn))  # of one call, however few values it has
 
@@ -142,6 +124,36 @@ class Tape:
                 for read in finished:
                     values[read] = None
         return [values[slot] for slot in self._outputs]
+
+
+def _ordered(
+    outputs: Sequence[Vertex], given: Container[Vertex]
+) -> tuple[list[Vertex], set[Vertex], dict[Vertex, list[Vertex]], dict[Vertex, list[Vertex]]]:
+    """All that is read, in order; what of it is worked out; what each row sum reads of the worlds;
+    and the groups of members that are worked out together."""
+    computed: set[Vertex] = set()
+    loops: list[Vertex] = []
+
+    def enters(vertex: Vertex) -> bool:
+        if not vertex.args or vertex in computed or vertex in given:
+            return False
+        computed.add(vertex)
+        if is_loop := vertex.op is ops.ROW_SUM or vertex.op is ops.MEMBER:
+            loops.append(vertex)
+        return not is_loop
+
+    inner: dict[Vertex, list[Vertex]] = {}
+    found, packs = set(reachable(outputs, enters)), set[Vertex]()
+    while loops:
+        if (loop := loops.pop()).op is ops.ROW_SUM:
+            inner[loop] = world_inputs(loop.args)
+            found.update(reachable(inner[loop], enters))
+        elif loop.args[0] not in packs:
+            packs.add(loop.args[0])
+            found.update(reachable(read_by(loop.args[0]), enters))
+    order = sorted(found, key=rank)
+    order, groups = _in_generations(order, inner, computed) if packs else (order, {})
+    return order, computed, inner, groups
 
 
 def world_inputs(roots: Sequence[Vertex]) -> list[Vertex]:
@@ -176,7 +188,7 @@ def _drawn_together(like: Vertex, levels: Sequence[Any], single: bool) -> Iterat
 def _in_generations(
     order: Sequence[Vertex],
     inner: Mapping[Vertex, Sequence[Vertex]],
-    computed: Callable[[Vertex], bool],
+    computed: Container[Vertex],
 ) -> tuple[list[Vertex], dict[Vertex, list[Vertex]]]:
     """An order in which members that do not need each other stand together; and, by their first,
     those groups."""
@@ -184,7 +196,7 @@ def _in_generations(
     of_packs: dict[Vertex, int] = {}
     groups: dict[int, list[Vertex]] = {}
     for vertex in order:
-        if not computed(vertex):
+        if vertex not in computed:
             generations[vertex] = 0
         elif vertex.op is ops.MEMBER:
             if (pack := vertex.args[0]) not in of_packs:
