@@ -14,7 +14,7 @@ from sgalang.compile.context import Compilation, Place
 from sgalang.compile.row_sums import column, sum_over_rows
 from sgalang.compile.rows import Part, RowLikelihood
 from sgalang.data.design import effective_counts
-from sgalang.data.rows import read_datasets, row_place
+from sgalang.data.rows import distinct_rows, read_datasets, row_place
 from sgalang.diagnostics import SgaError, Span, error
 from sgalang.model import Case, Factor, Population
 from sgalang.model.dataset import DataSet
@@ -94,9 +94,8 @@ Discount = Callable[[tuple[str, ...]], float]
 
 
 def _of_distinct_rows(dataset: DataSet, rows: RowLikelihood, discount: Discount) -> Vertex:
-    cells = np.nan_to_num(np.column_stack(list(dataset.columns.values())), nan=np.inf)
-    _, firsts, kinds = np.unique(cells, axis=0, return_index=True, return_inverse=True)
-    totals = np.bincount(kinds.ravel(), effective_counts(dataset))
+    firsts, kinds = distinct_rows(list(dataset.columns.values()), len(dataset.counts))
+    totals = np.bincount(kinds, effective_counts(dataset))
     counts: dict[Vertex, float] = defaultdict(float)
     for index, total in zip(firsts.tolist(), totals.tolist(), strict=True):
         row = row_at(dataset, index)
@@ -114,11 +113,11 @@ def _of_distinct_rows(dataset: DataSet, rows: RowLikelihood, discount: Discount)
 
 def _of_columns(dataset: DataSet, rows: RowLikelihood, discount: Discount) -> Vertex:
     names, weights = list(dataset.columns), effective_counts(dataset)
-    present = ~np.isnan(np.column_stack(list(dataset.columns.values())))
-    patterns, kinds = np.unique(present, axis=0, return_inverse=True)
+    present = ~np.isnan(list(dataset.columns.values()))
+    firsts, kinds = distinct_rows([each for each in present if not each.all()], len(weights))
     sums = []
-    for kind, pattern in enumerate(patterns):
-        at = np.flatnonzero(kinds.ravel() == kind)
+    for kind, pattern in enumerate(present[:, firsts].T):
+        at = np.flatnonzero(kinds == kind)
         row = {name: column(name) for name, there in zip(names, pattern, strict=True) if there}
         picked = {n: row[n] for n in (*dataset.selected, *rows.given) if n in row}
         for sign, cells in [(1, row), (-1, picked)][: 1 + bool(dataset.selected)]:

@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from sgalang.data.rows import distinct_rows
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.linear import factors_of, linear_form
@@ -65,8 +66,9 @@ def sum_over_rows(
     if rest:
         each_row = build.add(*rest)
         read = [vertex for vertex in columns if vertex.sources & each_row.sources]
-        cells, kinds = np.unique([columns[vertex] for vertex in read], axis=1, return_inverse=True)
-        totals = np.bincount(kinds.ravel(), weights).astype(float)
+        firsts, kinds = distinct_rows([columns[vertex] for vertex in read], len(weights))
+        cells = np.array([columns[vertex][firsts] for vertex in read])
+        totals = np.bincount(kinds, weights).astype(float)
         digest = hashlib.blake2b(cells.tobytes() + totals.tobytes()).digest()
         table = RowTable(name, dict(zip(read, cells, strict=True)), totals)
         table = _tables.setdefault((name, *read, digest), table)

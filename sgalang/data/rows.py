@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,11 +18,26 @@ from sgalang.model import Population
 from sgalang.model.dataset import DataSet
 from sgalang.syntax import ast
 
+# A view or a stress scenario compiles the model again, and mostly reads the rows as before.
+_known: WeakKeyDictionary[Files, dict[Hashable, list[DataSet]]] = WeakKeyDictionary()
+
 
 def read_datasets(
     declaration: ast.Data, populations: Sequence[Population], files: Files
 ) -> list[DataSet]:
     """One; or, for data `in each` site, one for each of these sites that has rows."""
+    nodes = (
+        (each.name, node.name, node.latent, node.levels, node.values, node.missing)
+        for each in populations
+        for node in each.nodes.values()
+    )
+    key, known = (declaration, declaration.span, *nodes), _known.setdefault(files, {})
+    if key not in known:
+        known[key] = _read(declaration, populations, files)
+    return known[key]
+
+
+def _read(declaration: ast.Data, populations: Sequence[Population], files: Files) -> list[DataSet]:
     faults, population = Faults(), populations[0]
     named = {
         key: _named_nodes(declaration, key, population, faults)
@@ -171,5 +187,7 @@ def distinct_rows(
         if int(key.max() + 1) * len(values) >= 2**62:
             key = np.unique(key, return_inverse=True)[1]
         key = key * len(values) + np.searchsorted(values, column)
+        if len(values) == length:  # each row is a kind of its own
+            break
     _, first, group = np.unique(key, return_index=True, return_inverse=True)
     return first, group

@@ -11,6 +11,7 @@ from sgalang.symbolic import operations as ops
 from sgalang.symbolic.build import ONE, add, mul
 from sgalang.symbolic.eliminate import Budget, TooHard
 from sgalang.symbolic.linear import factors_of, linear_form, opened, size
+from sgalang.symbolic.log_scale import with_logs_compared
 from sgalang.symbolic.moments import draw_moment, without_normals
 from sgalang.symbolic.network import Network, discrete_bits
 from sgalang.symbolic.polynomial import ShareAverager
@@ -25,6 +26,7 @@ from sgalang.symbolic.vertex import (
     leaf_bits,
     rank,
     reachable,
+    shared_bits,
 )
 
 _DEEPEST = 90
@@ -72,6 +74,7 @@ class Integrator:
         return add(*terms)
 
     def _closest(self, group: list[Vertex]) -> Vertex:
+        group = [with_logs_compared(factor, self.over) for factor in group]
         restricted = within_condition(group, self.over)
         # If only the condition reads continuous noise, this way also keeps far tails' digits.
         settled = (
@@ -224,10 +227,7 @@ class Integrator:
             others = [f for f in factors if not (f.op is ops.CALL and f.data == "exp")]
             factors = [*others, build.call("exp", add(*exponents))]
         powers = Counter(factors)
-        seen = repeated = 0
-        for factor in powers:
-            repeated |= seen & factor.sources
-            seen |= factor.sources
+        repeated = shared_bits(powers)
         parts, changed = [], False
         for factor, order in powers.items():
             private = factor.sources & self.over & ~repeated
@@ -239,7 +239,7 @@ class Integrator:
                 moment = without_normals(factor, private)
             parts += [factor] * order if moment is None else [moment]
             changed |= moment is not None
-        return mul(*parts) if changed or not seen & self.over else None
+        return mul(*parts) if changed or not bits_of(powers) & self.over else None
 
     def _over_shares(self, factors: Sequence[Vertex]) -> Vertex:
         """Shares are averaged first, once for each value of the draws that pick among them."""

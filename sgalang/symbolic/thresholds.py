@@ -8,8 +8,9 @@ from sgalang.symbolic.build import ONE, ZERO
 from sgalang.symbolic.compound_families import is_discrete
 from sgalang.symbolic.families import BERNOULLI, NORMAL, UNIFORM
 from sgalang.symbolic.linear import from_form, linear_form
+from sgalang.symbolic.log_scale import with_logs_compared
 from sgalang.symbolic.rewrite import transform
-from sgalang.symbolic.vertex import Vertex, bits_of, leaves, reachable
+from sgalang.symbolic.vertex import Vertex, bits_of, leaves, reachable, shared_bits
 
 
 def is_plain_noise(term: Vertex) -> bool:
@@ -61,7 +62,7 @@ def with_thresholds_as_draws(root: Vertex, over: int) -> Vertex:
 
     if not any(vertex.op is ops.COMPARE and moves(vertex) for vertex in reachable([root], moves)):
         return root
-    [root] = transform([root], cancelled, moves)
+    [root] = transform([with_logs_compared(root, over)], cancelled, moves)
     # A source serves if nothing reads it but comparisons that it crosses.
     crossers: dict[Vertex, set[Vertex]] = {}
     spoilt, seen, stack = 0, set(), [root]
@@ -75,12 +76,10 @@ def with_thresholds_as_draws(root: Vertex, over: int) -> Vertex:
             stack += vertex.args
             continue
         form = linear_form(vertex.args[0], over)
-        once = twice = 0
-        for term in form:
-            once, twice = once | term.sources, twice | once & term.sources
+        shared = shared_bits(form)
         for term, slope in form.items():
             u = _source_of(term) if is_plain_noise(term) else None
-            if u and not u.sources & twice and _crossing({term: slope}, u):
+            if u and not u.sources & shared and _crossing({term: slope}, u):
                 crossers.setdefault(u, set()).add(vertex)
                 stack += term.args[1:]
             else:

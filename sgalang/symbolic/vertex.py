@@ -222,6 +222,14 @@ def bits_of(vertices: Iterable[Vertex]) -> int:
     return bits
 
 
+def shared_bits(vertices: Iterable[Vertex]) -> int:
+    """Of the leaves that two or more of them read."""
+    once = twice = 0
+    for vertex in vertices:
+        once, twice = once | vertex.sources, twice | once & vertex.sources
+    return twice
+
+
 def leaves(bits: int) -> list[Vertex]:
     """The leaves with these bits, in the order of their names."""
     found = []
