@@ -5,11 +5,13 @@ from __future__ import annotations
 import hashlib
 import os
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from pathlib import Path, PureWindowsPath
+from typing import Any, TypeVar, cast
 
 from sgalang.diagnostics import Span, error
 
+T = TypeVar("T")
 MAX_SOURCE_BYTES = 5_000_000
 MAX_TABLE_BYTES = 500_000_000
 
@@ -38,6 +40,7 @@ class Files:
         self._reader = reader
         self._hashes: dict[str, str] = {}
         self._contents: dict[str, bytes] = {}  # a model that is compiled again sees the same files
+        self._made: dict[Hashable, Any] = {}
 
     def locate(self, written: str, named_at: Span) -> str:
         """The path of a file that a source names; `\\` separates folders as `/` does."""
@@ -73,6 +76,12 @@ class Files:
         self._contents[path] = content
         self.paths.add(path)
         return content
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What is made of some files. Views and stress scenarios compile the model again."""
+        if key not in self._made:
+            self._made[key] = make()
+        return cast(T, self._made[key])
 
     def portable(self, path: str) -> str:
         """`path` from the main file's folder: the same on every machine."""

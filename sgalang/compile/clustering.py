@@ -28,6 +28,7 @@ from sgalang.symbolic.tape import Array, Tape, world_inputs
 from sgalang.symbolic.vertex import Vertex, leaf_bits, reachable
 
 _MOST_DIRECTIONS = 100
+_PATIENCE = 12  # tries that show no new direction
 _WORTHWHILE = 1.02  # times the precision
 
 
@@ -109,19 +110,28 @@ def _span_of(mean: Vertex, cells: Mapping[str, Array], size: int) -> Array | Non
     inputs, rng = world_inputs([predictor]), np.random.default_rng(0)
     columns = {column(name): values for name, values in cells.items()}
     tries = min(4 * len(inputs) + 4 * sum(1 for _ in reachable([predictor])), 2 * _MOST_DIRECTIONS)
-    found = [np.ones(size)] * (not predictor.unit)
+    basis, is_seen = np.full((1, size), size**-0.5), not predictor.unit
+    most, fruitless = min(len(inputs) * 4 + 2, _MOST_DIRECTIONS), 0
+    patience = _PATIENCE << sum(each.whole for each in inputs)  # some need several arrows to hold
     for _ in range(tries if predictor.unit else 0):
         values = {each: build.const(_some_value(each, rng)) for each in inputs}
         with suppress(SgaError), np.errstate(all="ignore"):
-            tried = Tape([substitute(predictor, values)], columns)(columns)[0]
-            found += [np.broadcast_to(tried, size)] * bool(np.isfinite(tried).all())
-    if not found:
-        return None
-    basis, sizes, _ = np.linalg.svd(np.column_stack([np.ones(size), *found]), full_matrices=False)
-    rank = int((sizes > 1e-11 * sizes[0]).sum())
-    return (
-        np.asarray(basis[:, :rank]) if rank <= min(len(inputs) * 4 + 2, _MOST_DIRECTIONS) else None
-    )
+            [tried] = Tape([substitute(predictor, values)], columns)(columns)
+            if np.isfinite(tried).all():
+                grown, is_seen = _extended(basis, np.broadcast_to(tried, size)), True
+                basis, fruitless = grown, fruitless + 1 if grown is basis else 0
+        if len(basis) > most or fruitless > patience:
+            break
+    return basis.T if is_seen and len(basis) <= most else None
+
+
+def _extended(basis: Array, column: Array) -> Array:
+    """By Gram-Schmidt, done twice so that rounding leaves nothing of the known directions."""
+    rest = column - basis @ column @ basis
+    if np.linalg.norm(rest) <= 1e-11 * np.linalg.norm(column):
+        return basis
+    rest -= basis @ rest @ basis
+    return np.vstack([basis, rest / np.linalg.norm(rest)])
 
 
 def _some_value(vertex: Vertex, rng: np.random.Generator) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from sgalang.compile import attributes, nodes, populations
 from sgalang.compile.context import Compilation, Place, Trace
@@ -71,7 +72,9 @@ def value_from_row(declaration: ast.Node, place: Place) -> Vertex:
         compilation.cache[key] = _row(table, place)
     row, values = compilation.cache[key], table.columns[declaration.name.id]
     if len(values) > _MOST_LISTED:
-        return make(ops.ROW_VALUE, (row,), RowValues(declaration.name.id, values))
+        name = declaration.name.id
+        column = compilation.program.files.once((table, name), partial(RowValues, name, values))
+        return make(ops.ROW_VALUE, (row,), column)
     return build.lookup(row, list(map(build.const, values.tolist())))
 
 
@@ -82,7 +85,10 @@ def _row(table: UnitsTable, place: Place) -> Vertex:
         return build.ZERO
     if count > _MOST_LISTED:
         own = unknown = build.const(0.5) if whole else source(name)
-        row = make(ops.ROW_PICK, (noise(name), own), RowPicker(name, table.cases, whole))
+        # The same picker makes the same vertices, so a scenario can reuse the run's work.
+        files = place.compilation.program.files
+        picker = files.once(table, partial(RowPicker, name, table.cases, whole))
+        row = make(ops.ROW_PICK, (noise(name), own), picker)
     else:
         own = shares(Dirichlet(name, tuple(table.cases.tolist())))
         chances = [

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from weakref import WeakKeyDictionary
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,23 +18,23 @@ from sgalang.model import Population
 from sgalang.model.dataset import DataSet
 from sgalang.syntax import ast
 
-# A view or a stress scenario compiles the model again, and mostly reads the rows as before.
-_known: WeakKeyDictionary[Files, dict[Hashable, list[DataSet]]] = WeakKeyDictionary()
-
 
 def read_datasets(
     declaration: ast.Data, populations: Sequence[Population], files: Files
 ) -> list[DataSet]:
     """One; or, for data `in each` site, one for each of these sites that has rows."""
+    key = meaning_of(declaration, populations)
+    return files.once(key, partial(_read, declaration, populations, files))
+
+
+def meaning_of(declaration: ast.Syntax, populations: Sequence[Population]) -> Hashable:
+    """All that the reading of its rows rests on."""
     nodes = (
         (each.name, node.name, node.latent, node.levels, node.values, node.missing)
         for each in populations
         for node in each.nodes.values()
     )
-    key, known = (declaration, declaration.span, *nodes), _known.setdefault(files, {})
-    if key not in known:
-        known[key] = _read(declaration, populations, files)
-    return known[key]
+    return declaration, declaration.span, *nodes
 
 
 def _read(declaration: ast.Data, populations: Sequence[Population], files: Files) -> list[DataSet]:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sgalang.data.cases import measurable, without_empty
 from sgalang.data.design import kish_counts
 from sgalang.data.file_cases import file_cases
-from sgalang.data.rows import distinct_rows
+from sgalang.data.rows import distinct_rows, meaning_of
 from sgalang.diagnostics import error
 from sgalang.files import Files
 from sgalang.model import Population
@@ -20,10 +23,16 @@ from sgalang.syntax import ast
 
 _UNCOVERED = 0.05  # of the target, from which it is said
 _MOST_VALUES, _CASES_A_CELL = 12, 20
+_CURVE_DIGITS = 24
 _SELDOM = 0.002  # of a trial's cases lie beyond what it covers, at each end
 
 
 def read_units(declaration: ast.Units, population: Population, files: Files) -> UnitsTable:
+    key = meaning_of(declaration, [population])
+    return files.once(key, partial(_read, declaration, population, files))
+
+
+def _read(declaration: ast.Units, population: Population, files: Files) -> UnitsTable:
     entry, path = declaration.attribute("measured"), declaration.path
     measured = [measurable(name, population).name for name in (entry.values if entry else ())]
     cases = file_cases(declaration, path, population, measured, files).without_empty_counts()
@@ -39,8 +48,22 @@ def read_units(declaration: ast.Units, population: Population, files: Files) -> 
     columns = dict(sorted(cases.columns.items()))
     first, kinds = distinct_rows(list(columns.values()), len(cases.counts))
     worth = np.bincount(kinds, kish_counts(cases.counts, cases.weights)).astype(np.float64)
-    distinct = {name: values[first] for name, values in columns.items()}
-    return UnitsTable(declaration, population.name, distinct, worth, cases.left_out)
+    order = _z_order([values[first] for values in columns.values()])
+    distinct = {name: values[first[order]] for name, values in columns.items()}
+    return UnitsTable(declaration, population.name, distinct, worth[order], cases.left_out)
+
+
+def _z_order(columns: Sequence[Array]) -> NDArray[np.intp]:
+    """Neighbours along a Morton curve are alike in every column, so even picks balance them all."""
+    size, digits = len(columns[0]), max(_CURVE_DIGITS // len(columns), 1)
+    middles = []
+    for values in columns[:_CURVE_DIGITS]:
+        _, kinds, counts = np.unique(values, return_inverse=True, return_counts=True)
+        middles.append(((counts.cumsum() - counts / 2) / size * 2**digits).astype(int)[kinds])
+    codes = np.zeros(size, dtype=np.int64)
+    for digit, each in product(reversed(range(digits)), middles):
+        codes = codes << 1 | each >> digit & 1
+    return np.argsort(codes, kind="stable")
 
 
 def gaps_in_cover(table: UnitsTable, study: str, sites: Sequence[DataSet]) -> Iterator[str]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sgalang.records import record
 
 _MOST_WEIGHTS, _FEWEST, _MOST = 2**23, 17, 1025  # in all; and replicates
+_STEPS = 4  # from the guide, after which few rows are left to seek
 
 
 @record(eq=False)
@@ -29,19 +30,34 @@ class RowPicker:
         weights = np.random.default_rng(0).gamma(self.cases, size=(count, len(self.cases)))
         weights[count // 2] = self.cases
         weights *= self.cases / weights.mean(axis=0)  # balanced, so that no mean moves
-        passed = np.cumsum(weights, axis=1)
-        return np.asarray(passed / passed[:, -1:] + np.arange(count)[:, None])
+        passed = np.cumsum(weights, axis=1, out=weights)
+        passed /= passed[:, -1:].copy()
+        passed += np.arange(count)[:, None]
+        return passed
 
     def means(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """Of a value for each row, in each replicate."""
-        shares = np.diff(self._passed, axis=1, prepend=np.arange(len(self._passed))[:, None])
-        return np.asarray(shares @ values)
+        shares = (np.diff(each, prepend=at) for at, each in enumerate(self._passed))
+        return np.array([each @ values for each in shares])
+
+    @cached_property
+    def _guide(self) -> NDArray[np.int32]:
+        """For each of as many even levels as there are rows, the first row that passes it."""
+        cells = (self._passed.ravel() * len(self.cases)).astype(np.intp)
+        counts = np.bincount(cells + 1, minlength=self._passed.size)
+        return counts.cumsum(dtype=np.int32)
 
     def row(self, unit: Any, world: Any) -> Any:
-        count, rows = self._passed.shape
-        replicate = np.minimum(np.floor(world * count), count - 1)
-        found = np.searchsorted(self._passed.ravel(), replicate + unit) - replicate * rows
-        return np.clip(found, 0.0, rows - 1)
+        """By indexed search (Chen and Asau), as bisection in so long a table misses the cache."""
+        (count, rows), passed = self._passed.shape, self._passed.ravel()
+        replicate = np.minimum(np.floor(np.multiply(world, count, dtype=float)), count - 1)
+        levels = np.ravel(shaped := replicate + unit)
+        found = self._guide.take((levels * rows).astype(np.intp), mode="clip").astype(np.intp)
+        for _ in range(_STEPS):
+            found += passed.take(found, mode="clip") < levels
+        short = np.flatnonzero(passed.take(found, mode="clip") < levels)
+        found[short] = np.searchsorted(passed, levels[short])
+        return np.clip(found.reshape(np.shape(shaped)) - replicate * rows, 0.0, rows - 1)
 
 
 @record(eq=False)

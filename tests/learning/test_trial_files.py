@@ -6,6 +6,7 @@ from running import answer, assert_near, refusal, run
 from scipy import stats
 
 import sgalang
+from sgalang.symbolic.row_draws import RowPicker
 
 MEAN = "param m ~ normal(0, 1000)\nnode Y ~ normal(m, 1)\nquery q = m\n"
 RAW = {"wave": [1, 2, 2, 2, ""], "area": ["a", "Inner City", "b", "", "b"], "a": ["x", 2, 4, 6, 8]}
@@ -70,6 +71,34 @@ def test_a_large_survey_has_the_error_of_its_mean(table):
     found = answer(f"{TARGET}population city {{ units from {table(age=age, poor=poor)} }}")
     assert found.mean == pytest.approx(np.mean(age * poor), abs=0.02)
     assert found.sd == pytest.approx(stats.sem(age * poor), rel=0.08)
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_each_row_is_picked_by_its_weight_however_uneven_they_are(whole):
+    rng = np.random.default_rng(0)
+    picker = RowPicker("city", np.round(rng.lognormal(0, 3, 500)) + 1, whole)
+    levels, values = (np.arange(2**20) + 0.5) / 2**20, rng.random(500)
+    means = picker.means(values)
+    for at in {0, len(means) // 2, len(means) - 1}:
+        rows = picker.row(levels, (at + 0.5) / len(means)).astype(int)
+        assert (np.diff(rows) >= 0).all()
+        assert values[rows].mean() == pytest.approx(means[at], abs=2e-5)
+
+
+def test_sampled_units_are_balanced_in_every_column_of_a_table(table):
+    rng = np.random.default_rng(0)
+    age, wealth = rng.normal(size=(2, 5000))
+    found = answer(f"""
+    param b ~ normal(1, 0.1)
+    node age ~ normal(0, 1); node wealth ~ normal(0, 1)
+    node Y = tanh(b + wealth + age / 100)
+    population city {{ units from {table(age=age, wealth=wealth)} {{ whole: true }} }}
+    query q in city = E(Y)
+    """)
+    scores, weights = np.polynomial.hermite_e.hermegauss(20)
+    means = np.tanh(1 + 0.1 * scores[:, None] + wealth + age / 100).mean(axis=1)
+    assert_near(found, np.average(means, weights=weights))
+    assert found.units <= 2048  # rows in the order of `age` alone would need over 8,000
 
 
 def test_the_gap_is_split_over_the_tables_nodes(table):
