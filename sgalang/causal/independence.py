@@ -115,8 +115,9 @@ def _strata(given: list[str], rows: Rows, mask: Mask) -> Index:
 
 
 def _totals(groups: Index, table: Floats, weights: Floats) -> Floats:
-    totals = np.zeros((groups.max() + 1, table.shape[1]))
-    np.add.at(totals, groups, table * weights[:, None])
+    totals = np.empty((groups.max() + 1, table.shape[1]))
+    for total, column in zip(totals.T, table.T, strict=True):
+        total[:] = np.bincount(groups, column * weights)
     return totals
 
 

@@ -86,7 +86,9 @@ class Climb:
         # Bound methods would make a cycle, and keep the pilot's rows until a full collection.
         self._moves = [Climb._nudged, Climb._swapped, Climb._nudged, Climb._nudged]
         self._moves += [Climb._crossed] * (count > 1) + [Climb._refreshed] * (count > 4)
-        self._moves *= 1 + min(count // 16, 1)
+        # A smooth tail has no narrow ways in, and the fit of the regions finds the rest of it.
+        self._ways = count if suspect.is_abrupt or suspect.gates else 0
+        self._moves *= 1 + min(self._ways // 16, 1)
         self._moves += [Climb._placed] * bool(
             suspect.bits & ~self.space.bits or subject.among_units
         )
@@ -152,7 +154,7 @@ class Climb:
             chance *= fit
         self.arrived = now if now.guide.min() > ARRIVED else None
         # With many leaves, there are more ways to arrive than the survivors' ancestors took.
-        copies = 1 + min(len(now.scores) // 8, 6) * bool(self.arrived)
+        copies = 1 + min(self._ways // 8, 6) * bool(self.arrived)
         for left in reversed(range(copies)):
             yield now.at(now.guide > ARRIVED), chance / size / copies
             for move in [*self._moves, *[Climb._swapped] * 4] * bool(left):
