@@ -75,7 +75,8 @@ class Tape:
         ]
         drawn = {vertex for own in alike for vertex in own}
         self.cost += sum(own[0].op.cost(own[0]) * len(own) for own in alike)
-        for vertex in [v for v in reversed(order) if v in computed and v not in drawn]:
+        schedule = order if groups else _depth_first(outputs, computed, inner)
+        for vertex in [v for v in reversed(schedule) if v in computed and v not in drawn]:
             if vertex.op is ops.MEMBER:
                 if group := groups.get(vertex):
                     joint = Joint(group)
@@ -154,6 +155,23 @@ def _ordered(
     order = sorted(found, key=rank)
     order, groups = _in_generations(order, inner, computed) if packs else (order, {})
     return order, computed, inner, groups
+
+
+def _depth_first(
+    outputs: Sequence[Vertex], computed: set[Vertex], inner: Mapping[Vertex, Sequence[Vertex]]
+) -> list[Vertex]:
+    """Each soon after what it reads, so that few arrays are held and they stay in the cache."""
+    found, waiting = [], set(computed)
+    stack: list[tuple[Any, Iterator[Vertex]]] = [(None, iter(outputs))]
+    while stack:
+        for arg in stack[-1][1]:
+            if arg in waiting:
+                waiting.remove(arg)
+                stack.append((arg, iter(inner.get(arg, arg.args))))
+                break
+        else:
+            found.append(stack.pop()[0])
+    return found[:-1]
 
 
 def world_inputs(roots: Sequence[Vertex]) -> list[Vertex]:
