@@ -1,4 +1,4 @@
-"""A page in real Chromium. Use it with `from browser import page  # noqa: F401`."""
+"""A page in real Chromium."""
 
 import os
 import shutil
@@ -15,27 +15,34 @@ QUIET = [
 ]
 
 
-@pytest.fixture
-def page():
-    """A fresh page. The test fails if a script throws or the page asks for the network."""
+@pytest.fixture(scope="module")
+def chromium():
+    """Not for the session, as Playwright's event loop would stand in the way of other tests."""
     names = ("chromium", "chromium-browser", "google-chrome")
-    chromium = next(filter(None, map(shutil.which, names)), None)
-    if chromium is None:
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("browser tests need chromium on PATH")
     from playwright.sync_api import sync_playwright
 
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(chromium):
+    """A fresh page. The test fails if a script throws or the page asks for the network."""
     faults = []
 
     def refuse(route):
         faults.append(f"request for {route.request.url}")
         route.abort()
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        opened = browser.new_context(viewport={"width": 1100, "height": 900}).new_page()
+    with chromium.new_context(viewport={"width": 1100, "height": 900}) as context:
+        opened = context.new_page()
         opened.on("pageerror", lambda problem: faults.append(str(problem)))
         opened.route(lambda url: url.startswith(("http:", "https:")), refuse)
         yield opened
-        browser.close()
     assert not faults

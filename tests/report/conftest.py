@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from browser import chromium, page  # noqa: F401
 from click.testing import CliRunner
 
 from sgalang.cli.main import main

@@ -1,7 +1,6 @@
 """In a browser, an answer stays with its person and its question."""
 
 import pytest
-from browser import page  # noqa: F401
 from click.testing import CliRunner
 
 from sgalang.cli.commands.elicit import command
@@ -50,7 +49,7 @@ class Expert:
 
 
 @pytest.fixture
-def expert(page, tmp_path):  # noqa: F811
+def expert(page, tmp_path):
     found = Expert(page, tmp_path)
     found.opens()
     found.answers(0, 5, 20, 30, 70)

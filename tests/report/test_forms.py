@@ -4,7 +4,6 @@ from pathlib import Path
 
 import openpyxl
 import pytest
-from browser import page  # noqa: F401
 from click.testing import CliRunner
 
 import sgalang
@@ -34,7 +33,7 @@ def means(folder, answers):
     return pytest.approx([queries["effect"].mean, queries["fertile"].mean], abs=0.002)
 
 
-def test_from_the_page_to_the_answer(page, tmp_path):  # noqa: F811
+def test_from_the_page_to_the_answer(page, tmp_path):
     assert elicit(tmp_path).exit_code == 0
     url = (tmp_path / "m-form.html").as_uri()
     page.goto(url)

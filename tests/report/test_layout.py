@@ -8,7 +8,6 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from browser import page  # noqa: F401
 
 import sgalang
 
@@ -36,7 +35,7 @@ def assert_legible(tab, path):
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda each: each.stem)
-def test_an_example_is_legible_and_its_sliders_start_from_its_answers(page, sga, tmp_path, example):  # noqa: F811
+def test_an_example_is_legible_and_its_sliders_start_from_its_answers(page, sga, tmp_path, example):
     shutil.copytree(example.parent, tmp_path, dirs_exist_ok=True)
     sga("report", example, "-o", tmp_path / "r.html", "--jobs", 1, "--tolerance", 0.01)
     assert_legible(page, tmp_path / "r.html")
@@ -65,7 +64,7 @@ def test_an_example_is_legible_and_its_sliders_start_from_its_answers(page, sga,
                 assert moved == pytest.approx(due[name].mean, abs=0.07 * due[name].sd + 1e-9), view
 
 
-def test_a_large_model_with_long_labels(page, report):  # noqa: F811
+def test_a_large_model_with_long_labels(page, report):
     lines = ["node n0 ~ bernoulli(0.5)", "query q = ate(n0, n24)"]
     for at in range(1, 25):
         parent = f"n{(at - 1) // 2}"
@@ -77,7 +76,7 @@ def test_a_large_model_with_long_labels(page, report):  # noqa: F811
     assert diagram.bounding_box()["width"] < 390
 
 
-def test_saving_a_model_keeps_its_folders(page, report, tmp_path):  # noqa: F811
+def test_saving_a_model_keeps_its_folders(page, report, tmp_path):
     (tmp_path / "parts").mkdir()
     (tmp_path / "parts/é.sga").write_text("param x = 3")
     page.goto(report('import "parts/é.sga"\nquery q = x').as_uri())

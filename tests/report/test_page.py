@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from browser import page  # noqa: F401
 
 import sgalang
 
@@ -54,7 +53,7 @@ def test_a_failed_arrow_reads_its_own_stand_in(report):
     assert "reading Z ∼ normal(20, 1)" in shown
 
 
-def test_it_is_accessible_and_fits_a_phone(page, microcredit, axe):  # noqa: F811
+def test_it_is_accessible_and_fits_a_phone(page, microcredit, axe):
     page.goto(microcredit.as_uri())
     page.get_by_text("False", exact=True).first.click()
     page.evaluate(axe)
@@ -69,7 +68,7 @@ def test_it_is_accessible_and_fits_a_phone(page, microcredit, axe):  # noqa: F81
     assert len(set(ids)) == len(ids) and {link[1:] for link in links} <= set(ids)
 
 
-def test_users_text_stays_text(page, report):  # noqa: F811
+def test_users_text_stays_text(page, report):
     words = "</script><!-- <b id=made>x</b> &amp; {{ 1 + 1 }}"
     text = f"""title "{words}"
     node X "{words}" ~ bernoulli(0.5)

@@ -5,7 +5,6 @@ import zlib
 
 import numpy as np
 import pytest
-from browser import page  # noqa: F401
 from running import posterior_of
 
 import sgalang
@@ -40,7 +39,7 @@ decision careful { option adopt = here - 0.5; option reject = 0; worst: 50% }
 FAST = ("--only", "queries,decisions")
 
 
-def opened(page, path):  # noqa: F811
+def opened(page, path):
     page.goto(path.as_uri())
     page.wait_for_selector("#panel")
     return page
@@ -74,7 +73,7 @@ def assert_agrees(panel, text):
     return due
 
 
-def test_agrees_under_evidence_dependence_requirements_and_populations(page, report):  # noqa: F811
+def test_agrees_under_evidence_dependence_requirements_and_populations(page, report):
     panel, choices = opened(page, report(TANGLED, "report.html", *FAST)), set()
     for supports in (
         {"lit": 10, "rain": "False"},
@@ -89,7 +88,7 @@ def test_agrees_under_evidence_dependence_requirements_and_populations(page, rep
     assert panel.locator("#export").is_hidden()
 
 
-def test_a_small_ensemble_is_exact_and_leaves_the_threshold_out(page, report):  # noqa: F811
+def test_a_small_ensemble_is_exact_and_leaves_the_threshold_out(page, report):
     text = """
     assume a support 0.95
     assume b support 0.5
@@ -107,7 +106,7 @@ def test_a_small_ensemble_is_exact_and_leaves_the_threshold_out(page, report):  
     assert "No model is left" in panel.locator("#draws-left").text_content()
 
 
-def test_says_when_it_cannot_answer(page, report):  # noqa: F811
+def test_says_when_it_cannot_answer(page, report):
     text = """
     param size ~ normal(1, 0.1)
     assume freak support 1e-7
@@ -154,14 +153,14 @@ def test_stored_draws_have_each_failure_of_many_though_one_is_far_rarer():
     assert failed @ weights / weights.sum() == pytest.approx(1 - np.array(supports), rel=0.3)
 
 
-def test_the_view_of_a_report_on_a_view_can_be_pasted(page, report):  # noqa: F811
+def test_the_view_of_a_report_on_a_view_can_be_pasted(page, report):
     text = f"{TANGLED}view other {{ param b = 3; population district {{ param fervour = 0.2 }} }}\n"
     panel = opened(page, report(text, "report.html", *FAST, "--view", "other"))
     set_supports(panel, {"lit": 30, "district.X->Y": 90})
     assert_agrees(panel, text)
 
 
-def test_a_fixed_assumption_has_no_slider_and_says_why(page, report):  # noqa: F811
+def test_a_fixed_assumption_has_no_slider_and_says_why(page, report):
     panel = opened(page, report(TANGLED, "report.html", *FAST, "--fix", "lit=true"))
     assert panel.locator('[data-name="lit"]').count() == 0
     assert "as known, so no support could move them: lit" in panel.inner_text("#what-if")
