@@ -10,7 +10,7 @@ from typing import Literal
 
 from sgalang.engine.conjugate import absorb_counts
 from sgalang.engine.conjugate_draws import absorb_draws
-from sgalang.engine.supports import as_plain_weight, condition_discrete
+from sgalang.engine.supports import as_plain_weights, condition_discrete
 from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
@@ -19,6 +19,8 @@ from sgalang.symbolic.gaussian import condition_normals
 from sgalang.symbolic.network import discrete_bits
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, rank
+
+_OFTEN = 0.3  # of the worlds: a rule that so many meet is cheaper to check than to draw from
 
 
 @record()
@@ -124,17 +126,20 @@ class Component:
             if normals:
                 substitutions.append(normals)
                 logs[:] = [build.scale(t.count, _as_log(t)) for t in terms_of(left, log=True)]
-        for chance in [c for c in counts if as_plain_weight(c) is not None]:
+        for chance in [c for c in counts if as_plain_weights([c])]:
             logs.append(build.scale(counts.pop(chance), build.log_weight(chance)))
         for group in _separable(logs):
-            if (plain := as_plain_weight(build.add(*group))) is not None:
-                weights.append(plain)
+            # Apart, they make small tables; together, those that disagree span less.
+            if plain := as_plain_weights(group) or as_plain_weights([build.add(*group)]):
+                weights += plain
                 logs[:] = [log for log in logs if log not in group]
         with suppress(TooHard):
             discrete, left = condition_discrete(weights)
-            weights.clear()
-            restate(discrete)
-            weights.append(left)
+            is_often_met = left.low >= _OFTEN and all(each.binary for each in weights)
+            if not (is_often_met and self.is_simpler_as_weights):
+                weights.clear()
+                restate(discrete)
+                weights.append(left)
         other = build.add(build.ZERO, *logs, *map(build.log_weight, weights))
         return Solved(tuple(substitutions), dict(counts), other)
 

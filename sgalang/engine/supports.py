@@ -26,21 +26,29 @@ class _Drawn(NamedTuple):
         return build.lookup(self.code, list(map(build.const, self.possible)))
 
 
-def as_plain_weight(log_weight: Vertex) -> Vertex | None:
-    """A log weight that reads only discrete draws, as a weight whose greatest value is 1."""
+def as_plain_weights(log_weights: Sequence[Vertex]) -> list[Vertex]:
+    """Log weights that read only discrete draws, as weights whose greatest value is 1; or none."""
+    weights, spread = [], 0.0
+    for log_weight in log_weights:
+        if not (possible := _possible_logs(log_weight)):
+            return []
+        weights.append(build.call("exp", build.weighted([(1, log_weight)], -max(possible))))
+        spread += max(possible) - min(possible)
+    # Past this range the lesser weights would round to 0, though a `--fix` may leave no others.
+    return weights if spread <= 600 else []
+
+
+def _possible_logs(log_weight: Vertex) -> list[float]:
     if log_weight.sampled or discrete_bits([log_weight], log_weight.sources) != log_weight.sources:
-        return None
+        return []
     try:
         network = Network([log_weight], log_weight.sources, Budget(5_000))
     except TooHard:
-        return None
+        return []
     entries = network.table(log_weight).entries.values()
-    logs = [entry.data for entry in entries if entry.constant and entry.data < math.inf]
-    # Past this range the lesser weights would round to 0, though a `--fix` may leave no others.
-    possible = [log for log in logs if log > -math.inf]
-    if len(logs) < len(entries) or not possible or max(possible) - min(possible) > 600:
-        return None
-    return build.call("exp", build.weighted([(1, log_weight)], -max(possible)))
+    if not all(entry.constant and entry.data < math.inf for entry in entries):
+        return []
+    return [entry.data for entry in entries if entry.data > -math.inf]
 
 
 def condition_discrete(weights: Sequence[Vertex]) -> tuple[dict[Vertex, Vertex], Vertex]:

@@ -92,8 +92,10 @@ class Target:
         if self.kind == "decision":
             return leads_of(subject, self._options(subject.model), self._own, self.worst)
         # No rare world can turn a chance, unless what is known makes it common.
-        seek = self.kind != "claim" or any(each.kind != "fix" for each in subject.factors)
-        return leads_of(subject, [*self.values(subject.model), build.ZERO], 0, None, seek)[1:]
+        [value] = self.values(subject.model)
+        is_informed = any(each.kind != "fix" for each in subject.factors)
+        seek = self.kind != "claim" or (is_informed and subject.unweighted(value) is None)
+        return leads_of(subject, [value, build.ZERO], 0, None, seek)[1:]
 
     def lightened(self, subject: Posterior) -> Posterior:
         """Spared the work that a scenario's standing does not need."""

@@ -20,6 +20,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of, in_order
 
 SIZE = 512
 SELDOM = 0.015
+MILD = 30  # times the ordinary spread
 _AT_ONCE = 64  # vertices, whose rows stay in the cache
 _FEWEST, _MOST_VALUES, _MOST_WORK = 64, 2**22, 5e7
 WIDER = 2.5  # times the scores: one world in a billion is then one in 120
@@ -43,7 +44,7 @@ def chances_by_rank(count: int) -> Array:
 class Pilot:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
-        roots = self._roots = [*subject.values, subject.log_likelihood]
+        roots = self.roots = [*subject.values, subject.log_likelihood]
         inner = subject.inputs_of(averages_in(roots), set())
         self.order = in_order([*roots, *inner], subject.enters)
         reader, size = Reader(subject, self.order), min(SIZE, subject.size)
@@ -110,7 +111,7 @@ class Pilot:
             vertex: np.roll(self.plain(vertex), 1 + at % 13) - self.plain(vertex)
             for at, vertex in enumerate(vertices)
         }
-        reader = Reader(self.subject, self._roots, shifts=shifts)
+        reader = Reader(self.subject, self.roots, shifts=shifts)
         rows = reader(self.subject.worlds(self._plain), self.size)
         return bool((self.excess(rows)[:-1] > 0).mean(axis=1).max() > 2 * SELDOM)
 
@@ -138,7 +139,7 @@ class Pilot:
     @cached_property
     def surprising(self) -> tuple[Any, Any]:
         """Which of the plain worlds are far from ordinary, and which of the wide ones."""
-        plain = self.excess([self.plain(root) for root in self._roots])
+        plain = self.excess([self.plain(root) for root in self.roots])
         return plain.any(axis=0), self._wide_excess.any(axis=0)
 
     def alarming(self, vertex: Vertex) -> Any:
@@ -158,7 +159,7 @@ class Pilot:
 
     @cached_property
     def _wide_excess(self) -> Array:
-        return self.excess([self.wide(root) for root in self._roots], widened=True)
+        return self.excess([self.wide(root) for root in self.roots], widened=True)
 
     def long_tails(self) -> list[tuple[Vertex, int]]:
         """The values whose unseen tails may hold much variance, each with the side of that tail."""

@@ -1,17 +1,27 @@
-"""Unlikely models in which the data say something else, as when a gauge may have been broken."""
+"""The claims in a likelihood: those it rules out, and those under which data read otherwise."""
 
 from __future__ import annotations
 
+from sgalang.engine.component import terms_of
 from sgalang.engine.rare.pilot import SELDOM, SIZE
 from sgalang.engine.rare.subject import Reader, Subject
 from sgalang.engine.sample import normalised
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
+from sgalang.symbolic.linear import factors_of
 from sgalang.symbolic.vertex import Vertex, in_order
 
 
+def ruled_out(log_likelihood: Vertex) -> list[frozenset[Vertex]]:
+    """Sets of claims that cannot all hold, as a rule requires otherwise."""
+    terms = terms_of(log_likelihood, log=True)
+    weights = (each.value for each in terms if each.kind == "chance" and each.count > 0)
+    required = (part for weight in weights for part in (weight, *factors_of(weight)))
+    return [frozenset(factors_of(build.negation(each))) for each in required if each.binary]
+
+
 def unlikely_readings(subject: Subject) -> list[Vertex]:
-    """The claims in a likelihood that seldom hold, the outermost first."""
+    """Those that seldom hold, as that a gauge was broken; the outermost first."""
     likelihoods = [subject.log_likelihood, *(each.log_weight for each in subject.space.fitted)]
     claims, required = dict[Vertex, None](), set[Vertex]()
     for vertex in reversed(in_order(likelihoods, subject.enters)):

@@ -12,11 +12,12 @@ from sgalang.engine.accuracy import Caution
 from sgalang.engine.rare.coverage import Cover
 from sgalang.engine.rare.cross_entropy import Part
 from sgalang.engine.rare.cut_sets import CutSets
-from sgalang.engine.rare.pilot import Pilot
+from sgalang.engine.rare.pilot import MILD, Pilot
 from sgalang.engine.rare.readings import unlikely_readings
 from sgalang.engine.rare.subject import Reader, Subject
 from sgalang.engine.rare.subset_simulation import RAREST, Climb
 from sgalang.engine.rare.suspects import Suspect, suspects_in
+from sgalang.engine.rare.tame import tame_tables
 from sgalang.engine.rare.tilt import Tilt
 from sgalang.engine.rare.worth import MATTERS, Find, Worth
 from sgalang.engine.sobol import generator
@@ -30,7 +31,6 @@ _BARRED = 1e-10
 _CROWD, _FEW_GAPS = 10, 8
 _MOST_READINGS = 8
 _FOR_A_REGION = 3e7  # the work of fitting one
-_MILD = 30  # times the ordinary spread
 _ROUGH = 0.02  # a search is seldom out by more than this factor
 
 
@@ -50,7 +50,7 @@ def seek(subject: Subject, work: float, leads: Sequence[Part] = ()) -> Sought:
     pilot = Pilot(subject)
     if pilot.size < _FEWEST_POSSIBLE:
         return Sought()
-    suspects = suspects_in(pilot)
+    suspects = suspects_in(pilot, tame_tables(pilot))
     has_steps = bool(leads) or any(each.is_abrupt for each in suspects)
     is_excused = subject.tails.slack > 1 and not subject.tails.are_long
     if not (has_steps or suspects) or (is_excused and not (has_steps or pilot.long_tails())):
@@ -174,7 +174,7 @@ def _is_a_step(suspect: Suspect, find: Find, pilot: Pilot) -> bool:
 
 def _is_mild(find: Find, pilot: Pilot) -> Array:
     """In each value, and last in the log likelihood."""
-    return np.asarray(find.excess.max(axis=1) <= _MILD * pilot.spreads)
+    return np.asarray(find.excess.max(axis=1) <= MILD * pilot.spreads)
 
 
 def _has_peaks(find: Find) -> bool:

@@ -6,18 +6,19 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Any
 
 import numpy as np
 
 from sgalang.engine.rare.kinks import hidden_kinks
 from sgalang.engine.rare.pilot import SELDOM, Pilot
+from sgalang.engine.rare.readings import ruled_out
 from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.integrate import Integrator
-from sgalang.symbolic.linear import size
+from sgalang.symbolic.linear import factors_of, size
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of, rank, reachable
@@ -62,10 +63,13 @@ class _Way:
     lately: Any  # taken, by the gates since the last suspect, whose own search sees the rest
 
 
-def suspects_in(pilot: Pilot) -> list[Suspect]:
-    """A value's own tails come last: they are mostly what an earlier suspect has led to."""
+def suspects_in(pilot: Pilot, tame: Iterable[Vertex] = ()) -> list[Suspect]:
+    """A value's own tails come last: they are mostly what an earlier suspect has led to.
+
+    None is looked for beneath a `tame` vertex.
+    """
     walk = _Walk(pilot)
-    for vertex in reversed(pilot.order):
+    for vertex in filterfalse(set(tame).__contains__, reversed(pilot.order)):
         if vertex in walk.ways and vertex.sources & pilot.subject.space.bits:
             walk.visit(vertex, walk.ways.pop(vertex))
     is_far = pilot.subject.tails.are_long or pilot.surprising[1].any()
@@ -75,13 +79,16 @@ def suspects_in(pilot: Pilot) -> list[Suspect]:
     for each in [each for each in walk.found if each.rising.constant]:
         if exact := tuple(gate for gate in each.gates if not gate.sampled):
             walk.found.setdefault(Suspect(exact))
-    found = (each for each in walk.found if not _exclude_each_other(each.gates))
+    barred = ruled_out(pilot.subject.log_likelihood)
+    found = (each for each in walk.found if not _cannot_hold(each.gates, barred))
     return sorted(found, key=lambda suspect: (not suspect.rising.constant, len(suspect.gates)))
 
 
-def _exclude_each_other(gates: Sequence[Vertex]) -> bool:
-    """As two supports of one draw may. A search for such worlds would run its whole length."""
-    bits = bits_of(gates)
+def _cannot_hold(gates: Sequence[Vertex], barred: Iterable[frozenset[Vertex]]) -> bool:
+    """By a rule, or as two supports of one draw may not. A search would run its whole length."""
+    bits, claims = bits_of(gates), set(chain.from_iterable(map(factors_of, gates)))
+    if any(map(claims.issuperset, barred)):
+        return True
     shared = sum(gate.sources.bit_count() for gate in gates) > bits.bit_count()
     if not shared or any(gate.sampled for gate in gates) or size(*gates) > _MOST_INTEGRATED:
         return False
@@ -140,6 +147,7 @@ class _Walk:
             if not (is_known or self._is_followed(suspect, values, is_kink=True)):
                 self.found[suspect] = None
         explained = vertex.op in _PASSING and any(arg in self._pilot.lopsided for arg in args)
+        explained |= vertex.op is ops.CALL and args[0].binary  # its claim is suspected either way
         leap = None if vertex.binary else _LEAPS.get(vertex.op)
         leaps = leap and self._pilot.leaps(vertex, leap)
         if leaps or (
