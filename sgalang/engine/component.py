@@ -31,6 +31,10 @@ class WeightTerm:
     value: Vertex
     count: float = 1.0
 
+    @property
+    def is_a_rule(self) -> bool:
+        return self.kind != "log" and self.value.binary
+
 
 def terms_of(value: Vertex, log: bool) -> list[WeightTerm]:
     if not log:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sgalang.engine.component import Solved
+from sgalang.engine.component import Solved, terms_of
 from sgalang.engine.convergence import MOST_PARETO_K, pareto_k
 from sgalang.engine.faults import Names
 from sgalang.engine.function import WorldFunction
@@ -90,7 +90,9 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
     share, has_shares = efficiency(logs), any(leaf.op is ops.SHARES for leaf in draws)
     # Dividing by the chance of selection can favour a corner of the prior that no pilot reaches.
     serves = size >= 256 and not any(count < 0 for count in solved.counts.values())
-    serves &= share >= 0.25 or (has_shares and share * size >= 300)
+    # Rules alone have no slopes to follow, and a world that breaks one costs little to pass over.
+    only_rules = not weight.sampled and all(each.is_a_rule for each in terms_of(weight, log=True))
+    serves &= share >= (_HOPELESS if only_rules else 0.25) or (has_shares and share * size >= 300)
     serves = serves and pareto_k(logs) < MOST_PARETO_K
     # Where an arrow fails, every draw may fit a little, and hide the few that fit far better.
     vertices = list(reachable([weight]))

@@ -9,6 +9,7 @@ import numpy as np
 
 from sgalang.diagnostics import SgaError
 from sgalang.engine.checked_chains import CheckedChains
+from sgalang.engine.component import terms_of
 from sgalang.engine.coordinates import Coordinates
 from sgalang.engine.hamiltonian import CHAINS, GRADIENT, HamiltonianChains, NoStart
 from sgalang.engine.laplace import Laplace, NoApproximation
@@ -42,8 +43,8 @@ def fit_smooth(
             if weights.passes():
                 return weights
             fitted.append(weights)
-    found = None
-    for found in _dearer_fits(model, fitted[0] if fitted else None, rng, tempered):
+    found, has_walls = None, any(each.is_a_rule for each in terms_of(log_weight, log=True))
+    for found in _dearer_fits(model, fitted[0] if fitted else None, rng, tempered, has_walls):
         if isinstance(found, CheckedChains):
             found.settle(work)
         if not found.failure:
@@ -56,8 +57,9 @@ def _dearer_fits(
     weights: LaplaceWeights | None,
     rng: np.random.Generator,
     tempered: Tempered | None,
+    has_walls: bool,
 ) -> Iterator[Stored]:
-    """The likely cheaper first."""
+    """The likely cheaper first. A Hamiltonian path that meets a rule's wall is lost."""
     space, nested, start = model.space, None, None
     if weights:
         # Chains start from the approximation, so they can all miss the same bend of a ridge.
@@ -69,7 +71,7 @@ def _dearer_fits(
         dear = nested.cost * (2 - nested.rate) > nested.rate**2 * _hamiltonian_cost(model)
         # Where all is linear, a nested fit moves every slope to suit a change of state.
         is_enough = space.states and weights.laplace.is_linear
-        if is_enough or not dear:
+        if is_enough or has_walls or not dear:
             yield nested
             nested = None
         if is_enough:

@@ -89,3 +89,25 @@ def test_worlds_that_a_rule_bars_are_not_sought(climbs):
     )
     assert found.converged
     assert not climbs
+
+
+def ordered(count, more=""):
+    lines = [f"param w{at} ~ normal(0, 1)" for at in range(count)]
+    lines += [f"require w{at} < w{at + 1} + 1" for at in range(count - 1)]
+    draws = np.random.default_rng(0).standard_normal((2_000_000, count))
+    kept = draws[(np.diff(draws) > -1).all(axis=1)]
+    return answer("\n".join([*lines, more, "query q = w0"])), kept
+
+
+def test_rules_that_one_world_in_twenty_meets_need_no_chains():
+    found, kept = ordered(10)
+    assert (found.method, found.converged) == ("importance sampling", True)
+    assert found.mean == pytest.approx(kept[:, 0].mean(), abs=0.012)
+
+
+def test_rules_beside_an_observation_are_not_left_to_hamiltonian_chains():
+    found, kept = ordered(10, "observe o = 1 ~ normal(w4, 0.5)")
+    truth = np.average(kept[:, 0], weights=stats.norm(1, 0.5).pdf(kept[:, 4]))
+    assert found.converged
+    assert "Hamiltonian" not in found.method
+    assert found.mean == pytest.approx(truth, abs=4 * np.hypot(found.error, 0.005))
