@@ -54,6 +54,18 @@ def amid(value: float | None, spread: float | None, error: float | None = 0.0) -
     return figure(value, error, digits_for(value, spread))
 
 
+def span(low: float, high: float, digits: int = 3) -> str:
+    """A sampled range, with both ends rounded where its width has so many digits."""
+
+    def written(end: float) -> str:
+        if not (end and 0 < high - low < math.inf):
+            return rounded(end, digits=digits)
+        beyond = math.floor(math.log10(abs(end))) - math.floor(math.log10(high - low))
+        return rounded(end, digits=min(max(digits + beyond, 1), 12))
+
+    return f"{written(low)} to {written(high)}"
+
+
 def digits_for(value: float | None, spread: float | None) -> int:
     """Enough to show the spread about `value`: 1,000,003 ± 2 needs seven."""
     if not value or not math.isfinite(value) or spread is None or not math.isfinite(spread):

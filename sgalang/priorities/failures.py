@@ -52,7 +52,7 @@ def smallest_failures(outlook: Outlook) -> tuple[list[Failure], int]:
         found = standing(failing)
         assert found
         chance = outlook.chance(dict.fromkeys(failing, False))
-        failures.append(Failure(list(failing), chance, found.verdict, found.margin))
+        failures.append(Failure(list(failing), chance, found.verdict, found.margin, found.error))
     failures.sort(key=lambda each: (len(each.assumptions), -each.chance))
     return failures, complete
 

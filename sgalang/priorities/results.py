@@ -146,6 +146,7 @@ class Failure:
     chance: float
     to: str
     margin: float
+    error: float  # of the margin
 
 
 @record()

@@ -8,7 +8,7 @@ from case_files import CASES
 from click.testing import CliRunner
 
 from sgalang.cli.main import main
-from sgalang.rounding import count, figure, percent
+from sgalang.rounding import count, figure, percent, span
 
 TWO_MODELS = CASES / "core/two_models.sga"
 
@@ -136,3 +136,10 @@ def test_figures_keep_no_more_digits_than_their_error_bears():
         "0.4%",
     ]
     assert [count(2**40), count(2**500)] == ["1,099,511,627,776", "about 3.3e150"]
+
+
+def test_a_range_is_rounded_to_suit_its_width():
+    assert span(0.0372, 8.59) == "0.04 to 8.59"
+    assert span(106.2, 113.4, 2) == "106.2 to 113.4"
+    assert span(-63_612, -1_537) == "-63,600 to -1,500"
+    assert span(0, float("inf")) == "0 to infinity"

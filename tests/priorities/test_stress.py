@@ -72,6 +72,19 @@ def test_only_the_smallest_sets_of_failures_are_listed():
     ]
 
 
+def test_a_failure_is_shown_with_the_error_of_its_own_few_worlds(tmp_path):
+    lines = [f"assume a{i} support 0.9\nparam w{i} ~ normal(1, 0.5)" for i in range(6)]
+    gain = " + ".join(f"a{i} * (1 + tanh(w{i} - 1))" for i in range(6))
+    (file := tmp_path / "m.sga").write_text(
+        "\n".join([*lines, f"decision d {{ option go = {gain}; option stay = 4 }}"])
+    )
+    shown = CliRunner().invoke(main, ["stress", str(file)]).output
+    figures = re.findall(r"All of: .* behind by ([\d.]+) ± ([\d.]+)", shown)
+    misses = [(float(lead) - (4 - 4 * 0.9)) / float(error) for lead, error in figures]
+    assert len(misses) == 10
+    assert 0.3 < np.sqrt(np.mean(np.square(misses))) < 2
+
+
 def test_a_set_too_large_to_find_by_trying_all():
     text = "".join(f"assume a{i} support 0.9\n" for i in range(30))
     gain = " + ".join(f"{10 if i < 8 else 1}*a{i}" for i in range(30))

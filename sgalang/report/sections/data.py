@@ -15,7 +15,7 @@ from sgalang.report.document import (
 )
 from sgalang.report.sections.assumptions import unsourced
 from sgalang.report.subject import MOST_ROWS, Subject, left_out
-from sgalang.rounding import FEWEST_IN_A_MEAN, figure
+from sgalang.rounding import FEWEST_IN_A_MEAN, figure, span
 
 _PREDICTED = [">Observed", ">Expected before", ">Expected after", "Fit"]
 _MOST_OBSERVATIONS = 60
@@ -85,10 +85,7 @@ def data(subject: Subject) -> Section:
 
 
 def _predicted(compared: FitCheck, digits: int) -> list[Text]:
-    ranges = [
-        f"{figure(each.low, digits=2)} to {figure(each.high, digits=2)}"
-        for each in (compared.prior, compared.posterior)
-    ]
+    ranges = [span(each.low, each.high, 2) for each in (compared.prior, compared.posterior)]
     tail = compared.posterior.tail
     fit = "good" if tail >= 0.1 else "fair" if tail >= 0.01 else Run("poor", "flag")
     return [figure(compared.observed, digits=digits), *ranges, fit]

@@ -20,7 +20,7 @@ from sgalang.report.document import (
 from sgalang.report.equations import typeset
 from sgalang.report.sections import appraisal
 from sgalang.report.subject import MOST_ROWS, Subject, left_out, slug
-from sgalang.rounding import CLEAR_OF_ERROR, figure, percent, rounded
+from sgalang.rounding import CLEAR_OF_ERROR, figure, percent, rounded, span
 
 
 def in_a_sentence(subject: Subject, name: str) -> Text:
@@ -133,7 +133,7 @@ def _at_sites(subject: Subject, names: list[str]) -> Iterator[Block]:
 def _gain(option: OptionResult) -> list[str]:
     if not (gain := option.gain):
         return ["", ""]
-    ends = f"{rounded(gain.low)} to {rounded(gain.high)}" * (gain.low != gain.high)
+    ends = span(gain.low, gain.high) * (gain.low != gain.high)
     return [figure(gain.mean, gain.error), ends]
 
 

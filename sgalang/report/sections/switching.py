@@ -92,7 +92,7 @@ def _blocks(subject: Labels, found: Stressed) -> Iterator[Block]:
                 first_of([*map(subject.input_link, each.assumptions)], 5),
             ],
             percent(max(each.chance, 1e-9)),
-            _outcome(found, each.to, each.margin, found.error),
+            _outcome(found, each.to, each.margin, each.error),
         ]
         for each in found.failures[:_MOST_ROWS]
     ]
@@ -130,10 +130,10 @@ def _switch(subject: Labels, found: Stressed, switch: Switch) -> list[Text]:
     return [subject.input_link(switch.name), now, turns]
 
 
-def _outcome(subject: Stressed, verdict: str, margin: float, error: float = 0.0) -> str:
+def _outcome(subject: Stressed, verdict: str, margin: float, error: float) -> str:
     """A verdict with its margin, in words."""
     if subject.kind == "claim":
-        return f"{_verdict(subject, verdict)} (confidence {percent(margin)})"
+        return f"{_verdict(subject, verdict)} (confidence {percent(margin, error)})"
     if subject.kind == "query":
         return f"{verdict} (mean {figure(margin, error)})"
     gap = "ahead" if verdict == subject.verdict else f"{subject.verdict} is behind"
