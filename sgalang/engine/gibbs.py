@@ -106,6 +106,8 @@ def _allotment(held: Shares, cases: CubeCounts) -> Array:
 
 def _binomial(rng: np.random.Generator, cases: Array, chances: Array) -> Array:
     """Most gates hold a case or two, for which a uniform draw each is much the quicker."""
+    if cases[:, 0].min() > _FEW:
+        return np.asarray(rng.binomial(cases.astype(np.int64), np.minimum(chances, 1)))
     taken = (rng.random(cases.shape) < chances) * cases
     several = np.flatnonzero(cases > 1)
     counts, own = cases.take(several), np.minimum(chances.take(several), 1)

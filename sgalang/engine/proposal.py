@@ -92,9 +92,9 @@ class Proposal:
 
     def log_parts(self, points: Array) -> Array:
         states, freedom = self.chances.shape[1], self._freedom
-        codes, scores = points[:states].astype(int), points[states:]
-        count = len(scores)
-        logs = np.log(self.chances[:, np.arange(states)[:, None], codes]).sum(axis=1)
+        codes, scores = points[:states], points[states:]
+        count, by_code = len(scores), np.log(self.chances + 1e-300).transpose(2, 0, 1)
+        logs = sum(each @ (codes == code) for code, each in enumerate(by_code))
         logs += np.log(self.parts)[:, None]
         constant = math.lgamma((freedom + count) / 2) - math.lgamma(freedom / 2)
         constant -= count / 2 * math.log(freedom * math.pi)

@@ -12,20 +12,11 @@ import numpy as np
 
 from sgalang.symbolic import special
 from sgalang.symbolic.domains import ANY, PROBABILITY
-from sgalang.symbolic.families import NORMAL, Family, Numeric, categorical
+from sgalang.symbolic.families import NORMAL, Family, categorical
+from sgalang.symbolic.inversion import inverse
 from sgalang.symbolic.vertex import BELOW_ONE, TINY, Vertex
 
 OPEN_END = 1e300  # of a truncation: an infinity would count as a division by zero
-
-
-def _invert(cdf: Numeric, level: Any, low: Any, high: Any) -> Any:
-    """The least value from `low` to `high` whose CDF reaches `level`."""
-    start = low
-    for _ in range(64):
-        middle = np.sinh((np.arcsinh(low) + np.arcsinh(high)) / 2)
-        reached = cdf(middle) >= level
-        low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-    return np.where(cdf(start) >= level, start, high)
 
 
 def listed(values: tuple[float, ...]) -> Family:
@@ -69,7 +60,7 @@ def mixture(families: tuple[Family, ...]) -> Family:
     def quantile(u: Any, *parameters: Any) -> Any:
         each = [part.quantile(u, *own) for part, _, own in components(families, parameters)]
         low, high = reduce(np.minimum, each), reduce(np.maximum, each)
-        found = _invert(lambda x: cdf(x, *parameters), u, low, high)
+        found = inverse(cdf, u, low, high, *parameters)
         # Bisection only nears a value that has a lump of its own.
         for part, _, own in components(families, parameters):
             if is_discrete(part):
@@ -184,7 +175,7 @@ def through_percentiles(points: tuple[tuple[float, float], ...]) -> Family:
         return heights[i] + widths[i] * t * (secants[i] + bend) + beyond
 
     def score(x: Any) -> Any:
-        return _invert(curve, unbounded(x), -40.0, 40.0)
+        return inverse(curve, unbounded(x), -40.0, 40.0)
 
     def log_density(x: Any) -> Any:
         z = score(x)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sgalang.records import record
-from sgalang.symbolic import special
+from sgalang.symbolic import counts, special
 from sgalang.symbolic.domains import ANY, COUNT, NOT_NEGATIVE, POSITIVE, PROBABILITY, Domain
 from sgalang.symbolic.quantile_tables import (
     beta_quantile,
@@ -104,11 +104,6 @@ def pert_shapes(low: Any, mode: Any, high: Any) -> tuple[Any, Any]:
     return 1 + 4 * (mode - low) / (high - low), 1 + 4 * (high - mode) / (high - low)
 
 
-def _binomial_cdf(x: Any, n: Any, p: Any) -> Any:
-    k = np.floor(x)
-    return np.where(k < 0, 0, np.where(k >= n, 1, special.betainc(n - k, k + 1, 1 - p)))
-
-
 def _binomial_density(x: Any, n: Any, p: Any) -> Any:
     ways = special.gammaln(n + 1) - special.gammaln(x + 1) - special.gammaln(n - x + 1)
     kernel = x * np.log(p) + (n - x) * np.log1p(-p)
@@ -117,79 +112,14 @@ def _binomial_density(x: Any, n: Any, p: Any) -> Any:
     return _log_within(_is_count(x) & (x <= n), ways + kernel)
 
 
-def _poisson_cdf(x: Any, mean: Any) -> Any:
-    return np.where(x < 0, 0, special.pdtr(np.floor(x), mean))
-
-
 def _is_count(x: Any) -> Any:
     return (x >= 0) & (x == np.floor(x))
-
-
-def _count_quantile(u: Any, cdf: Numeric, guess: Any, *parameters: Any) -> Any:
-    """The least count whose CDF reaches `u`, by a galloping search from `guess`."""
-    start = np.maximum(np.rint(guess), 0)
-    count, level, *flat = (np.array(a).ravel() for a in np.broadcast_arrays(start, u, *parameters))
-    first = count.copy()
-    for sign in (1, -1):
-        moving = np.flatnonzero((count < 2**52) & (count == first))  # one that rose need not fall
-        step = np.ones(moving.size)
-        while moving.size:
-            tried = count[moving] + (step - 1 if sign > 0 else -step)
-            reached = cdf(tried, *(values[moving] for values in flat))
-            passed = reached < level[moving] if sign > 0 else reached >= level[moving]
-            passed &= (tried >= 0) & (tried < 2**52)
-            count[moving[passed]] += sign * step[passed]
-            left = passed | (step > 1)
-            moving, step = moving[left], np.where(passed, 2 * step, 1)[left]
-    return count.reshape(np.shape(start))
-
-
-def _expanded_quantile(u: Any, cdf: Numeric, mean: Any, p: Any, *parameters: Any) -> Any:
-    """Of a binomial count, or with `p` at 0 of a Poisson one, by Giles's normal expansion.
-
-    The CDF is called only where the expansion's error could change its whole part.
-    """
-    z, variance = normal_quantile(u), mean * (1 - p)
-    sd, square, both = np.sqrt(variance), z * z, p * (1 - p)
-    guess = mean + sd * z + ((2 + 2 * p) + (1 - 2 * p) * square * np.minimum(variance, 1)) / 6
-    guess += z * ((14 * both - 2) - (1 + 2 * both) * square) / (72 * np.maximum(sd, 2))
-    doubt = (1 / 40 + square * (1 / 80 + square / 160)) / np.maximum(variance, 4) + 1e-8 * sd
-    count = np.array(np.floor(guess))
-    unsure = ~((np.abs(guess - count - 0.5) < 0.5 - doubt) & (square < 9) & (variance > 4))
-    level, start, *own = (each[unsure] for each in np.broadcast_arrays(u, count, *parameters))
-    count[unsure] = _count_quantile(level, cdf, start, *own)
-    return count
-
-
-def _negative_binomial_cdf(x: Any, mean: Any, size: Any) -> Any:
-    return np.where(x < 0, 0, special.betainc(size, np.floor(x) + 1, size / (size + mean)))
 
 
 def _negative_binomial_density(x: Any, mean: Any, size: Any) -> Any:
     ways = -special.betaln(size, x + 1) - np.log(size + x)
     kernel = special.xlogy(x, mean / (size + mean)) - size * np.log1p(mean / size)
     return _log_within(_is_count(x), ways + kernel)
-
-
-def _negative_binomial_quantile(u: Any, mean: Any, size: Any) -> Any:
-    dispersion = 1 + mean / size  # the gamma with the same mean and variance gives a guess
-    guess = dispersion * gamma_quantile(u, np.maximum(mean / dispersion, 1e-6))
-    return _count_quantile(u, _negative_binomial_cdf, guess, mean, size)
-
-
-def _poisson_quantile(u: Any, mean: Any) -> Any:
-    """With small means, adding up the chances is far quicker than calling the CDF."""
-    if np.size(u) < 64 or not np.max(mean) < 12 or not np.max(u) < 1 - 1e-12:
-        return _expanded_quantile(u, _poisson_cdf, mean, 0, mean)
-    chance = np.exp(-mean)
-    left = u - chance
-    count, step = np.zeros(left.shape), 0
-    while (beyond := left > 0).any():
-        count += beyond
-        step += 1
-        chance = chance * mean / step
-        left -= chance
-    return count
 
 
 def _categorical_quantile(u: Any, *chances: Any) -> Any:
@@ -348,8 +278,8 @@ BERNOULLI = Family(
 BINOMIAL = Family(
     "binomial",
     (("n", COUNT), ("p", PROBABILITY)),
-    lambda u, n, p: _expanded_quantile(u, _binomial_cdf, n * p, p, n, p),
-    _binomial_cdf,
+    counts.binomial_quantile,
+    counts.binomial_cdf,
     _binomial_density,
     lambda parameters: (0, parameters[0].high),
     whole=True,
@@ -357,8 +287,8 @@ BINOMIAL = Family(
 POISSON = Family(
     "poisson",
     (("mean", NOT_NEGATIVE),),
-    _poisson_quantile,
-    _poisson_cdf,
+    counts.poisson_quantile,
+    counts.poisson_cdf,
     lambda x, mean: _log_within(
         _is_count(x), special.xlogy(x, mean) - mean - special.gammaln(x + 1)
     ),
@@ -377,8 +307,8 @@ GEOMETRIC = Family(
 NEGATIVE_BINOMIAL = Family(
     "negative_binomial",
     (("mean", NOT_NEGATIVE), ("size", POSITIVE)),
-    _negative_binomial_quantile,
-    _negative_binomial_cdf,
+    counts.negative_binomial_quantile,
+    counts.negative_binomial_cdf,
     _negative_binomial_density,
     lambda _: (0, math.inf),
     whole=True,

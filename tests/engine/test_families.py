@@ -7,6 +7,7 @@ from scipy.stats import qmc
 from sgalang import Settings
 from sgalang.analysis.conditions import condition
 from sgalang.engine import sobol
+from sgalang.symbolic.compound_families import listed, mixture
 from sgalang.symbolic.families import FAMILIES
 from sgalang.symbolic.quantile_tables import normal_level, normal_quantile
 
@@ -122,6 +123,18 @@ def test_a_mixture_has_its_lumps_and_moments():
     assert found.quantiles["0.75"] == pytest.approx(stats.norm.ppf(0.45 / 0.7, 5), abs=1e-3)
 
 
+def test_a_mixture_is_inverted_at_its_lumps_gaps_and_far_tails():
+    family = mixture((FAMILIES["uniform"], FAMILIES["lognormal"], listed((5.0,))))
+    levels = np.r_[np.arange(1, 1000) / 1000, 0.25 + 1e-9, 1 - 1e-9]
+    with np.errstate(all="ignore"):
+        found = family.quantile(levels, 0.25, -3, -2, 0.5, 0, 1, 0.25, 1)
+    law = stats.lognorm(1)
+    below, above = law.ppf(2 * levels - 0.5), law.isf(2 * (1 - levels))
+    truth = np.where(levels <= 0.25, 4 * levels - 3, np.where(below < 5, below, np.fmax(above, 5)))
+    np.testing.assert_allclose(found[:-2], truth[:-2], rtol=1e-9)
+    np.testing.assert_allclose(found[-2:], truth[-2:], rtol=1e-7)
+
+
 def test_correlation_is_of_ranks_and_leaves_the_margins_alone():
     model = run(
         "param a ~ 1 to 10\n"
@@ -162,8 +175,10 @@ def test_a_counts_quantile_is_the_least_count_that_reaches_the_level(digits):
     for name, peer, parameters in (
         ("binomial", stats.binom, (n, p)),
         ("poisson", stats.poisson, [n]),
+        ("negative_binomial", stats.nbinom, (5 * p + 0.1, (5 * p + 0.1) / (5 * p + 0.1 + n))),
     ):
-        counts = FAMILIES[name].quantile(levels, *parameters)
+        own = (n, parameters[0]) if peer is stats.nbinom else parameters
+        counts = FAMILIES[name].quantile(levels, *own)
         assert (peer.cdf(counts - 1, *parameters) < levels).all()
         assert (peer.cdf(counts, *parameters) >= levels).all()
 

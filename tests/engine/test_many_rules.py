@@ -111,3 +111,19 @@ def test_rules_beside_an_observation_are_not_left_to_hamiltonian_chains():
     assert found.converged
     assert "Hamiltonian" not in found.method
     assert found.mean == pytest.approx(truth, abs=4 * np.hypot(found.error, 0.005))
+
+
+def test_rows_that_a_stand_in_never_reads_are_not_sought(climbs):
+    found = answer(
+        """
+        node X ~ bernoulli(0.5)
+        node K ~ bernoulli(0.5)
+        node Y ~ table(X, K) {
+          X=0, K=0: 0.2; X=0, K=1: 0.4; X=1, K=0: 0.6; X=1, K=1: 0.9; certainty: 15
+        }
+        edge X -> Y support 0.8 else X = 0
+        query q = tanh(ate(X, Y))
+        """
+    )
+    assert found.converged
+    assert not climbs

@@ -21,6 +21,7 @@ from sgalang.symbolic.integrate import Integrator
 from sgalang.symbolic.linear import factors_of, size
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.tape import Array
+from sgalang.symbolic.values import Values, possible_values
 from sgalang.symbolic.vertex import Vertex, bits_of, rank, reachable
 
 _PASSING = (ops.ADD, ops.SELECT, ops.LOOKUP, ops.CHECK, ops.SEALED)  # as lopsided as what they read
@@ -101,6 +102,7 @@ class _Walk:
     def __init__(self, pilot: Pilot) -> None:
         self._pilot, self._size, subject = pilot, pilot.size, pilot.subject
         self.found: dict[Suspect, None] = {}
+        self._codes: dict[Vertex, Values] = {}
         self._seen: dict[_Way, set[Vertex]] = defaultdict(set)
         self._leading: dict[Hashable, dict[frozenset[int], Suspect]] = defaultdict(dict)
         always = np.ones(len(self._row(subject.log_likelihood)), dtype=bool)
@@ -132,8 +134,11 @@ class _Walk:
             return
         if vertex.op.chooses:
             self._reach(args[0], way)
+            codes = possible_values(args[0], self._codes)
             for at, entry in enumerate(args[1:]):
                 code = 1 - at if vertex.op is ops.SELECT else at
+                if code not in (codes or [code]):  # as where a parent has a stand-in
+                    continue
                 claim = build.compare("==", args[0], build.const(code))
                 self._reach(entry, self._through(way, [_Gate(claim, self._row(args[0]) == code)]))
         else:
