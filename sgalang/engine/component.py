@@ -6,21 +6,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import filterfalse
 from typing import Literal
 
 from sgalang.engine.conjugate import absorb_counts
 from sgalang.engine.conjugate_draws import absorb_draws
+from sgalang.engine.rules import is_often_met, mixes_draws, reads_one_draw
 from sgalang.engine.supports import as_plain_weights, condition_discrete
 from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.eliminate import TooHard
 from sgalang.symbolic.gaussian import condition_normals
+from sgalang.symbolic.linear import factors_of
 from sgalang.symbolic.network import discrete_bits
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.vertex import Vertex, bits_of, independent_groups, rank
-
-_OFTEN = 0.3  # of the worlds: a rule that so many meet is cheaper to check than to draw from
 
 
 @record()
@@ -33,7 +34,7 @@ class WeightTerm:
 
     @property
     def is_a_rule(self) -> bool:
-        return self.kind != "log" and self.value.binary
+        return self.kind != "log" and all(f.binary or f.constant for f in factors_of(self.value))
 
 
 def terms_of(value: Vertex, log: bool) -> list[WeightTerm]:
@@ -137,13 +138,19 @@ class Component:
             if plain := as_plain_weights(group) or as_plain_weights([build.add(*group)]):
                 weights += plain
                 logs[:] = [log for log in logs if log not in group]
-        with suppress(TooHard):
-            discrete, left = condition_discrete(weights)
-            is_often_met = left.low >= _OFTEN and all(each.binary for each in weights)
-            if not (is_often_met and self.is_simpler_as_weights):
-                weights.clear()
+
+        def condition_on(chosen: Sequence[Vertex]) -> None:
+            with suppress(TooHard):
+                discrete, left = condition_discrete(chosen)
+                weights[:] = filterfalse(set(chosen).__contains__, weights)
                 restate(discrete)
                 weights.append(left)
+
+        stays_exact = self.is_simpler_as_weights and self.powers is not None
+        if is_tangled := stays_exact or any(map(mixes_draws, weights)):
+            condition_on(list(filter(reads_one_draw, weights)))
+        if not (is_tangled and is_often_met(weights)):
+            condition_on(weights)
         other = build.add(build.ZERO, *logs, *map(build.log_weight, weights))
         return Solved(tuple(substitutions), dict(counts), other)
 

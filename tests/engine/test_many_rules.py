@@ -91,6 +91,19 @@ def test_worlds_that_a_rule_bars_are_not_sought(climbs):
     assert not climbs
 
 
+@pytest.mark.parametrize("fix", [{}, {"a0": False, "a1": True}])
+def test_a_cap_on_a_sum_of_uncertain_amounts_that_may_each_be_absent(fix):
+    lines = [f"assume a{at} support 0.7\nparam w{at} ~ lognormal(0, 0.5)" for at in range(8)]
+    total = " + ".join(f"a{at} * w{at}" for at in range(8))
+    lines += [f"require {total} < 5", "evidence e on a2 { ratio: 3 }"]
+    found = answer("\n".join([*lines, f"query q = log(1 + {total})"]), fix=fix)
+    rng = np.random.default_rng(0)
+    supports = [fix.get(f"a{at}", 0.875 if at == 2 else 0.7) for at in range(8)]
+    totals = ((rng.random((2**21, 8)) < supports) * rng.lognormal(0, 0.5, (2**21, 8))).sum(axis=1)
+    assert found.converged
+    assert found.mean == pytest.approx(np.log1p(totals[totals < 5]).mean(), abs=0.003)
+
+
 def ordered(count, more=""):
     lines = [f"param w{at} ~ normal(0, 1)" for at in range(count)]
     lines += [f"require w{at} < w{at + 1} + 1" for at in range(count - 1)]

@@ -110,8 +110,9 @@ class _Searches:
         self._informed: list[Suspect] = []  # of great losses, whose chance the data bear on
 
     def follow(self, suspect: Suspect) -> None:
-        climb = Climb(self._pilot, suspect, self._rng)
-        if climb.cost > self.left:
+        climb = Climb(self._pilot, suspect, self._rng) if self.left > 0 else None
+        if not climb or climb.cost > self.left:
+            self.left -= climb.spent if climb else 0
             is_explained = self.finds and not suspect.gates
             self.shortfall = self.shortfall if is_explained else Caution.RARE_WORLDS
             return

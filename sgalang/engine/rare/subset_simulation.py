@@ -96,7 +96,8 @@ class Climb:
         self._size = crowd * int(max(min(384 + 16 * count, _MOST, _EACH_MOVE / each), _FEWEST))
         each += max(self.space.cost - _DEAR, 0) * self.weighs
         self._move_cost = self._size * each + self._guide.overhead + 1e5 + 8e3 * len(self._barred)
-        self.cost, self.spent = _LEVELS * len(self._moves) * self._move_cost, 0.0
+        self.cost = _LEVELS * len(self._moves) * self._move_cost
+        self.spent = 3 * self._guide.overhead  # in making the guide
         self.arrived: Particles | None = None  # the last worlds, if all the gates hold in them
         self._step, self._floor, self._spreads = 2.0, -np.inf, np.ones((count, 1))
 
