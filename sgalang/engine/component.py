@@ -11,7 +11,7 @@ from typing import Literal
 
 from sgalang.engine.conjugate import absorb_counts
 from sgalang.engine.conjugate_draws import absorb_draws
-from sgalang.engine.rules import is_often_met, mixes_draws, reads_one_draw
+from sgalang.engine.rules import are_met_enough, mixes_draws, reads_one_draw
 from sgalang.engine.supports import as_plain_weights, condition_discrete
 from sgalang.records import record
 from sgalang.symbolic import build
@@ -149,7 +149,7 @@ class Component:
         stays_exact = self.is_simpler_as_weights and self.powers is not None
         if is_tangled := stays_exact or any(map(mixes_draws, weights)):
             condition_on(list(filter(reads_one_draw, weights)))
-        if not (is_tangled and is_often_met(weights)):
+        if not (is_tangled and are_met_enough(weights)):
             condition_on(weights)
         other = build.add(build.ZERO, *logs, *map(build.log_weight, weights))
         return Solved(tuple(substitutions), dict(counts), other)

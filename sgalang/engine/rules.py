@@ -27,13 +27,14 @@ def reads_one_draw(weight: Vertex) -> bool:
     return _read_by(weight) == (1, False)
 
 
-def is_often_met(weights: Sequence[Vertex]) -> bool:
+def are_met_enough(weights: Sequence[Vertex]) -> bool:
     """The rules among them, in the same worlds whatever the seed, lest the route turn on it."""
     rule = build.mul(build.ONE, *(each for each in weights if each.binary))
     if rule.constant or rule.sampled:
         return False
     [met] = Tape([rule])(PriorDraws(leaves(rule.sources), 0)(0, 0, _TRIED))
-    return bool((met == 1).mean() >= _OFTEN)
+    share = (met == 1).mean()
+    return bool(share > 0 if mixes_draws(rule) else share >= _OFTEN)
 
 
 def _read_by(weight: Vertex) -> tuple[int, bool]:

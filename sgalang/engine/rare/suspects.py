@@ -19,6 +19,7 @@ from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.integrate import Integrator
 from sgalang.symbolic.linear import factors_of, size
+from sgalang.symbolic.network import discrete_bits
 from sgalang.symbolic.rewrite import substitute_all
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.values import Values, possible_values
@@ -26,7 +27,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of, rank, reachable
 
 _PASSING = (ops.ADD, ops.SELECT, ops.LOOKUP, ops.CHECK, ops.SEALED)  # as lopsided as what they read
 _SMOOTH = (ops.ADD, ops.MUL, ops.DRAW, ops.CONST)
-_MOST_WAYS, _MOST_INTEGRATED = 4, 200
+_MOST_WAYS, _MOST_INTEGRATED, _FEW_DRAWS = 4, 200, 12
 _LEADING, _SHARED = 8, 6  # of the pilot's worlds that are farthest along a tail
 _OFTEN_WIDE = 4  # so many wide worlds, none of them surprising, show a way to be harmless
 _DEEP = 200  # a shallower vertex is cheap enough to search as it is
@@ -91,9 +92,11 @@ def _cannot_hold(gates: Sequence[Vertex], barred: Iterable[frozenset[Vertex]]) -
     if any(map(claims.issuperset, barred)):
         return True
     shared = sum(gate.sources.bit_count() for gate in gates) > bits.bit_count()
-    if not shared or any(gate.sampled for gate in gates) or size(*gates) > _MOST_INTEGRATED:
+    is_small = (shared or bits.bit_count() <= _FEW_DRAWS) and size(*gates) <= _MOST_INTEGRATED
+    if not is_small or any(gate.sampled for gate in gates):
         return False
-    return Integrator(bits, _MOST_INTEGRATED).exact(*gates) is build.ZERO
+    over = bits if shared else discrete_bits(gates, bits)
+    return bool(over) and Integrator(over, _MOST_INTEGRATED).exact(*gates) is build.ZERO
 
 
 class _Walk:
