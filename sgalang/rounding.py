@@ -60,8 +60,7 @@ def span(low: float, high: float, digits: int = 3) -> str:
     def written(end: float) -> str:
         if not (end and 0 < high - low < math.inf):
             return rounded(end, digits=digits)
-        beyond = math.floor(math.log10(abs(end))) - math.floor(math.log10(high - low))
-        return rounded(end, digits=min(max(digits + beyond, 1), 12))
+        return rounded(end, digits=min(max(digits + _orders_above(end, high - low), 1), 12))
 
     return f"{written(low)} to {written(high)}"
 
@@ -70,8 +69,11 @@ def digits_for(value: float | None, spread: float | None) -> int:
     """Enough to show the spread about `value`: 1,000,003 ± 2 needs seven."""
     if not value or not math.isfinite(value) or spread is None or not math.isfinite(spread):
         return 3
-    beyond = math.floor(math.log10(abs(value))) - math.floor(math.log10(abs(spread) or 1))
-    return 6 if spread == 0 else min(max(3, beyond + 2), 12)
+    return 6 if spread == 0 else min(max(3, _orders_above(value, spread) + 2), 12)
+
+
+def _orders_above(value: float, spread: float) -> int:
+    return math.floor(math.log10(abs(value))) - math.floor(math.log10(abs(spread)))
 
 
 def percent(chance: float | None, error: float | None = 0.0) -> str:

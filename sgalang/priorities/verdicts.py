@@ -91,9 +91,9 @@ class Target:
         subject = self.lightened(subject)
         if self.kind == "decision":
             return leads_of(subject, self._options(subject.model), self._own, self.worst)
-        # No rare world can turn a chance, unless what is known makes it common.
         [value] = self.values(subject.model)
         is_informed = any(each.kind != "fix" for each in subject.factors)
+        # No rare world can turn a chance, unless what is known makes it common.
         seek = self.kind != "claim" or (is_informed and subject.unweighted(value) is None)
         return leads_of(subject, [value, build.ZERO], 0, None, seek)[1:]
 

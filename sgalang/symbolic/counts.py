@@ -11,7 +11,7 @@ from sgalang.symbolic import special
 from sgalang.symbolic.quantile_tables import gamma_quantile, normal_quantile
 
 Numeric = Callable[..., Any]
-_SMALL_MEAN, _MOST_STEPS = 12, 64
+_SMALL_MEAN, _MOST_STEPS, _FEWEST_SUMMED = 12, 64, 64
 
 
 def binomial_cdf(x: Any, n: Any, p: Any) -> Any:
@@ -66,13 +66,13 @@ def _summed_quantile(
     `recursion` gives the chance of 0, and Panjer's a and b: that of k is (a + b / k) times the
     last. What a few steps do not reach is `searched` for.
     """
-    is_small = mean < _SMALL_MEAN
-    if np.broadcast(u, mean).size < _MOST_STEPS or np.mean(is_small) < 0.25:
+    small_share = np.mean(mean < _SMALL_MEAN)
+    if np.broadcast(u, mean).size < _FEWEST_SUMMED or small_share < 0.25:
         return searched(u, *parameters)
     chance, a, b = recursion()
     left = u - chance
     count, step = np.zeros(left.shape), 0
-    few = left.size * (1 - np.mean(is_small)) + left.size / 500
+    few = left.size * (1 - small_share) + left.size / 500
     while np.count_nonzero(beyond := left > 0) > few and step < _MOST_STEPS:
         count += beyond
         step += 1

@@ -21,7 +21,7 @@ def ruled_out(log_likelihood: Vertex) -> list[frozenset[Vertex]]:
 
 
 def unlikely_readings(subject: Subject) -> list[Vertex]:
-    """Those that seldom hold, as that a gauge was broken; the outermost first."""
+    """Claims that seldom hold, as that a gauge was broken; the outermost first."""
     likelihoods = [subject.log_likelihood, *(each.log_weight for each in subject.space.fitted)]
     claims, required = dict[Vertex, None](), set[Vertex]()
     for vertex in reversed(in_order(likelihoods, subject.enters)):

@@ -110,9 +110,7 @@ class _Searches:
         self._informed: list[Suspect] = []  # of great losses, whose chance the data bear on
 
     def follow(self, suspect: Suspect) -> None:
-        climb = Climb(self._pilot, suspect, self._rng) if self.left > 0 else None
-        if not climb or climb.cost > self.left:
-            self.left -= climb.spent if climb else 0
+        if not (climb := self._affordable(suspect)):
             is_explained = self.finds and not suspect.gates
             self.shortfall = self.shortfall if is_explained else Caution.RARE_WORLDS
             return
@@ -160,6 +158,16 @@ class _Searches:
             if is_new and climb.cost < self.left / 4 and (found := self._found_by(climb)):
                 known = self.finds.get(suspect, found)
                 self.finds[suspect] = max(known, found, key=lambda find: find.chances.sum())
+
+    def _affordable(self, suspect: Suspect) -> Climb | None:
+        """Setting one up is work too, even if it then proves too dear."""
+        if self.left <= 0:
+            return None
+        climb = Climb(self._pilot, suspect, self._rng)
+        if climb.cost <= self.left:
+            return climb
+        self.left -= climb.spent
+        return None
 
     def _found_by(self, climb: Climb) -> Find | None:
         found = climb.found(self._reader)
