@@ -33,7 +33,9 @@ def climbs(monkeypatch):
     return made
 
 
-@pytest.mark.parametrize(("rule", "kept"), [(">= 6", COUNTS >= 6), ("<= 8", COUNTS <= 8)])
+@pytest.mark.parametrize(
+    ("rule", "kept"), [(">= 6", COUNTS >= 6), ("<= 8", COUNTS <= 8), ("<= 7", COUNTS <= 7)]
+)
 def test_a_count_that_is_often_or_seldom_met_starts_no_long_search(rule, kept, climbs):
     found = asked([f"require {COUNT} {rule}"], f"log(1 + {COUNT}) + {NOISE}")
     assert found.converged
