@@ -54,26 +54,28 @@ def amid(value: float | None, spread: float | None, error: float | None = 0.0) -
     return figure(value, error, digits_for(value, spread))
 
 
-def span(low: float, high: float, digits: int = 3) -> str:
-    """A sampled range, with both ends rounded where its width has so many digits."""
+def firm(value: float | None, spread: float | None, error: float | None) -> str:
+    """For a figure that has no room for its error: only the digits that the error leaves."""
+    # On the edge of a lump the error is the whole step, though either side is exact.
+    most = max(abs(value or 0), spread or 0) / 25
+    return rounded(value, min(3 * (error or 0), most), digits_for(value, spread))
 
-    def written(end: float) -> str:
-        if not (end and 0 < high - low < math.inf):
-            return rounded(end, digits=digits)
-        return rounded(end, digits=min(max(digits + _orders_above(end, high - low), 1), 12))
 
-    return f"{written(low)} to {written(high)}"
+def span(low: float | None, high: float | None, errors: tuple[float, float] | None = None) -> str:
+    """A range. Ends that come with no errors are taken as good to a hundredth of its width."""
+    width = (high or 0) - (low or 0)
+    first, last = errors or (width / 100, width / 100)
+    return f"{firm(low, width or None, first)} to {firm(high, width or None, last)}"
 
 
 def digits_for(value: float | None, spread: float | None) -> int:
     """Enough to show the spread about `value`: 1,000,003 ± 2 needs seven."""
     if not value or not math.isfinite(value) or spread is None or not math.isfinite(spread):
         return 3
-    return 6 if spread == 0 else min(max(3, _orders_above(value, spread) + 2), 12)
-
-
-def _orders_above(value: float, spread: float) -> int:
-    return math.floor(math.log10(abs(value))) - math.floor(math.log10(abs(spread)))
+    if spread == 0:
+        return 6
+    orders = math.floor(math.log10(abs(value))) - math.floor(math.log10(abs(spread)))
+    return min(max(3, orders + 2), 12)
 
 
 def percent(chance: float | None, error: float | None = 0.0) -> str:

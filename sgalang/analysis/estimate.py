@@ -106,7 +106,7 @@ def summarise(
         return Estimate(converged=False, caution=why, null_because=why, method=sample.method)
     values, possible = sample.values[row], sample.possible
     found = Estimate(
-        quantiles=Quantiles(sample.quantiles(row, EVERY_LEVEL)),
+        quantiles=Quantiles.of(sample, values),
         infinite=sample.share(np.isinf(values)),
         undefined=sample.share(np.isnan(values)),
         zero=sample.share(values == 0),

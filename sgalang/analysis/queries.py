@@ -49,11 +49,13 @@ class Nested:
 class Before:
     mean: float | None
     sd: float | None
+    error: float | None
     quantiles: Quantiles
 
 
 @dataclass(kw_only=True)
 class Answer(Estimate):
+    quantile_errors: dict[str, float] = field(default_factory=dict)
     kind: str = "value"  # or claim, case, distribution
     label: str | None = None
     unit: str | None = None
@@ -161,7 +163,7 @@ def answer(posterior: Posterior, query: Query, brief: bool = False) -> Answer:
         ):  # such models have many draws, and the prior is only for comparison
             unlearned = unlearned.at_tolerance(max(unlearned.settings.tolerance, 0.02))
         before = _estimate(*subject_of(unlearned, query), query)
-        result.prior = Before(before.mean, before.sd, before.quantiles)
+        result.prior = Before(before.mean, before.sd, before.error, before.quantiles)
     return result
 
 
@@ -189,6 +191,7 @@ def _as_answer(found: Estimate, query: Query, posterior: Posterior) -> Answer:
     kinds = {"case": query.case, "distribution": query.outcome, "claim": query.claim}
     return Answer(
         **{each.name: getattr(found, each.name) for each in fields(found)},
+        quantile_errors=found.quantiles.errors,
         kind=next((kind for kind, is_it in kinds.items() if is_it), "value"),
         label=query.notes.label,
         unit=query.notes.unit,

@@ -13,7 +13,7 @@ from sgalang.analysis.shapley import Ends
 from sgalang.analysis.tails import divisors
 from sgalang.compare.results import KeyFigure
 from sgalang.diagnostics import SgaError
-from sgalang.engine import Posterior, Sample
+from sgalang.engine import Posterior
 from sgalang.model import Query
 from sgalang.rounding import Reading
 from sgalang.symbolic.summaries import reads_summary
@@ -22,23 +22,11 @@ UNKNOWN = math.nan, math.nan
 _ROUGHER = 5  # times the tolerance, for mixtures; and twice that where each needs a fit
 
 
-def quantile(sample: Sample, row: int, level: float) -> Reading:
-    """Its error is how far it moves with the error in the share of worlds below it."""
-    [value] = sample.quantiles(row, [level]).tolist()
-    if sample.listed or not math.isfinite(value):
-        return value, 0.0
-    doubt = max(sample.mean_of((sample.values[row] <= value) * 1.0)[1], 1 / sample.effective_size)
-    low, high = sample.quantiles(row, [max(level - doubt, 0), min(level + doubt, 1)]).tolist()
-    return value, (high - low) / 2
-
-
 def reading(answer: Answer, measure: str) -> Reading:
     if measure == "mean":
         return UNKNOWN if answer.mean is None else (answer.mean, answer.error or 0.0)
-    if answer.sample:
-        return quantile(answer.sample, 0, 0.5)
-    median = answer.quantiles["0.5"]
-    return UNKNOWN if median is None else (median, 0.0)
+    median, error = answer.quantiles.reading(0.5)
+    return UNKNOWN if median is None else (median, error)
 
 
 def shared_measure(*answers: Answer) -> str:
@@ -52,6 +40,7 @@ def figure_of(answer: Answer, measure: str) -> KeyFigure:
         measure,
         0.0 if math.isnan(error) else error,
         *answer.interval,
+        answer.quantiles.errors_between(answer.level),
         answer.bounds,
         answer.word,
         answer.converged,
@@ -112,7 +101,7 @@ class Gauge:
 def _read(posterior: Posterior, query: Query, measure: str) -> Reading:
     subject, value = subject_of(posterior, query)
     if measure == "median":
-        return quantile(subject.sample([value], known=[True]), 0, 0.5)
+        return subject.sample([value], known=[True]).quantile(0, 0.5)
     if (exact := subject.exact_mean(value)) is not None:
         return exact, 0.0
     found = estimate(subject, value)

@@ -9,9 +9,10 @@ from itertools import pairwise as neighbours
 import numpy as np
 
 from sgalang.analysis.bounds import interval_bounds
+from sgalang.analysis.quantiles import Quantiles
 from sgalang.analysis.queries import Answer
 from sgalang.analysis.shapley import differ
-from sgalang.compare.figures import UNKNOWN, quantile, reading
+from sgalang.compare.figures import UNKNOWN, reading
 from sgalang.compare.places import pairwise, places, research_gains
 from sgalang.compare.results import Lead, RankedQuery, Ranking, Shrinkage
 from sgalang.compare.shrink import shrink
@@ -125,7 +126,7 @@ def _joint_draws(posterior: Posterior, rank: Rank) -> Sample:
 
 def _scores_in(sample: Sample, level: float | None) -> list[Reading]:
     rows = range(len(sample.values))
-    return [sample.mean(row) if level is None else quantile(sample, row, level) for row in rows]
+    return [sample.mean(row) if level is None else sample.quantile(row, level) for row in rows]
 
 
 def _label(query: Query) -> str:
@@ -141,11 +142,11 @@ def _order(
     found = []
     for row, place in enumerate(places(sample, [score for score, _ in scores])):
         score, error = scores[row]
-        low, high = (
-            answers[row].interval if answers else sample.quantiles(row, [0.05, 0.95]).tolist()
-        )
+        quantiles = answers[row].quantiles if answers else Quantiles.of(sample, sample.values[row])
+        level = answers[row].level if answers else 0.9
+        ends = *quantiles.between(level), quantiles.errors_between(level)
         query, known = queries[row], None if math.isnan(score) else score
-        found.append(RankedQuery(query.name, _label(query), known, error, low, high, place))
+        found.append(RankedQuery(query.name, _label(query), known, error, *ends, place))
     return sorted(found, key=lambda standing: standing.place.rank)
 
 

@@ -27,6 +27,7 @@ class RankedQuery:
     error: float  # of the score
     low: float | None  # the 5th percentile
     high: float | None  # the 95th
+    end_errors: tuple[float, float]
     place: RankPlace
 
 
@@ -103,6 +104,7 @@ class KeyFigure:
     error: float
     low: float | None  # the 5th percentile
     high: float | None  # the 95th
+    end_errors: tuple[float, float]
     bounds: list[float] | None
     word: str | None  # the IPCC's, for a claim
     converged: bool

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sgalang.engine.sample import weighted_quantiles
 from sgalang.rounding import Reading
 from sgalang.symbolic import build
 from sgalang.symbolic.vertex import Vertex
@@ -34,7 +33,4 @@ def summed_up(posterior: Posterior, value: Vertex, kind: str, level: float) -> R
         return math.sqrt(max(variance, 0)), error / (2 * math.sqrt(max(variance, 1e-300)))
     if sample.failure or sample.share(np.isnan(values)):
         return math.nan, math.nan
-    rows, weights = (np.split(each, sample.replicates) for each in (values, sample.weights))
-    each = [weighted_quantiles(a, b, [level])[0] for a, b in zip(rows, weights, strict=True)]
-    error = 0.0 if sample.listed else float(np.std(each, ddof=1)) / math.sqrt(len(each))
-    return float(sample.quantiles(0, [level])[0]), error
+    return sample.quantile(0, level)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -12,10 +12,14 @@ import numpy as np
 
 from sgalang.least_squares import slopes_from
 from sgalang.records import record
+from sgalang.rounding import Reading
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex
 
 _FAR = 7  # sds, which under one world in fifty can lie from the mean
+_GAUGED = np.array([0.05, 0.5, 0.95])  # levels whose errors stand for those of many
+
+Levels = Sequence[float] | Array
 
 
 @record(eq=False)
@@ -74,8 +78,12 @@ class Sample:
             return math.nan, math.nan
         if self.listed:
             return anchor + mean, 0.0
-        parts -= mean * self._masses
-        return anchor + mean, math.sqrt(dot(parts, parts) * self.replicates / (self.replicates - 1))
+        return anchor + mean, self._error_among(parts)
+
+    def _error_among(self, parts: Array) -> float:
+        """Of the sum of the replicates' weighted sums."""
+        misses = parts - parts.sum() * self._masses
+        return math.sqrt(dot(misses, misses) * self.replicates / (self.replicates - 1))
 
     def _by_replicate(self, values: Array | float) -> Array:
         """The weighted sums."""
@@ -155,9 +163,26 @@ class Sample:
         count = np.count_nonzero(which)
         return float(self.weights[which].sum()) if 0 < count < self.size else float(count > 0)
 
-    def quantiles(self, row: int, levels: Sequence[float] | Array) -> Array:
+    def quantiles(self, row: int, levels: Levels) -> Array:
         """Over the worlds in which the value is defined."""
         return weighted_quantiles(self.values[row], self.weights, levels)
+
+    def quantile(self, row: int, level: float) -> Reading:
+        [value], [error] = self.quantiles_of(self.values[row], np.array([level]))
+        return float(value), float(error)
+
+    @np.errstate(invalid="ignore")
+    def quantiles_of(self, values: Array, levels: Array) -> tuple[Array, Array]:
+        """With their errors, by Woodruff's method: from the error in the share that lies below."""
+        quantile = _quantile_function(values, self.weights)
+        if self.listed:
+            return (found := quantile(levels)), np.where(np.isnan(found), np.nan, 0)
+        gauged = levels if len(levels) <= len(_GAUGED) else _GAUGED
+        doubts = [self._error_among(self._by_replicate(values <= q)) for q in quantile(gauged)]
+        usual = np.interp(levels, gauged, doubts / _binomial_sd(gauged)) * _binomial_sd(levels)
+        reach = 2 * np.maximum(usual, 1 / self.effective_size)
+        low, found, high = (quantile((levels + side * reach).clip(0, 1)) for side in (-1, 0, 1))
+        return found, np.where(low == high, 0, (high - low) / 4)
 
     @cached_property
     def _inverse_spread(self) -> Array:
@@ -176,10 +201,18 @@ def column_dots(one: Array, other: Array) -> Array:
     return np.asarray(np.einsum("an,an->n", one, other))
 
 
-def weighted_quantiles(values: Array, weights: Array, levels: Sequence[float] | Array) -> Array:
+def weighted_quantiles(values: Array, weights: Array, levels: Levels) -> Array:
+    return _quantile_function(values, weights)(levels)
+
+
+def _binomial_sd(chances: Array) -> Array:
+    return np.sqrt(np.maximum(chances * (1 - chances), 1e-12))
+
+
+def _quantile_function(values: Array, weights: Array) -> Callable[[Levels], Array]:
     kept = ~np.isnan(values) & (weights > 0)
     if not (count := np.count_nonzero(kept)):
-        return np.full(len(levels), np.nan)
+        return lambda levels: np.full(len(levels), np.nan)
     if count < len(kept):
         values, weights = values[kept], weights[kept]
     if weights.min() == weights.max():
@@ -187,9 +220,8 @@ def weighted_quantiles(values: Array, weights: Array, levels: Sequence[float] | 
     else:
         order = np.argsort(values)
         ranked, passed = values[order], np.cumsum(weights[order])
-    return np.asarray(
-        ranked[np.searchsorted(passed, np.multiply(levels, passed[-1] * (1 - 1e-12)))]
-    )
+    total = passed[-1] * (1 - 1e-12)
+    return lambda levels: ranked[np.searchsorted(passed, np.multiply(levels, total))]
 
 
 def cells_of(rows: Sequence[Array], size: int) -> Any:

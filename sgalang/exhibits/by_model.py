@@ -9,7 +9,7 @@ import numpy as np
 
 from sgalang.analysis.ensemble import Member, within_model
 from sgalang.analysis.estimate import Estimate, estimate, summarise
-from sgalang.analysis.quantiles import EVERY_LEVEL, Quantiles
+from sgalang.analysis.quantiles import Quantiles
 from sgalang.analysis.queries import subject_of
 from sgalang.engine import Posterior
 from sgalang.symbolic.summaries import reads_summary
@@ -57,7 +57,7 @@ def _means_and_shapes(posterior: Posterior, values: Sequence[Vertex], name: str)
         with posterior.sharing(values if values[1:] else ()):
             return [estimate(posterior, each, name) for each in values]
     sample = posterior.sample(values, known=[True] * len(values), label=name, sought=0)
-    shapes = (Quantiles(sample.quantiles(at, EVERY_LEVEL)) for at in range(len(values)))
+    shapes = (Quantiles.of(sample, row) for row in sample.values)
     return [
         Estimate(mean=mean, error=0.0, sample=sample.row(at), quantiles=shape)
         for at, (mean, shape) in enumerate(zip(means, shapes, strict=True))

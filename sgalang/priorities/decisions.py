@@ -10,7 +10,7 @@ import numpy as np
 from sgalang.analysis.across import with_summaries
 from sgalang.analysis.estimate import misses, summarise
 from sgalang.analysis.tails import divisors
-from sgalang.engine import Posterior, Sample, weighted_quantiles
+from sgalang.engine import Posterior, Sample
 from sgalang.model import Decision
 from sgalang.priorities.dependence import Dependence
 from sgalang.priorities.frontier import frontier
@@ -102,10 +102,9 @@ def _add_gains(found: DecisionResult, sample: Sample, level: float) -> None:
         over = order[name == order[0]]
         gaps, other = sample.values[at] - sample.values[names.index(over)], found.options[over]
         error = sample.mean_of(gaps)[1] * bool(option.error or other.error)
-        low, high = weighted_quantiles(
-            gaps, sample.weights, [(1 - level) / 2, (1 + level) / 2]
-        ).tolist()
-        option.gain = Gain(over, (option.mean or 0) - (other.mean or 0), error, low, high)
+        ends, errors = sample.quantiles_of(gaps, (1 + np.array([-level, level])) / 2)
+        mean, (low, high) = (option.mean or 0) - (other.mean or 0), ends.tolist()
+        option.gain = Gain(over, mean, error, low, high, tuple(errors.tolist()))
 
 
 def _add_increments(

@@ -37,6 +37,7 @@ class Gain:
     error: float
     low: float
     high: float
+    end_errors: tuple[float, float]
 
 
 @dataclass(kw_only=True)

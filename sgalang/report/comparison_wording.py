@@ -3,8 +3,15 @@
 from __future__ import annotations
 
 from sgalang.analysis.shapley import Split
-from sgalang.compare.results import Comparison, Identified, KeyFigure, Shift, WinnerShift
-from sgalang.rounding import amid, digits_for, figure, percent
+from sgalang.compare.results import (
+    Comparison,
+    Identified,
+    KeyFigure,
+    RankedQuery,
+    Shift,
+    WinnerShift,
+)
+from sgalang.rounding import amid, digits_for, figure, percent, span
 
 _MOST_PARTS = 8
 
@@ -17,9 +24,7 @@ def figure_text(found: KeyFigure | None, claim: bool) -> str:
     elif claim:
         text = percent(found.value) + (f" ({found.word})" if found.word else "")
     else:
-        text = "median " * (found.measure == "median") + with_range(
-            found.value, found.error, found.low, found.high
-        )
+        text = "median " * (found.measure == "median") + with_range(found.value, found)
     if found.bounds and (found.value is None or found.bounds[0] != found.bounds[1]):
         digits = digits_for(found.bounds[1], found.bounds[1] - found.bounds[0])
         ends = (percent(end) if claim else figure(end, digits=digits) for end in found.bounds)
@@ -27,11 +32,11 @@ def figure_text(found: KeyFigure | None, claim: bool) -> str:
     return text
 
 
-def with_range(value: float | None, error: float, low: float | None, high: float | None) -> str:
+def with_range(value: float | None, found: KeyFigure | RankedQuery) -> str:
+    low, high = found.low, found.high
     if low is None or high is None or low == high == value:
-        return amid(value, 0, error)
-    ends = (amid(end, high - low or None) for end in (low, high))
-    return "{} ({} to {})".format(amid(value, high - low or None, error), *ends)
+        return amid(value, 0, found.error)
+    return f"{amid(value, high - low or None, found.error)} ({span(low, high, found.end_errors)})"
 
 
 def amount_text(amount: float, error: float, claim: bool) -> str:

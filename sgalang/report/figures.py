@@ -38,10 +38,13 @@ def figures_of(subject: Subject, name: str) -> Figures:
     answer, found = subject.result.queries[name], Figures()
     chance, error = answer.is_chance, answer.error or 0.0
 
-    def quantile(key: str, found: float | None) -> Text:
-        value, low, high = found or 0.0, *(answer.quantiles[q] or 0.0 for q in ("0.05", "0.95"))
-        rough = (high - low) / max(answer.effective_worlds, 1) ** 0.5
-        return subject.headline(f"{name}.{key}", wording.shown(answer, value), value, rough)
+    def quantile(key: str, level: float) -> Text:
+        low, high = (end or 0.0 for end in answer.quantiles.between(0.9))
+        value, own = answer.quantiles.reading(level)
+        # A stored report may have come from a less accurate sampler.
+        rough = max((high - low) / max(answer.effective_worlds, 1) ** 0.5, own)
+        text = wording.quantile_text(answer, level)
+        return subject.headline(f"{name}.{key}", text, value or 0.0, rough)
 
     if answer.bounds and answer.bounds_error:
         low, high = (
@@ -62,10 +65,9 @@ def figures_of(subject: Subject, name: str) -> Figures:
         return found
     if answer.quantiles["0.5"] is None:
         return found
-    median = quantile("median", answer.quantiles["0.5"])
+    median = quantile("median", 0.5)
     if answer.has_mean:
-        text = wording.shown(answer, answer.mean, is_mean=True)
-        found.best = subject.headline(f"{name}.mean", text, answer.mean, error)
+        found.best = subject.headline(f"{name}.mean", wording.mean_text(answer), answer.mean, error)
         found.median = median if ", median " in wording.headline(answer) else ""
     else:
         found.measure, found.best = "median", median
@@ -73,9 +75,9 @@ def figures_of(subject: Subject, name: str) -> Figures:
     found.answer = ["median " * (found.measure == "median"), found.best, unit]
     if answer.sd != 0:
         found.interval = [
-            quantile("low", answer.interval[0]),
+            quantile("low", (1 - answer.level) / 2),
             " to ",
-            quantile("high", answer.interval[1]),
+            quantile("high", (1 + answer.level) / 2),
         ]
     if answer.sample and (middle := answer.quantiles["0.5"]) is not None:
         sign = -1 if (middle or answer.mean or 0) < 0 else 1

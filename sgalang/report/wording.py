@@ -4,38 +4,41 @@ from __future__ import annotations
 
 import math
 
+from sgalang.analysis.marginals import Parameter
 from sgalang.analysis.queries import Answer, Before
 from sgalang.engine import Caution, Method
 from sgalang.ipcc import confidence_word
-from sgalang.rounding import amid, digits_for, interval_ends, interval_name, percent, rounded
+from sgalang.rounding import amid, firm, interval_ends, interval_name, percent
+
+Spread = Answer | Before | Parameter
 
 
-def shown(answer: Answer, value: float | None, is_mean: bool = False) -> str:
-    """One of the answer's own figures, rounded to suit its spread and accuracy."""
-    spread = _spread(answer)
-    if is_mean:
-        return amid(value, spread, answer.error)
-    error = 2 * (answer.error or 0)
-    if answer.sample and not answer.sample.listed and spread:
-        error = spread / answer.effective_worlds**0.5 / 2
-    return _quantile(answer, value, error)
+def mean_text(answer: Answer) -> str:
+    return amid(answer.mean, _spread(answer), answer.error)
 
 
-def _spread(figures: Answer | Before) -> float | None:
+def quantile_text(figures: Spread, level: float) -> str:
+    value, error = figures.quantiles.reading(level)
+    return firm(value, _spread(figures), error)
+
+
+def interval_text(figures: Spread, level: float) -> str:
+    """Of the central interval that holds this share."""
+    return " to ".join(quantile_text(figures, (1 + side * level) / 2) for side in (-1, 1))
+
+
+def bare_mean_text(figures: Spread) -> str:
+    """With no ±."""
+    return firm(figures.mean, _spread(figures), figures.error)
+
+
+def _spread(figures: Spread) -> float | None:
     def width(low: str, high: str) -> float:
         return (figures.quantiles[high] or 0) - (figures.quantiles[low] or 0)
 
     # A lump at the median may leave the quartiles next to nothing apart.
     spread = width("0.25", "0.75") and max(width("0.25", "0.75"), width("0.05", "0.95") / 20)
     return spread if spread and math.isfinite(spread) else figures.sd
-
-
-def _quantile(figures: Answer | Before, value: float | None, error: float) -> str:
-    """Values of one sign crowd toward 0, so a small one is known better than the rest."""
-    low, high = figures.quantiles["0.025"], figures.quantiles["0.975"]
-    if value and ((low or 0) >= 0 or (high or 0) <= 0):
-        error = min(error, abs(value) / 25)
-    return rounded(value, error, digits_for(value, _spread(figures)))
 
 
 def headline(answer: Answer) -> str:
@@ -55,25 +58,22 @@ def headline(answer: Answer) -> str:
             else "no overall confidence"
         )
     if answer.mean is None or answer.caution == Caution.HEAVY_TAILS:
-        return f"median {shown(answer, median)}{unit}"
-    mean = shown(answer, answer.mean, is_mean=True)
+        return f"median {quantile_text(answer, 0.5)}{unit}"
+    mean = mean_text(answer)
     if answer.sd == 0:
         return f"{mean}{unit}"
     low, high = answer.quantiles["0.25"], answer.quantiles["0.75"]
     spread = min(answer.sd or float("inf"), (high or 0) - (low or 0) or float("inf"))
     apart = median is not None and abs(answer.mean - median) > 0.1 * spread
-    return f"mean {mean}{unit}" + (f", median {shown(answer, median)}" if apart else "")
+    return f"mean {mean}{unit}" + (f", median {quantile_text(answer, 0.5)}" if apart else "")
 
 
 def facts(answer: Answer) -> list[str]:
     """What a reader needs, a phrase at a time."""
     found = [headline(answer)]
-    (low, high), interval = answer.interval, interval_name(answer.level)
-    if not answer.is_chance and low is not None and answer.sd != 0:
-        found.append(
-            f"{interval} {shown(answer, low)} to {shown(answer, high)} "
-            f"({interval_ends(answer.level)})"
-        )
+    level, interval = answer.level, interval_name(answer.level)
+    if not answer.is_chance and answer.interval[0] is not None and answer.sd != 0:
+        found.append(f"{interval} {interval_text(answer, level)} ({interval_ends(level)})")
     if answer.guess is not None and answer.sd != 0:
         found.append(f"at the best guess: {guess_text(answer)}")
     if not answer.is_chance and answer.zero and answer.zero < 1:
@@ -85,16 +85,11 @@ def facts(answer: Answer) -> list[str]:
             found.append(f"{what} in {percent(share)} of worlds")
     if answer.null_because and not answer.has_failed:
         found.append(("no mean: " if answer.mean is None else "") + answer.null_because)
-    if answer.prior and answer.prior.mean is not None:
-        prior, rough = answer.prior, (_spread(answer.prior) or 0) / 100
-        before = (
-            percent(prior.mean)
-            if answer.is_chance
-            else f"mean {_quantile(prior, prior.mean, rough)}"
-        )
+    if (prior := answer.prior) and prior.mean is not None:
+        mean = f"mean {bare_mean_text(prior)}"
+        before = percent(prior.mean, prior.error) if answer.is_chance else mean
         if not answer.is_chance and prior.sd:
-            ends = (_quantile(prior, end, rough) for end in prior.quantiles.between(answer.level))
-            before += f", {interval} {' to '.join(ends)}"
+            before += f", {interval} {interval_text(prior, level)}"
         found.append(f"before the observations and data: {before}")
     return found
 

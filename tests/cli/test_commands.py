@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -40,7 +41,8 @@ def test_the_summary_names_its_percentiles_its_lump_and_its_bounds():
 
 def test_mean_and_median_stand_together_where_they_part(write):
     printed = sga("run", write("param n ~ 1 to 10_000\nquery q = n")).stdout
-    assert "mean 5,040, median 100" in printed and "90% interval 1.0" in printed
+    median = re.search(r"mean 5,040, median ([\d.]+)\n  90% interval 1.0", printed)[1]
+    assert float(median) == pytest.approx(100, abs=0.25)  # three of its errors
 
 
 def test_what_has_not_converged_is_said_first_and_its_mean_is_not_shown(write):
@@ -138,8 +140,9 @@ def test_figures_keep_no_more_digits_than_their_error_bears():
     assert [count(2**40), count(2**500)] == ["1,099,511,627,776", "about 3.3e150"]
 
 
-def test_a_range_is_rounded_to_suit_its_width():
-    assert span(0.0372, 8.59) == "0.04 to 8.59"
-    assert span(106.2, 113.4, 2) == "106.2 to 113.4"
-    assert span(-63_612, -1_537) == "-63,600 to -1,500"
+def test_a_range_is_rounded_to_suit_its_errors_or_else_its_width():
+    assert span(0.0372, 8.59, (0.0001, 0.05)) == "0.0372 to 8.6"
+    assert span(0.7, 5, (1, 0)) == "0.7 to 5"  # on the edge of a lump
+    assert span(106.2, 113.4) == "106.2 to 113.4"
+    assert span(-63_612, -1_537) == "-64,000 to -2,000"
     assert span(0, float("inf")) == "0 to infinity"

@@ -40,6 +40,21 @@ def test_the_truth_lies_within_three_errors_about_as_often_as_it_should():
     assert 0.6 < np.std(misses) < 1.35
 
 
+@pytest.mark.parametrize("known", ["", "observe o = 1 ~ normal(sin(w), 0.5)"])
+def test_the_errors_of_quantiles_are_honest(known):
+    # Eight draws make one lognormal, and what is known of `w` only weights the worlds.
+    terms = " + ".join(f"x{at}" for at in range(8))
+    text = "".join(f"param x{at} ~ normal(0, 0.25)\n" for at in range(8))
+    text += f"param w ~ normal(0, 1)\n{known}\nquery q = exp({terms}) + 1e-9 * w"
+    truth, misses = stats.lognorm(0.25 * 8**0.5), []
+    for seed in range(40):
+        found = answer(text, seed=seed, tolerance=0.01)
+        errors = found.quantile_errors.items()
+        misses.append([(found.quantiles[q] - truth.ppf(float(q))) / error for q, error in errors])
+    spreads = np.sqrt(np.square(misses).mean(axis=0))
+    assert ((spreads > 0.6) & (spreads < 1.4)).all()
+
+
 def test_unit_noise_does_not_widen_the_spread_or_shift_quantiles_and_claims():
     # The noise among units is ten times the spread among worlds.
     result = run("""

@@ -65,11 +65,11 @@ def _nested(subject: Subject, name: str) -> Table | None:
     several = name in subject.result.exhibits.differing_by_model
     rows = [
         [
-            " to ".join(dict.fromkeys(wording.shown(answer, end) for end in ends)),
+            " to ".join(dict.fromkeys(wording.interval_text(answer, each.level).split(" to "))),
             percent(each.confidence),
             percent(each.models) if several and each.models is not None else "",
         ]
-        for ends, each in by_range.items()
+        for each in by_range.values()
     ]
     head = [
         "The answer lies in",

@@ -27,7 +27,8 @@ from sgalang.report.labels import with_arrows
 from sgalang.report.sections.drivers import either_way, on_scale, share_text
 from sgalang.report.sections.identification import title_of
 from sgalang.report.subject import Subject, left_out
-from sgalang.rounding import digits_for, figure, percent
+from sgalang.report.wording import bare_mean_text, interval_text
+from sgalang.rounding import figure, percent
 from sgalang.syntax import ast
 from sgalang.syntax.printer import format_expression
 
@@ -159,13 +160,9 @@ def parameters(subject: Subject) -> Section:
         if first.name not in subject.result.params:
             continue
         found = [subject.result.params[each.name] for each in group]
-        means = sorted(each.mean for each in found if each.mean is not None)
+        by_mean = sorted((e for e in found if e.mean is not None), key=lambda each: each.mean or 0)
         low, high = found[0].quantiles.between(subject.level)
-        digits = digits_for(found[0].mean, found[0].sd)
-        mean: Text = " to ".join(
-            dict.fromkeys(figure(m, digits=digits) for m in means[:1] + means[-1:])
-        )
-        interval = f"{figure(low, digits=digits)} to {figure(high, digits=digits)}"
+        mean: Text = " to ".join(dict.fromkeys(map(bare_mean_text, by_mean[:1] + by_mean[-1:])))
         if len(group) > 1:
             mean = [mean, BREAK, Run(f"across {len(group)} populations", "quiet")]
         unit = f" ({first.notes.unit})" if first.notes.unit else ""
@@ -179,7 +176,7 @@ def parameters(subject: Subject) -> Section:
                 ),
                 typeset(stated),
                 mean or "none",
-                "" if low == high or len(group) > 1 else interval,
+                "" if low == high or len(group) > 1 else interval_text(found[0], subject.level),
                 first.notes.source or "",
             ]
         )

@@ -85,7 +85,7 @@ def data(subject: Subject) -> Section:
 
 
 def _predicted(compared: FitCheck, digits: int) -> list[Text]:
-    ranges = [span(each.low, each.high, 2) for each in (compared.prior, compared.posterior)]
+    ranges = [span(each.low, each.high) for each in (compared.prior, compared.posterior)]
     tail = compared.posterior.tail
     fit = "good" if tail >= 0.1 else "fair" if tail >= 0.01 else Run("poor", "flag")
     return [figure(compared.observed, digits=digits), *ranges, fit]

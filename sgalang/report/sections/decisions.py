@@ -133,7 +133,7 @@ def _at_sites(subject: Subject, names: list[str]) -> Iterator[Block]:
 def _gain(option: OptionResult) -> list[str]:
     if not (gain := option.gain):
         return ["", ""]
-    ends = span(gain.low, gain.high) * (gain.low != gain.high)
+    ends = span(gain.low, gain.high, gain.end_errors) * (gain.low != gain.high)
     return [figure(gain.mean, gain.error), ends]
 
 

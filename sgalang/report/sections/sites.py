@@ -22,7 +22,7 @@ from sgalang.report.drawing.canvas import RUST
 from sgalang.report.drawing.charts import Bar, Mark, Row
 from sgalang.report.figures import figures_of
 from sgalang.report.subject import Subject, left_out, slug
-from sgalang.rounding import percent
+from sgalang.rounding import amid, percent
 
 _MOST_DRAWN, _MOST_LISTED, _MOST_PAIRED, _MOST_ON_PAGE_ONE = 20, 30, 8, 8
 _MOST_BRIEF = 12
@@ -165,9 +165,9 @@ def _standing(final: RankedQuery, stated: RankedQuery, shrunk: bool) -> list[Tex
     return [
         str(final.place.rank),
         final.label,
-        with_range(stated.score, stated.error, stated.low, stated.high),
+        with_range(stated.score, stated),
         str(stated.place.rank) * shrunk,
-        with_range(final.score, final.error, None, None) * shrunk,
+        amid(final.score, 0, final.error) * shrunk,
         " to ".join(map(str, dict.fromkeys(final.place.rank_interval))),
         percent(final.place.chance_best),
     ]

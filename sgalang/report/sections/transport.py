@@ -10,7 +10,7 @@ from sgalang.report.drawing import charts
 from sgalang.report.drawing.canvas import BLUE, MID, PALE, RUST
 from sgalang.report.drawing.charts import Bar, Mark, Row
 from sgalang.report.subject import Subject, left_out
-from sgalang.rounding import figure, percent, span
+from sgalang.rounding import figure, firm, percent, span
 from sgalang.symbolic import special
 
 _MOST_DRAWN, _MOST_LISTED = 25, 100
@@ -78,4 +78,5 @@ def _study(subject: Subject, name: str, check: SitesCheck) -> Iterator[Block]:
 
 
 def _text(found: Range) -> str:
-    return f"{figure(found.middle)} ({span(found.low, found.high)})"
+    width = found.high - found.low
+    return f"{firm(found.middle, width, width / 300)} ({span(found.low, found.high)})"

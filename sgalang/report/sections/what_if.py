@@ -82,7 +82,7 @@ def _start(subject: Subject, answer: Answer) -> dict[str, Any] | None:
     """The report's own answer, unless that has a threshold, which the panel leaves out."""
     if subject.result.ensemble.set_aside or not answer.has_mean:
         return None
-    ends = " to ".join(wording.shown(answer, end) for end in answer.interval)
+    ends = wording.interval_text(answer, answer.level)
     interval = f"{subject.interval} {ends}" * bool(answer.sd and not answer.is_chance)
     return {"mean": answer.mean, "words": [wording.headline(replace(answer, unit=None)), interval]}
 
