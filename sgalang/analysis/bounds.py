@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from sgalang.analysis.held_means import SampledMeans, held_at, mean_and_error
-from sgalang.analysis.interval_leads import turning_points
+from sgalang.analysis.interval_leads import monotone_among, turning_points
 from sgalang.analysis.search import (
     Objective,
     descend,
@@ -81,6 +81,7 @@ class _Search:
         self._posterior, self._value, self._intervals = posterior, value, intervals
         sources, count = [each.source for each in intervals], len(intervals)
         self._means: SampledMeans | None = None
+        self._monotone = np.zeros(count, dtype=bool)
         if (exact := posterior.expectation(value, keep=bits_of(sources))) is not None:
             self._objective, starts = evaluated(exact, sources), starting_points(count, 1024)
             self._starts = np.hstack([starts, *turning_points(exact, sources, starts)])
@@ -91,7 +92,11 @@ class _Search:
             is_sparse = count == 1 and effort < 16
             starts = np.linspace(0, 1, 9)[None] if is_sparse else starting_points(count, effort)
             nearly = np.tile([_FINE, 1 - _FINE], (count, 1))  # a loss may begin at the very end
-            self._starts = np.hstack([starts, means.leads(), nearly])
+            self._monotone[:] = monotone_among(posterior, value, sources)
+            starts = np.hstack([starts, *([] if self._monotone.all() else [means.leads(), nearly])])
+            # What is known may rule out nearly every corner, but seldom the centre.
+            is_snapped = self._monotone[:, None] & (starts != 0.5).any(axis=0)
+            self._starts = np.where(is_snapped, starts.round(), starts)
             self._finest, self._scatter = min(max(0.1 / effort**1.1, _FINEST), 0.05), 0
         self._errors = self._means.errors if self._means else {}
         self._values = self._objective(self._starts)
@@ -99,7 +104,12 @@ class _Search:
     def end(self, sign: int) -> End:
         signed, count = _signed(self._objective, sign), len(self._intervals)
         descended = partial(
-            descend, signed, finest=self._finest, scatter=self._scatter, errors=self._errors
+            descend,
+            signed,
+            finest=self._finest,
+            scatter=self._scatter,
+            errors=self._errors,
+            monotone=self._monotone,
         )
         heights = np.nan_to_num(sign * self._values, nan=np.inf)
         tries = (descended(self._starts[:, at], step=step) for at, step in self._tries(heights))
@@ -132,12 +142,14 @@ class _Search:
         """The lowest points on the axes through the best so far."""
         signed, count = _signed(self._objective, sign), self._effort // len(point)
         error = self._errors.get(tuple(point.tolist()), 0)
+        if not (axes := np.flatnonzero(~self._monotone).tolist()):
+            return
         if len(point) == 1:
             lines, along = [self._starts], [np.nan_to_num(sign * self._values, nan=np.inf)]
         else:
-            lines = lines_through(point, count if count >= 8 else 0)
+            lines = list(np.array(lines_through(point, count if count >= 8 else 0))[axes])
             along = np.split(signed(np.hstack(lines)), len(lines))
-        for axis, (line, own) in enumerate(zip(lines, along, strict=True)):
+        for axis, line, own in zip(axes, lines, along, strict=True):
             if len(own):
                 yield lowest_on_line(signed, line, own, max(count // 8, _TRIES), found - error)
             if self._means and len(point) < 3:

@@ -62,7 +62,7 @@ class SampledMeans:
         rough = posterior.at_tolerance(max(posterior.settings.tolerance, SEARCH_TOLERANCE))
         self._rough = rough.briefly(_EACH_POINT)
         self.errors: dict[tuple[float, ...], float] = {}  # at the points with draws of their own
-        self._refits: dict[tuple[float, ...], float] = {}
+        self._known: dict[tuple[float, ...], float] = {}
         self._is_dear = False  # whether some point has needed draws of its own
         self._tied = [fit for fit in job.fits if fit.log_weight.sources & bits]
         self._is_fitted = any(fit.stored for fit in self._tied) or job.resamples
@@ -78,7 +78,9 @@ class SampledMeans:
 
     def __call__(self, points: Array) -> Array:
         mean_at = partial(self._reweighted, self._pool) if self._pool else self._refitted
-        return np.array([mean_at(tuple(point)) for point in points.T.tolist()])
+        asked = list(map(tuple, points.T.tolist()))
+        self._known |= {p: mean_at(p) for p in dict.fromkeys(asked) if p not in self._known}
+        return np.array([self._known[point] for point in asked])
 
     @cached_property
     def frozen(self) -> FrozenMeans:
@@ -144,13 +146,12 @@ class SampledMeans:
         return found
 
     def _refitted(self, point: tuple[float, ...]) -> float:
-        if point not in self._refits:
-            held, self._refits[point] = held_at(self._rough, self._intervals, point), math.nan
-            with suppress(SgaError):  # what is known rules this point out
-                if held.is_possible():
-                    self._is_dear = True
-                    self._refits[point], self.errors[point] = held.sample([self._value]).mean(0)
-        return self._refits[point]
+        held, mean = held_at(self._rough, self._intervals, point), math.nan
+        with suppress(SgaError):  # what is known rules this point out
+            if held.is_possible():
+                self._is_dear = True
+                mean, self.errors[point] = held.sample([self._value]).mean(0)
+        return mean
 
     def _refit_cost(self) -> float:
         """With the intervals held, what is left may need no sampler."""

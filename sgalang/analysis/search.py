@@ -161,16 +161,18 @@ def descend(
     scatter: int,
     step: float = 1.0,
     errors: Errors = MappingProxyType({}),
+    monotone: Any = False,
 ) -> tuple[float, Array]:
     """Pattern search from `point`, down to steps of `finest`, or until all near it is alike.
 
-    It needs no slope, so steps are no bar.
+    It needs no slope, so steps are no bar. Along `monotone` axes it tries only the ends.
     """
     count, rng = len(point), generator("search")
     best = float(objective(point[:, None])[0])
     axes = np.hstack([np.eye(count), -np.eye(count)])
     for _ in range(400 if scatter else 40):
-        moves = np.hstack([axes, rng.uniform(-1, 1, (count, scatter))]) * step
+        moves = np.hstack([axes, rng.uniform(-1, 1, (count, scatter))])
+        moves *= np.where(monotone, 1, step).reshape(-1, 1)
         tried = np.clip(point[:, None] + moves, 0, 1)
         tried = tried[:, (tried != point[:, None]).any(axis=0)]
         values = objective(tried)
