@@ -6,13 +6,15 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import zip_longest
+from itertools import compress, zip_longest
+from typing import Any
 
 import numpy as np
 
 from sgalang.analysis.common_draws import SEARCH_TOLERANCE, Pool, PriorPool, fitted_pool
 from sgalang.analysis.interval_leads import FrozenMeans, likely_ends
 from sgalang.analysis.search import starting_points
+from sgalang.analysis.support_intervals import Reweighted, supported_by
 from sgalang.diagnostics import SgaError
 from sgalang.engine import Posterior, UnitDraw, dot, weighted_quantiles
 from sgalang.model import Interval
@@ -25,7 +27,7 @@ from sgalang.symbolic.tape import Array, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, leaf
 
 _EACH_POINT = 1 / 16  # of the budget for an answer; a search may try fifty
-_FIT_COST, _VERTEX_COST = 1e8, 5e4
+_FIT_COST, _VERTEX_COST, _REWEIGHTING = 1e8, 5e4, 2e5
 
 
 def held_at(
@@ -51,8 +53,10 @@ class SampledMeans:
     """The mean at each point: from the same draws of all else, or else from a fit of its own."""
 
     def __init__(self, posterior: Posterior, value: Vertex, intervals: Sequence[Interval]) -> None:
-        self._value, self._intervals = value, intervals
+        self._posterior, self._value, self._intervals = posterior, value, intervals
         self._sources = [each.source for each in intervals]
+        self.assumptions = supported_by(posterior, value, self._sources)
+        self._samples: dict[tuple[float, ...], Reweighted | None] = {}  # by the other intervals
         bits = bits_of(self._sources)
         self._summaries = [
             v for v in summaries_in([value]) if posterior.reach(summarised([v])) & bits
@@ -69,7 +73,8 @@ class SampledMeans:
         self._pool: Pool | None = None
         if not self._is_fitted:
             self._pool = PriorPool(job)
-        elif self._tied and len(intervals) < 3:  # with more, cheap points only widen the search
+        # With more intervals, cheap points only widen the search.
+        elif self._tied and len(intervals) < 3 and not self._is_reweighted.all():
             roaming = posterior.job(self._watched, len(self._watched))
             tied = build.add(build.ZERO, *(fit.log_weight for fit in self._tied))
             self._pool = fitted_pool(job, self._sources, tied, roaming)
@@ -89,7 +94,11 @@ class SampledMeans:
     def cost(self) -> float:
         """Of one point."""
         if not self._pool:
-            return self._refit_cost()
+            return (
+                _REWEIGHTING * len(self._sources)
+                if self._is_reweighted.all()
+                else self._refit_cost()
+            )
         each = (stage.world_cost + self._units * stage.unit_cost for stage in self._stages)
         cost = sum(self._count * own + 1e5 for own in each)
         if self._tied:  # the ends are where what is known is likeliest to leave few draws
@@ -145,7 +154,37 @@ class SampledMeans:
             held |= {self._marks[summary]: np.full(count, found)} if summary else {}
         return found
 
+    @cached_property
+    def _whole(self) -> Reweighted:
+        return Reweighted(self._posterior, self._value, self.assumptions)
+
+    @cached_property
+    def _is_reweighted(self) -> Any:
+        """For each interval, whether its points can do without fits of their own."""
+        served = (
+            dict(zip(self.assumptions, self._whole.serves_each(), strict=True))
+            if self.assumptions
+            else {}
+        )
+        return np.array([served.get(each, False) for each in self._sources])
+
+    def _sample_at(self, point: tuple[float, ...]) -> Reweighted | None:
+        """With only the other intervals held there."""
+        if (free := self._is_reweighted).all():
+            return self._whole
+        if free.any() and (key := tuple(compress(point, ~free))) not in self._samples:
+            held = held_at(self._rough, list(compress(self._intervals, ~free)), key)
+            assumptions = {each: self.assumptions[each] for each in compress(self._sources, free)}
+            self._samples[key] = None
+            with suppress(SgaError):  # what is known rules these values out
+                if held.is_possible():
+                    self._samples[key] = Reweighted(held, self._value, assumptions)
+        return self._samples[key] if free.any() else None
+
     def _refitted(self, point: tuple[float, ...]) -> float:
+        sample = self._sample_at(point)
+        if sample and (found := sample(np.array(point)[self._is_reweighted])) is not None:
+            return found
         held, mean = held_at(self._rough, self._intervals, point), math.nan
         with suppress(SgaError):  # what is known rules this point out
             if held.is_possible():

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import partial, reduce
-from operator import or_
+from functools import partial
 
 import numpy as np
 
@@ -14,48 +12,11 @@ from sgalang.analysis.search import LEVELS, TEETH, descend, evaluated, lowest_on
 from sgalang.engine import Job, Posterior, UnitDraw, WorldFunction, generator, normalised, resampled
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
-from sgalang.symbolic.families import BERNOULLI
 from sgalang.symbolic.rewrite import transform
-from sgalang.symbolic.summaries import reads_summary
 from sgalang.symbolic.tape import Array
-from sgalang.symbolic.vertex import Vertex, bits_of, in_order, reachable
+from sgalang.symbolic.vertex import Vertex, reachable
 
 _BINS, _FROZEN = 128, 64
-
-
-def monotone_among(posterior: Posterior, value: Vertex, sources: Sequence[Vertex]) -> list[bool]:
-    """Whether each interval only gives one assumption its support, and does so linearly.
-
-    The mean is then a ratio of two linear functions of it, so its extremes lie at the ends.
-    """
-    stated = [value, *(factor.value for factor in posterior.factors)]
-    if any(map(reads_summary, stated)):
-        return [False] * len(sources)
-    order = in_order(roots := posterior.resolved(stated))
-    readers = Counter([*roots, *(arg for vertex in order for arg in vertex.args)])
-    # The intervals that each vertex is linear in, but for those that come through an assumption.
-    linear = defaultdict(int, {u: u.sources for u in sources})
-    bits, used, spoiled = bits_of(sources), 0, 0
-    for vertex in (each for each in order if each.args and each.sources & bits):
-        first, *others = own = [linear[arg] for arg in vertex.args]
-        level = vertex.args[0]
-        if (
-            vertex.op is ops.DRAW
-            and vertex.data is BERNOULLI
-            and level.op is ops.SOURCE
-            and readers[level] == 1
-        ):
-            spoiled |= first | used & others[0]
-            used |= others[0]
-        elif vertex.op is ops.CHECK:
-            linear[vertex] = others[0]
-        elif vertex.op in (ops.ADD, ops.SELECT, ops.LOOKUP):
-            spoiled |= 0 if vertex.op is ops.ADD else first
-            linear[vertex] = reduce(or_, own)
-        else:
-            spoiled |= reduce(or_, own)
-    spoiled |= reduce(or_, (linear[root] for root in roots))
-    return [not u.sources & spoiled for u in sources]
 
 
 def likely_ends(rough: Posterior, value: Vertex, sources: Sequence[Vertex]) -> Array:

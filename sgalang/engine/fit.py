@@ -13,6 +13,7 @@ from sgalang.engine.faults import Names
 from sgalang.engine.function import WorldFunction
 from sgalang.engine.likelihood import Likelihood
 from sgalang.engine.prior import PriorDraws
+from sgalang.engine.rejection import AcceptedDraws, acceptance_in
 from sgalang.engine.sample import efficiency
 from sgalang.engine.sobol import generator
 from sgalang.engine.stored import Stored
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 _FIRST_PILOT, _PILOT, _HOPELESS = 256, 4096, 0.015
 _PILOT_UNITS = UnitDraw(0, 0, 128)
+_FEW = 8  # draws, whose posterior is quickly fitted, and then sampled more evenly than by rejection
 _MOST_TEMPERED = 80  # draws; with more, no mixture fits them
 
 
@@ -105,7 +107,9 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
         from sgalang.engine.smooth import MANY, fit_smooth
 
         rng = generator(seed, "laplace", draws[0].data)
-        found = fit_smooth(weight, rng, work, tempered if are_few else None)
+        acceptance = acceptance_in(logs, weight.high) if len(draws) > _FEW else 0
+        accepted = AcceptedDraws(function, acceptance) if acceptance else None
+        found = fit_smooth(weight, rng, work, tempered if are_few else None, accepted)
         # Where slopes were no help, a random walk may be only if steps stood in their way.
         steps = (each.whole and each.args for each in vertices)
         if found and (not found.failure or len(draws) > (_MOST_TEMPERED if any(steps) else MANY)):

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
 
+import numpy as np
+
 from sgalang.engine.component import Component, WeightTerm, components_of
 from sgalang.engine.fit import Fit, fit
 from sgalang.engine.function import WorldFunction
@@ -41,13 +43,14 @@ from sgalang.symbolic.integrate import Integrator
 from sgalang.symbolic.linear import factors_of, size
 from sgalang.symbolic.rewrite import substitute_all, transform
 from sgalang.symbolic.summaries import summaries_in, summarised
-from sgalang.symbolic.vertex import Vertex, bits_of, noise_bits
+from sgalang.symbolic.vertex import Vertex, bits_of, noise_bits, rank
 
 _MOST_LISTED = 2**16
 _MOST_LISTED_WITH_UNITS = 2**10
 _MOST_REMEMBERED = 8  # samples of one value
 _NOT_COPIED = "names", "meter"
 _MOST_SLACK = 25
+_FEWEST_HITS = 25  # for their share of a sample to stand for a chance
 _IN_HASTE = 5_000, 50  # table entries and expansions, for an exact mean
 
 
@@ -70,6 +73,7 @@ class _Shared:
     searches: Searches = field(default_factory=Searches)
     summaries: dict[Hashable, Reading] = field(default_factory=dict)
     samples: dict[Hashable, Sample] = field(default_factory=dict)
+    states: dict[Hashable, Sample] = field(default_factory=dict)
     rows: dict[Hashable, Sample] = field(default_factory=dict)
     integrators: dict[tuple[int, bool], Integrator] = field(default_factory=dict)
     names: dict[Vertex, str] = field(default_factory=dict)
@@ -242,10 +246,23 @@ class Posterior:
         return self.sample([value]).mean(0)[0] if exact is None else exact
 
     def chance(self, assumptions: Mapping[str, bool]) -> float:
-        values = ((self.model.inputs[name].value, holds) for name, holds in assumptions.items())
-        return self.mean(
-            build.mul(build.ONE, *(v if holds else build.negation(v) for v, holds in values))
+        """Where it is not exact, one sample of the assumptions serves all but the rarest cases."""
+        known = {self.model.inputs[name].value: holds for name, holds in assumptions.items()}
+        claim = build.mul(
+            build.ONE, *(v if holds else build.negation(v) for v, holds in known.items())
         )
+        if (exact := self.exact_mean(claim)) is not None:
+            return exact
+        bits, stated = self.reach([claim]), self.model.structural_inputs
+        every = [e.value for e in stated if e.kind == "assumption" and e.value.sources & bits]
+        every = sorted({*every, *known}, key=rank)
+        if (key := (self.basis(every), self._accuracy)) not in self._shared.states:
+            self._shared.states[key] = self.sample(every, sought=0)
+        sample = self._shared.states[key]
+        rows = (sample.values[every.index(value)] == holds for value, holds in known.items())
+        share = sample.share(np.logical_and.reduce(list(rows)))
+        is_seen = min(share, 1 - share) * sample.effective_size >= _FEWEST_HITS
+        return share if (sample.listed or is_seen) and not sample.failure else self.mean(claim)
 
     def job(
         self,

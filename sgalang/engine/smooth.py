@@ -30,12 +30,20 @@ _FITS = 4800  # of the normal approximation, that a nested fit and its checks ta
 
 @np.errstate(all="ignore")
 def fit_smooth(
-    log_weight: Vertex, rng: np.random.Generator, work: float, tempered: Tempered | None
+    log_weight: Vertex,
+    rng: np.random.Generator,
+    work: float,
+    tempered: Tempered | None,
+    accepted: Stored | None,
 ) -> Stored | None:
-    """The first that passes its checks, or else the last that was tried."""
+    """The first that passes its checks, or else the last that was tried.
+
+    Draws that are `accepted` by rejection give way only to a cheaper approximation that passes.
+    """
     space = Coordinates(with_linear_rows(log_weight))
     model, fitted = LatentModel(space), []
     most = max(_hamiltonian_cost(model), work / _FITS)
+    most = min(most, accepted.cost / 2) if accepted else most
     for one_latent in (False, True)[: 1 + (1 < len(model.latent) <= _FEW // 2)]:
         with suppress(NoApproximation):
             laplace = Laplace(LatentModel(space, one_latent) if one_latent else model, rng, most)
@@ -43,6 +51,8 @@ def fit_smooth(
             if weights.passes():
                 return weights
             fitted.append(weights)
+    if accepted:
+        return accepted
     found, has_walls = None, any(each.is_a_rule for each in terms_of(log_weight, log=True))
     for found in _dearer_fits(model, fitted[0] if fitted else None, rng, tempered, has_walls):
         if isinstance(found, CheckedChains):

@@ -12,7 +12,6 @@ from sgalang.analysis.conditions import Conditioned
 from sgalang.analysis.ensemble import heaviest
 from sgalang.analysis.queries import subject_of
 from sgalang.causal.inspection import inspect_graph
-from sgalang.causal.support import support_of
 from sgalang.engine import Posterior
 from sgalang.exhibits.by_model import answers_by_model
 from sgalang.exhibits.draws import can_reweight, stored_draws
@@ -48,10 +47,12 @@ def exhibits_of(loaded: Model, conditioned: Conditioned, result: Result, what_if
             }
     if result.ensemble.models != 1:
         _add_models(found, posterior, focus)
-    for arrow in (
-        a for each in focus.diagrams[:MOST_DIAGRAMS] for a in each.arrows if a.assumptions
-    ):
-        found.arrows[arrow.assumptions] = support_of(arrow, posterior.chance) or 0.0
+    tabled = {} if conditioned.taken_as_certain else result.assumptions
+    for names in (a.assumptions for each in focus.diagrams[:MOST_DIAGRAMS] for a in each.arrows):
+        if len(names) == 1 and names[0] in tabled:
+            found.arrows[names] = tabled[names[0]].support
+        elif names:
+            found.arrows[names] = posterior.chance(dict.fromkeys(names, True))
     for place in dict.fromkeys(each.population for each in result.identify.values()):
         found.implied[place] = inspect_graph(model, posterior.chance, place)
     for name, decided in result.decisions.items():

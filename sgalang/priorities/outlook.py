@@ -53,7 +53,7 @@ class Outlook:
         if self.sample.listed:
             return self.sample.share(self._within(known))
         self.allowance.take()
-        return rough(self.posterior).mean(build.mul(*self._claims(known)))
+        return self.posterior.chance(known)
 
     def support(self, name: str) -> float:
         return self.sample.share(self._holds[name])

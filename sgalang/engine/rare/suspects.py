@@ -32,6 +32,7 @@ _LEADING, _SHARED = 8, 6  # of the pilot's worlds that are farthest along a tail
 _OFTEN_WIDE = 4  # so many wide worlds, none of them surprising, show a way to be harmless
 _DEEP = 200  # a shallower vertex is cheap enough to search as it is
 _VANISHING = 1e-200
+_NEAR_ITS_TOP = 0.1
 _STEEP = 3e4  # times the range of the plain worlds
 _LEAPS = {ops.DRAW: 10, ops.CALL: _STEEP, ops.CDF: _STEEP, ops.POW: _STEEP}  # 10 is past a gamma's
 
@@ -110,7 +111,11 @@ class _Walk:
         self._leading: dict[Hashable, dict[frozenset[int], Suspect]] = defaultdict(dict)
         always = np.ones(len(self._row(subject.log_likelihood)), dtype=bool)
         self.start = start = _Way(frozenset(), always, always)
-        self.ways = dict.fromkeys([*subject.values, subject.log_likelihood], start)
+        # A likelihood that ordinary worlds bring near its greatest value can favour no rare ones.
+        is_tame = bool(np.exp(pilot.log_evidence - subject.log_likelihood.high) > _NEAR_ITS_TOP)
+        self.ways = dict.fromkeys(
+            [*subject.values, *[subject.log_likelihood] * (not is_tame)], start
+        )
         self._in_values, self._kinks = bits_of(subject.values), hidden_kinks(pilot)
         below = (
             pilot.plain(v.args[0]) for v in pilot.order if v.op is ops.RECIP and subject.enters(v)

@@ -1,0 +1,108 @@
+"""Intervals that only give an assumption its support, as the likelihood words do.
+
+The mean is a ratio of two linear functions of each, so its extremes lie at the ends. And the worlds
+at one setting of them are those at another, weighted anew.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import or_
+
+import numpy as np
+
+from sgalang.engine import Posterior, dot
+from sgalang.symbolic import build
+from sgalang.symbolic import operations as ops
+from sgalang.symbolic.families import BERNOULLI
+from sgalang.symbolic.rewrite import substitute
+from sgalang.symbolic.summaries import reads_summary
+from sgalang.symbolic.tape import Array
+from sgalang.symbolic.vertex import Vertex, bits_of, in_order
+
+_KEPT = 0.3  # of the effective worlds
+_FEWEST = 100
+
+
+def supported_by(
+    posterior: Posterior, value: Vertex, sources: Sequence[Vertex]
+) -> dict[Vertex, Vertex]:
+    """For the source of each such interval, its assumption."""
+    stated = [value, *(factor.value for factor in posterior.factors)]
+    if any(map(reads_summary, stated)):
+        return {}
+    order = in_order(roots := posterior.resolved(stated))
+    readers = Counter([*roots, *(arg for vertex in order for arg in vertex.args)])
+    # The intervals that each vertex is linear in, but for those that come through an assumption.
+    linear = defaultdict(int, {u: u.sources for u in sources})
+    bits, used, spoiled, draws = bits_of(sources), 0, 0, {}
+    for vertex in (each for each in order if each.args and each.sources & bits):
+        first, *others = own = [linear[arg] for arg in vertex.args]
+        level, is_draw = vertex.args[0], vertex.op is ops.DRAW and vertex.data is BERNOULLI
+        if is_draw and level.op is ops.SOURCE and readers[level] == 1:
+            spoiled |= first | used & others[0]
+            used, draws[vertex] = used | others[0], others[0]
+        elif vertex.op is ops.CHECK:
+            linear[vertex] = others[0]
+        elif vertex.op in (ops.ADD, ops.SELECT, ops.LOOKUP):
+            spoiled |= 0 if vertex.op is ops.ADD else first
+            linear[vertex] = reduce(or_, own)
+        else:
+            spoiled |= reduce(or_, own)
+    spoiled |= reduce(or_, (linear[root] for root in roots))
+    return {u: v for u in sources for v, own in draws.items() if u.sources & own & ~spoiled}
+
+
+class Reweighted:
+    """The value's mean at points of such intervals, from one sample in which they are uniform."""
+
+    def __init__(
+        self, posterior: Posterior, value: Vertex, assumptions: Mapping[Vertex, Vertex]
+    ) -> None:
+        middle = dict.fromkeys(assumptions, build.const(0.5))
+        scores = [_score(u, assumption, middle) for u, assumption in assumptions.items()]
+        sample = self._sample = posterior.sample([value], scores, [True])
+        self._values, *rows = np.where(sample.weights > 0, sample.values, 0)
+        self._scores, draws = np.array(rows), list(assumptions.values())
+        self._sums = np.array([[each is own for each in draws] for own in dict.fromkeys(draws)])
+        self._losses = np.array([dot(sample.weights, np.square(row / 2)) for row in rows])
+        # Over many intervals a corner leaves few worlds, so a nearer point is extrapolated from.
+        self._reach = math.sqrt(min(-math.log(_KEPT) / (self._losses.sum() or 1), 1))
+
+    def serves_each(self) -> list[bool]:
+        """Whether both ends leave worlds enough: data may refute what one end makes certain."""
+        least, ends = _KEPT * self._sample.effective_size, np.eye(len(self._scores)) / 2
+        return [all(_count(self._weights(side * end)) > least for side in (-1, 1)) for end in ends]
+
+    def __call__(self, point: Array) -> float | None:
+        """Nothing where too few of the worlds fit."""
+        step = point - 0.5
+        weights = self._weights(self._reach * step)
+        expected = self._sample.effective_size * math.exp(-self._losses.sum())
+        is_barren = expected > _FEWEST and _count(self._weights(step)) < expected / 10
+        if self._sample.failure or is_barren or _count(weights) < _FEWEST:
+            return None
+        centre, near = (dot(each, self._values) for each in (self._sample.weights, weights))
+        return centre + (near - centre) / self._reach
+
+    def _weights(self, step: Array) -> Array:
+        weights = self._sample.weights.copy()
+        for own in self._sums & (step != 0):
+            weights *= 1 + sum(step[at] * self._scores[at] for at in np.flatnonzero(own))
+        return np.asarray(weights.clip(0) / (weights.sum() or 1))
+
+
+def _score(source: Vertex, assumption: Vertex, middle: Mapping[Vertex, Vertex]) -> Vertex:
+    """The slope along one interval of the log of a world's chance, at the middle of them all."""
+    chance = substitute(assumption.args[1], middle)
+    rise = build.subtract(substitute(assumption.args[1], {**middle, source: build.ONE}), chance)
+    own = build.select(assumption, chance, build.subtract(chance, build.ONE))
+    return build.divide(build.scale(2, rise), own)
+
+
+def _count(weights: Array) -> float:
+    """Of effective worlds."""
+    return 1 / squares if (squares := dot(weights, weights)) > 0 else 0.0
