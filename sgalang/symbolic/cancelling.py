@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.vertex import Vertex
@@ -10,7 +11,7 @@ from sgalang.symbolic.vertex import Vertex
 _LONG_CHAIN = 24
 
 
-def must_cancel(order: Sequence[Vertex]) -> set[Vertex]:
+def must_cancel(order: Sequence[Vertex], outputs: Sequence[Vertex]) -> set[Vertex]:
     """The sums that must come to exactly 0 where their terms cancel.
 
     These are the world values, any of which may be an answer, and what units are compared by.
@@ -24,7 +25,10 @@ def must_cancel(order: Sequence[Vertex]) -> set[Vertex]:
             tested.update(vertex.args if scaling else ())
     sums = (v for v in order if v.op is ops.ADD and not v.whole and (not v.unit or v in tested))
     # Along a recurrence the ranges grow too wide to show that terms are positive.
-    return {v for v in sums if (v.depth < _LONG_CHAIN or min(v.data) < 0) and may_cancel(v)}
+    found = {v for v in sums if (v.depth < _LONG_CHAIN or min(v.data) < 0) and may_cancel(v)}
+    # These take a trace of rounding as they do 0.
+    readers = (v for v in order if not (v.op is ops.CALL and v.data in ("exp", "logistic")))
+    return found and found.intersection(chain(outputs, *(each.args for each in readers)))
 
 
 def may_cancel(vertex: Vertex) -> bool:
@@ -32,6 +36,8 @@ def may_cancel(vertex: Vertex) -> bool:
     if len(weights) == 1 and (
         not offset or (vertex.args[0].op is ops.DRAW and not vertex.args[0].whole)
     ):
+        return False
+    if len(weights) == 1 and vertex.args[0].op is ops.CALL and not vertex.low <= 0 <= vertex.high:
         return False
     if len(weights) == 2 and not offset and any(map(_has_own_draw, vertex.args, vertex.args[::-1])):
         return False

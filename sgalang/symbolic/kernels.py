@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,19 @@ Kernel = Callable[..., Any]
 FAR = 1e300  # stands for no value, where the greatest or least of some is taken
 _LONG_SUM = 16
 _SMALL_POWERS = frozenset(range(2, 17))
+_PLAIN_SUMS = {(0, 1, 1): np.add, (0, 1, -1): np.subtract}
+
+
+def kernel_of(vertex: Vertex) -> Kernel:
+    """Most vertices are one NumPy call, which on a few hundred worlds is quicker than a wrapper."""
+    kernel, count = vertex.op.kernel, len(vertex.args)
+    if kernel is mul and count == 2:
+        return np.multiply
+    if kernel is add and count == 2 and vertex.data in _PLAIN_SUMS:
+        return _PLAIN_SUMS[vertex.data]
+    if kernel is add and count == 1 and vertex.data[0] and abs(vertex.data[1]) == 1:
+        return partial(np.add if vertex.data[1] == 1 else np.subtract, vertex.data[0])
+    return partial(kernel, vertex)
 
 
 def _into(operation: np.ufunc, total: Any, term: Any, own: bool) -> Any:
@@ -65,8 +79,9 @@ def _norm(value: Any) -> float:
 
 
 def mul(_: Vertex, first: Any, *others: Any) -> Any:
-    for index, value in enumerate(others):
-        first = _into(np.multiply, first, value, index > 0)
+    own = False
+    for value in others:
+        first, own = _into(np.multiply, first, value, own), True
     return first
 
 

@@ -128,11 +128,12 @@ def _by_normal_table(exact: Exact, low: float, high: float, x: Any) -> Any:
     """To nine decimals or more. SciPy's functions branch on each value, and take thrice as long."""
     if np.size(x) < _WORTH_NORMAL_TABLE:
         return exact(x)
+    if x.ndim > 1:  # picking the far values is several times as quick along one axis
+        return _by_normal_table(exact, low, high, x.ravel()).reshape(x.shape)
     if x.size > 2 * _CACHED:
-        parts = np.split(x.ravel(), range(_CACHED, x.size, _CACHED))
-        found = [_by_normal_table(exact, low, high, each) for each in parts]
-        return np.concatenate(found).reshape(x.shape)
-    position = np.multiply(x - low if low else x, _NORMAL_PIECES / (high - low), order="C")
+        parts = np.split(x, range(_CACHED, x.size, _CACHED))
+        return np.concatenate([_by_normal_table(exact, low, high, each) for each in parts])
+    position = (x - low if low else x) * (_NORMAL_PIECES / (high - low))
     value = _by_pieces(_normal_cubics(exact, low, high), position)
     far = np.isnan(value).nonzero()
     value[far] = exact(x[far])

@@ -17,7 +17,7 @@ from sgalang.records import record
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.arrays.packing import Joint, read_by
 from sgalang.symbolic.cancelling import must_cancel
-from sgalang.symbolic.kernels import Kernel, cancelling_add, draw
+from sgalang.symbolic.kernels import Kernel, cancelling_add, draw, kernel_of
 from sgalang.symbolic.vertex import Vertex, bits_of, rank, reachable
 
 Array = NDArray[np.float64]
@@ -65,7 +65,7 @@ class Tape:
         self._input_slots = [slots[vertex] for vertex in self.inputs]
         self._start: list[Any] = [np.float64(v.data) if v.constant else None for v in order]
         self._outputs = [slots[vertex] for vertex in outputs]
-        exacting = must_cancel(order)
+        exacting = must_cancel(order, outputs)
         steps: list[tuple[Kernel, int, list[int], Iterable[int]]] = []
         kept = set(self._outputs)
         self.cost = self.overhead = 0.0
@@ -97,13 +97,15 @@ class Tape:
                 kernel: Kernel = partial(_row_sum, vertex.data, rows, inner[vertex])
                 self.cost += rows.cost * len(vertex.data.weights)
             else:
-                kernel = partial(cancelling_add if vertex in exacting else vertex.op.kernel, vertex)
+                kernel = (
+                    partial(cancelling_add, vertex) if vertex in exacting else kernel_of(vertex)
+                )
                 self.cost += vertex.op.cost(vertex) * (3 if vertex in exacting else 1)
             if shifts and vertex in shifts:
                 kernel = partial(_shifted, kernel, shifts[vertex])
             steps.append((kernel, slots[vertex], reads, finished := set(reads) - kept))
             kept |= finished
-        self._steps = steps[::-1]
+        self._steps = [(k, slot, _reader(reads), done) for k, slot, reads, done in reversed(steps)]
         self.overhead += 3e3 * (len(steps) + len(drawn))  # of one call, however few values it has
 
     @cached_property
@@ -120,11 +122,17 @@ class Tape:
                 rows = _drawn_together(vertex, [values[read] for read in reads], single)
                 for slot, row in zip(own, rows, strict=True):
                     values[slot] = row
-            for kernel, slot, reads, finished in self._steps:
-                values[slot] = kernel(*[values[read] for read in reads])
+            for kernel, slot, reader, finished in self._steps:
+                values[slot] = kernel(*reader(values))
                 for read in finished:
                     values[read] = None
         return [values[slot] for slot in self._outputs]
+
+
+def _reader(slots: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
+    if len(slots) > 1:
+        return itemgetter(*slots)
+    return itemgetter(slice(slots[0], slots[0] + 1) if slots else slice(0))
 
 
 def _ordered(
