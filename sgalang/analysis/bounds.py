@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from sgalang.analysis.held_means import SampledMeans, held_at, mean_and_error
+from sgalang.analysis.held_means import SampledMeans
 from sgalang.analysis.interval_leads import turning_points
 from sgalang.analysis.search import (
     Objective,
@@ -78,7 +78,7 @@ class _Search:
     """Both ends share its starting points. The dearer a point is, the less `effort` it makes."""
 
     def __init__(self, posterior: Posterior, value: Vertex, intervals: Sequence[Interval]) -> None:
-        self._posterior, self._value, self._intervals = posterior, value, intervals
+        self._intervals = intervals
         sources, count = [each.source for each in intervals], len(intervals)
         self._means: SampledMeans | None = None
         self._monotone = np.zeros(count, dtype=bool)
@@ -122,7 +122,7 @@ class _Search:
             found, point = descended(point, finest=_FINEST, step=self._finest)
         mean, error = sign * found, 0.0
         if self._means and math.isfinite(found):
-            (mean, error), point = self._afresh(sign, point)
+            (mean, error), point = self._afresh(self._means, sign, point)
         at = {
             each.name: each.low + (each.high - each.low) * float(x)
             for each, x in zip(self._intervals, point, strict=True)
@@ -157,14 +157,12 @@ class _Search:
                 tried = np.c_[line, point], np.r_[own, found]
                 yield lowest_as_guided(signed, guide, axis, *tried, margin)
 
-    def _afresh(self, sign: int, point: Array) -> tuple[Reading, Array]:
+    def _afresh(self, means: SampledMeans, sign: int, point: Array) -> tuple[Reading, Array]:
         """The mean at the point, or at an edge of which noise has left the search just short."""
         edge = np.where(np.abs(point - point.round()) < _BY_AN_EDGE, point.round(), point)
         is_other = (edge != point).any() and np.isfinite(self._objective(edge[:, None])[0])
-        held = partial(held_at, self._posterior, self._intervals)
         readings = [
-            (mean_and_error(held(each.tolist()), self._value), each)
-            for each in ((point, edge) if is_other else (point,))
+            (means.closely(each), each) for each in ((point, edge) if is_other else (point,))
         ]
         return min(readings, key=lambda pair: sign * pair[0][0])
 

@@ -18,6 +18,7 @@ from sgalang.analysis.support_intervals import Reweighted, supported_by
 from sgalang.diagnostics import SgaError
 from sgalang.engine import Posterior, UnitDraw, dot, weighted_quantiles
 from sgalang.model import Interval
+from sgalang.rounding import Reading
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.linear import size
@@ -86,6 +87,15 @@ class SampledMeans:
         asked = list(map(tuple, points.T.tolist()))
         self._known |= {p: mean_at(p) for p in dict.fromkeys(asked) if p not in self._known}
         return np.array([self._known[point] for point in asked])
+
+    def closely(self, point: Array) -> Reading:
+        """From draws of its own, unless those would need a fit that weights can spare."""
+        is_spared = self._is_fitted and self._is_reweighted.all()
+        if is_spared and (found := self._whole.reading(point)):
+            return found
+        return mean_and_error(
+            held_at(self._posterior, self._intervals, point.tolist()), self._value
+        )
 
     @cached_property
     def frozen(self) -> FrozenMeans:

@@ -9,12 +9,14 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
 from operator import or_
 
 import numpy as np
 
 from sgalang.engine import Posterior, dot
+from sgalang.rounding import Reading
 from sgalang.symbolic import build
 from sgalang.symbolic import operations as ops
 from sgalang.symbolic.families import BERNOULLI
@@ -25,6 +27,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of, in_order
 
 _KEPT = 0.3  # of the effective worlds
 _FEWEST = 100
+_ROUGHEST = 0.035  # of the sd
 
 
 def supported_by(
@@ -87,6 +90,15 @@ class Reweighted:
             return None
         centre, near = (dot(each, self._values) for each in (self._sample.weights, weights))
         return centre + (near - centre) / self._reach
+
+    def reading(self, point: Array) -> Reading | None:
+        """Nothing where the point's own weights leave too great an error."""
+        weights, sample = self._weights(point - 0.5), self._sample
+        if _count(weights) < _FEWEST:
+            return None
+        mean, error = replace(sample, weights=weights, controls=None).mean(0)
+        error = max(error, sample.sd(0) / _count(weights))
+        return (mean, error) if error <= _ROUGHEST * sample.sd(0) else None
 
     def _weights(self, step: Array) -> Array:
         weights = self._sample.weights.copy()

@@ -9,13 +9,12 @@ from sgalang.engine.probe import probe_domains
 from sgalang.engine.refinement import (
     GOOD_ENOUGH,
     GOOD_FOR_RARE,
-    power_of_two_below,
     work_allowed,
     worlds_needed,
 )
 from sgalang.engine.sample import Sample, cells_of, dot, normalised, resampled, weighted_quantiles
 from sgalang.engine.shares import taken
-from sgalang.engine.sobol import REPLICATES, Sobol, generator, stream_key
+from sgalang.engine.sobol import REPLICATES, Sobol, generator, power_of_two_below, stream_key
 from sgalang.engine.units import UnitDraw
 from sgalang.engine.workers import run_all
 

@@ -15,7 +15,7 @@ from sgalang.diagnostics import error
 from sgalang.engine.function import WorldFunction
 from sgalang.engine.job import Job
 from sgalang.engine.rare.tilts import Tilts
-from sgalang.engine.stored import StoredLevels
+from sgalang.engine.stored import StoredPoints
 from sgalang.symbolic import compound_families, families
 from sgalang.symbolic.vertex import Operation, Vertex, in_order, leaf, make
 
@@ -25,7 +25,7 @@ _PATIENCE = 10  # seconds
 def can_travel(work: Callable[..., Any]) -> bool:
     owner = getattr(work, "__self__", None)
     if isinstance(owner, Job):
-        return all(isinstance(each, StoredLevels) for each in owner.stored)
+        return all(isinstance(each, StoredPoints) for each in owner.stored)
     return isinstance(owner, WorldFunction)
 
 
@@ -83,7 +83,7 @@ class _Packer(pickle.Pickler):
         if isinstance(value, families.Family):
             return _family, (value.name, value.parts, len(value.parameters))
         if isinstance(value, Job):
-            made_from = value.outputs, value.fits, value.seed, value.function.names
+            made_from = value.stated, value.outputs, value.fits, value.seed, value.function.names
             return _job, (made_from, value.tilts, value.single)
         if isinstance(value, WorldFunction):
             return WorldFunction, (value.outputs, value.seed, value.names, value.tilt, value.quiet)

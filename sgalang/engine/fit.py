@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 _FIRST_PILOT, _PILOT, _HOPELESS = 256, 4096, 0.015
 _PILOT_UNITS = UnitDraw(0, 0, 128)
 _FEW = 8  # draws, whose posterior is quickly fitted, and then sampled more evenly than by rejection
+_WORTH_KEEPING = 0.5  # of the draws: shares are dear to draw again for each analysis
 _MOST_TEMPERED = 80  # draws; with more, no mixture fits them
 
 
@@ -103,12 +104,15 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
     )
     are_few = not has_shares and len(draws) <= _MOST_TEMPERED
     tempered = cache(partial(_tempered, solved, function, work, are_few))
+    is_many = len(draws) > _FEW and not weight.sampled
+    acceptance = acceptance_in(logs, weight.high) if is_many else 0
+    accepted = AcceptedDraws(function, acceptance) if acceptance else None
+    if accepted and has_shares and share < _WORTH_KEEPING:
+        return Fit(function, 1, accepted)
     if not (has_shares or weight.sampled) and (hides or not serves):
         from sgalang.engine.smooth import MANY, fit_smooth
 
         rng = generator(seed, "laplace", draws[0].data)
-        acceptance = acceptance_in(logs, weight.high) if len(draws) > _FEW else 0
-        accepted = AcceptedDraws(function, acceptance) if acceptance else None
         found = fit_smooth(weight, rng, work, tempered if are_few else None, accepted)
         # Where slopes were no help, a random walk may be only if steps stood in their way.
         steps = (each.whole and each.args for each in vertices)

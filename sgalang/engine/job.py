@@ -31,6 +31,7 @@ from sgalang.engine.units import SETS, UnitDraw
 from sgalang.records import record
 from sgalang.symbolic import build
 from sgalang.symbolic.build import source
+from sgalang.symbolic.linear import scaling_of
 from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
@@ -91,12 +92,18 @@ class _Stream:
 
 
 class Job:
-    """`outputs` have been restated for what is known; `fits` hold the weights that this left."""
+    """`outputs` are `stated` values, restated for what is known; `fits` hold the weights left."""
 
     def __init__(
-        self, outputs: Sequence[Vertex], fits: Sequence[Fit], seed: int, names: Names
+        self,
+        stated: Sequence[Vertex],
+        outputs: Sequence[Vertex],
+        fits: Sequence[Fit],
+        seed: int,
+        names: Names,
     ) -> None:
         self.outputs, self.fits, self.seed, self._names = outputs, fits, seed, names
+        self.stated = stated
         weighted = [fit for fit in fits if fit.efficiency < 1 and not fit.log_weight.sampled]
         apart = (
             weighted
@@ -160,7 +167,12 @@ class Job:
         ]
         space = Space(free, fitted).within(read | self.log_likelihood.sources)
         pool = self._ordinary(SIZE // REPLICATES * (1 + bool(self._settled)))
-        found = tilts_for(values, pool, space, self.log_likelihood, self.seed, work, fixed, tails)
+        stated = {value: value for value in values}
+        for old, new in zip(self.stated, self.outputs, strict=True):
+            core, offset, factor = scaling_of(new)
+            if old is not new and core in stated:
+                stated[core] = build.weighted([(1 / factor, old)], -offset / factor)
+        found = tilts_for(stated, pool, space, self.log_likelihood, self.seed, work, fixed, tails)
         # The error of that sample covers whatever this search may have missed.
         is_needless = for_claims and found.shortfall and all(value.binary for value in values)
         return Tilts(None, found.units) if is_needless else found

@@ -12,9 +12,8 @@ import numpy as np
 from sgalang.engine.accuracy import Caution
 from sgalang.engine.function import WorldFunction
 from sgalang.engine.particles import no_world_left
-from sgalang.engine.refinement import power_of_two_below
 from sgalang.engine.sample import Sample, dot, normalised
-from sgalang.engine.sobol import REPLICATES
+from sgalang.engine.sobol import REPLICATES, power_of_two_below
 from sgalang.engine.units import UnitDraw
 from sgalang.engine.workers import run_all
 from sgalang.settings import Settings

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -50,6 +51,7 @@ _MOST_LISTED_WITH_UNITS = 2**10
 _MOST_REMEMBERED = 8  # samples of one value
 _NOT_COPIED = "names", "meter"
 _MOST_SLACK = 25
+_FOR_A_FIT, _FITTING = 2e8, 8192  # work, and as many draws as the making of a fit costs
 _FEWEST_HITS = 25  # for their share of a sample to stand for a chance
 _IN_HASTE = 5_000, 50  # table entries and expansions, for an exact mean
 
@@ -59,6 +61,14 @@ class Meter:
     """The work of all samples and searches so far, in the nanoseconds that costs are counted in."""
 
     spent: float = 0.0
+    _drawn: WeakKeyDictionary[Fit, int] = field(default_factory=WeakKeyDictionary)
+
+    def draw(self, fit: Fit, count: int) -> None:
+        """Stored draws are paid for once."""
+        before = self._drawn.get(fit, 0)
+        if fit.stored and count > before:
+            self.spent += (count - before) * fit.stored.cost + _FOR_A_FIT * (not before)
+            self._drawn[fit] = count
 
 
 @dataclass
@@ -262,7 +272,8 @@ class Posterior:
         rows = (sample.values[every.index(value)] == holds for value, holds in known.items())
         share = sample.share(np.logical_and.reduce(list(rows)))
         is_seen = min(share, 1 - share) * sample.effective_size >= _FEWEST_HITS
-        return share if (sample.listed or is_seen) and not sample.failure else self.mean(claim)
+        is_enough = sample.listed or is_seen or self.is_costly([claim])
+        return share if is_enough and not sample.failure else self.mean(claim)
 
     def job(
         self,
@@ -279,7 +290,9 @@ class Posterior:
         resolved = self.resolved(values)
         components = self.bearing_on(resolved)
         fits = [self._fit(c) for c in components if c.solved.log_weight.sources]
-        job = Job(self.restated(resolved, components), fits, self.settings.seed, self.names)
+        job = Job(
+            resolved, self.restated(resolved, components), fits, self.settings.seed, self.names
+        )
         if not any(each.failure for each in job.stored):
             tails, tolerance = Tails(has_long_tails, self._slack), self.settings.tolerance
             self.meter.spent += self._shared.searches.tilt(job, watched, fixed, tails, tolerance)
@@ -373,7 +386,10 @@ class Posterior:
         asked = len(values), known or [False] * len(values), self.settings, label, work * self._part
 
         def sample_of(job: Job) -> Sample:
-            return self._metered(sample_worlds(job, *asked), job.world_cost, job.function)
+            sample = sample_worlds(job, *asked)
+            for each in job.fits:
+                self.meter.draw(each, sample.size)
+            return self._metered(sample, job.world_cost, job.function)
 
         sample = sample_of(job)
         if sought and not job.tilts.worlds and self._needs_a_search(job, sample, sought):
@@ -424,6 +440,7 @@ class Posterior:
             work = work_allowed(self.settings.tolerance) * 0.6
             with self.settings.stage("fitting the posterior"):
                 fits[solved.log_weight] = fit(solved, self.settings.seed, self.names, work)
+            self.meter.draw(fits[solved.log_weight], _FITTING)
         return fits[solved.log_weight]
 
 

@@ -13,7 +13,7 @@ from sgalang.engine.gathering import Gathering
 from sgalang.engine.job import Job
 from sgalang.engine.rare.pilot import SELDOM
 from sgalang.engine.sample import Sample
-from sgalang.engine.sobol import REPLICATES
+from sgalang.engine.sobol import REPLICATES, power_of_two_below
 from sgalang.engine.unit_count import is_blurred, needs_more_units, units_needed
 from sgalang.engine.workers import run_each
 from sgalang.settings import Settings
@@ -38,10 +38,6 @@ def work_allowed(tolerance: float) -> float:
     It grows for a finer tolerance than the default, and a looser one takes none of it away.
     """
     return 8e9 * min(max(Settings.tolerance / tolerance, 1), 20)
-
-
-def power_of_two_below(value: float) -> int:
-    return 1 << int(math.log2(max(value, 1)))
 
 
 def is_eased(world_cost: float, tolerance: float) -> bool:

@@ -8,6 +8,7 @@ NOTICE). A test holds the points to SciPy's.
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Sequence
 from copy import copy
 from functools import cache, lru_cache
@@ -21,6 +22,11 @@ REPLICATES = 16
 _DIGITS = 32
 _INDEX_BITS = 30
 Codes = NDArray[np.uint32]
+
+
+def power_of_two_below(value: float) -> int:
+    """Sobol points are even only in such numbers."""
+    return 1 << int(math.log2(max(value, 1)))
 
 
 def stream_key(*parts: object) -> int:

@@ -36,25 +36,28 @@ class Stored(Protocol):
         """Worlds, with any log weights and controls."""
 
 
-class StoredLevels:
-    """Keeps the draws that `_rows` gives, in batches that each double the count."""
+class StoredPoints:
+    """Keeps the points that `_drawn` gives, in batches that each double the count."""
 
-    def __init__(self, leaves: Sequence[Vertex], rng: np.random.Generator, first: int) -> None:
-        self._rng, self._first = rng, first
+    def __init__(self, space: Coordinates, rng: np.random.Generator, first: int) -> None:
+        self._space, self._rng, self._first = space, rng, first
         self._batches: list[Array] = []  # by leaf (then the log weight), replicate and draw
         self._count, self.failure = 0, ""
-        self._leaves = {leaf: at for at, leaf in enumerate(leaves)}
-        room = STORED_BYTES / (8 * REPLICATES * (len(leaves) + 1))
+        self._leaves = {leaf: at for at, leaf in enumerate(space.leaves)}
+        room = STORED_BYTES / (8 * REPLICATES * (len(space.leaves) + 1))
         self.most = max(1 << int(room).bit_length() - 1, first)
 
     def extend(self, count: int) -> None:
         while self._count < count:
             size, done = self._count or self._first, 0
-            batch = np.empty((len(self._leaves) + 1, REPLICATES, size))
+            batch = np.empty((len(self._space.leaves) + 1, REPLICATES, size))
             while done < size:
-                rows = self._rows(self._count + done, size - done).reshape(
-                    len(batch), REPLICATES, -1
+                points, logs = self._drawn(self._count + done, size - done)
+                self.failure = self.failure or too_far(
+                    self._space.scalars, points[len(self._space.states) :]
                 )
+                rows = np.vstack([self._space.levels(points, self._rng), logs])
+                rows = rows.reshape(len(rows), REPLICATES, -1)
                 batch[:, :, done : done + rows.shape[2]] = rows
                 done += rows.shape[2]
             self._batches.append(batch)
@@ -78,23 +81,6 @@ class StoredLevels:
         kept = ("_batches", "_count", "_leaves", "failure", "most", "cost")
         return {name: getattr(self, name) for name in kept}
 
-    def _rows(self, start: int, most: int) -> Array:
-        """Each leaf's levels, then the log weights: some more for each replicate, in turn."""
-        raise NotImplementedError
-
-
-class StoredPoints(StoredLevels):
-    """For a sampler that works in coordinates."""
-
-    def __init__(self, space: Coordinates, rng: np.random.Generator, first: int) -> None:
-        super().__init__(space.leaves, rng, first)
-        self._space = space
-
-    def _rows(self, start: int, most: int) -> Array:
-        space, (points, logs) = self._space, self._drawn(start, most)
-        self.failure = self.failure or too_far(space.scalars, points[len(space.states) :])
-        return np.vstack([space.levels(points, self._rng), logs])
-
     def _shuffled(self, sobol: Sobol, start: int, count: int) -> Array:
         """Other draws have Sobol points of their own, which these must not be in step with."""
         uniforms = sobol.points(0, start, count, REPLICATES).reshape(-1, REPLICATES, count)
@@ -102,7 +88,7 @@ class StoredPoints(StoredLevels):
         return uniforms[:, np.arange(REPLICATES)[:, None], order].reshape(len(uniforms), -1)
 
     def _drawn(self, start: int, most: int) -> tuple[Array, Array]:
-        """Points and their log weights."""
+        """Points and their log weights: some more for each replicate, replicate after replicate."""
         raise NotImplementedError
 
 

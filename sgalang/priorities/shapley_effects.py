@@ -64,7 +64,8 @@ def _terms(signals: Sequence[Sequence[Array]], weights: Array) -> tuple[list[Arr
         for row in rows:
             row = row - dot(weights, row)
             row /= math.sqrt(dot(weights, row * row)) or 1
-            knots = np.unique(weighted_quantiles(row, weights, _KNOTS))
+            # A value is mostly linear in each of a node's many shares.
+            knots = np.unique(weighted_quantiles(row, weights, _KNOTS if len(rows) < 3 else ()))
             own = [
                 row,
                 *(np.maximum(row - knot, 0) for knot in knots if row.min() < knot < row.max()),

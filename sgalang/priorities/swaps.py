@@ -35,7 +35,7 @@ from sgalang.symbolic.tape import BLOCK, Array, Bindings, Tape, Where
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
 _POOL, _AT_ONCE = 4, 16
-_DEAR_CALL = 5e5
+_DEAR_CALL, _DEAR_DRAW = 5e5, 2e4
 _SETS = 64  # of units, for each replicate
 
 
@@ -120,9 +120,8 @@ class Swaps:
         self._leaves = {leaf: owner(leaf) for leaf in leaves(bits_of(self._owners))}
         # Weighted worlds are resampled from this many times as many, so that any two can be paired.
         efficiency = 1 if job.resamples else math.prod(fit.efficiency for fit in job.fits)
-        self._spare = (
-            power_of_two_below(3 / efficiency) if self._weight.leaves or efficiency < 1 else 1
-        )
+        times = (3 if job.stored_cost < _DEAR_DRAW else 1.5) / efficiency
+        self._spare = power_of_two_below(times) if self._weight.leaves or efficiency < 1 else 1
         # One more dimension of the same net stands in for a lone draw, and beats a shuffle.
         drawn = job.function.leaves
         plain = not job.fits and all(leaf.op is ops.SOURCE for leaf in drawn)

@@ -101,11 +101,12 @@ def bounds_phrase(answer: Answer) -> str:
         if answer.method == Method.BOUNDS
         else "across the stated intervals"
     )
+    pairs = list(zip(answer.bounds, answer.bounds_error, strict=True))
     if answer.is_chance:
-        ends = [f"{percent(end)} ({confidence_word(end)})" for end in answer.bounds]
+        ends = [f"{percent(end, e)} ({confidence_word(end)})" for end, e in pairs]
         return f"{over}, from {ends[0]} to {ends[1]}"
     spread = answer.bounds[1] - answer.bounds[0]
-    ends = [amid(end, spread, e) for end, e in zip(answer.bounds, answer.bounds_error, strict=True)]
+    ends = [amid(end, spread, e) for end, e in pairs]
     return (
         f"{over}, {'it' if answer.method == 'bounds' else 'the mean'} "
         f"runs from {ends[0]} to {ends[1]}"
@@ -115,7 +116,7 @@ def bounds_phrase(answer: Answer) -> str:
 def written(answer: Answer, value: float | None, error: float | None = 0.0) -> str:
     """A figure on the answer's scale that has an error of its own."""
     if answer.is_chance:
-        return percent(value)
+        return percent(value, error)
     return amid(value, _spread(answer) or None, error)
 
 

@@ -104,10 +104,16 @@ def size(*roots: Vertex) -> int:
 
 def unscaled(value: Vertex) -> Vertex:
     """The same for `x`, `2 * x` and `cost - x`, if the cost is certain. A loss stays no claim."""
+    return scaling_of(value)[0]
+
+
+def scaling_of(value: Vertex) -> tuple[Vertex, float, float]:
+    """It unscaled, and the offset and the factor that give it back."""
+    offset, factor = 0.0, 1.0
     while value.op is ops.ADD and not value.binary and value.data[1]:
         weights = (weight / value.data[1] for weight in value.data[1:])
         plain = build.weighted(zip(weights, value.args, strict=True))
         if plain is value or plain.binary or not plain.finite:
             break
-        value = plain
-    return value
+        value, offset, factor = plain, offset + factor * value.data[0], factor * value.data[1]
+    return value, offset, factor

@@ -30,7 +30,7 @@ _AS_IF_WIDER = (
 _ORDINARY_REACH = 2.5  # times the distance from the median that is seldom passed
 _WHEN_SEEN = 0.02  # times that, once a larger sample has shown a long tail
 _NO_MATTER = 1e-4  # of the variance
-_NEARLY_ALL = 0.97
+_NEARLY_ALL, _NEAR_ITS_TOP = 0.97, 0.02
 _UNSEEN, _MOST_UNSEEN = 1e-4, 0.25  # a tail so rare may hold so much variance, beside the rest
 
 
@@ -70,6 +70,11 @@ class Pilot:
             kept = resampled(np.exp(likely - self._top), size, generator(subject.seed, "pilot"))
             self._plain = self._plain[np.unique(kept)]
         self._possible, self.size = np.r_[self._plain, self._wide], len(self._plain)
+
+    @property
+    def has_a_tame_likelihood(self) -> bool:
+        """Whether ordinary worlds come so near its greatest value that it can favour no others."""
+        return bool(np.exp(self.log_evidence - self.subject.log_likelihood.high) > _NEAR_ITS_TOP)
 
     def plain(self, vertex: Vertex) -> Array:
         return np.asarray(self._rows[vertex][self._plain])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field
 from functools import cached_property
 from typing import Any
@@ -53,6 +53,7 @@ class Subject:
     unit_tilt: Tilt | None = None
     tails: Tails = field(default_factory=Tails)
     sees_steps: bool = False  # with units enough to meet what only one in a hundred does
+    stated: Mapping[Vertex, Vertex] = field(default_factory=dict)  # each value before conditioning
 
     @cached_property
     def size(self) -> int:

@@ -32,7 +32,6 @@ _LEADING, _SHARED = 8, 6  # of the pilot's worlds that are farthest along a tail
 _OFTEN_WIDE = 4  # so many wide worlds, none of them surprising, show a way to be harmless
 _DEEP = 200  # a shallower vertex is cheap enough to search as it is
 _VANISHING = 1e-200
-_NEAR_ITS_TOP = 0.1
 _STEEP = 3e4  # times the range of the plain worlds
 _LEAPS = {ops.DRAW: 10, ops.CALL: _STEEP, ops.CDF: _STEEP, ops.POW: _STEEP}  # 10 is past a gamma's
 
@@ -90,7 +89,7 @@ def suspects_in(pilot: Pilot, tame: Iterable[Vertex] = ()) -> list[Suspect]:
 def _cannot_hold(gates: Sequence[Vertex], barred: Iterable[frozenset[Vertex]]) -> bool:
     """By a rule, or as two supports of one draw may not. A search would run its whole length."""
     bits, claims = bits_of(gates), set(chain.from_iterable(map(factors_of, gates)))
-    if any(map(claims.issuperset, barred)):
+    if any(map(claims.issuperset, barred)) or not claims.isdisjoint(map(build.negation, claims)):
         return True
     shared = sum(gate.sources.bit_count() for gate in gates) > bits.bit_count()
     is_small = (shared or bits.bit_count() <= _FEW_DRAWS) and size(*gates) <= _MOST_INTEGRATED
@@ -111,8 +110,7 @@ class _Walk:
         self._leading: dict[Hashable, dict[frozenset[int], Suspect]] = defaultdict(dict)
         always = np.ones(len(self._row(subject.log_likelihood)), dtype=bool)
         self.start = start = _Way(frozenset(), always, always)
-        # A likelihood that ordinary worlds bring near its greatest value can favour no rare ones.
-        is_tame = bool(np.exp(pilot.log_evidence - subject.log_likelihood.high) > _NEAR_ITS_TOP)
+        is_tame = pilot.has_a_tame_likelihood
         self.ways = dict.fromkeys(
             [*subject.values, *[subject.log_likelihood] * (not is_tame)], start
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from sgalang.engine.accuracy import Caution
@@ -31,7 +31,7 @@ class Tilts:
 
 
 def tilts_for(
-    values: Sequence[Vertex],
+    stated: Mapping[Vertex, Vertex],
     pool: Bindings,
     space: Space,
     log_likelihood: Vertex,
@@ -40,11 +40,17 @@ def tilts_for(
     fixed: int,
     tails: Tails,
 ) -> Tilts:
-    """`pool` has some ordinary worlds. The draws whose bits are `fixed` are so on purpose."""
+    """`stated` has each value, with what it was before exact conditioning.
+
+    `pool` has some ordinary worlds. The draws whose bits are `fixed` are so on purpose.
+    """
+    values = list(stated)
     units, leads = units_and_leads(values, pool, space, seed, work)
     # Shares are dear to move, and a chance that reads them is wanted only to a fifth of a point.
     sought = [v for v in values if not (v.binary and v.sources & leaf_bits(ops.SHARES))]
-    subject = Subject(sought or values, pool, space, seed, log_likelihood, False, units.tilt, tails)
+    subject = Subject(
+        sought or values, pool, space, seed, log_likelihood, False, units.tilt, tails, stated=stated
+    )
     worlds = Sought()
     if space.leaves and (sought or not log_likelihood.constant):
         worlds = seek(subject, work, leads)

@@ -1,0 +1,46 @@
+"""Values that can hide no loss, whichever worlds the data make rare.
+
+A trial makes the failure of each arrow on its path rare, and to follow every one through a fitted
+posterior is slow. But the posterior has no worlds that the prior lacks. So where the prior has no
+suspect, and none of its worlds is far from the posterior's own, there is nothing to find.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sgalang.engine.prior import PriorDraws
+from sgalang.engine.rare.levels import movable
+from sgalang.engine.rare.pilot import MILD, SIZE, Pilot
+from sgalang.engine.rare.space import Space
+from sgalang.engine.rare.suspects import suspects_in
+from sgalang.engine.rare.tame import tame_tables
+from sgalang.symbolic import build
+from sgalang.symbolic.vertex import Vertex, bits_of, leaves
+
+
+def is_tame_before_data(pilot: Pilot) -> bool:
+    """Exact conditioning narrows a vague prior, but its algebra has suspects, so both are tried."""
+    subject = pilot.subject
+    if subject.among_units or subject.tails.are_long or not pilot.has_a_tame_likelihood:
+        return False
+    stated = [subject.stated.get(each, each) for each in subject.values]
+    is_weighted = subject.space.fitted or not subject.log_likelihood.constant
+    return (stated != list(subject.values) and _is_tame(pilot, stated)) or (
+        bool(is_weighted) and _is_tame(pilot, subject.values)
+    )
+
+
+def _is_tame(pilot: Pilot, values: Sequence[Vertex]) -> bool:
+    read = leaves(bits_of(values))
+    if not (space := Space(movable(read))).leaves:
+        return False
+    pool = PriorDraws(read, pilot.subject.seed)(0, 0, SIZE)
+    unlearned = replace(
+        pilot.subject, values=values, pool=pool, space=space, log_likelihood=build.ZERO
+    )
+    prior = Pilot(unlearned)
+    excess = pilot.excess([prior.plain(root) for root in prior.roots]).max(axis=1)
+    is_mild = (excess <= MILD * pilot.spreads)[:-1].all()
+    return bool(is_mild) and not suspects_in(prior, tame_tables(prior))
