@@ -92,7 +92,7 @@ class _Search:
             is_sparse = count == 1 and effort < 16
             starts = np.linspace(0, 1, 9)[None] if is_sparse else starting_points(count, effort)
             nearly = np.tile([_FINE, 1 - _FINE], (count, 1))  # a loss may begin at the very end
-            self._monotone[:] = [each in means.assumptions for each in sources]
+            self._monotone[:] = means.supports.monotone
             starts = np.hstack([starts, *([] if self._monotone.all() else [means.leads(), nearly])])
             # What is known may rule out nearly every corner, but seldom the centre.
             is_snapped = self._monotone[:, None] & (starts != 0.5).any(axis=0)

@@ -6,17 +6,16 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import compress, zip_longest
-from typing import Any
+from itertools import zip_longest
 
 import numpy as np
 
 from sgalang.analysis.common_draws import SEARCH_TOLERANCE, Pool, PriorPool, fitted_pool
 from sgalang.analysis.interval_leads import FrozenMeans, likely_ends
 from sgalang.analysis.search import starting_points
-from sgalang.analysis.support_intervals import Reweighted, supported_by
+from sgalang.analysis.support_intervals import SupportIntervals
 from sgalang.diagnostics import SgaError
-from sgalang.engine import Posterior, UnitDraw, dot, weighted_quantiles
+from sgalang.engine import Fit, Job, Posterior, UnitDraw, dot, weighted_quantiles
 from sgalang.model import Interval
 from sgalang.rounding import Reading
 from sgalang.symbolic import build
@@ -28,7 +27,7 @@ from sgalang.symbolic.tape import Array, Tape
 from sgalang.symbolic.vertex import Vertex, bits_of, leaf
 
 _EACH_POINT = 1 / 16  # of the budget for an answer; a search may try fifty
-_FIT_COST, _VERTEX_COST, _REWEIGHTING = 1e8, 5e4, 2e5
+_FIT_COST, _VERTEX_COST, _REWEIGHTING = 1e8, 5e4, 5e5
 
 
 def held_at(
@@ -47,7 +46,9 @@ def mean_and_error(posterior: Posterior, value: Vertex) -> tuple[float, float]:
     if sample.share(np.isinf(sample.values[0])):
         with np.errstate(invalid="ignore"):
             return float(sample.values[0][sample.weights > 0].sum()), 0.0
-    return sample.mean(0)
+    mean, error = sample.mean(0)
+    has_no_hits = not (error or sample.listed) and sample.outputs[0].binary
+    return mean, 3 / sample.effective_size if has_no_hits and sample.outputs[0].sources else error
 
 
 class SampledMeans:
@@ -56,26 +57,30 @@ class SampledMeans:
     def __init__(self, posterior: Posterior, value: Vertex, intervals: Sequence[Interval]) -> None:
         self._posterior, self._value, self._intervals = posterior, value, intervals
         self._sources = [each.source for each in intervals]
-        self.assumptions = supported_by(posterior, value, self._sources)
-        self._samples: dict[tuple[float, ...], Reweighted | None] = {}  # by the other intervals
         bits = bits_of(self._sources)
         self._summaries = [
             v for v in summaries_in([value]) if posterior.reach(summarised([v])) & bits
         ]
         self._watched = [value, *(each.args[0] for each in self._summaries)]
-        self._job = job = posterior.job(self._watched, len(self._watched), bits)
         rough = posterior.at_tolerance(max(posterior.settings.tolerance, SEARCH_TOLERANCE))
-        self._rough = rough.briefly(_EACH_POINT)
+        self._rough = (rough.for_means() if value.binary else rough).briefly(_EACH_POINT)
+        self.supports = SupportIntervals(posterior, self._rough, value, self._sources)
         self.errors: dict[tuple[float, ...], float] = {}  # at the points with draws of their own
         self._known: dict[tuple[float, ...], float] = {}
         self._is_dear = False  # whether some point has needed draws of its own
-        self._tied = [fit for fit in job.fits if fit.log_weight.sources & bits]
-        self._is_fitted = any(fit.stored for fit in self._tied) or job.resamples
         self._pool: Pool | None = None
+        self._tied: list[Fit] = []
+        self._is_fitted, self._is_weighed = False, self.supports.serve_alone()
+        if not self._is_weighed:
+            self._choose_a_pool()
+
+    def _choose_a_pool(self) -> None:
+        posterior, job = self._posterior, self._job
+        self._tied = [fit for fit in job.fits if fit.log_weight.sources & bits_of(self._sources)]
+        self._is_fitted = any(fit.stored for fit in self._tied) or job.resamples
         if not self._is_fitted:
             self._pool = PriorPool(job)
-        # With more intervals, cheap points only widen the search.
-        elif self._tied and len(intervals) < 3 and not self._is_reweighted.all():
+        elif self._tied and len(self._sources) < 3:  # with more, cheap points only widen the search
             roaming = posterior.job(self._watched, len(self._watched))
             tied = build.add(build.ZERO, *(fit.log_weight for fit in self._tied))
             self._pool = fitted_pool(job, self._sources, tied, roaming)
@@ -90,12 +95,16 @@ class SampledMeans:
 
     def closely(self, point: Array) -> Reading:
         """From draws of its own, unless those would need a fit that weights can spare."""
-        is_spared = self._is_fitted and self._is_reweighted.all()
-        if is_spared and (found := self._whole.reading(point)):
-            return found
-        return mean_and_error(
-            held_at(self._posterior, self._intervals, point.tolist()), self._value
-        )
+        held = held_at(self._posterior, self._intervals, point.tolist())
+        if self._posterior.is_costly([self._value]):
+            if self._is_weighed and (found := self.supports.reading(point)):
+                return found
+            held = held.for_chances() if self._is_weighed and self._value.binary else held
+        return mean_and_error(held, self._value)
+
+    @cached_property
+    def _job(self) -> Job:
+        return self._posterior.job(self._watched, len(self._watched), bits_of(self._sources))
 
     @cached_property
     def frozen(self) -> FrozenMeans:
@@ -104,11 +113,7 @@ class SampledMeans:
     def cost(self) -> float:
         """Of one point."""
         if not self._pool:
-            return (
-                _REWEIGHTING * len(self._sources)
-                if self._is_reweighted.all()
-                else self._refit_cost()
-            )
+            return _REWEIGHTING * len(self._sources) if self._is_weighed else self._refit_cost()
         each = (stage.world_cost + self._units * stage.unit_cost for stage in self._stages)
         cost = sum(self._count * own + 1e5 for own in each)
         if self._tied:  # the ends are where what is known is likeliest to leave few draws
@@ -164,36 +169,8 @@ class SampledMeans:
             held |= {self._marks[summary]: np.full(count, found)} if summary else {}
         return found
 
-    @cached_property
-    def _whole(self) -> Reweighted:
-        return Reweighted(self._posterior, self._value, self.assumptions)
-
-    @cached_property
-    def _is_reweighted(self) -> Any:
-        """For each interval, whether its points can do without fits of their own."""
-        served = (
-            dict(zip(self.assumptions, self._whole.serves_each(), strict=True))
-            if self.assumptions
-            else {}
-        )
-        return np.array([served.get(each, False) for each in self._sources])
-
-    def _sample_at(self, point: tuple[float, ...]) -> Reweighted | None:
-        """With only the other intervals held there."""
-        if (free := self._is_reweighted).all():
-            return self._whole
-        if free.any() and (key := tuple(compress(point, ~free))) not in self._samples:
-            held = held_at(self._rough, list(compress(self._intervals, ~free)), key)
-            assumptions = {each: self.assumptions[each] for each in compress(self._sources, free)}
-            self._samples[key] = None
-            with suppress(SgaError):  # what is known rules these values out
-                if held.is_possible():
-                    self._samples[key] = Reweighted(held, self._value, assumptions)
-        return self._samples[key] if free.any() else None
-
     def _refitted(self, point: tuple[float, ...]) -> float:
-        sample = self._sample_at(point)
-        if sample and (found := sample(np.array(point)[self._is_reweighted])) is not None:
+        if (found := self.supports.mean_at(point)) is not None:
             return found
         held, mean = held_at(self._rough, self._intervals, point), math.nan
         with suppress(SgaError):  # what is known rules this point out

@@ -9,12 +9,16 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import reduce
+from functools import cached_property, reduce
+from itertools import compress
 from operator import or_
+from typing import Any
 
 import numpy as np
 
+from sgalang.diagnostics import SgaError
 from sgalang.engine import Posterior, dot
 from sgalang.rounding import Reading
 from sgalang.symbolic import build
@@ -27,6 +31,7 @@ from sgalang.symbolic.vertex import Vertex, bits_of, in_order
 
 _KEPT = 0.3  # of the effective worlds
 _FEWEST = 100
+_FEW = 6  # intervals; among more, evaluating the same draws again is the surer way, if it is open
 _ROUGHEST = 0.035  # of the sd
 
 
@@ -59,7 +64,56 @@ def supported_by(
     return {u: v for u in sources for v, own in draws.items() if u.sources & own & ~spoiled}
 
 
-class Reweighted:
+class SupportIntervals:
+    """Those among some intervals. A point has a level for each of them all."""
+
+    def __init__(
+        self, posterior: Posterior, rough: Posterior, value: Vertex, sources: Sequence[Vertex]
+    ) -> None:
+        """Points of the other intervals each get a `rough` sample."""
+        self._posterior, self._rough, self._value, self._sources = posterior, rough, value, sources
+        self._assumptions = supported_by(posterior, value, sources)
+        self.monotone = np.array([each in self._assumptions for each in sources])
+        self._samples: dict[tuple[float, ...], _Reweighted | None] = {}  # by the other intervals
+
+    def serve_alone(self) -> bool:
+        """Whether one sample serves all points, and is the best way to compare them."""
+        is_apt = len(self._sources) <= _FEW or self._posterior.is_costly([self._value])
+        return bool(self.monotone.all() and is_apt and self._free.all())
+
+    def mean_at(self, point: Sequence[float]) -> float | None:
+        """Nothing where the point needs a sample of its own."""
+        sample = self._sample_at(tuple(compress(point, ~self._free)))
+        return sample.mean_near(np.array(point)[self._free]) if sample else None
+
+    def reading(self, point: Array) -> Reading | None:
+        return self._whole.reading(point)
+
+    @cached_property
+    def _whole(self) -> _Reweighted:
+        return _Reweighted(self._posterior, self._value, self._assumptions)
+
+    @cached_property
+    def _free(self) -> Any:
+        """For each interval, whether weights can stand for holding it."""
+        free = self.monotone.copy()
+        free[self.monotone] = self._whole.serves_each() if free.any() else []
+        return free
+
+    def _sample_at(self, others: tuple[float, ...]) -> _Reweighted | None:
+        if not (others and self._free.any()):
+            return None if others else self._whole
+        if others not in self._samples:
+            pairs = zip(compress(self._sources, ~self._free), map(build.const, others), strict=True)
+            held, self._samples[others] = self._rough.holding(dict(pairs)), None
+            free = {each: self._assumptions[each] for each in compress(self._sources, self._free)}
+            with suppress(SgaError):  # what is known rules these values out
+                if held.is_possible():
+                    self._samples[others] = _Reweighted(held, self._value, free)
+        return self._samples[others]
+
+
+class _Reweighted:
     """The value's mean at points of such intervals, from one sample in which they are uniform."""
 
     def __init__(
@@ -80,7 +134,7 @@ class Reweighted:
         least, ends = _KEPT * self._sample.effective_size, np.eye(len(self._scores)) / 2
         return [all(_count(self._weights(side * end)) > least for side in (-1, 1)) for end in ends]
 
-    def __call__(self, point: Array) -> float | None:
+    def mean_near(self, point: Array) -> float | None:
         """Nothing where too few of the worlds fit."""
         step = point - 0.5
         weights = self._weights(self._reach * step)

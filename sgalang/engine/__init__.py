@@ -1,6 +1,7 @@
 """Evaluation, sampling and the posterior. The layers above use only these names."""
 
 from sgalang.engine.accuracy import Caution, Exactly, Method
+from sgalang.engine.fit import Fit
 from sgalang.engine.function import WorldFunction
 from sgalang.engine.job import Job
 from sgalang.engine.particles import no_world_left
@@ -24,6 +25,7 @@ __all__ = [
     "REPLICATES",
     "Caution",
     "Exactly",
+    "Fit",
     "Job",
     "Method",
     "Posterior",

@@ -144,6 +144,10 @@ class Posterior:
         slack = (self.settings.tolerance / Settings.tolerance) ** 2
         return replace(self, _slack=min(max(slack, 1), _MOST_SLACK))
 
+    def for_chances(self) -> Posterior:
+        """Where a claim is wanted to a fraction of a point, however rare it is."""
+        return replace(self, _slack=_MOST_SLACK)
+
     def resolved(self, values: Sequence[Vertex]) -> list[Vertex]:
         """With what is held put in, and each average in closed form as far as it has one."""
         known = self._shared.resolved

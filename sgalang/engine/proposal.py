@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from sgalang.engine.sample import column_dots, log_total
 from sgalang.records import record
 from sgalang.symbolic.families import GAMMA, LOG_ROOT_TWO_PI
 from sgalang.symbolic.quantile_tables import normal_quantile
@@ -88,24 +89,27 @@ class Proposal:
         return np.vstack([codes, scores])
 
     def log_density(self, points: Array) -> Array:
-        return np.asarray(np.logaddexp.reduce(self.log_parts(points), axis=0))
+        return log_total(self.log_parts(points))
 
     def log_parts(self, points: Array) -> Array:
-        states, freedom = self.chances.shape[1], self._freedom
-        codes, scores = points[:states], points[states:]
-        count, by_code = len(scores), np.log(self.chances + 1e-300).transpose(2, 0, 1)
-        logs = sum(each @ (codes == code) for code, each in enumerate(by_code))
+        states, codes = self.chances.shape[1:]
+        return self._log_parts(_hits(points[:states], codes), points[states:])
+
+    def _log_parts(self, hits: Array, scores: Array) -> Array:
+        count, freedom = len(scores), self._freedom
+        logs = np.log(self.chances + 1e-300).reshape(len(self.parts), -1) @ hits
         logs += np.log(self.parts)[:, None]
         constant = math.lgamma((freedom + count) / 2) - math.lgamma(freedom / 2)
         constant -= count / 2 * math.log(freedom * math.pi)
         for log, centre, root in zip(logs, self.centres, self.roots, strict=False):
-            distance = np.square(np.linalg.inv(root) @ (scores - centre[:, None])).sum(axis=0)
+            white = np.linalg.inv(root) @ (scores - centre[:, None])
+            distance = column_dots(white, white)
             log += (
                 constant
                 - np.log(np.diag(root)).sum()
-                - (freedom + count) / 2 * np.log1p(distance / freedom)
+                - (freedom + count) / 2 * np.log(1 + distance / freedom)
             )
-        logs[-1] -= np.square(scores).sum(axis=0) / 2 + count * LOG_ROOT_TWO_PI
+        logs[-1] -= column_dots(scores, scores) / 2 + count * LOG_ROOT_TWO_PI
         return np.asarray(logs)
 
 
@@ -113,10 +117,10 @@ def fit_proposal(
     points: Array, weights: Array, sizes: Sequence[int], parts: int, rng: np.random.Generator
 ) -> Proposal:
     """By EM, from slices along a random direction. `sizes` counts each state's codes."""
-    points, weights = points[:, weights > 0], weights[weights > 0]
+    points, weights = points.compress(weights > 0, axis=1), weights[weights > 0]
     weights = weights * weights.sum() / np.square(weights).sum()  # their sum: the effective size
     scores, even = points[len(sizes) :], _even(sizes)
-    hits = 1.0 * (points[: len(sizes), None] == np.arange(even.shape[1])[:, None])
+    hits = _hits(points[: len(sizes)], even.shape[1])
     along = rng.standard_normal(len(points)) @ (points / (points.std(axis=1, keepdims=True) + 1e-9))
     order, passed = np.argsort(along), np.empty(len(along))
     passed[order] = (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum()
@@ -139,20 +143,26 @@ def fit_proposal(
         centred = scores - centres[:, :, None]
         spreads = centred * shares[:, None] @ centred.swapaxes(1, 2)
         spreads += np.eye(len(scores)) * (spreads * 1e-12 + jitter)
-        chances = (1 - explored) * (hits @ shares.T).transpose(2, 0, 1) + explored * even
+        seen = (shares @ hits.T).reshape(len(shares), *even.shape)
+        chances = (1 - explored) * seen + explored * even
         mixing = np.r_[totals / totals.sum() * (1 - _PRIOR_PART), _PRIOR_PART]
         proposal = Proposal(
             mixing, centres, np.linalg.cholesky(spreads), np.vstack([chances, even[None]])
         )
         if parts == 1:
             break
-        logs = proposal.log_parts(points)[:-1]
-        totals = np.logaddexp.reduce(logs)
+        logs = proposal._log_parts(hits, scores)[:-1]
+        totals = log_total(logs)
         fit, before = float(np.average(totals, weights=weights)), fit
         if abs(fit - before) < _SETTLED:
             break
         belonging = np.exp(logs - totals) * weights
     return proposal
+
+
+def _hits(states: Array, codes: int) -> Any:
+    """A row for each code of each state."""
+    return 1.0 * (states[:, None] == np.arange(codes)[:, None]).reshape(-1, states.shape[1])
 
 
 def _even(sizes: Sequence[int]) -> Any:

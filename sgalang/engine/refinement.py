@@ -87,7 +87,7 @@ def _with_units(
     affordable = max(power_of_two_below(min(work / cost, room)), _FEWEST)
     cost += job.stored_cost
     most = min(job.most, affordable, max(power_of_two_below(work / cost), _ALWAYS_STORED))
-    eased = bool(job.stored) and tolerance == Settings.tolerance
+    eased = bool(job.stored) and tolerance >= Settings.tolerance
     eased = eased or is_eased(job.world_cost, tolerance)
     # Quantiles need worlds even where the mean does not.
     wanted = (

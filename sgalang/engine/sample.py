@@ -245,6 +245,13 @@ def normalised(log_weights: Array) -> Array:
     return np.asarray(weights / np.maximum(weights.sum(axis=-1, keepdims=True), 1))
 
 
+@np.errstate(divide="ignore")
+def log_total(logs: Array) -> Array:
+    """Along the first axis. NumPy's `logaddexp` takes each value alone, and ten times as long."""
+    top = np.nan_to_num(logs.max(axis=0), posinf=0, neginf=0)
+    return np.asarray(top + np.log(np.exp(logs - top).sum(axis=0)))
+
+
 def efficiency(log_weights: Array) -> float:
     """The effective sample size, as a part of the size."""
     weights = normalised(log_weights.ravel())

@@ -15,11 +15,10 @@ from sgalang.priorities.indices import Indices, means_by_state
 from sgalang.priorities.residuals import hidden_in_tails, smoothed_over
 from sgalang.priorities.scales import VarianceScale
 from sgalang.priorities.signals import Signal
-from sgalang.priorities.swaps import Swapped, Swaps
+from sgalang.priorities.swaps import REPLICATES, Swapped, Swaps
 from sgalang.rounding import Reading
 from sgalang.symbolic.tape import Array
 
-REPLICATES = 8
 _SEEN, _FOR_A_RARE_STATE = 20, 2**15  # worlds in each state; and the most drawn to find them
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from sgalang.engine import Method, power_of_two_below, run_all
 from sgalang.priorities.dependence import Bundle
 from sgalang.priorities.indices import Indices
-from sgalang.priorities.pick_freeze import REPLICATES, PickFreeze
+from sgalang.priorities.pick_freeze import PickFreeze
 from sgalang.priorities.scales import VarianceScale
-from sgalang.priorities.swaps import Swapped, Swaps
+from sgalang.priorities.swaps import REPLICATES, Swapped, Swaps
 from sgalang.records import record
 from sgalang.settings import Settings
 

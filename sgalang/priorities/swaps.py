@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from sgalang.engine import REPLICATES as ENGINE_REPLICATES
 from sgalang.engine import (
     Posterior,
     Sobol,
@@ -34,6 +35,7 @@ from sgalang.symbolic import operations as ops
 from sgalang.symbolic.tape import BLOCK, Array, Bindings, Tape, Where
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
+REPLICATES = 8
 _POOL, _AT_ONCE = 4, 16
 _DEAR_CALL, _DEAR_DRAW = 5e5, 2e4
 _SETS = 64  # of units, for each replicate
@@ -134,7 +136,9 @@ class Swaps:
         # A call of a long recurrence is dear however few its worlds.
         self._is_dear = self._inputs.overhead + self._parts.overhead > _DEAR_CALL
         self.fewest = 256 if job.fits or tilt else 16
-        self.most = max(job.most // self._spare, 16)
+        # Stored draws are made for all the engine's replicates, so each of these takes several.
+        self._merged = ENGINE_REPLICATES // REPLICATES if job.stored else 1
+        self.most = max(job.most * self._merged // self._spare, 16)
         self.variant_cost = self._inputs.cost + self._cost(self._value) + len(self._owners) + 30
         self.variant_cost += tilt.cost if tilt else 0
         self.world_cost = self.pool * (self.variant_cost + self._cost(self._signals))
@@ -144,7 +148,7 @@ class Swaps:
         )
 
     def prepare(self, count: int) -> None:
-        self.job.prepare(count * self._spare)
+        self.job.prepare(count * self._spare // self._merged)
 
     def span_for(self, count: int) -> int:
         """How many replicates of so many worlds fit a block, and their units the cache."""
@@ -273,7 +277,8 @@ class Swaps:
     ) -> tuple[dict[Vertex, Any], Array]:
         """Worlds, and the log of how many times as often as its chance each is drawn."""
         size, turns = span * each * self._spare, _turns(span, each * self._spare)
-        drawn = self.job.worlds(draw.replicate, start * self._spare, each * self._spare, span)
+        first, length = (count * self._spare // self._merged for count in (start, each))
+        drawn = self.job.worlds(draw.replicate * self._merged, first, length, span * self._merged)
         worlds = taken(drawn.leaves, turns) if span > 1 else drawn.leaves
         pulls = self._log_pulls(worlds, np.broadcast_to(drawn.log_pulls, size)[turns], size, draw)
         if self._spare == 1:

@@ -14,16 +14,23 @@ from sgalang.engine.prior import PriorDraws
 from sgalang.engine.rare.levels import movable
 from sgalang.engine.rare.pilot import MILD, SIZE, Pilot
 from sgalang.engine.rare.space import Space
-from sgalang.engine.rare.suspects import suspects_in
+from sgalang.engine.rare.suspects import Suspect, suspects_in
 from sgalang.engine.rare.tame import tame_tables
 from sgalang.symbolic import build
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
 
-def is_tame_before_data(pilot: Pilot) -> bool:
+def still_suspect(pilot: Pilot, suspects: Sequence[Suspect]) -> Sequence[Suspect]:
+    """Smooth tails always are, and so is whatever may hide a peak of the likelihood."""
+    peaks = 0 if pilot.has_a_tame_likelihood else pilot.subject.log_likelihood.sources
+    kept = [e for e in suspects if e.bits & peaks or not (e.is_abrupt or e.gates)]
+    return kept if len(kept) < len(suspects) and _is_tame_before_data(pilot) else suspects
+
+
+def _is_tame_before_data(pilot: Pilot) -> bool:
     """Exact conditioning narrows a vague prior, but its algebra has suspects, so both are tried."""
     subject = pilot.subject
-    if subject.among_units or subject.tails.are_long or not pilot.has_a_tame_likelihood:
+    if subject.among_units or subject.tails.are_long:
         return False
     stated = [subject.stated.get(each, each) for each in subject.values]
     is_weighted = subject.space.fitted or not subject.log_likelihood.constant

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from sgalang.engine.accuracy import Caution
-from sgalang.engine.rare.before_data import is_tame_before_data
+from sgalang.engine.rare.before_data import still_suspect
 from sgalang.engine.rare.coverage import Cover
 from sgalang.engine.rare.cross_entropy import Part
 from sgalang.engine.rare.cut_sets import CutSets
@@ -57,9 +57,7 @@ def seek(subject: Subject, work: float, leads: Sequence[Part] = ()) -> Sought:
     )
     if pilot.size < _FEWEST_POSSIBLE or (is_rough and pilot.has_a_tame_likelihood):
         return Sought()
-    suspects = suspects_in(pilot, tame_tables(pilot))
-    if any(each.is_abrupt or each.gates for each in suspects) and is_tame_before_data(pilot):
-        suspects = [each for each in suspects if not (each.is_abrupt or each.gates)]
+    suspects = still_suspect(pilot, suspects_in(pilot, tame_tables(pilot)))
     has_steps = bool(leads) or any(each.is_abrupt for each in suspects)
     is_excused = subject.tails.slack > 1 and not subject.tails.are_long
     if not (has_steps or suspects) or (is_excused and not (has_steps or pilot.long_tails())):
