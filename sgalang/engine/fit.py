@@ -13,7 +13,7 @@ from sgalang.engine.faults import Names
 from sgalang.engine.function import WorldFunction
 from sgalang.engine.likelihood import Likelihood
 from sgalang.engine.prior import PriorDraws
-from sgalang.engine.rejection import AcceptedDraws, acceptance_in
+from sgalang.engine.rejection import accepted_draws
 from sgalang.engine.sample import efficiency
 from sgalang.engine.sobol import generator
 from sgalang.engine.stored import Stored
@@ -32,6 +32,7 @@ _FIRST_PILOT, _PILOT, _HOPELESS = 256, 4096, 0.015
 _PILOT_UNITS = UnitDraw(0, 0, 128)
 _FEW = 8  # draws, whose posterior is quickly fitted, and then sampled more evenly than by rejection
 _WORTH_KEEPING = 0.5  # of the draws: shares are dear to draw again for each analysis
+_TO_START, _DRAWS, _TRIED = 2e8, 8192, 1e6  # work; draws; evaluations of the likelihood
 _MOST_TEMPERED = 80  # draws; with more, no mixture fits them
 
 
@@ -71,6 +72,14 @@ class Fit:
         return self.stored.unmovable if isinstance(self.stored, TemperedChains) else 0
 
     @property
+    def cost(self) -> float:
+        """About the work of making it. Before chains or tempering, other routes have failed."""
+        if not self.stored:
+            return 0.0
+        tried = self.stored.is_last_resort and all(leaf.op is ops.SOURCE for leaf in self.leaves)
+        return _TO_START + _DRAWS * self.stored.cost + _TRIED * self.function.world_cost * tried
+
+    @property
     def is_weighed(self) -> bool:
         """Whether its draws already allow for `log_weight`."""
         return bool(self.stored and self.stored.weighs)
@@ -87,7 +96,7 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
     while most > 16 and most * max(prior.width * 50, function.world_cost) > 5e7:
         most //= 2
     for size in sorted({min(most, _FIRST_PILOT), most}):
-        logs = function(prior(0, 0, size), size, _PILOT_UNITS, refine=False).full[0]
+        logs = function(worlds := prior(0, 0, size), size, _PILOT_UNITS, refine=False).full[0]
         if efficiency(logs) < _HOPELESS:
             break
     share, has_shares = efficiency(logs), any(leaf.op is ops.SHARES for leaf in draws)
@@ -104,12 +113,12 @@ def fit(solved: Solved, seed: int, names: Names, work: float) -> Fit:
     )
     are_few = not has_shares and len(draws) <= _MOST_TEMPERED
     tempered = cache(partial(_tempered, solved, function, work, are_few))
-    is_many = len(draws) > _FEW and not weight.sampled
-    acceptance = acceptance_in(logs, weight.high) if is_many else 0
-    accepted = AcceptedDraws(function, acceptance) if acceptance else None
-    if accepted and has_shares and share < _WORTH_KEEPING:
+    is_smooth = not (has_shares or weight.sampled)
+    is_wanted = share < _WORTH_KEEPING if has_shares else hides or not serves
+    accepted = accepted_draws(function, worlds, logs, work) if is_wanted and draws[_FEW:] else None
+    if accepted and not is_smooth:
         return Fit(function, 1, accepted)
-    if not (has_shares or weight.sampled) and (hides or not serves):
+    if is_smooth and is_wanted:
         from sgalang.engine.smooth import MANY, fit_smooth
 
         rng = generator(seed, "laplace", draws[0].data)

@@ -23,7 +23,7 @@ _AT_ONCE = 2**18  # values
 class LaplaceWeights(StoredPoints):
     """`outer` is the proposal for the hyperparameters and the common scores' standard normals."""
 
-    method, weighs = "nested Laplace with importance weights", True
+    method, weighs, is_last_resort = "nested Laplace with importance weights", True, False
 
     def __init__(self, laplace: Laplace, rng: np.random.Generator, name: str) -> None:
         model = laplace.model

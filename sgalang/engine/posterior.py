@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -51,24 +50,15 @@ _MOST_LISTED_WITH_UNITS = 2**10
 _MOST_REMEMBERED = 8  # samples of one value
 _NOT_COPIED = "names", "meter"
 _MOST_SLACK = 25
-_FOR_A_FIT, _FITTING = 2e8, 8192  # work, and as many draws as the making of a fit costs
 _FEWEST_HITS = 25  # for their share of a sample to stand for a chance
 _IN_HASTE = 5_000, 50  # table entries and expansions, for an exact mean
 
 
 @dataclass
 class Meter:
-    """The work of all samples and searches so far, in the nanoseconds that costs are counted in."""
+    """The work of all fits, samples and searches so far, in nanoseconds as costs are counted."""
 
     spent: float = 0.0
-    _drawn: WeakKeyDictionary[Fit, int] = field(default_factory=WeakKeyDictionary)
-
-    def draw(self, fit: Fit, count: int) -> None:
-        """Stored draws are paid for once."""
-        before = self._drawn.get(fit, 0)
-        if fit.stored and count > before:
-            self.spent += (count - before) * fit.stored.cost + _FOR_A_FIT * (not before)
-            self._drawn[fit] = count
 
 
 @dataclass
@@ -390,10 +380,7 @@ class Posterior:
         asked = len(values), known or [False] * len(values), self.settings, label, work * self._part
 
         def sample_of(job: Job) -> Sample:
-            sample = sample_worlds(job, *asked)
-            for each in job.fits:
-                self.meter.draw(each, sample.size)
-            return self._metered(sample, job.world_cost, job.function)
+            return self._metered(sample_worlds(job, *asked), job.world_cost, job.function)
 
         sample = sample_of(job)
         if sought and not job.tilts.worlds and self._needs_a_search(job, sample, sought):
@@ -444,7 +431,7 @@ class Posterior:
             work = work_allowed(self.settings.tolerance) * 0.6
             with self.settings.stage("fitting the posterior"):
                 fits[solved.log_weight] = fit(solved, self.settings.seed, self.names, work)
-            self.meter.draw(fits[solved.log_weight], _FITTING)
+            self.meter.spent += fits[solved.log_weight].cost
         return fits[solved.log_weight]
 
 

@@ -26,7 +26,7 @@ _STEPS = 60
 
 class ScaledShares:
     method, weighs, failure, most = "importance sampling", False, "", 2**16
-
+    is_last_resort = False
     efficiency = 0.0  # as a pilot finds it
 
     def __init__(self, solved: Solved, seed: int) -> None:

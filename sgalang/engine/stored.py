@@ -22,6 +22,7 @@ Read = Sequence[Vertex] | None  # the leaves that a job needs, unless it needs a
 class Stored(Protocol):
     method: str
     weighs: bool  # whether the draws and their weights already allow for the likelihood
+    is_last_resort: bool  # whether it is tried only once the quick routes have failed
     failure: str  # why the draws cannot be trusted, and what to change
     most: int  # draws in a replicate
     cost: float  # of one more draw
@@ -38,6 +39,8 @@ class Stored(Protocol):
 
 class StoredPoints:
     """Keeps the points that `_drawn` gives, in batches that each double the count."""
+
+    is_last_resort = True
 
     def __init__(self, space: Coordinates, rng: np.random.Generator, first: int) -> None:
         self._space, self._rng, self._first = space, rng, first

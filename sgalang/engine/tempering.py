@@ -29,6 +29,7 @@ class TemperedChains:
     """`work` is what may be spent on it, in the nanoseconds that costs are counted in."""
 
     method, weighs, cost, efficiency = "sequential Monte Carlo", True, 0.0, 1.0
+    is_last_resort = True
 
     def __init__(self, solved: Solved, seed: int, names: Names, work: float) -> None:
         particles = self.particles = Particles(solved, seed, names, work)

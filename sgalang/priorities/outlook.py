@@ -19,6 +19,7 @@ from sgalang.symbolic.summaries import reads_summary, summarised
 from sgalang.symbolic.vertex import Vertex
 
 _FEWEST = 100  # worlds of the shared sample for it to be heeded
+_DEAR_FIT = 1e9  # work
 Known = Mapping[str, bool]
 
 
@@ -73,12 +74,12 @@ class Outlook:
         return own if not shared or (found and other and other.error < found.error) else shared
 
     def standing(self, known: Known, insist: bool = False) -> Standing | None:
-        """Nothing if that is impossible. Unless one insists, it may be given up as too costly."""
+        """Nothing if that is impossible, or too costly. To `insist` allows all but a dear fit."""
         self.allowance.take(3e5 + 10 * self.sample.size * len(self._values))
         found = self._standing_among(self._shared(known))
         if self._is_whole or (found and found.is_clear):
             return found
-        if not self.allowance.take() and not insist:
+        if not self.allowance.take() and not (insist and self.allowance.fit < _DEAR_FIT):
             self.gave_up |= found is None
             return found
         readings = self.readings(known, rough(self.posterior))

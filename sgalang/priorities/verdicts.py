@@ -143,7 +143,7 @@ class Allowance:
         job = posterior.job(values)
         worlds = worlds_needed(job.world_cost, rough(posterior).settings.tolerance)
         sampling = worlds * (job.world_cost + 16 * job.function.unit_cost)
-        self.fit = sum(2e8 + 8192 * each.cost for each in job.stored)
+        self.fit = sum(each.cost for each in job.fits)
         self.once_fitted = 3e6 + _VERTEX_COST / 4 * size(*job.outputs) + sampling
         self.scenario = self.fit + self.once_fitted
         self.run = self.scenario + (_ROUGHER - 1) * sampling  # at the run's own tolerance

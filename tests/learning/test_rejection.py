@@ -1,0 +1,93 @@
+"""Published figures on networks of uncertain arrows, against weighted draws of the prior."""
+
+import numpy as np
+import pytest
+from running import answer, assert_near, posterior_of, run
+from scipy import stats
+
+from sgalang.analysis.estimate import estimate
+from sgalang.engine import UnitDraw, WorldFunction
+from sgalang.engine.rare import seeking
+from sgalang.engine.rejection import accepted_draws
+
+LINKS, SIZE = 6, 2_000_000
+
+
+def chain(node, more):
+    lines = ["node N0 ~ bernoulli(0.5)", f"query q = ate(N0, N{LINKS})", more]
+    for at in range(1, LINKS + 1):
+        lines.append(node.format(at=at, last=at - 1))
+        lines.append(f"edge N{at - 1} -> N{at} support 0.85 else N{at - 1} = 0")
+    return "\n".join(lines)
+
+
+def moments(values, weights):
+    mean = np.average(values, weights=weights)
+    return mean, np.average((values - mean) ** 2, weights=weights) ** 0.5
+
+
+def test_a_figure_on_a_chain_of_uncertain_tables():
+    table = "node N{at} ~ table(N{last}) {{ N{last}=0: 0.1; N{last}=1: 0.8; certainty: 30 }}"
+    result = run(chain(table, "observe o = 0.13 ~ normal(q, 0.03)"))
+    rng = np.random.default_rng(0)
+    holds = rng.random((LINKS, SIZE // 4)) < 0.85
+    effect = (holds * (rng.beta(24, 6, holds.shape) - rng.beta(3, 27, holds.shape))).prod(axis=0)
+    weights = stats.norm.pdf(0.13, effect, 0.03)
+    found, (mean, sd) = result.queries["q"], moments(effect, weights)
+    assert (found.method, found.converged) == ("rejection sampling", True)
+    assert_near(found, mean)
+    assert found.sd == pytest.approx(sd, rel=0.02)
+    support = np.average(holds[2], weights=weights)
+    assert result.assumptions["N2->N3"].support == pytest.approx(support, abs=2e-4)
+
+
+def test_a_figure_on_an_average_over_sampled_units():
+    """E sin(b + Z) is sin(b) exp(-1/2)."""
+    parts = [f"assume a{at} support 0.7\nparam b{at} ~ uniform(0, 0.3)" for at in range(6)]
+    total = " + ".join(f"a{at} * b{at}" for at in range(6))
+    found = answer(
+        "\n".join(parts)
+        + f"\nquery q = {total}\nnode Y = sin(q + normal(0, 1))"
+        + "\nobserve o = 0.4 ~ normal(E(Y), 0.02)"
+    )
+    rng = np.random.default_rng(0)
+    slope = ((rng.random((6, SIZE)) < 0.7) * rng.uniform(0, 0.3, (6, SIZE))).sum(axis=0)
+    mean, sd = moments(slope, stats.norm.pdf(0.4, np.sin(slope) * np.exp(-0.5), 0.02))
+    assert found.method == "rejection sampling"
+    assert_near(found, mean)
+    assert found.sd == pytest.approx(sd, rel=0.03)
+
+
+@pytest.mark.parametrize(("loss", "serves"), [(0.1, True), (1e4, False)])
+def test_it_is_not_used_where_units_too_rare_to_be_drawn_may_hold_the_figure(loss, serves):
+    posterior = posterior_of(f"""
+    param b ~ uniform(0, 1)
+    node Y = sin(b + normal(0, 1)) + {loss} * (sin(b * normal(0, 1)) + normal(0, 1) > 5)
+    observe o = 0.3 ~ normal(E(Y), 0.1)
+    """)
+    function = WorldFunction([posterior.components[0].solved.log_weight], 0)
+    worlds = {function.leaves[0]: (np.arange(512) + 0.5) / 512}
+    [logs] = function(worlds, 512, UnitDraw(0, 0, 128)).full
+    assert bool(accepted_draws(function, worlds, logs, 1e10)) == serves
+
+
+@pytest.mark.parametrize("loss", [0, 1e4])
+def test_an_arrow_that_a_figure_all_but_proves_is_followed_only_to_a_great_loss(loss, monkeypatch):
+    followed, follow = [], seeking._Searches.follow
+    monkeypatch.setattr(
+        seeking._Searches, "follow", lambda *args: (followed.append(args), follow(*args))
+    )
+    node = "param b{at} ~ 0.8 to 1.2\nnode N{at} = b{at} * N{last} + normal(0, 1)"
+    text = chain(
+        node, f"observe o = 1 ~ normal(q, 0.22)\nquery net = q - {loss} * (1 - (N2 -> N3))"
+    )
+    posterior = posterior_of(text)
+    found = estimate(posterior, posterior.model.queries["net"].value)
+    # The product of the slopes is lognormal, and counts only where every arrow holds.
+    low, high = np.log([0.8, 1.2])
+    spread = (high - low) / 2 / stats.norm.ppf(0.95) * LINKS**0.5
+    slopes = stats.lognorm.ppf((np.arange(SIZE) + 0.5) / SIZE, spread, scale=0.96 ** (LINKS / 2))
+    whole, broken = 0.85**LINKS * stats.norm.pdf(1, slopes, 0.22), stats.norm.pdf(1, 0, 0.22)
+    total = whole.mean() + (1 - 0.85**LINKS) * broken
+    assert found.converged and bool(followed) == bool(loss)
+    assert_near(found, ((whole * slopes).mean() - loss * 0.15 * broken) / total)
