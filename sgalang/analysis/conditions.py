@@ -23,6 +23,7 @@ from sgalang.symbolic.vertex import Vertex
 
 Stated = bool | float | str
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
+_NEAR = 0.08  # of the sd: five errors of a support that is read from a shared sample
 
 
 @record()
@@ -227,13 +228,14 @@ def _number(name: str, stated: Stated) -> float:
 
 
 def _above(posterior: Posterior, threshold: float) -> list[str]:
-    found = []
+    found, near = [], _NEAR * max(threshold * (1 - threshold), 0.01) ** 0.5
     for name, each in posterior.model.inputs.items():
-        if (
-            each.kind == "assumption"
-            and not each.keep
-            and posterior.mean(each.value) > threshold + 1e-12
-        ):
+        if each.kind != "assumption" or each.keep:
+            continue
+        support = posterior.chance({name: True})
+        if abs(support - threshold) < near:
+            support = posterior.mean(each.value)
+        if support > threshold + 1e-12:
             low = interval_bounds(posterior, each.value, [1])
             if low is None or low[0].value > threshold + 1e-12:
                 found.append(name)

@@ -173,10 +173,19 @@ def shows_a_long_tail(sample: Sample, watched: int, slack: float) -> bool:
 
 
 def shows_a_rare_claim(sample: Sample, watched: int) -> bool:
-    """Whether some claim is so seldom true, or false, that how seldom is known only roughly."""
+    """Whether some claim is so seldom true, or false, that how seldom is known only roughly.
+
+    Beside other values it would set off the whole search for their losses, so it does not count.
+    """
     claims = (sample.mean(row) for row in range(watched) if sample.outputs[row].binary)
-    return watched <= _FEW_TO_JUDGE and any(
-        0 < min(chance, 1 - chance) < min(SELDOM, error / GOOD_FOR_RARE) for chance, error in claims
+    are_claims = all(each.binary or each.constant for each in sample.outputs[:watched])
+    return (
+        are_claims
+        and watched <= _FEW_TO_JUDGE
+        and any(
+            0 < min(chance, 1 - chance) < min(SELDOM, error / GOOD_FOR_RARE)
+            for chance, error in claims
+        )
     )
 
 

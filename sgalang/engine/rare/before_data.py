@@ -49,5 +49,7 @@ def _is_tame(pilot: Pilot, values: Sequence[Vertex]) -> bool:
     )
     prior = Pilot(unlearned)
     excess = pilot.excess([prior.plain(root) for root in prior.roots]).max(axis=1)
-    is_mild = (excess <= MILD * pilot.spreads)[:-1].all()
+    # A fit is moved for the sake of a claim only once a sample has shown it to be rare.
+    excused = [each.binary and bool(pilot.subject.space.fitted) for each in values]
+    is_mild = ((excess <= MILD * pilot.spreads)[:-1] | excused).all()
     return bool(is_mild) and not suspects_in(prior, tame_tables(prior))
