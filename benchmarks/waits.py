@@ -99,6 +99,19 @@ def tangle(count, _):
     return [*lines, f"node Y = ({' + '.join(names[1:])}) / {count // 2}", *_asked(0.3)]
 
 
+def observed_chain(count, _):
+    """A trial's figure bears on every arrow, and each has a likelihood word."""
+    lines = ["node X ~ bernoulli(0.5)", "node N0 = X"]
+    for at in range(1, count + 1):
+        parents = sorted({at - 1, max(at - 3, 0)})
+        terms = " + ".join(f"b{parent}_{at} * N{parent}" for parent in parents)
+        lines.append(f"node N{at} ~ bernoulli(logistic(-2.2 + {terms}))")
+        lines += [f"param b{parent}_{at} ~ 1.5 to 3.5" for parent in parents]
+        lines.append(f"edge N{at - 1} -> N{at} support very_likely else N{at - 1} = 0")
+    trial = "observe trial = 0.3 ~ normal(t, 0.03)"
+    return [*lines, f"node Y = N{count}", trial, *_asked(0.28)]
+
+
 def _asked(bar):
     return [
         "query t = ate(X, Y)",
