@@ -103,13 +103,13 @@ def observed_chain(count, _):
     """A trial's figure bears on every arrow, and each has a likelihood word."""
     lines = ["node X ~ bernoulli(0.5)", "node N0 = X"]
     for at in range(1, count + 1):
-        parents = sorted({at - 1, max(at - 3, 0)})
+        parents = sorted({0, at - 1})
         terms = " + ".join(f"b{parent}_{at} * N{parent}" for parent in parents)
         lines.append(f"node N{at} ~ bernoulli(logistic(-2.2 + {terms}))")
         lines += [f"param b{parent}_{at} ~ 1.5 to 3.5" for parent in parents]
         lines.append(f"edge N{at - 1} -> N{at} support very_likely else N{at - 1} = 0")
-    trial = "observe trial = 0.3 ~ normal(t, 0.03)"
-    return [*lines, f"node Y = N{count}", trial, *_asked(0.28)]
+    trial = "observe trial = 0.7 ~ normal(t, 0.05)"
+    return [*lines, f"node Y = N{count}", trial, *_asked(0.68)]
 
 
 def _asked(bar):
@@ -128,6 +128,7 @@ KINDS = (  # the command, the model, its usual size, and the multiple to keep wi
     ("report", "uncertain arrows", arrows, 100, 8),
     ("report", "uncertain arrows in a tangle", tangle, 100, 8),
     ("report", "uncertain arrows into a logistic outcome", arrows_into_a_curve, 100, 8),
+    ("report", "worded arrows in a chain, with a trial's figure", observed_chain, 10, 8),
 )
 
 

@@ -30,7 +30,8 @@ from sgalang.symbolic.tape import Array
 from sgalang.symbolic.vertex import Vertex, bits_of, in_order
 
 _KEPT = 0.3  # of the effective worlds
-_FEWEST = 100
+_FEWEST, _HEAVIEST = 100, 20  # effective worlds; and times its own weight
+_NOTHING = 1e-12  # for the factor of a world that a point rules out, which must be undone later
 _FEW = 6  # intervals; among more, evaluating the same draws again is the surer way, if it is open
 _ROUGHEST = 0.035  # of the sd
 
@@ -124,7 +125,9 @@ class _Reweighted:
         sample = self._sample = posterior.sample([value], scores, [True])
         self._values, *rows = np.where(sample.weights > 0, sample.values, 0)
         self._scores, draws = np.array(rows), list(assumptions.values())
-        self._sums = np.array([[each is own for each in draws] for own in dict.fromkeys(draws)])
+        self._weights, self._nearer = (
+            _Weigher(sample.weights, self._scores, draws) for _ in range(2)
+        )
         self._losses = np.array([dot(sample.weights, np.square(row / 2)) for row in rows])
         # Over many intervals a corner leaves few worlds, so a nearer point is extrapolated from.
         self._reach = math.sqrt(min(-math.log(_KEPT) / (self._losses.sum() or 1), 1))
@@ -137,7 +140,10 @@ class _Reweighted:
     def mean_near(self, point: Array) -> float | None:
         """Nothing where too few of the worlds fit."""
         step = point - 0.5
-        weights = self._weights(self._reach * step)
+        weights = self._nearer(self._reach * step)
+        if self._reach < 1:  # or the search would find the corner that fits one far world
+            weights = np.minimum(weights, _HEAVIEST * self._sample.weights)
+            weights /= weights.sum() or 1
         expected = self._sample.effective_size * math.exp(-self._losses.sum())
         is_barren = expected > _FEWEST and _count(self._weights(step)) < expected / 10
         if self._sample.failure or is_barren or _count(weights) < _FEWEST:
@@ -151,14 +157,37 @@ class _Reweighted:
         if _count(weights) < _FEWEST:
             return None
         mean, error = replace(sample, weights=weights, controls=None).mean(0)
-        error = max(error, sample.sd(0) / _count(weights))
+        error = math.hypot(max(error, sample.sd(0) / _count(weights)), self._flattery)
         return (mean, error) if error <= _ROUGHEST * sample.sd(0) else None
 
-    def _weights(self, step: Array) -> Array:
-        weights = self._sample.weights.copy()
-        for own in self._sums & (step != 0):
-            weights *= 1 + sum(step[at] * self._scores[at] for at in np.flatnonzero(own))
-        return np.asarray(weights.clip(0) / (weights.sum() or 1))
+    @cached_property
+    def _flattery(self) -> float:
+        """The winner's curse: where an interval's slope is only noise, the search took its side."""
+        sample = self._sample
+        terms = self._scores / 2 * (self._values - dot(sample.weights, self._values))
+        slopes, errors = np.array(list(map(replace(sample, controls=None).mean_of, terms))).T
+        return float(dot(errors, np.exp(-np.square(slopes / (errors + 1e-300)) / 2)))
+
+
+class _Weigher:
+    """A search moves few intervals at a time, so only their factors are worked out again."""
+
+    def __init__(self, weights: Array, scores: Array, draws: Sequence[Vertex]) -> None:
+        self._weights, self._scores = weights, scores
+        self._firsts = np.array(list(map(draws.index, draws)))  # of those in one support
+        self._step, self._logs = np.zeros(len(draws)), np.zeros(len(weights))
+
+    def __call__(self, step: Array) -> Array:
+        """The worlds' weights, so far from the middle of each interval."""
+        for first in np.unique(self._firsts[step != self._step]):
+            own = np.flatnonzero(self._firsts == first)
+            new, old = (
+                1 + sum(each[at] * self._scores[at] for at in own) for each in (step, self._step)
+            )
+            self._logs += np.log(np.maximum(new, _NOTHING) / np.maximum(old, _NOTHING))
+        self._step = step
+        weights = self._weights * np.exp(self._logs) * (self._logs > 0.8 * math.log(_NOTHING))
+        return np.asarray(weights / (weights.sum() or 1))
 
 
 def _score(source: Vertex, assumption: Vertex, middle: Mapping[Vertex, Vertex]) -> Vertex:
