@@ -19,12 +19,17 @@ from sgalang.engine.rare.tame import tame_tables
 from sgalang.symbolic import build
 from sgalang.symbolic.vertex import Vertex, bits_of, leaves
 
+# Suspects times vertices. A small model with no fit has so fine an error that a mild loss shows.
+_QUICK = 500
+
 
 def still_suspect(pilot: Pilot, suspects: Sequence[Suspect]) -> Sequence[Suspect]:
     """Smooth tails always are, and so is whatever may hide a peak of the likelihood."""
     peaks = 0 if pilot.has_a_tame_likelihood else pilot.subject.log_likelihood.sources
     kept = [e for e in suspects if e.bits & peaks or not (e.is_abrupt or e.gates)]
-    return kept if len(kept) < len(suspects) and _is_tame_before_data(pilot) else suspects
+    spared = (len(suspects) - len(kept)) * len(pilot.order)
+    is_worth_it = spared > (0 if pilot.subject.space.fitted else _QUICK)
+    return kept if is_worth_it and _is_tame_before_data(pilot) else suspects
 
 
 def _is_tame_before_data(pilot: Pilot) -> bool:
