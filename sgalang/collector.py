@@ -6,7 +6,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-SELDOM = 500_000  # allocations between searches
+SELDOM = 2_000_000  # allocations between searches
 
 
 @contextmanager

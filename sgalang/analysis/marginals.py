@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from sgalang.analysis.conditions import Conditioned
 from sgalang.analysis.estimate import Estimate, estimate, exact_variance, summarise
 from sgalang.analysis.quantiles import EVERY_LEVEL, Quantiles
-from sgalang.engine import GOOD_ENOUGH, Posterior
+from sgalang.engine import GOOD_ENOUGH, Posterior, Sample
 from sgalang.model import Input
 from sgalang.records import record
 from sgalang.rounding import Reading
@@ -26,6 +26,7 @@ _OF_ARRAYS = 2000  # at once: each sample works out the whole array
 _OF_POINTS = 0.004  # their default tolerance
 _ROUGH = 0.015
 _IN_BULK = 0.01  # the tolerance for long chains of derived values
+_Read = Callable[[Sample, int, float, Vertex], Estimate]
 
 
 @record()
@@ -116,13 +117,22 @@ def means(
     # Shallowest first, so that along a chain each mean follows from the one before.
     order = sorted(range(len(values)), key=lambda at: restated[at].depth)
     exact = {values[at]: posterior.exact_mean(values[at]) for at in order}
-    sampled = _together(posterior, [value for value, mean in exact.items() if mean is None], aimed)
+    rest = [value for value, mean in exact.items() if mean is None]
+    sampled = _together(posterior, rest, aimed, _mean_in)
     found = {value: (mean, 0.0) for value, mean in exact.items() if mean is not None}
     found |= {
         value: (np.nan if e.mean is None else e.mean, e.error or 0.0)
         for value, e in sampled.items()
     }
     return [found[value] for value in values]
+
+
+def _mean_in(sample: Sample, row: int, tolerance: float, resolved: Vertex) -> Estimate:
+    """A share is sure to have a mean, and its quantiles would take longer."""
+    if sample.failure or not (resolved.safe and resolved.bounded) or resolved.binary:
+        return summarise(sample, row, tolerance, resolved)
+    mean, error = sample.mean(row)
+    return Estimate(mean=mean, error=error)
 
 
 def parameters(posterior: Posterior, brief: bool = False) -> dict[str, Parameter]:
@@ -187,7 +197,7 @@ def _alone(posterior: Posterior, parameter: Input, value: Vertex) -> Estimate:
 
 
 def _together(
-    posterior: Posterior, values: Sequence[Vertex], aimed: bool
+    posterior: Posterior, values: Sequence[Vertex], aimed: bool, read: _Read = summarise
 ) -> dict[Vertex, Estimate]:
     """Values that one posterior sample serves are read from one.
 
@@ -211,7 +221,7 @@ def _together(
             each.solved.log_weight for each in posterior.bearing_on(resolved[v] for v in group)
         )
         many = brief or _reads_arrays(known)
-        found |= _summaries(own, group, 16 * _AT_ONCE if many else _AT_ONCE, not costly)
+        found |= _summaries(own, group, 16 * _AT_ONCE if many else _AT_ONCE, not costly, read)
     return found
 
 
@@ -231,12 +241,16 @@ def _reads_arrays(values: Iterable[Vertex]) -> bool:
 
 
 def _summaries(
-    posterior: Posterior, values: Sequence[Vertex], step: int, seek: bool = True
+    posterior: Posterior,
+    values: Sequence[Vertex],
+    step: int,
+    seek: bool = True,
+    read: _Read = summarise,
 ) -> dict[Vertex, Estimate]:
     found = {}
     for part in (values[start : start + step] for start in range(0, len(values), step)):
         sample = posterior.sample(part, label="sampling", sought=len(part) * seek)
         for row, resolved in enumerate(posterior.resolved(part)):
-            each = summarise(sample, row, posterior.settings.tolerance, resolved)
+            each = read(sample, row, posterior.settings.tolerance, resolved)
             found[part[row]] = replace(each, sample=None)
     return found
