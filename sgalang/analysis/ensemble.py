@@ -119,6 +119,7 @@ def _member(
     given, answers = within_model(posterior, states), {}
     for name in queries:
         if not (query := posterior.model.queries[name]).ends:
-            found = estimate(*subject_of(given, query), name)
+            own = given.for_chances() if query.claim else given
+            found = estimate(*subject_of(own, query), name)
             answers[name] = ModelAnswer(found.mean, found.error, found.quantiles)
     return Member(weight, states, answers)

@@ -23,7 +23,7 @@ from sgalang.symbolic.tape import Array, Bindings
 from sgalang.symbolic.vertex import Vertex
 
 _FIRST = 256  # draws in each replicate
-_SHARE_COST = 25.0
+_SHARE_COST = 50.0
 _LEAST_ACCEPTED, _FEWEST_ACCEPTED = 0.004, 12  # of a pilot's worlds: a part, and a count
 _AT_ONCE = 2**20  # values
 _UNITS, _JUDGED = (32, 64, 128, 256, 512, 1024), 256  # in each world; and worlds to judge them by

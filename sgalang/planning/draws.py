@@ -98,7 +98,7 @@ def draws_for(
     is_small = first and not sample.listed and sample.size < _FOR_A_LOSS
     if is_small and posterior.job(first, len(first)).tilts.worlds:
         finer = posterior.at_tolerance(0.8 * posterior.settings.tolerance)
-        sample = finer.sample(first, values[len(first) :], known, "plans")
+        sample = finer.sample(first, values[len(first) :], [True] * len(first), "plans")
     # Where a value is undefined, the world has no weight or the finding no chance.
     usable = np.where(np.isfinite(sample.values) & (sample.weights > 0), sample.values, 0)
     rows = {value: at for at, value in enumerate(values)}

@@ -35,18 +35,18 @@ def cost_of(names: Sequence[Vertex]) -> float:
 
 
 def levels_in(worlds: Bindings, names: Sequence[Vertex]) -> list[Array]:
-    return [_break(worlds[n.args[0]], n.data) if n.args else worlds[n] for n in names]
+    """A break is dear to work out, so worlds that have been searched carry theirs."""
+    return [worlds[n] if n in worlds else _break(worlds[n.args[0]], n.data) for n in names]
 
 
 def with_levels(names: Sequence[Vertex], rows: Any) -> dict[Vertex, Any]:
-    """The leaves' values. All the breaks of a stick must be there, in order."""
+    """The levels, and the leaves' values. All the breaks of a stick must be there, in order."""
     found: dict[Vertex, Any] = {}
     sticks: dict[Vertex, list[Array]] = {}
     for name, row in zip(names, rows, strict=True):
+        found[name] = row
         if name.args:
             sticks.setdefault(name.args[0], []).append(row)
-        else:
-            found[name] = row
     return found | {u: shares.from_uniforms(u.data, np.array(own)) for u, own in sticks.items()}
 
 

@@ -58,7 +58,7 @@ class Pilot:
         scores = score_of(np.array(levels_in(once, moving)))
         centre = scores.mean(axis=1, keepdims=True)
         wide = with_levels(moving, level_of(centre + WIDER * (scores - centre)))
-        worlds |= {leaf: joined([once[leaf], row]) for leaf, row in wide.items()}
+        worlds |= {leaf: joined([once[leaf], row]) for leaf, row in wide.items() if not leaf.args}
         self._rows = dict(zip(self.order, reader(worlds, 2 * size), strict=True))
         logs = self._rows[subject.log_likelihood]
         possible = np.flatnonzero(logs > -np.inf)

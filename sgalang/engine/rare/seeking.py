@@ -66,6 +66,7 @@ def seek(subject: Subject, work: float, leads: Sequence[Part] = ()) -> Sought:
         return seek(replace(subject, sees_steps=True), work, leads)
     if subject.among_units and subject.moves_worlds:  # a mere long tail is left to each alone
         suspects = [each for each in suspects if each.is_abrupt]
+    pilot.subject = subject = subject.with_breaks()
     rng = generator(subject.seed, "rare")
     reader = Reader(subject, [*subject.values, subject.log_likelihood])
     searches = _Searches(pilot, reader, rng, work)

@@ -128,9 +128,9 @@ class Space:
         return bits_of([*self.free, *(each.log_weight for each in self.fitted)])
 
     @property
-    def moved_bits(self) -> int:
-        """Of those that it reads to move a world, and not to weigh it."""
-        return bits_of([*self.free, *(leaf for each in self.fitted for leaf in each.moving)])
+    def moving(self) -> list[Vertex]:
+        """Those that it reads to move a world, and not to weigh it."""
+        return [*self.free, *(leaf for each in self.fitted for leaf in each.moving)]
 
     @property
     def cost(self) -> float:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from sgalang.engine.function import WorldFunction
+from sgalang.engine.rare.levels import levels_in
 from sgalang.engine.rare.regions import Scores
 from sgalang.engine.rare.space import Space
 from sgalang.engine.rare.tilt import Tilt
@@ -84,6 +85,12 @@ class Subject:
         new = [v for v in found - seen if not v.unit and not v.constant]
         seen |= found
         return sorted(new, key=lambda vertex: vertex.key)
+
+    def with_breaks(self) -> Subject:
+        """For a search, which reads the levels of the pool's shares at every move."""
+        names = [name for name in self.space.moving if name.args]
+        levels = dict(zip(names, levels_in(self.pool, names), strict=True))
+        return replace(self, pool={**self.pool, **levels})
 
     def worlds(self, places: Any, bits: int = -1) -> dict[Vertex, Any]:
         """Those of the pool, as far as values that read these bits need them."""

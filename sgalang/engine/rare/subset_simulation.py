@@ -16,7 +16,7 @@ from sgalang.engine.rare.worth import Find
 from sgalang.engine.sample import efficiency, normalised, resampled
 from sgalang.records import record
 from sgalang.symbolic.tape import Array
-from sgalang.symbolic.vertex import Vertex
+from sgalang.symbolic.vertex import Vertex, bits_of
 
 Corner = Mapping[Vertex, float]  # the worlds that are past all these scores
 RAREST = 1e-13  # levels near 1 have few digits left there
@@ -73,7 +73,7 @@ class Climb:
             bits if suspect.bits & subject.log_likelihood.sources else suspect.bits
         )
         self.weighs = weighs or not self.space.fitted or self.space.cost < _DEAR
-        self._bits = bits | (self.space.bits if self.weighs else self.space.moved_bits)
+        self._bits = bits | (self.space.bits if self.weighs else bits_of(self.space.moving))
         self.is_informed = self.weighs and bool(
             self.space.fitted or suspect.bits & subject.log_likelihood.sources
         )
