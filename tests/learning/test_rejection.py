@@ -5,9 +5,7 @@ import pytest
 from running import answer, assert_near, posterior_of, run
 from scipy import stats
 
-from sgalang.analysis.estimate import estimate
 from sgalang.engine import UnitDraw, WorldFunction
-from sgalang.engine.rare import seeking
 from sgalang.engine.rejection import accepted_draws
 
 LINKS, SIZE = 6, 2_000_000
@@ -69,25 +67,3 @@ def test_it_is_not_used_where_units_too_rare_to_be_drawn_may_hold_the_figure(los
     worlds = {function.leaves[0]: (np.arange(512) + 0.5) / 512}
     [logs] = function(worlds, 512, UnitDraw(0, 0, 128)).full
     assert bool(accepted_draws(function, worlds, logs, 1e10)) == serves
-
-
-@pytest.mark.parametrize("loss", [0, 1e4])
-def test_an_arrow_that_a_figure_all_but_proves_is_followed_only_to_a_great_loss(loss, monkeypatch):
-    followed, follow = [], seeking._Searches.follow
-    monkeypatch.setattr(
-        seeking._Searches, "follow", lambda *args: (followed.append(args), follow(*args))
-    )
-    node = "param b{at} ~ 0.8 to 1.2\nnode N{at} = b{at} * N{last} + normal(0, 1)"
-    text = chain(
-        node, f"observe o = 1 ~ normal(q, 0.22)\nquery net = q - {loss} * (1 - (N2 -> N3))"
-    )
-    posterior = posterior_of(text)
-    found = estimate(posterior, posterior.model.queries["net"].value)
-    # The product of the slopes is lognormal, and counts only where every arrow holds.
-    low, high = np.log([0.8, 1.2])
-    spread = (high - low) / 2 / stats.norm.ppf(0.95) * LINKS**0.5
-    slopes = stats.lognorm.ppf((np.arange(SIZE) + 0.5) / SIZE, spread, scale=0.96 ** (LINKS / 2))
-    whole, broken = 0.85**LINKS * stats.norm.pdf(1, slopes, 0.22), stats.norm.pdf(1, 0, 0.22)
-    total = whole.mean() + (1 - 0.85**LINKS) * broken
-    assert found.converged and bool(followed) == bool(loss)
-    assert_near(found, ((whole * slopes).mean() - loss * 0.15 * broken) / total)

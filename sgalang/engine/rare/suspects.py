@@ -220,6 +220,8 @@ class _Walk:
         if not vertex.sources & self._in_values or (self._has_pole and not vertex.finite):
             return
         values = self._pilot.plain(vertex)
+        if not np.ptp(values) and self._is_of_conditioning(vertex):
+            return
         middle = np.median(values)
         for side in sides:
             room = vertex.high - middle if side > 0 else middle - vertex.low
@@ -238,6 +240,19 @@ class _Walk:
                     if not (more or np.ptp(values)):  # it is flat up to a gate that no one wrote
                         gate = build.compare(">", suspect.rising, build.const(side * float(middle)))
                         self.found[Suspect(tuple(sorted({*gates, gate}, key=rank)))] = None
+
+    def _is_of_conditioning(self, vertex: Vertex) -> bool:
+        """Whether it is a coefficient that exact conditioning brought in.
+
+        Many are always 0, and any gate that would move one is a suspect of its own.
+        """
+        subject = self._pilot.subject
+        fitted = bits_of(each.log_weight for each in subject.space.fitted)
+        return bool(subject.stated) and not vertex.sources & ~fitted and vertex not in self._stated
+
+    @cached_property
+    def _stated(self) -> set[Vertex]:
+        return set(reachable(self._pilot.subject.stated.values()))
 
     def _is_followed(self, suspect: Suspect, values: Array, is_kink: bool = False) -> bool:
         """Whether another suspect leads to the same worlds, as each link of a chain does.
