@@ -9,8 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
 
-import numpy as np
-
+from sgalang.engine.chances import chance_of
 from sgalang.engine.component import Component, WeightTerm, components_of
 from sgalang.engine.fit import Fit, fit
 from sgalang.engine.function import WorldFunction
@@ -43,14 +42,13 @@ from sgalang.symbolic.integrate import Integrator
 from sgalang.symbolic.linear import factors_of, size
 from sgalang.symbolic.rewrite import substitute_all, transform
 from sgalang.symbolic.summaries import summaries_in, summarised
-from sgalang.symbolic.vertex import Vertex, bits_of, noise_bits, rank
+from sgalang.symbolic.vertex import Vertex, bits_of, noise_bits
 
 _MOST_LISTED = 2**16
 _MOST_LISTED_WITH_UNITS = 2**10
 _MOST_REMEMBERED = 8  # samples of one value
 _NOT_COPIED = "names", "meter"
 _MOST_SLACK = 25
-_FEWEST_HITS = 25  # for their share of a sample to stand for a chance
 _IN_HASTE = 5_000, 50  # table entries and expansions, for an exact mean
 
 
@@ -250,24 +248,14 @@ class Posterior:
         return self.sample([value]).mean(0)[0] if exact is None else exact
 
     def chance(self, assumptions: Mapping[str, bool]) -> float:
-        """Where it is not exact, one sample of the assumptions serves all but the rarest cases."""
-        known = {self.model.inputs[name].value: holds for name, holds in assumptions.items()}
-        claim = build.mul(
-            build.ONE, *(v if holds else build.negation(v) for v, holds in known.items())
-        )
-        if (exact := self.exact_mean(claim)) is not None:
-            return exact
-        bits, stated = self.reach([claim]), self.model.structural_inputs
-        every = [e.value for e in stated if e.kind == "assumption" and e.value.sources & bits]
-        every = sorted({*every, *known}, key=rank)
-        if (key := (self.basis(every), self._accuracy)) not in self._shared.states:
-            self._shared.states[key] = self.sample(every, sought=0)
-        sample = self._shared.states[key]
-        rows = (sample.values[every.index(value)] == holds for value, holds in known.items())
-        share = sample.share(np.logical_and.reduce(list(rows)))
-        is_seen = min(share, 1 - share) * sample.effective_size >= _FEWEST_HITS
-        is_enough = sample.listed or is_seen or self.is_costly([claim])
-        return share if is_enough and not sample.failure else self.mean(claim)
+        known = [(self.model.inputs[name].value, holds) for name, holds in assumptions.items()]
+        return chance_of(self, known)
+
+    def states(self, assumptions: Sequence[Vertex]) -> Sample:
+        """A sample of them, which is kept for the many chances that it serves."""
+        if (key := (self.basis(assumptions), self._accuracy)) not in self._shared.states:
+            self._shared.states[key] = self.sample(assumptions, sought=0)
+        return self._shared.states[key]
 
     def job(
         self,

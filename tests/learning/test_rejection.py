@@ -67,3 +67,22 @@ def test_it_is_not_used_where_units_too_rare_to_be_drawn_may_hold_the_figure(los
     worlds = {function.leaves[0]: (np.arange(512) + 0.5) / 512}
     [logs] = function(worlds, 512, UnitDraw(0, 0, 128)).full
     assert bool(accepted_draws(function, worlds, logs, 1e10)) == serves
+
+
+def test_joint_chances_of_assumptions_come_from_one_sample_and_add_up():
+    posterior = posterior_of("""
+    assume a support 0.6
+    assume b support 0.3
+    assume c support 1
+    assume d support 1
+    param g ~ uniform(0, 2)
+    observe o = 1 ~ normal(g * (a + b), 0.5)
+    query q = a + b + c + d
+    """)
+    states, levels = [(0, 0), (0, 1), (1, 0), (1, 1)], (np.arange(1000) + 0.5) / 500
+    fits = [stats.norm.pdf(1, levels * (a + b), 0.5).mean() for a, b in states]
+    weights = np.outer([0.4, 0.6], [0.7, 0.3]).ravel() * fits
+    found = [posterior.chance({"a": bool(a), "b": bool(b)}) for a, b in states]
+    assert found == pytest.approx(weights / weights.sum(), abs=0.003)
+    assert sum(found) == pytest.approx(1, abs=1e-12)
+    assert posterior.chance({"c": False, "d": True}) == 0
