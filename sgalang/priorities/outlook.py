@@ -19,7 +19,7 @@ from sgalang.symbolic.summaries import reads_summary, summarised
 from sgalang.symbolic.vertex import Vertex
 
 _FEWEST = 100  # worlds of the shared sample for it to be heeded
-_DEAR_FIT = 1e9  # work
+_DEAR_FIT = 3e8  # work; where many assumptions fail the data fit badly, and it takes far more
 Known = Mapping[str, bool]
 
 
